@@ -1,0 +1,3 @@
+from sampkit.cli.main import main
+
+main()

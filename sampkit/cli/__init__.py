@@ -1,0 +1,1 @@
+"""The command line. NumPy and Polars load only once a command runs."""

@@ -1,0 +1,95 @@
+"""Shell completion. Each script sends the line to `sampkit __complete INDEX WORD...` and offers the lines it prints.
+
+Typer's own scripts see only the words before the cursor and, in zsh, evaluate what they get back. Column names need
+the whole line, and must stay text.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import Field
+from typing import Any, get_args
+
+from sampkit.cli.command import COMMANDS
+from sampkit.metrics.catalog import BY_NAME
+
+REQUEST = "__complete"
+_WORDS = {
+    "--to": ["csv", "tsv", "parquet", "csv.gz", "csv.zst"],
+    "--allocation": ["proportional", "equal", "neyman:"],
+    "--threshold": ["youden", "f1", "cost:"],
+    "--require": list(BY_NAME),
+    "--metrics": ["all", *BY_NAME],
+}
+
+SCRIPTS = {
+    "bash": r"""# sampkit completion for bash. Made by: sampkit --completion bash
+_sampkit() {
+    local word quoted
+    COMPREPLY=()
+    while IFS= read -r word; do
+        printf -v quoted %q "$word"
+        [[ ${COMP_WORDS[COMP_CWORD]} == [\"\']* ]] && quoted=${word//[\"\'\$\`]/} || quoted=${quoted//\\,/,}
+        COMPREPLY+=("$quoted")
+    done < <(sampkit __complete "$COMP_CWORD" "${COMP_WORDS[@]}" 2>/dev/null)
+}
+complete -o default -F _sampkit sampkit
+""",
+    "zsh": r"""#compdef sampkit
+# sampkit completion for zsh. Made by: sampkit --completion zsh
+_sampkit() {
+    local found="$(sampkit __complete $((CURRENT - 1)) "${words[@]}" 2>/dev/null)"
+    if [[ -n $found ]]; then compadd -- "${(@f)found}"; else _files; fi
+}
+if [[ $funcstack[1] == _sampkit ]]; then _sampkit "$@"; else compdef _sampkit sampkit; fi
+""",
+    "fish": r"""# sampkit completion for fish. Made by: sampkit --completion fish
+function __sampkit
+    set -l before (commandline -opc)
+    set -l current (commandline -ct)
+    set -l found (sampkit __complete (count $before) $before "$current" (commandline -op)[2..] 2>/dev/null)
+    if set -q found[1]
+        printf '%s\n' $found
+    else
+        __fish_complete_path "$current"
+    end
+end
+complete --command sampkit --no-files --arguments '(__sampkit)'
+""",
+}
+
+
+def answer(arguments: Sequence[str]) -> None:
+    """No answer tells the shell to complete a file name."""
+    index, words = int(arguments[0]), [word.strip("'\"").replace("\\", "") for word in arguments[1:]] + [""]
+    options = {
+        name: option
+        for option, _ in COMMANDS.get(words[1], {}).values()
+        for name in option.metadata["flag"].names.split()
+    }
+    current, previous = words[index], options.get(words[index - 1])
+    if index == 1:
+        offered = [*COMMANDS, "--help", "--version", "--completion"]
+    elif previous and previous.type is not bool:
+        inputs = [
+            word for before, word in zip(words[1:], words[2:]) if before not in options or options[before].type is bool
+        ]
+        earlier = current[: current.rfind(",") + 1]
+        offered = [earlier + value for value in _values(previous, inputs)]
+    else:
+        offered = [*options, "--help"] if current.startswith("-") else []
+    lines = [word + "\n" for word in offered if word.startswith(current) and word.isprintable()]
+    sys.stdout.buffer.write("".join(lines).encode())
+
+
+def _values(option: Field[Any], inputs: Sequence[str]) -> Sequence[str]:
+    about = option.metadata["flag"]
+    if about.metavar in ("COL", "COLS"):
+        from sampkit.tables.peek import column_names
+
+        for path in map(os.path.expanduser, inputs):
+            with suppress(Exception):  # whatever is wrong with the file, running the command will say
+                return column_names(path)
+    choices = [word for part in get_args(option.type) for word in (part, *get_args(part)) if isinstance(word, str)]
+    return choices or _WORDS.get(about.names, [])

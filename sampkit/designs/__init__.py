@@ -1,0 +1,1 @@
+"""Designs choose rows. They see arrays and draws, never files."""

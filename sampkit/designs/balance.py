@@ -1,0 +1,76 @@
+"""Class sizes after balancing, and the methods that only repeat or drop rows."""
+
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+
+from sampkit.amounts import parse_number, parse_share
+from sampkit.arrays import MAX_ROWS, Array
+from sampkit.designs.bootstrap import Urn
+from sampkit.designs.quotas import rounded
+from sampkit.designs.strata import deal, shuffled
+from sampkit.draws import Draws
+from sampkit.errors import UserError
+from sampkit.labels import Labels
+from sampkit.options import Balance, Smote
+from sampkit.plan import Column, PerRow, Selection, every_row, stored
+
+ADDED_ORIGINS = ("copy", "synthetic")
+
+
+def check_balance(options: Balance, smote: Smote) -> None:
+    if options.method != "smote":
+        smote.refuse("", "needs --method smote")
+    if len(sizes := options.given("ratio", "per_class") + smote.given("grow")) > 1:
+        raise UserError(f"{' and '.join(sizes)} both set the class sizes. Give one of them.")
+
+
+def check_classes(classes: Labels, name: str) -> None:
+    if len(classes) < 2:
+        raise UserError(f"--target: {name} has only the class {classes.listed()}. Name a column with two or more.")
+    fractions = classes.numbers is not None and bool((classes.numbers % 1).any())
+    many, rows = len(classes) > 20, len(classes.codes)
+    thin = classes.numbers is not None and classes.sizes.min() < 3 and np.median(classes.sizes) < 10
+    if (many and (fractions or thin or len(classes) > rows / 2)) or (fractions and len(classes) > max(2, rows / 2)):
+        raise UserError(
+            f"--target: {name} has {len(classes):,} values and looks continuous, not like classes. "
+            f"To even out its ranges, use: sample --strata {name} --cuts X,Y --allocation equal"
+        )
+
+
+def class_targets(sizes: Array, options: Balance, grow: str | None) -> Array:
+    ratio = parse_share(options.ratio, "--ratio") if options.ratio else Fraction(1)
+    if grow:
+        factor = parse_number(grow, "--grow")
+        if factor < 1:
+            raise UserError(f"--grow {grow} would shrink the classes. Give 1 or more, or use sample.")
+        targets = [rounded(size * factor) for size in sizes.tolist()]
+    elif options.method == "down":
+        cap = options.per_class or rounded(int(sizes.min()) / ratio)
+        targets = [min(size, cap) for size in sizes.tolist()]
+    else:
+        floor = options.per_class or rounded(int(sizes.max()) * ratio)
+        targets = [max(size, floor) for size in sizes.tolist()]
+    if sum(targets) > MAX_ROWS:
+        raise UserError(f"that is more than the limit of {MAX_ROWS:,} rows. Ask for smaller classes.")
+    return np.array(targets)
+
+
+def _origin(rows: Array) -> pl.Series:
+    return pl.Series(["original", "copy"]).gather((np.diff(rows, prepend=-1) == 0).astype(np.uint32))
+
+
+def rebalance(classes: Labels, targets: Array, options: Balance, draws: Draws) -> Selection:
+    """The input's own rows; SMOTE's new ones come from recipes."""
+    rows, sizes = len(classes.codes), classes.sizes
+    added: dict[str, Column] = {}
+    copies: PerRow = every_row
+    if options.method == "down":
+        copies = stored(deal(shuffled(classes, rows, draws), np.column_stack([targets, sizes - targets])) == 0)
+    elif options.method == "up":
+        copies = stored(Urn(rows, classes, targets - sizes).draw(draws) + 1)
+    elif options.method == "weights":
+        weights = targets / sizes * (rows / targets.sum())  # they average 1
+        added["weight"] = lambda chosen: weights[classes.codes[chosen]]
+    return Selection(copies, {**added, "origin": _origin} if options.mark else added)

@@ -1,0 +1,77 @@
+"""Choices that depend on a row's key alone, so they hold as data grows, moves or is cut into shards."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate
+
+import numpy as np
+
+from sampkit.arrays import Array, code_type, spans
+from sampkit.designs.quotas import threshold
+from sampkit.draws import Draws
+from sampkit.errors import UserError, counted
+from sampkit.plan import PerRow
+
+_KEYS_TESTED = 1 << 16
+_IMPLAUSIBLE = 18  # refuse what chance alone gives less than once in e**18, about 66 million, runs
+_REUSED_SEED = (
+    "These rows were probably chosen by the same --key and the same seed before (is the input a part of an earlier "
+    "split or sample?). Give another --seed."
+)
+
+
+def _smallest(keys: PerRow, rows: int, draws: Draws, count: int) -> Array:
+    """Up to `count` distinct keys: those with the smallest draws, in that order."""
+    kept = np.zeros(0, np.uint64)
+    for start, stop in spans(rows, max(count, 1 << 18)):
+        new = keys(start, stop)
+        if len(kept) == count:
+            new = new[draws.at(new) < draws.at(kept[-1:])]
+        pool = np.concatenate([kept, new])
+        kept = pool[np.unique(draws.at(pool), return_index=True)[1][:count]]
+    return kept
+
+
+def take_keys(keys: PerRow, rows: int, count: int, draws: Draws) -> PerRow:
+    chosen = _smallest(keys, rows, draws, count)
+    if len(chosen) < count:
+        raise UserError(f"-n {count} asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
+    return lambda start, stop: draws.at(keys(start, stop)) <= draws.at(chosen[-1:])
+
+
+def parts_by_key(
+    keys: PerRow, rows: int, shares: Sequence[Fraction], draws: Draws, may_be_empty: bool = False
+) -> PerRow:
+    """Each row's part: the shares lie side by side on the range of draws."""
+    edges = np.array([threshold(edge) for edge in accumulate(shares[:-1])], np.uint64)
+    tested = np.sort(draws.at(_smallest(keys, rows, draws / "test", _KEYS_TESTED)))
+    counts = np.bincount(np.searchsorted(edges, tested), minlength=len(shares))
+    for share, count in zip(shares, counts.tolist()):
+        if _surprise(count, len(tested), float(share)) > _IMPLAUSIBLE:
+            raise UserError(
+                f"--key: {count / len(tested):.1%} of the keys fall in a part meant for {float(share):.1%}, "
+                f"which chance cannot explain. {_REUSED_SEED}"
+            )
+    # An earlier choice by the same draws leaves a hole among them, even where the shares look right.
+    hole = np.diff(tested / 2.0**64, prepend=0, append=1).max()
+    if -len(tested) * math.log1p(-hole) - math.log(len(tested) + 1) > _IMPLAUSIBLE:
+        raise UserError(f"--key: the keys' draws miss {hole:.0%} of their range. {_REUSED_SEED}")
+
+    def parts(start: int, stop: int) -> Array:
+        return np.searchsorted(edges, draws.at(keys(start, stop))).astype(code_type(len(shares)))
+
+    if not may_be_empty and not counts.all():
+        reached = sum(np.bincount(parts(*span), minlength=len(shares)) for span in spans(rows))
+        if not np.all(reached):
+            raise UserError(
+                f"--key leaves a part empty. Either there are too few keys for these shares (use --group for exact "
+                f"sizes), or: {_REUSED_SEED}"
+            )
+    return parts
+
+
+def _surprise(count: int, total: int, share: float) -> float:
+    """Minus the log of the Chernoff bound on a binomial count this far from its share."""
+    sides = ((count, share), (total - count, 1 - share))
+    return sum(seen * math.log(seen / (total * chance)) for seen, chance in sides if seen and chance)

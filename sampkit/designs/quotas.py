@@ -1,0 +1,121 @@
+"""The owner of rounding: shares to counts, and counts among strata and parts. All in whole numbers."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate, product
+
+import numpy as np
+
+from sampkit.arrays import Array, spans
+from sampkit.draws import Draws
+
+FEW_STRATA = 20
+
+
+def rounded(amount: Fraction) -> int:
+    """Half up."""
+    return int(amount + Fraction(1, 2))
+
+
+def count_of(size: int | Fraction, total: int) -> int:
+    return size if isinstance(size, int) else rounded(size * total)
+
+
+def threshold(share: Fraction) -> int:
+    """The largest 64-bit draw that falls within a share."""
+    return max(rounded(share * 2**64) - 1, 0)
+
+
+def apportion(sizes: Array, totals: Sequence[int], draws: Draws) -> Array:
+    """A strata x parts table, for two or three parts whose totals add up to the sizes.
+
+    Every row and column adds up exactly, and each cell is the floor or ceiling of size x total / sum of sizes.
+    """
+    parts = np.array(totals, np.int64)
+    if len(sizes) <= FEW_STRATA:
+        return _largest_remainders(sizes, parts, draws)
+    # With strata of one row, a single start would allow only a handful of different splits.
+    if len(parts) == 2 and sizes.sum() >= 2 * len(sizes):
+        second = _systematic(sizes, totals[1], draws)
+        return np.column_stack([sizes - second, second])
+    return _random_walk(sizes, np.pad(parts, (0, 3 - len(parts))), draws)[:, : len(parts)]
+
+
+def allocate(weights: Array, total: int, least: Array, most: Array, draws: Draws) -> Array:
+    """Share a total in proportion to whole-number weights, within bounds that allow it."""
+    counts, free = np.zeros(len(weights), np.int64), np.ones(len(weights), np.bool_)
+    while free.any():
+        left, weight = total - int(counts.sum()), int(weights[free].sum())
+        quotas = weights * left  # over `weight`
+        over = np.where(free, quotas - most * weight, 0).clip(0)
+        under = np.where(free, least * weight - quotas, 0).clip(0)
+        if not over.any() and not under.any():
+            counts[free] = apportion(weights[free], [weight - left, left], draws)[:, 1]
+            break
+        # Only the side that is further out of bounds is sure to stay there.
+        pinned, bound = (over > 0, most) if over.sum() >= under.sum() else (under > 0, least)
+        counts[pinned] = bound[pinned]
+        free &= ~pinned
+    return counts
+
+
+def _largest_remainders(sizes: Array, totals: Array, draws: Draws) -> Array:
+    """The table whose rounded-up cells have the largest sum of remainders; ties go by seed."""
+    whole = int(sizes.sum())
+    table, remainders = np.divmod(np.outer(sizes, totals), whole)
+    order = draws.order(len(sizes))
+    best: dict[tuple[int, ...], tuple[int, list[tuple[int, ...]]]] = {(0,) * len(totals): (0, [])}
+    for row in remainders[order].tolist():
+        ways = [way for way in product(*((0, 1) if r else (0,) for r in row)) if sum(way) * whole == sum(row)]
+        earlier, best = best, {}
+        for (used, (gain, path)), way in product(earlier.items(), ways):
+            key, gain = tuple(map(sum, zip(used, way))), gain + sum(r * up for r, up in zip(row, way))
+            if key not in best or gain > best[key][0]:
+                best[key] = gain, [*path, way]
+    table[order] += np.array(best[tuple((totals - table.sum(axis=0)).tolist())][1])
+    return np.asarray(table)
+
+
+def _systematic(sizes: Array, total: int, draws: Draws) -> Array:
+    whole = int(sizes.sum())
+    running: Array = (np.cumsum(sizes) * total + draws.below(whole, 0, 1)) // whole
+    return np.diff(running, prepend=0)
+
+
+def _random_walk(sizes: Array, totals: Array, draws: Draws) -> Array:
+    """Round three parts so that each cell, and each running total down the strata, is a floor or a ceiling.
+
+    A running total has at most three roundings: its state says which part is the odd one out. The chances of going
+    from one state to the next are set so that every rounding is unbiased.
+    """
+    whole, running = int(sizes.sum()), np.concatenate([[0], np.cumsum(sizes)])
+    table, state = np.empty((len(sizes), 3), np.int64), 0
+    for start, stop in spans(len(sizes), 1 << 13):
+        floors, remainders = np.divmod(np.outer(totals, running[start : stop + 1]), whole)
+        odd_one = np.eye(3, dtype=np.int64)[:, :, None]
+        ups = remainders.sum(axis=0) // whole
+        roundings = np.where(ups == 2, 1 - odd_one, odd_one * ups)  # state, part, position
+        chances = np.cumsum(_transitions(remainders, roundings, whole), axis=1)
+        drawn = draws.bits(start, stop) % chances[:, -1].clip(1).astype(np.uint64)
+        moves = (chances[:, :2] <= drawn.view(np.int64)[:, None]).sum(axis=1).T.tolist()
+        states = np.array(list(accumulate(moves, lambda now, move: move[now], initial=state)))
+        table[start:stop] = np.diff(floors.T + roundings[states, :, np.arange(len(states))], axis=0)
+        state = int(states[-1])
+    return table
+
+
+def _transitions(remainders: Array, roundings: Array, whole: int) -> Array:
+    """Split each step's remainders (before, own, after) among the pairs of states, giving each all that it can take."""
+    before, after = remainders[:, :-1], remainders[:, 1:]
+    carry = after < before
+    left = np.concatenate([before, after - before + carry * whole, after])
+    mass = np.full(before.shape[1], whole)
+    chances = np.zeros((3, 3, len(mass)), np.int64)
+    for now, then in product(range(3), repeat=2):
+        first, last = roundings[now, :, :-1], roundings[then, :, 1:]
+        ups = np.concatenate([first, last - first + carry, last])
+        possible = ((ups == 0) | (ups == 1)).all(axis=0)
+        chances[now, then] = np.where(ups == 1, left, mass - left).min(axis=0) * possible
+        left -= ups * chances[now, then]
+        mass -= chances[now, then]
+    return chances

@@ -1,0 +1,1 @@
+"""Joins tables, designs, metrics and reports into commands."""

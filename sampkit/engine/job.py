@@ -1,0 +1,32 @@
+"""What every command is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sampkit.draws import Draws
+from sampkit.options import Reading
+from sampkit.tables.staging import Staging
+from sampkit.tables.table import Table
+
+
+@dataclass
+class Job:
+    command: str
+    files: Sequence[str]
+    reading: Reading
+    seed: int
+    options: Mapping[str, Any]  # those that the user set, by flag
+    tables: list[Table] = field(default_factory=list)
+
+    @property
+    def draws(self) -> Draws:
+        return Draws(str(self.seed)) / self.command
+
+    def read(self, files: Sequence[str] | None = None, reading: Reading | None = None) -> Table:
+        self.tables.append(Table(self.files if files is None else files, reading or self.reading))
+        return self.tables[-1]
+
+    def staging(self, checksum: bool = False) -> Staging:
+        """For outputs, none of which may replace what was read."""
+        return Staging([source.stat for table in self.tables for source in table.sources], checksum)

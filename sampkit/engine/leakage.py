@@ -1,0 +1,146 @@
+"""Leaks between parts. Only a hash of each row, key or group is held."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sampkit.arrays import Array
+from sampkit.engine.population import AddedRows
+from sampkit.errors import UserError, listed
+from sampkit.notes import note
+from sampkit.options import Check
+from sampkit.report import Figure
+from sampkit.tables.cells import Spelling, as_text
+from sampkit.tables.fields import Field, LabelField, load
+from sampkit.tables.table import Batch, Table
+from sampkit.tables.times import instants_of
+
+LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
+_EXAMPLES = 3
+# Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
+_BOOKKEEPING = {"source_row", "resample", "", "unnamed: 0", "__index_level_0__"}
+
+
+def _by_value(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    """A hash that is the same for the same value in CSV and Parquet; null where missing."""
+    label = spelling.labels(as_text(cells))
+    number = label.cast(pl.Float64, strict=False) + 0.0
+    # Codes with leading zeros, and whole numbers too long for a float, compare as text.
+    is_number = number.is_finite() & ~label.str.contains(r"^[-+]?(0\d|\d{16,}$)")
+    if label.str.contains(r"^\d{4}-\d\d-\d\d[T ]").any():
+        label = label.str.replace(
+            r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$", "$1 $2$3"
+        )
+        label = label.str.strip_suffix(" 00:00:00")
+    return pl.select(pl.when(is_number).then(number.hash()).when(label.is_not_null()).then(label.hash())).to_series()
+
+
+class _Hashes(Field):
+    def convert(self, cells: list[pl.Series], batch: Batch) -> tuple[Array, Array]:
+        frame = pl.DataFrame({str(i): _by_value(column, self.table.spelling) for i, column in enumerate(cells)})
+        return frame.hash_rows().to_numpy(), frame.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
+
+    def keep(self, part: Array) -> None:
+        self.parts.append(part.copy())
+
+    def values(self) -> Array:
+        self.parts = [np.concatenate(self.parts)]
+        return np.asarray(self.parts[0])
+
+
+@dataclass(frozen=True)
+class _Part:
+    table: Table
+    hashes: dict[str, _Hashes]
+    times: LabelField | None
+    marks: AddedRows
+
+
+def _compared_columns(tables: Sequence[Table], exclude: Sequence[str]) -> list[list[int]]:
+    """For each table, the columns that all have, in one order."""
+    for name in tables[0].split_names(exclude):
+        next((table for table in tables if table.matches(name)), tables[0]).find(name, "--exclude")
+    keyed = []
+    for table in tables:
+        ignored = {column for name in table.split_names(exclude) for column in table.matches(name)}
+        ignored |= set(AddedRows(table).columns) if any(n.endswith("source_row") for n in table.names) else set()
+        found: dict[tuple[str, int], int] = {}
+        repeats: dict[str, int] = {}
+        for column, name in enumerate(name.strip().casefold() for name in table.names):
+            repeats[name] = repeats.get(name, 0) + 1
+            if column not in ignored and name not in _BOOKKEEPING and not name.endswith("source_row"):
+                found[name, repeats[name]] = column
+        keyed.append(found)
+    shared = [key for key in keyed[0] if all(key in found for found in keyed)]
+    if not shared:
+        raise UserError(
+            f"{tables[0].name} and the other parts have no column to compare. Check the headers and --exclude."
+        )
+    skipped = {
+        name for t, found in zip(tables, keyed) for name in np.delete(t.names, [found[key] for key in shared]).tolist()
+    }
+    if skipped:
+        note(f"rows compared without {listed(sorted(skipped))}")
+    return [[found[key] for key in shared] for found in keyed]
+
+
+def find_leaks(tables: Sequence[Table], options: Check) -> list[Figure]:
+    """Each table after the first is checked against all those before it."""
+    parts = []
+    for table, columns in zip(tables, _compared_columns(tables, options.exclude)):
+        hashes = {"shared_rows": _Hashes(table, columns, required=False)}
+        for metric, names, flag in (("shared_keys", options.key, "--key"), ("shared_groups", options.group, "--group")):
+            hashes |= {metric: _Hashes(table, table.find_all(names, flag))} if names else {}
+        times = None if options.time is None else LabelField(table, [table.find(options.time, "--time")])
+        parts.append(part := _Part(table, hashes, times, AddedRows(table)))
+        load(table, [*hashes.values(), times, part.marks])
+    time_fields = [part.times for part in parts if part.times]
+    instants = instants_of(time_fields, options.time_format)[0] if time_fields else []
+
+    figures = []
+    for index, part in enumerate(parts[1:], 1):
+        figures += [_shared(metric, part, parts[:index]) for metric in part.hashes]
+        if part.times:
+            figures.append(_time_overlap(time_fields[: index + 1], instants))
+        if part.marks.columns:
+            rows, table = part.marks.rows, part.table
+            notes = [f"added by balance, first at {table.place(int(row))}" for row in rows[:1]]
+            figures.append(Figure(table.name, "added_rows", len(rows), table.rows, notes=notes))
+    return figures
+
+
+def _shared(metric: str, part: _Part, earlier: Sequence[_Part]) -> Figure:
+    field, table = part.hashes[metric], part.table
+    mine = field.values()
+    distinct, first_rows, counts = np.unique(mine, return_index=True, return_counts=True)
+    found_in = np.full(len(distinct), -1)
+    for index, other in reversed(list(enumerate(earlier))):
+        theirs = np.sort(other.hashes[metric].values())
+        found_in[theirs.take(np.searchsorted(theirs, distinct), mode="clip") == distinct] = index
+    shared, examples = np.flatnonzero(found_in >= 0), []
+    for value in shared[np.argsort(first_rows[shared])[:_EXAMPLES]]:
+        row, other = int(first_rows[value]), earlier[found_in[value]]
+        if metric == "shared_rows":
+            twin = int(np.argmax(other.hashes[metric].values() == distinct[value]))
+            examples.append(f"{table.place(row)} = {other.table.place(twin)}")
+        else:
+            examples.append(f"{listed(table.text_at(row, field.columns))} is also in {other.table.name}")
+    count = int(counts[shared].sum()) if metric == "shared_rows" else len(shared)
+    return Figure(table.name, metric, count, table.rows, notes=examples)
+
+
+def _time_overlap(fields: Sequence[LabelField], instants: Sequence[Array]) -> Figure:
+    """Rows of the last field that are not later than every row of the others."""
+    *earlier, field = fields
+    latest = max(range(len(earlier)), key=lambda index: instants[index].max())
+    mine = instants[len(earlier)]
+    count, notes = int(field.labels.sizes[mine <= instants[latest].max()].sum()), []
+    if count:
+        start, end = (
+            field.labels.names[int(mine.argmin())],
+            earlier[latest].labels.names[int(instants[latest].argmax())],
+        )
+        notes.append(f"starts at {start}, but {earlier[latest].table.name} runs to {end}")
+    return Figure(field.table.name, "time_overlap", count, field.table.rows, notes=notes)

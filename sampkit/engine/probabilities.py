@@ -1,0 +1,70 @@
+"""--probs: a probability column per class, matched by name."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sampkit.arrays import Array
+from sampkit.errors import UserError, listed, quoted
+from sampkit.tables.fields import Field, LabelField, NumberField, load
+from sampkit.tables.table import Table
+
+
+def class_probabilities(
+    truth: LabelField, patterns: Sequence[str], others: Sequence[Field | None]
+) -> list[tuple[str, list[str], Array]]:
+    """For each pattern: its classes, those of the truth first, and a rows x classes array."""
+    table = truth.table
+    taken = {column for field in (truth, *others) if field for column in field.columns}
+    candidates = {pattern: _columns_by_class(table, pattern, taken) for pattern in patterns}
+    required = [column for field in (truth, *others) if field and field.required for column in field.columns]
+    table.drop_missing(required + [column for found in candidates.values() for column in found.values()])
+    load(table, [truth, *others], drop_missing=False)
+    truth.refuse_case_twins()
+    return [(pattern, *_load(truth, pattern, found)) for pattern, found in candidates.items()]
+
+
+def _columns_by_class(table: Table, pattern: str, taken: set[int]) -> dict[str, int]:
+    if pattern.count("{}") != 1:
+        raise UserError(f"--probs: {quoted(pattern)} needs one {{}} where the class stands, as in 'p_{{}}'.")
+    shape = re.compile("(.+)".join(map(re.escape, pattern.strip().split("{}"))), re.IGNORECASE)
+    matches = {index: shape.fullmatch(name.strip()) for index, name in enumerate(table.names) if index not in taken}
+    pairs = [(table.spelling.label(match[1]) or match[1], index) for index, match in matches.items() if match]
+    if len(dict(pairs)) < len(pairs):
+        raise UserError(f"--probs {pattern}: two columns of {table.name} name the same class. Rename one.")
+    return dict(pairs)
+
+
+def _load(truth: LabelField, pattern: str, found: dict[str, int]) -> tuple[list[str], Array]:
+    table, loosely = truth.table, {name.lower(): column for name, column in found.items()}
+    columns = {name: found.get(name, loosely.get(name.lower(), -1)) for name in truth.labels.names}
+    if absent := [name for name, column in columns.items() if column < 0]:
+        raise UserError(
+            f"--probs: no column for the class {listed(absent)}, such as {quoted(pattern.replace('{}', absent[0]))}. "
+            "Add it, or correct the pattern."
+        )
+    # Other matching columns are classes that the truth lacks, if the sums need them; else they are something else.
+    extra = {name: column for name, column in found.items() if column not in columns.values()}
+    for chosen in [columns, columns | extra][: 1 + bool(extra)]:
+        fields = [NumberField(table, [column]) for column in chosen.values()]
+        load(table, fields, drop_missing=False)
+        chances = np.column_stack([field.values for field in fields])
+        sums = chances.sum(axis=1)
+        wrong = (np.abs(sums - 1) >= _tolerance(chances)) | ((chances < 0) | (chances > 1)).any(axis=1)
+        if not wrong.any():
+            return list(chosen), chances
+    row = int(np.argmax(wrong))
+    raise UserError(
+        f"{table.place(row)}: the probabilities in {listed([field.name for field in fields])} must lie in 0..1 and add "
+        f"up to 1, but add up to {sums[row]:.6g}. Give a column for every class, or normalise them."
+    )
+
+
+def _tolerance(chances: Array) -> float:
+    """Half a unit of the last printed digit for each class, and never less than single precision can miss by."""
+    large = chances[chances >= 0.1][:100_000]  # small values may be printed with more decimals
+    digits = next((digits for digits in range(1, 7) if np.abs(large.round(digits) - large).max(initial=0) < 1e-12), 6)
+    if np.isin(large, (1,)).all():
+        digits = 6  # zeros and ones are exact
+    return float(chances.shape[1] * 0.5 * 10.0**-digits * (1 - 1e-6) if digits < 6 else chances.shape[1] * 1e-6)

@@ -1,0 +1,221 @@
+"""Making SMOTE's new rows: each column interpolated, borrowed from a neighbour, or left empty."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from sampkit.arrays import Array, in_threads, members, spans
+from sampkit.designs.smote import Recipes, between, choose_bases, find_neighbours
+from sampkit.draws import Draws
+from sampkit.engine.features import Profile, is_named_like_an_id
+from sampkit.errors import UserError, counted, listed, quoted
+from sampkit.notes import note
+from sampkit.options import Smote
+from sampkit.tables.cells import as_text
+from sampkit.tables.encode import ArrowEncoder, Encoder, take
+from sampkit.tables.fields import LabelField, not_a_number
+from sampkit.tables.parquet import ParquetFile
+from sampkit.tables.table import Batch
+from sampkit.tables.times import TimeError, parse_dates
+
+_MOST_DIGITS = 12
+_MOST_NEIGHBOURS = 1000
+_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%-m/%-d/%Y", "%d %b %Y", "%d-%b-%Y")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M:%S+00:00")
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """A column of numbers or dates, for the held rows."""
+
+    values: Array  # NaN where missing
+    steps: Array  # the values in whole steps of the column's precision
+    dithered: bool
+    spell: Callable[[Array], pl.Series] | None  # from steps; None if the column's spelling cannot be imitated
+
+
+class Synthesis:
+    """Holds the rows of the classes that grow, and nothing of the others."""
+
+    def __init__(self, target: LabelField, targets: Array, options: Smote, draws: Draws) -> None:
+        self._table, self._target, self._options, self._draws = target.table, target.columns[0], options, draws
+        classes = target.labels
+        self._wanted = targets - classes.sizes
+        if (lonely := (self._wanted > 0) & (classes.sizes < 2)).any():
+            raise UserError(f"SMOTE needs 2 rows of a class, and {classes.listed(lonely)} has 1. Use --method up.")
+        if (options.neighbors or 0) > _MOST_NEIGHBOURS:
+            raise UserError(f"--neighbors is limited to {_MOST_NEIGHBOURS:,}. The usual number is 5.")
+        self._held = np.flatnonzero((self._wanted > 0)[classes.codes])
+        self._names, self._members = classes.names, members(classes.codes[self._held], len(classes))
+        self._scales: dict[int, _Scale] = {}
+        self._categories: list[int] = []
+        self._sort_columns()
+        used = {self._target, *self._scales, *self._categories}
+        self.empty_columns = [column for column in range(len(self._table.names)) if column not in used]
+
+    def _held_in(self, batch: Batch) -> Array:
+        return self._held[slice(*np.searchsorted(self._held, [batch.start, batch.stop]))] - batch.start
+
+    def _read(self, columns: list[int]) -> dict[int, Profile]:
+        table = self._table
+
+        def look(batch: Batch) -> tuple[list[Profile], list[pl.Series]]:
+            cells = batch.cells(columns)
+            text, rows = [as_text(column) for column in cells], self._held_in(batch)
+            profiles = [Profile.of(t, table.spelling, batch.start, c.dtype != pl.String) for t, c in zip(text, cells)]
+            # Through Arrow, so that the few cells kept do not keep the whole batch alive.
+            return profiles, [pl.Series(column.gather(rows).to_arrow()) for column in cells]
+
+        profiles, held = zip(*table.map(look, columns))
+        self._cells = {column: pl.concat(parts, rechunk=True) for column, parts in zip(columns, zip(*held))}
+        self._text = {column: as_text(cells) for column, cells in self._cells.items()}
+        return {column: reduce(Profile.merge, parts) for column, parts in zip(columns, zip(*profiles))}
+
+    def _sort_columns(self) -> None:
+        table, options, first = self._table, self._options, self._table.files[0]
+        named = table.find_all(options.features, "--features")
+        excluded = table.find_all(options.exclude, "--exclude")
+        categorical = table.find_all(options.categorical, "--categorical")
+        if self._target in named + excluded + categorical or set(excluded) & {*named, *categorical}:
+            raise UserError(
+                "a column has two roles among --target, --features, --categorical and --exclude. Give it one."
+            )
+        opaque = first.columns_without_text() if isinstance(first, ParquetFile) else []
+        everything = [column for column in range(len(table.names)) if column != self._target]
+        wanted = sorted({*named, *categorical}) if named else [c for c in everything if c not in excluded + opaque]
+        profiles, roles = self._read([self._target, *wanted]), dict.fromkeys(everything, "left empty")
+        for column in wanted:
+            roles[column] = self._role(column, profiles[column], column in named, column in categorical)
+        for role in dict.fromkeys(roles.values()):
+            note(f"{role}: {listed([table.names[column] for column in roles if roles[column] == role], most=40)}")
+        if len(self._held) and not self._scales and "0/1 flags, from neighbours" not in roles.values():
+            raise UserError(
+                "SMOTE needs a numeric feature, and there is none. Use --method up, or name one in --features."
+            )
+
+    def _role(self, column: int, profile: Profile, is_named: bool, is_category: bool) -> str:
+        table, text = self._table, self._text[column]
+        if not is_category:
+            if not is_named and is_named_like_an_id(table.names[column]):
+                return "identifiers, left empty"
+            if not profile.numbers and (scale := self._date_scale(text)):
+                self._scales[column] = scale
+                return "dates, interpolated"
+            spoilt = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
+            if profile.first_text is not None and profile.numberlike > 0.8 * profile.known and spoilt:
+                place, (cell,) = table.place(profile.first_text), table.text_at(profile.first_text, [column])
+                raise not_a_number(table, place, table.names[column], cell or "", " Or use --categorical or --exclude.")
+            if not is_named and profile.is_identifier():
+                return "identifiers, left empty"
+            if profile.is_numeric() and not profile.is_flag():
+                self._scales[column] = self._number_scale(self._cells[column], profile)
+                return "whole numbers, interpolated" if profile.whole else "numbers, interpolated"
+        self._categories.append(column)
+        return "0/1 flags, from neighbours" if profile.is_flag() and not is_category else "categories, from neighbours"
+
+    def _number_scale(self, cells: pl.Series, profile: Profile) -> _Scale:
+        spelling = self._table.spelling
+        values, largest = spelling.numbers(cells).to_numpy(), max(-profile.lowest, profile.highest)
+        room = _MOST_DIGITS - 1 - math.floor(math.log10(largest))
+        decimals = 0 if profile.whole else min(profile.most_decimals, max(room, 0), 300)
+        padded = min(profile.least_decimals, max(room, 0))
+
+        def spell(steps: Array) -> pl.Series:
+            text = as_text(pl.Series(steps / 10.0**decimals + 0.0))
+            if padded:
+                parts = text.str.split_exact(".", 1).struct.unnest()
+                text = parts[:, 0] + "." + parts[:, 1].fill_null("").str.pad_end(padded, "0")
+            return (
+                text.str.replace(".", ",", literal=True)
+                if spelling.decimal_comma and cells.dtype == pl.String
+                else text
+            )
+
+        return _Scale(values, np.rint(values * 10.0**decimals), profile.whole, spell)
+
+    def _date_scale(self, text: pl.Series) -> _Scale | None:
+        text = text.str.strip_chars().set(self._table.spelling.is_missing(text), None)
+        try:
+            micros = parse_dates(text) if text.count() and text.str.contains(r"\d\d").all() else None
+        except TimeError:
+            return None  # as a category, an ambiguous date is still a date
+        if micros is None:
+            return None
+        moments, values = micros.cast(pl.Datetime("us")), micros.cast(pl.Float64).to_numpy()
+        step = next((unit for unit in (86_400e6, 60e6) if not np.nansum(values % unit)), 1e6)
+        patterns = ("".join(pair) for pair in product(_DAYS, _CLOCKS))
+        pattern = next(
+            (
+                p
+                for p in patterns
+                if all((m.dt.to_string(p) == t).all() for m, t in ((moments[:9], text[:9]), (moments, text)))
+            ),
+            None,
+        )
+        if pattern is None:
+            return _Scale(values, values, True, None)
+        return _Scale(
+            values,
+            values / step,
+            True,
+            lambda steps: (
+                pl.Series(steps * step).cast(pl.Int64, strict=False).cast(pl.Datetime("us")).dt.to_string(pattern)
+            ),
+        )
+
+    def _recipes(self) -> Iterator[tuple[Array, Recipes]]:
+        labels = [self._table.spelling.labels(self._text[column]) for column in self._categories]
+        for code in np.flatnonzero(self._wanted).tolist():
+            rows, draws, asked = self._members[code], self._draws / "smote" / code, self._options.neighbors or 5
+            if (k := min(asked, len(rows) - 1)) < asked:
+                note(f"class {quoted(self._names[code])} has {counted(len(rows), 'row')}: neighbours lowered to {k}")
+            numbers = [scale.values[rows] for scale in self._scales.values()]
+            categories = [label.gather(rows).rank("dense").fill_null(0).to_numpy() for label in labels]
+            neighbours = find_neighbours(numbers, categories, k, not self._options.no_scale, len(rows))
+            bases = choose_bases(len(rows), int(self._wanted[code]), draws / "base")
+            for start, stop in spans(len(bases), max(1, (1 << 19) // len(self._table.names))):
+                yield rows, Recipes(bases[start:stop], neighbours, start, draws)
+
+    def rows(self, encoder: Encoder, row_numbers: Array | None, prefix: str) -> Iterator[pa.Table]:
+        """With `row_numbers`, the rows are marked."""
+        originals = None
+        if isinstance(encoder, ArrowEncoder):  # borrowed values keep their exact type
+            picked = self._table.map(lambda batch: encoder.picker(batch)(self._held_in(batch), {}), None)
+            originals = pa.concat_tables(picked).combine_chunks()
+
+        def borrow(column: int, rows: Array) -> pl.Series | pa.ChunkedArray:
+            return self._text[column].gather(rows) if originals is None else take(originals.select([column]), rows)[0]
+
+        def make(item: tuple[Array, Recipes]) -> pa.Table:
+            rows, recipes = item
+            base, neighbour, fraction = rows[recipes.base], rows[recipes.neighbour()], recipes.uniform("fraction")
+            cells = [pl.repeat(None, len(base), dtype=pl.String, eager=True)] * len(self._table.names)
+            cells[self._target] = borrow(self._target, base)
+            # One donor for all categories, so that their combination is one that exists.
+            donor = rows[recipes.neighbour("donor")]
+            for column in self._categories:
+                cells[column] = borrow(column, donor)
+            for column, scale in self._scales.items():
+                start, end = scale.steps[base], scale.steps[neighbour]
+                as_base = (start == end) | np.isnan(start + end)
+                if scale.spell is None:
+                    cells[column] = borrow(column, np.where(as_base | (fraction < 0.5), base, neighbour))
+                    continue
+                dither = recipes.uniform(f"rounding/{column}") if scale.dithered else 0.5
+                text, kept = scale.spell(between(start, end, fraction, dither)), np.flatnonzero(as_base)
+                cells[column] = text.scatter(kept, self._text[column].gather(base[kept])) if len(kept) else text
+            if row_numbers is None:
+                return encoder.from_text(cells, {})
+            marks = {
+                "origin": pl.repeat("synthetic", len(base), eager=True),
+                "source_row": pl.Series(row_numbers[self._held[base]]),
+            }
+            return encoder.from_text(cells, {prefix + name: mark for name, mark in marks.items()})
+
+        return in_threads(make, self._recipes())

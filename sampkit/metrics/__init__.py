@@ -1,0 +1,1 @@
+"""Metrics, statistics and their intervals. They see arrays, never files."""

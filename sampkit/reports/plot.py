@@ -1,0 +1,104 @@
+"""Drawing a report's charts with matplotlib, the `plot` extra."""
+
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sampkit.errors import UserError
+from sampkit.notes import note, printable
+from sampkit.report import Chart, Matrix
+
+MOST_PANELS = 24
+_MOST_POINTS = 4000
+# No dates or random ids, so that the same report gives the same bytes.
+_METADATA: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.hashsalt": "sampkit",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+def plot_format(path: str) -> str:
+    format = Path(path).suffix.lower()[1:]
+    if format not in _METADATA:
+        raise UserError(f"--plot: cannot draw {path}. End the name in .png, .svg or .pdf.")
+    if not find_spec("matplotlib"):
+        raise UserError('--plot needs matplotlib, the plot extra. Run pip install ".[plot]" in a clone of sampkit.')
+    return format
+
+
+def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    if not charts:
+        raise UserError("--plot has nothing to draw: every figure is undefined. Run without it to see why.")
+    if len(charts) > MOST_PANELS:
+        note(f"--plot shows the first {MOST_PANELS} of {len(charts)} panels")
+    charts = charts[:MOST_PANELS]
+    across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
+    down, image = math.ceil(len(charts) / across), io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure = Figure(figsize=(4.8 * across, 4.2 * down), layout="constrained")
+        for index, chart in enumerate(charts, 1):
+            axes = figure.add_subplot(down, across, index)
+            axes.set_title(_label(chart.title, 48), fontsize=11)
+            _matrix(axes, chart) if isinstance(chart, Matrix) else _chart(axes, chart)
+        figure.savefig(image, format=format, dpi=110, metadata=_METADATA[format])
+    return image.getvalue()
+
+
+def _label(text: str, width: int = 36) -> str:
+    text = printable(text)
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def _chart(axes: Any, chart: Chart) -> None:
+    handles = []
+    for index, (x, y) in enumerate(chart.series.values()):
+        if chart.kind == "histogram":
+            handles.append(axes.stairs(y, x, fill=True, alpha=0.6, color=f"C{index}"))
+        elif chart.kind == "bars":
+            width = 0.8 / len(chart.series) * (x[1] - x[0] if len(x) > 1 else 1)
+            handles.append(axes.bar(x + (index - (len(chart.series) - 1) / 2) * width, y, width))
+        else:
+            shown = np.linspace(0, len(x) - 1, min(len(x), _MOST_POINTS)).round().astype(int)
+            style = {"lines": "-", "marks": "o-", "points": "."}[chart.kind]
+            handles += axes.plot(x[shown], y[shown], style, markersize=4, alpha=0.4 if style == "." else 1)
+    for (x_ends, y_ends), dashes in zip(chart.guides.values(), ["--", ":", "-."] * len(chart.guides)):
+        handles += axes.plot(x_ends, y_ends, dashes, color="0.35", linewidth=1.2)
+    if chart.ticks:
+        slanted = {"rotation": 35, "ha": "right"} if sum(map(len, chart.ticks)) > 40 else {}
+        axes.set_xticks(range(len(chart.ticks)), [_label(tick, 20) for tick in chart.ticks], **slanted)
+    axes.set(xlabel=_label(chart.axes[0]), ylabel=_label(chart.axes[1]))
+    # The space keeps a name that starts with an underscore in the legend.
+    axes.legend(handles, [" " + _label(name) for name in (*chart.series, *chart.guides)], fontsize=8, frameon=False)
+
+
+def _matrix(axes: Any, matrix: Matrix) -> None:
+    shares = matrix.counts / matrix.counts.sum(axis=1, keepdims=True).clip(1e-300)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    axes.set(xlabel="predicted", ylabel="truth")
+    if len(matrix.classes) <= 15:
+        names = [_label(name, 16) for name in matrix.classes]
+        axes.set_xticks(range(len(names)), names, rotation=35 * (sum(map(len, names)) > 30))
+        axes.set_yticks(range(len(names)), names)
+        for (row, column), count in np.ndenumerate(matrix.counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(
+                column,
+                row,
+                f"{count:,.10g}" if count % 1 == 0 else f"{count:,.1f}",
+                ha="center",
+                va="center",
+                color=colour,
+            )

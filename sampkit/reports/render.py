@@ -1,0 +1,93 @@
+"""A report as CSV, JSON, Markdown or a terminal table."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from sampkit.errors import UserError
+from sampkit.notes import printable
+from sampkit.options import Reporting
+from sampkit.report import Report
+from sampkit.reports.sheets import Sheet, sheets
+
+_BY_SUFFIX = {".csv": "csv", ".json": "json", ".md": "markdown", ".markdown": "markdown", ".txt": "table"}
+
+
+def report_format(options: Reporting, on_terminal: bool) -> str:
+    suffix = Path(options.output or "").suffix.lower()
+    if options.format or suffix in _BY_SUFFIX:
+        return options.format or _BY_SUFFIX[suffix]
+    if suffix:
+        raise UserError(f"-o: cannot tell a report's format from {suffix}. Use .csv, .json, .md or .txt, or --format.")
+    return "table" if on_terminal else "csv"
+
+
+def render(report: Report, format: str, terminal_width: int | None = None) -> str:
+    if format == "csv":
+        return report.frame().with_columns(pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0")).write_csv()
+    if format == "json":
+        return report.frame().write_json() + "\n"
+    if format == "markdown":
+        failures = [f"**Failed:** {_escaped(failure)}" for failure in report.failures]
+        return "\n\n".join([*failures, *map(_markdown, sheets(report))]) + "\n"
+    return _terminal(report, terminal_width)
+
+
+def _escaped(text: str) -> str:
+    # An underscore inside a word is plain text already.
+    return re.sub(r"[\\`*\[\]<>|~&$#!@:]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def _markdown(sheet: Sheet) -> str:
+    rows = [[f"**{_escaped(cell.text)}**" if cell.best else _escaped(cell.text) for cell in row] for row in sheet.rows]
+    lines = [list(map(_escaped, sheet.header)), [":--"] + ["--:"] * (len(sheet.header) - 1), *rows]
+    table = "\n".join("| " + " | ".join(cell.strip() for cell in line) + " |" for line in lines)
+    notes = "\n".join(f"- {_escaped(note)}" for note in sheet.notes)
+    return "\n\n".join(filter(None, [sheet.title and f"### {_escaped(sheet.title)}", table, notes]))
+
+
+def _pages(sheet: Sheet, width: int) -> Iterator[list[int]]:
+    """The columns that fit side by side; the first is on every page."""
+    widths = [
+        max(min(len(name), 24), *(len(row[i].text) for row in sheet.rows)) + 2 for i, name in enumerate(sheet.header)
+    ]
+    marks = 2 * any(cell.best for row in sheet.rows for cell in row)
+    page = [0]
+    for column in range(1, len(widths)):
+        if len(page) > 1 and sum(widths[i] + marks for i in [*page, column]) - marks - 2 > width:
+            yield page
+            page = [0]
+        page.append(column)
+    yield page
+
+
+def _terminal(report: Report, terminal_width: int | None) -> str:
+    from rich.box import Box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    text, ruled = io.StringIO(), Box("    \n    \n ── \n" + "    \n" * 5)
+    console = Console(file=text, width=terminal_width or 80, force_terminal=terminal_width is not None)
+    for sheet in sheets(report):
+        marked = any(cell.best for row in sheet.rows for cell in row)
+        if sheet.title:
+            console.print(Text(printable(sheet.title), "bold"))
+        for page in _pages(sheet, console.width):
+            table = Table(box=ruled, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
+            for column in page:
+                name = Text(printable(sheet.header[column]))
+                table.add_column(name, justify="right" if column and name.plain.strip() else "left", overflow="fold")
+            for row in sheet.rows:
+                cells = [row[column] for column in page]
+                table.add_row(*(Text("* " * c.best + printable(c.text), "bold green" * c.best) for c in cells))
+            console.print(table)
+        for note in sheet.notes:
+            console.print(Text(printable(note), "dim"))
+        if marked:
+            console.print(Text("* best", "dim"))
+        console.print()
+    return text.getvalue().rstrip("\n") + "\n"
