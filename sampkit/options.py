@@ -1,17 +1,16 @@
 """Every option, declared once. The command line is built from these classes, and the engine receives them."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sampkit.errors import UserError
 
 Many = tuple[str, ...]  # an option that may be repeated
 
 
-@dataclass(frozen=True)
-class Flag:
+class Flag(NamedTuple):
     names: str
-    metavar: str | None  # COL, COLS, METRICS, FILE and DIR also say how the shell completes the value
+    metavar: str | None  # COL and COLS also make the shell complete column names
     help: str
     least: int | None
 
@@ -23,7 +22,7 @@ def flag(spelling: str, help: str, default: Any = None, least: int | None = None
     return field(default=default, metadata={"flag": about})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Options:
     """A group of options. A subclass's docstring is its heading in --help."""
 
@@ -44,7 +43,21 @@ class Options:
             raise UserError(f"{flags[0]} {reason}.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
+class Common(Options):
+    """Options"""
+
+    quiet: bool = flag("-q --quiet", "No summary and no progress bar.", False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Seeded(Common):
+    """Options"""
+
+    seed: str = flag("--seed N", "A whole number, or 'random' to draw one and print it.", "0")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Reading(Options):
     """Input"""
 
@@ -61,7 +74,7 @@ class Reading(Options):
     drop_missing: bool = flag("--drop-missing", "Leave out rows that lack a value the command needs.", False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Writing(Options):
     """Output"""
 
@@ -73,14 +86,14 @@ class Writing(Options):
     manifest: str | None = flag("--manifest FILE", "Record options and checksums for 'check --manifest'.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class PartsWriting(Writing):
     """Output"""
 
     out_dir: str | None = flag("-O --out-dir DIR", "Write one file per part into this folder.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reporting(Options):
     """Report"""
 
@@ -92,7 +105,7 @@ class Reporting(Options):
     plot: str | None = flag("--plot FILE", "Draw the report as .png, .svg or .pdf.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Slicing(Options):
     """Weights and slices"""
 
@@ -100,7 +113,7 @@ class Slicing(Options):
     by: Many = flag("--by COLS", "Report each value of these columns separately.", ())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Stratifying(Options):
     """Design"""
 
@@ -109,14 +122,14 @@ class Stratifying(Options):
     cuts: str | None = flag("--cuts X,Y", "Cut numeric strata at these points.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Grouping(Stratifying):
     """Design"""
 
     group: Many = flag("--group COLS", "Keep rows with the same value together.", ())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Design(Grouping):
     """Design"""
 
@@ -126,7 +139,7 @@ class Design(Grouping):
     gap: str | None = flag("--gap SPAN", "Drop the training rows this close to the held-out ones: 7d, 12h, 1mo.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Executing(Options):
     """Running a program"""
 
@@ -134,7 +147,7 @@ class Executing(Options):
     jobs: int | None = flag("-j --jobs N", "Programs to run at once. Default: 1.", least=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sample(Options):
     """Sample"""
 
@@ -157,7 +170,7 @@ class Sample(Options):
     add_weights: bool = flag("--add-weights", "Append 'weight': how many input rows each row stands for.", False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Split(Options):
     """Split"""
 
@@ -168,7 +181,7 @@ class Split(Options):
     extend: str | None = flag("--extend FILE", "An earlier split, folder or table: its --key values keep their part.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Folds(Options):
     """Folds"""
 
@@ -182,7 +195,7 @@ class Folds(Options):
     horizon: str | None = flag("--horizon SPAN", "--time: hold out this much in each fold.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap(Options):
     """Resamples"""
 
@@ -200,7 +213,7 @@ class Bootstrap(Options):
     interval: Literal["bca", "percentile"] | None = flag("--interval", "Default: bca.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Balance(Options):
     """Balance"""
 
@@ -211,7 +224,7 @@ class Balance(Options):
     mark: bool = flag("--mark", "Append 'origin' and 'source_row'.", False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Smote(Options):
     """SMOTE"""
 
@@ -223,7 +236,7 @@ class Smote(Options):
     grow: str | None = flag("--grow F", "Make every class F times its size.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scores(Options):
     """Predictions"""
 
@@ -232,7 +245,7 @@ class Scores(Options):
     positive: str | None = flag("--positive LABEL", "The positive class. Known for 0/1, -1/1 and true/false.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Predicted(Scores):
     """Predictions"""
 
@@ -242,7 +255,7 @@ class Predicted(Scores):
     threshold: str | None = flag("--threshold T", "Positive at or above T (default 0.5), youden, f1 or cost:FP,FN.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Score(Options):
     """Assessment"""
 
@@ -259,14 +272,14 @@ class Score(Options):
     group: Many = flag("--group COLS", "--ci: resample whole groups.", ())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Lift(Options):
     """Lift"""
 
     bins: int = flag("--bins N", "How many equal bins.", 10, least=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Check(Options):
     """Checks"""
 

@@ -65,7 +65,7 @@ def answer(arguments: Sequence[str]) -> None:
     index, words = int(arguments[0]), [word.strip("'\"").replace("\\", "") for word in arguments[1:]] + [""]
     options = {
         name: option
-        for option, _ in COMMANDS.get(words[1], {}).values()
+        for option, _ in (COMMANDS[words[1]].options().values() if words[1] in COMMANDS else ())
         for name in option.metadata["flag"].names.split()
     }
     current, previous = words[index], options.get(words[index - 1])

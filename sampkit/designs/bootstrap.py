@@ -57,7 +57,8 @@ class Urn:
                 lengths = np.diff(ends[low : high + 1].clip(start, stop), prepend=start)
                 stratum = np.repeat(np.arange(low, high + 1), lengths)
             if self.weights is None:
-                drawn = draws.below(sizes[stratum], start, stop) + firsts[stratum]
+                drawn = draws.below(sizes[stratum], start, stop)
+                drawn += firsts[stratum]
             else:
                 top = self._ladder[firsts[stratum] + sizes[stratum] - 1]
                 drawn = np.searchsorted(self._ladder, top - draws.uniform(start, stop))

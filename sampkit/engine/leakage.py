@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array
+from sampkit.arrays import Array, spans
+from sampkit.draws import Draws
 from sampkit.engine.population import AddedRows
 from sampkit.errors import UserError, listed
 from sampkit.notes import note
@@ -19,34 +20,38 @@ from sampkit.tables.times import instants_of
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
 _EXAMPLES = 3
+_TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}$)"  # a code with a leading zero, or a whole number too long for a float
+_MOMENT = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$"
 # Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
 _BOOKKEEPING = {"source_row", "resample", "", "unnamed: 0", "__index_level_0__"}
 
 
-def _by_value(cells: pl.Series, spelling: Spelling) -> pl.Series:
-    """A hash that is the same for the same value in CSV and Parquet; null where missing."""
-    label = spelling.labels(as_text(cells))
-    number = label.cast(pl.Float64, strict=False) + 0.0
-    # Codes with leading zeros, and whole numbers too long for a float, compare as text.
-    is_number = number.is_finite() & ~label.str.contains(r"^[-+]?(0\d|\d{16,}$)")
-    if label.str.contains(r"^\d{4}-\d\d-\d\d[T ]").any():
-        label = label.str.replace(
-            r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$", "$1 $2$3"
-        )
-        label = label.str.strip_suffix(" 00:00:00")
-    return pl.select(pl.when(is_number).then(number.hash()).when(label.is_not_null()).then(label.hash())).to_series()
+def _by_value(text: pl.Series, spelling: Spelling) -> Array:
+    """A hash that is the same for the same value in CSV and Parquet; 0 where missing."""
+    number = text.cast(pl.Float64, strict=False)
+    is_number = number.is_finite().fill_null(False) & ~text.str.contains(_TEXT_OF_DIGITS).fill_null(False)
+    hashes = (number + 0.0).hash().to_numpy().copy()
+    if len(rest := (~is_number | text.is_in(spelling.missing)).arg_true()):
+        label = spelling.labels(text.gather(rest))
+        number = label.cast(pl.Float64, strict=False) + 0.0
+        is_number = number.is_finite() & ~label.str.contains(_TEXT_OF_DIGITS)
+        if label.str.contains(_MOMENT).any():
+            label = label.str.replace(_MOMENT, "$1 $2$3").str.strip_suffix(" 00:00:00")
+        hashed = pl.when(is_number).then(number.hash()).when(label.is_not_null()).then(label.hash()).otherwise(0)
+        hashes[rest.to_numpy()] = pl.select(hashed).to_series().to_numpy()
+    return hashes
 
 
 class _Hashes(Field):
     def convert(self, cells: list[pl.Series], batch: Batch) -> tuple[Array, Array]:
-        frame = pl.DataFrame({str(i): _by_value(column, self.table.spelling) for i, column in enumerate(cells)})
-        return frame.hash_rows().to_numpy(), frame.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
-
-    def keep(self, part: Array) -> None:
-        self.parts.append(part.copy())
+        # End to end, so that a wide table does not cost a call per column.
+        text = pl.concat([as_text(column) for column in cells], rechunk=True)
+        hashes = _by_value(text, self.table.spelling).reshape(len(cells), -1)
+        places = Draws("check").bits(0, len(cells))[:, None]  # so that swapped cells make another row
+        return Draws("check").at(hashes ^ places).sum(axis=0), (hashes == 0).any(axis=0)
 
     def values(self) -> Array:
-        self.parts = [np.concatenate(self.parts)]
+        self.parts = [np.concatenate(self.parts)] if len(self.parts) > 1 else self.parts
         return np.asarray(self.parts[0])
 
 
@@ -111,24 +116,30 @@ def find_leaks(tables: Sequence[Table], options: Check) -> list[Figure]:
     return figures
 
 
+def _among(values: Array, ordered: Array) -> Array:
+    return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
+
+
 def _shared(metric: str, part: _Part, earlier: Sequence[_Part]) -> Figure:
     field, table = part.hashes[metric], part.table
-    mine = field.values()
-    distinct, first_rows, counts = np.unique(mine, return_index=True, return_counts=True)
-    found_in = np.full(len(distinct), -1)
-    for index, other in reversed(list(enumerate(earlier))):
-        theirs = np.sort(other.hashes[metric].values())
-        found_in[theirs.take(np.searchsorted(theirs, distinct), mode="clip") == distinct] = index
-    shared, examples = np.flatnonzero(found_in >= 0), []
-    for value in shared[np.argsort(first_rows[shared])[:_EXAMPLES]]:
-        row, other = int(first_rows[value]), earlier[found_in[value]]
+    theirs = np.concatenate([other.hashes[metric].values() for other in earlier])
+    theirs.sort()
+    mine = np.sort(field.values())
+    shared = mine[np.concatenate([_among(mine[a:b], theirs) for a, b in spans(len(mine))])]
+    distinct = int(np.count_nonzero(shared[1:] != shared[:-1])) + bool(len(shared))
+    found = (a + i for a, b in spans(len(mine)) for i in np.flatnonzero(_among(field.values()[a:b], shared)).tolist())
+    examples: dict[int, str] = {}
+    while len(examples) < min(distinct, _EXAMPLES):
+        if (value := field.values()[row := next(found)]) in examples:
+            continue
+        other = next(other for other in earlier if value in other.hashes[metric].values())
         if metric == "shared_rows":
-            twin = int(np.argmax(other.hashes[metric].values() == distinct[value]))
-            examples.append(f"{table.place(row)} = {other.table.place(twin)}")
+            twin = int(np.argmax(other.hashes[metric].values() == value))
+            examples[value] = f"{table.place(row)} = {other.table.place(twin)}"
         else:
-            examples.append(f"{listed(table.text_at(row, field.columns))} is also in {other.table.name}")
-    count = int(counts[shared].sum()) if metric == "shared_rows" else len(shared)
-    return Figure(table.name, metric, count, table.rows, notes=examples)
+            examples[value] = f"{listed(table.text_at(row, field.columns))} is also in {other.table.name}"
+    count = len(shared) if metric == "shared_rows" else distinct
+    return Figure(table.name, metric, count, table.rows, notes=list(examples.values()))
 
 
 def _time_overlap(fields: Sequence[LabelField], instants: Sequence[Array]) -> Figure:

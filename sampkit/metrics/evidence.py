@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.arrays import Array, spans
+from sampkit.arrays import Array, in_threads, spans
 from sampkit.errors import Undefined
 from sampkit.metrics import summaries
 from sampkit.metrics.confusion import Confusion
@@ -75,6 +75,12 @@ def _weigh_errors_by_id(p: Predictions) -> Callable[[Array], Tally]:
 Weigher = Callable[[Predictions], Callable[[Array], Any]]
 
 
+def _prepared(prepare: Weigher, predictions: Predictions) -> Callable[[Array], Any]:
+    # A loss that is not finite becomes an undefined metric, with its reason.
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return prepare(predictions)
+
+
 @dataclass
 class Cases:
     """Predictions to be summarised once, shard by shard, or many times with the sorting kept."""
@@ -86,13 +92,15 @@ class Cases:
     def summarise(self, name: str, prepare: Weigher, weights: Array | None) -> Any:
         if self.resampled and weights is not None:
             if name not in self._prepared:
-                self._prepared[name] = prepare(self.predictions)
+                self._prepared[name] = _prepared(prepare, self.predictions)
             return self._prepared[name](weights)
-        shards = [
-            prepare(self.predictions.take(slice(a, b)))(np.ones(b - a) if weights is None else weights[a:b])
-            for a, b in spans(len(self.predictions.truth), SHARD_ROWS)
-        ]
-        return summaries.merge(shards)
+
+        def of_shard(span: tuple[int, int]) -> Any:
+            shard = self.predictions.take(slice(*span))
+            return _prepared(prepare, shard)(np.ones(len(shard.truth)) if weights is None else weights[slice(*span)])
+
+        shards = list(spans(len(self.predictions.truth), SHARD_ROWS))
+        return summaries.merge(list((in_threads if len(shards) > 1 else map)(of_shard, shards)))
 
 
 class Evidence:
@@ -104,8 +112,7 @@ class Evidence:
 
     def _summary(self, name: str, prepare: Weigher) -> Any:
         if name not in self._made:
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                self._made[name] = self._cases.summarise(name, prepare, self._weights)
+            self._made[name] = self._cases.summarise(name, prepare, self._weights)
         return self._made[name]
 
     def total(self, loss: str, if_undefined: str = "the errors are too large") -> tuple[float, float]:
@@ -153,7 +160,7 @@ class Evidence:
         """One class against the rest."""
 
         def prepare(p: Predictions) -> Callable[[Array], Tally]:
-            return summaries.weigh_tally(p.scores if p.scores.ndim == 1 else p.scores[:, label], p.truth == label)
+            return summaries.weigh_tally(-(p.scores if p.scores.ndim == 1 else p.scores[:, label]), p.truth == label)
 
         return Ranking(self._summary(f"ranking {label}", prepare))
 

@@ -17,11 +17,14 @@ def divide(top: Array, bottom: Array | float) -> Array:
 
 
 class Ranking:
-    """Everything here runs from the best score down."""
+    """Everything here runs from the best score down, so the tally is of negated scores."""
 
     def __init__(self, tally: Tally) -> None:
-        self.scores = tally.values[::-1]
-        self.negative, self.positive = tally.weights[:, ::-1]
+        self._negated, (self.negative, self.positive) = tally.values, tally.weights
+
+    @cached_property
+    def scores(self) -> Array:
+        return 0 - self._negated
 
     @cached_property
     def tp(self) -> Array:

@@ -90,6 +90,8 @@ def merge(parts: Sequence[Any]) -> Any:
         values = values[np.append(True, values[1:] != values[:-1])]
         weights = np.zeros((len(first.weights), len(values)))
         for part in parts:
-            weights[:, np.searchsorted(values, part.values)] += part.weights
+            places = np.searchsorted(values, part.values)
+            for total, column in zip(weights, part.weights):
+                np.add.at(total, places, column)
         return Tally(values, weights)
     return sum(parts)

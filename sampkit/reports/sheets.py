@@ -1,6 +1,6 @@
 """A report laid out for people: models side by side, the best marked. The terminal and Markdown both draw this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -28,14 +28,19 @@ class Sheet:
     notes: Sequence[str] = field(default_factory=list)
 
 
-def number(value: float | None) -> str:
+def number(value: float | None, decimals: int | None = None) -> str:
     if value is None:
         return "-"
     if abs(value) >= 1e12 or 0 < abs(value) < 1e-4:
         return f"{value:.3e}"
-    if value == int(value):
-        return f"{int(value):,}"
-    return f"{value:,.{1 if abs(value) >= 1000 else 2 if abs(value) >= 10 else 4}f}"
+    return f"{value:,.{_decimals([value]) if decimals is None else decimals}f}"
+
+
+def _decimals(values: Iterable[float | None]) -> int:
+    known = [abs(value) for value in values if value is not None]
+    if all(value % 1 == 0 for value in known):
+        return 0
+    return 1 if max(known) >= 1000 else 2 if max(known) >= 10 else 4
 
 
 def slice_title(by: Sequence[str], values: Sequence[object]) -> str:
@@ -48,7 +53,9 @@ def sheets(report: Report) -> Iterator[Sheet]:
         for figure in report.figures:
             slices.setdefault(figure.by, []).append(figure)
         for values, figures in slices.items():
-            yield _side_by_side(slice_title(report.by, values), figures)
+            # Only where a figure can be better or worse are there models to compare.
+            lay_out = _side_by_side if any(figure.better for figure in figures) else _one_by_one
+            yield lay_out(slice_title(report.by, values), figures)
     elif not report.matrices or len(report.matrices[0].classes) > _MOST_CLASSES:
         keys = [*report.by, "model"]
         for values, table in report.table.group_by(keys, maintain_order=True):
@@ -62,12 +69,22 @@ def _estimate(figure: Figure) -> str:
     return number(figure.value) + ("" if figure.se is None else f" ± {number(figure.se)}")
 
 
+def _name(figure: Figure) -> str:
+    return figure.metric if figure.label is None else f"{figure.metric} ({figure.label})"
+
+
+def _one_by_one(title: str, figures: Sequence[Figure]) -> Sheet:
+    rows = [[Cell(text) for text in (_name(f), f.model or "", _estimate(f), number(f.n))] for f in figures]
+    notes = [f"{_name(f)} of {f.model}: {note}" for f in figures for note in f.notes]
+    return Sheet(title, ["metric", "of", "value", "n"], rows, notes)
+
+
 def _side_by_side(title: str, figures: Sequence[Figure]) -> Sheet:
     models = list(dict.fromkeys(figure.model for figure in figures))
     lines: dict[str, dict[str | None, Figure]] = {}
     remarks: dict[str, dict[str, list[str | None]]] = {}
     for figure in figures:
-        name = figure.metric if figure.label is None else f"{figure.metric} ({figure.label})"
+        name = _name(figure)
         lines.setdefault(name, {})[figure.model] = figure
         for remark in figure.notes:
             remarks.setdefault(remark, {}).setdefault(name, []).append(figure.model)
@@ -95,8 +112,11 @@ def _table(title: str, table: pl.DataFrame) -> Sheet:
         bars = pl.Series(" ", [_bar(lift / tallest) for lift in table["lift"].fill_null(0)])
         depths = pl.Series("depth", [f"{depth * 100:.4g}%" for depth in table["depth"]])
         table = table.select(_LIFT_COLUMNS).with_columns(depths, bars)
-    rows = [[Cell(value if isinstance(value, str) else number(value)) for value in row] for row in table.iter_rows()]
-    return Sheet(title, table.columns, rows)
+    columns = []
+    for column in table.iter_columns():
+        decimals = _decimals(column) if column.dtype.is_numeric() else None
+        columns.append([Cell(value if decimals is None else number(value, decimals)) for value in column])
+    return Sheet(title, table.columns, list(zip(*columns)))
 
 
 def _bar(share: float) -> str:

@@ -47,7 +47,8 @@ class Spelling:
         return Spelling(("", *(given or MISSING)), options.decimal_comma, options.label_case == "ignore")
 
     def is_missing(self, text: pl.Series) -> pl.Series:
-        return text.str.strip_chars().str.to_lowercase().is_in(self.missing).fill_null(True)
+        test = pl.first().str.strip_chars().str.to_lowercase().is_in(self.missing).fill_null(True)
+        return text.to_frame().select(test).to_series()
 
     def labels(self, text: pl.Series) -> pl.Series:
         """Null where missing."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sampkit.tables.records import Record
 
@@ -18,6 +19,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|summe?:?|gesamt:?", re.IGNORECASE)
 _MOST_TITLES = 50
 
 
+@lru_cache(4096)
 def _kind(cell: str) -> str | None:
     cell = cell.strip()
     if cell.lower() in _NO_VALUE:

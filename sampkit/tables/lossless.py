@@ -1,51 +1,57 @@
 """Types for the columns of a CSV file that is written as Parquet: only those that lose nothing."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from functools import reduce
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from sampkit.arrays import Array
 from sampkit.tables.cells import as_text
-from sampkit.tables.table import Table
+from sampkit.tables.table import Batch, Table
 
 
-def _lossless(text: pl.Series) -> set[str] | None:
-    """The types whose own text gives back every cell; None if there are no cells to judge by."""
-    text = text.drop_nulls()
-    text = text.filter(text != "") if (text == "").any() else text
-    if text.is_empty():
-        return None
-    kinds = set()
-    if text.is_in(["true", "false"]).all():
-        kinds.add("bool")
-    if text.str.contains(r"^\d{4}-\d\d-\d\d$").all() and not text.str.to_date("%F", strict=False).null_count():
-        kinds.add("date32")
-    floats = text.cast(pl.Float64, strict=False)
-    if floats.is_finite().sum() == len(text):
-        if text.cast(pl.Int64, strict=False).cast(pl.String).eq_missing(text).all():
-            kinds.add("int64")
-        # Programs write 5.0 and 1e-07 for floats; neither says more than the value does.
-        odd = text.filter(as_text(floats) != text.str.replace(r"^(-?\d+)\.0$", "$1")).unique()
-        exact = not text.str.contains(r"^-?\d{16,}$").any()
-        if exact and all(_is_exact_exponent(cell) for cell in odd):
-            kinds.add("double")
-    return kinds
+def _is_float(text: pl.Series) -> pl.Series:
+    # Programs write 5.0 and 1e-07 for floats; neither says more than the value does.
+    fits = text.str.contains(r"^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?$") & (text.str.len_bytes() <= 15)
+    unsure = (~fits & text.cast(pl.Float64, strict=False).is_finite()).arg_true()
+    long = text.gather(unsure)
+    exact = (as_text(long.cast(pl.Float64)) == long) & long.str.contains(".", literal=True)
+    with_exponent = long.filter(long.str.contains("e[-+]")).unique()
+    short = [cell for cell in with_exponent if Decimal(cell) == Decimal(repr(float(cell)))]
+    return fits.scatter(unsure, exact | long.is_in(short)) if len(unsure) else fits
 
 
-def _is_exact_exponent(cell: str) -> bool:
-    return ("e-" in cell or "e+" in cell) and Decimal(cell) == Decimal(repr(float(cell)))
+# Whether each cell's text can be had back from a value of the type. The first type that fits a column wins.
+_FITS: dict[str, Callable[[pl.Series], pl.Series]] = {
+    "int64": lambda text: text.cast(pl.Int64, strict=False).cast(pl.String) == text,
+    "double": _is_float,
+    "bool": lambda text: text.is_in(["true", "false"]),
+    "date32": lambda text: text.str.to_date("%F", strict=False).cast(pl.String) == text,
+}
 
 
 def lossless_types(table: Table) -> list[pa.DataType]:
-    columns = range(len(table.names))
-    found = table.map(lambda batch: [_lossless(text) for text in batch.text(columns)], None)
-    fits = reduce(lambda old, new: [b if a is None else a if b is None else a & b for a, b in zip(old, new)], found)
-    order = ("int64", "double", "bool", "date32")
-    return [pa.type_for_alias(next((kind for kind in order if kind in (fit or ())), "string")) for fit in fits]
+    width = len(table.names)
+    possible = np.ones((len(_FITS), width), np.bool_)  # narrowed as batches come in, which saves work on later ones
+
+    def has_values(batch: Batch) -> Array:
+        columns = batch.text(range(width))
+        for fits, test in zip(possible, _FITS.values()):
+            if len(open_columns := np.flatnonzero(fits)):
+                # End to end, so that a wide table does not cost a call per column.
+                text = pl.concat([columns[index] for index in open_columns], rechunk=True)
+                passed = (test(text).fill_null(False) | (text == "").fill_null(True)).to_numpy()
+                fits[open_columns[~passed.reshape(len(open_columns), -1).all(axis=1)]] = False
+        return np.asarray((pl.concat(columns) != "").fill_null(False).to_numpy().reshape(width, -1).any(axis=1))
+
+    possible &= reduce(np.logical_or, table.map(has_values, None))
+    return [pa.type_for_alias([*_FITS, "string"][int(np.argmax([*column, True]))]) for column in possible.T]
 
 
 def typed(cells: pl.Series, kind: pa.DataType) -> pa.Array:
-    if cells.dtype == pl.String and kind != pa.string():
+    if cells.dtype == pl.String and kind != pa.string() and (cells == "").any():
         cells = cells.replace("", None)
     return pa.nulls(len(cells), kind) if cells.null_count() == len(cells) else cells.to_arrow().cast(kind)

@@ -56,7 +56,7 @@ class ParquetFile:
             self.schema = reader.schema_arrow
         self.names: list[str] = self.schema.names
         row_bytes = max(4 * len(leaves), stored // max(self.rows, 1), 1)
-        self._block_rows = max(1, 2 * block_bytes() // row_bytes)
+        self._block_rows = max(1, 2 * block_bytes(len(leaves)) // row_bytes)
 
     def estimated_blocks(self) -> int:
         return self.rows // self._block_rows + 1

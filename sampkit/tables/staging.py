@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import secrets
 import signal
 import stat
 from collections.abc import Iterator, Sequence
@@ -118,7 +117,7 @@ class Staging:
         for folder in reversed([parent for parent in target.parents if not parent.exists()]):
             self._made_folders.append(folder)
             folder.mkdir(exist_ok=True)
-        self._pending[target] = target.with_name(f".sampkit-{secrets.token_hex(8)}.tmp")
+        self._pending[target] = target.with_name(f".sampkit-{os.urandom(8).hex()}.tmp")
         descriptor = os.open(self._pending[target], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         if old:
             os.fchmod(descriptor, stat.S_IMODE(old.st_mode))

@@ -16,8 +16,9 @@ from sampkit.tables.regular import prove_regular
 from sampkit.tables.sources import Source, Spool
 
 
-def block_bytes() -> int:
-    return max(1, int(os.environ.get("SAMPKIT_BLOCK_BYTES", 4 << 20)))
+def block_bytes(columns: int) -> int:
+    """Larger for wide tables, where the cost of a block is per column. The variable is for tests."""
+    return max(1, int(os.environ.get("SAMPKIT_BLOCK_BYTES", min(max(4 << 20, columns << 14), 20 << 20))))
 
 
 class _ValueInPadding(UserError):
@@ -49,7 +50,8 @@ class TextBlock:
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         # Our own header keeps Polars from renaming columns, or taking the first bytes for a compression mark.
         scan = pl.scan_csv(self.file.numbered + self.data(), separator=self.file.delimiter, schema=self.file.schema)
-        frame = scan.select(f"c{column}" for column in sorted(set(columns))).collect()
+        wanted = sorted(set(columns))
+        frame = (scan if len(wanted) == len(self.file.names) else scan.select(f"c{c}" for c in wanted)).collect()
         assert frame.height == self.rows
         return [frame[f"c{column}"] for column in columns]
 
@@ -76,12 +78,13 @@ class TextFile:
         self.schema = dict.fromkeys((f"c{index}" for index in range(len(self.names))), pl.String)
         self.numbered = (self.delimiter.join(f'"{name}"' for name in self.schema) + "\n").encode()
         self._header_cells = [name.encode().decode("latin-1") for name in self.names]
+        self._block_bytes = block_bytes(len(self.names))
         self._known: list[TextBlock] = []
         self._offset, self._line = self.dialect.start, self.dialect.line
         self._skipped = {"empty row": 0, "repeated header": 0}
 
     def estimated_blocks(self) -> int:
-        return self.source.size // block_bytes() + 1
+        return self.source.size // self._block_bytes + 1
 
     def blocks(self) -> Iterator[TextBlock]:
         yield from list(self._known)
@@ -111,7 +114,7 @@ class TextFile:
         if self.dialect.spaced:
             return None
         left = self.dialect.end - self._offset
-        data = self.source.read(self._offset, min(block_bytes(), left))
+        data = self.source.read(self._offset, min(self._block_bytes, left))
         if len(data) == left and not data.endswith(b"\n"):
             data += b"\n"
         header = self.dialect.header if self.dialect.typed else None
@@ -124,7 +127,7 @@ class TextFile:
     def _repaired_block(self) -> TextBlock:
         kept: list[str] = []
         gaps = []
-        budget, width = block_bytes(), len(self.names)
+        budget, width = self._block_bytes, len(self.names)
         for record in self.records(self._offset, self._line):
             if self.is_data(record):
                 if len(record.cells) != width:
