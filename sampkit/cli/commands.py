@@ -42,7 +42,7 @@ def split(job: "Job", options: o.Split, design: o.Design, writing: o.PartsWritin
 @command(
     "cv data.csv -k 5 --strata churn -O folds/",
     "cv data.csv --time date --horizon 2w",
-    "cv data.csv --exec 'python fit.py {train} {valid}' | sampkit score --truth churn --prob p --fold fold",
+    "cv data.csv --exec 'python fit.py churn 1 {train} {valid}' -o predictions.csv",
 )
 def cv(job: "Job", options: o.Folds, design: o.Design, executing: o.Executing, writing: o.PartsWriting) -> None:
     """Make cross-validation folds, or run a program on each."""

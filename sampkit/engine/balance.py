@@ -25,7 +25,7 @@ def balance(job: Job, options: Balance, smote: Smote, writing: Writing) -> None:
     writer = Writer(job, table, writing)
     target = LabelField(table, [table.find(options.required("target"), "--target")])
     load(table, [target])
-    target.refuse_case_twins()
+    target.refuse_twins()
     classes = target.labels
     check_classes(classes, target.name)
     targets = class_targets(classes.sizes, options, smote.grow)

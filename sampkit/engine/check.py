@@ -19,6 +19,7 @@ from sampkit.metrics.drift import Comparison
 from sampkit.metrics.gates import failures, parse_rules
 from sampkit.options import Check, Reporting
 from sampkit.report import Figure, Report
+from sampkit.tables.cells import value_of
 from sampkit.tables.fields import LabelField, load
 from sampkit.tables.table import Table
 
@@ -111,7 +112,7 @@ def _aligned(reference: Labels, other: Labels) -> tuple[pl.Series, Comparison]:
     numeric = names.count() > 0 and all(
         side.numbers is not None or not side.names.count() for side in (reference, other)
     )
-    keys = names.cast(pl.Float64) if numeric else names
+    keys = value_of(names) if numeric else names
     ranks = keys.rank("dense") - 1
     count = ranks.drop_nulls().n_unique()
     codes: Array = ranks.fill_null(count).to_numpy()

@@ -35,7 +35,7 @@ class _Statistic:
 
     def _matches(self, field: LabelField) -> Array:
         names, label = field.labels.names, self.label or ""
-        field.refuse_case_twins()
+        field.refuse_twins()
         wanted = names == label if label in names else names.str.to_lowercase() == label.lower()
         if wanted.sum() != 1:
             raise UserError(f"--stat {self.text}: no row has {quoted(label)}. {suggestion(label, names.head(1000))}")

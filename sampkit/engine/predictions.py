@@ -145,7 +145,7 @@ def _check_classes(*fields: LabelField) -> None:
                 f"column {quoted(field.name)} has {count:,} labels in {rows:,} rows ({field.labels.listed()}): an id "
                 f"or a quantity, not classes (limit {MAX_CLASSES:,}). Name the class column, or use --task regression."
             )
-    fields[0].refuse_case_twins(*fields[1:])
+    fields[0].refuse_twins(*fields[1:])
 
 
 def _two_classes(table: Table, labels: list[str], given: str | None) -> tuple[str, str] | None:

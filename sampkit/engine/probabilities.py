@@ -21,7 +21,7 @@ def class_probabilities(
     required = [column for field in (truth, *others) if field and field.required for column in field.columns]
     table.drop_missing(required + [column for found in candidates.values() for column in found.values()])
     load(table, [truth, *others], drop_missing=False)
-    truth.refuse_case_twins()
+    truth.refuse_twins()
     return [(pattern, *_load(truth, pattern, found)) for pattern, found in candidates.items()]
 
 

@@ -29,6 +29,11 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
+def value_of(labels: pl.Series) -> pl.Series:
+    """Null where a label is not a number. Word processors write minus as U+2212."""
+    return labels.str.replace("\u2212", "-", literal=True).cast(pl.Float64, strict=False)
+
+
 def _without_exponent(number: float) -> str:
     return np.format_float_positional(number, trim="-") if 1e-30 <= abs(number) < 1e30 else repr(number)
 
@@ -75,7 +80,7 @@ class Spelling:
                 text = text.str.replace_many([",", "."], [".", "!"])  # a point may separate thousands: refuse it
             numbers = text.cast(pl.Float64, strict=False)
             if numbers.null_count() > text.null_count():
-                numbers = text.str.strip_chars().str.replace("\u2212", "-").cast(pl.Float64, strict=False)
+                numbers = value_of(text.str.strip_chars())
         unusable = ~numbers.is_finite()
         if any(re.match(r"[-+]?\d", word) for word in self.missing):  # such as --na -999
             unusable |= self.is_missing(as_text(cells))

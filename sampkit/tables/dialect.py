@@ -135,9 +135,10 @@ def _choose_delimiter(source: Source, head: Sequence[str], options: Reading, fin
 
 
 def _is_spaced(rows: Sequence[Record], delimiter: str) -> bool:
-    unquoted = re.sub('"[^"]*"', '""', "".join(row.raw for row in rows[:20]))
-    tight = re.search(f"{re.escape(delimiter)}[^ \r\n]", unquoted)
-    return delimiter != " " and delimiter + " " in rows[0].raw and delimiter + " " in unquoted and not tight
+    """Whether a space follows every separator. Before a quote it may be absent, or the quote would not count."""
+    unquoted = [re.sub('"[^"]*"', '""', row.raw) for row in rows[:20]]
+    tight = re.search(f'{re.escape(delimiter)}[^ "\r\n]', "".join(unquoted))
+    return delimiter != " " and delimiter + " " in unquoted[0] and not tight
 
 
 def _widths(header: Record, body: Sequence[Record], trim: bool) -> tuple[int, int]:

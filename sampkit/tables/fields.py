@@ -11,7 +11,7 @@ from xxhash import xxh64_intdigest
 from sampkit.arrays import Array, code_type, narrow
 from sampkit.errors import UserError, counted, quoted
 from sampkit.labels import Labels, cross
-from sampkit.tables.cells import DRESSED_NUMBER, as_text
+from sampkit.tables.cells import DRESSED_NUMBER, as_text, value_of
 from sampkit.tables.sources import Spool
 from sampkit.tables.table import Batch, Table
 
@@ -138,7 +138,7 @@ class LabelField(Field):
 
     def _labels(self, index: int) -> Labels:
         label = self.table.spelling.labels(self._seen[index].to_series())
-        number = label.cast(pl.Float64, strict=False)
+        number = value_of(label)
         numeric = number.is_finite().sum() == label.count() > 0
         order = ["number", "label"] if numeric else ["label"]
         ranked = pl.DataFrame({"label": label, "number": number}).with_row_index().sort(order, nulls_last=True)
@@ -153,7 +153,7 @@ class LabelField(Field):
         labels = self.each[index]
         if labels.numbers is not None:
             return
-        plain = labels.names.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+        plain = value_of(labels.names).is_finite().fill_null(False)
         numberlike = plain | labels.names.str.contains(DRESSED_NUMBER).fill_null(False)
         odd = (~plain & labels.names.is_not_null()).to_numpy()
         if odd.any() and (always or numberlike.mean() > 0.6):  # type: ignore[operator]
@@ -161,14 +161,20 @@ class LabelField(Field):
             name, cell = self.table.names[self.columns[index]], labels.names[int(labels.codes[row])]
             raise not_a_number(self.table, self.table.place(row), name, cell, alternative)
 
-    def refuse_case_twins(self, *others: "LabelField") -> None:
+    def refuse_twins(self, *others: "LabelField") -> None:
+        """Stop at labels that look like one class typed in two ways."""
+        if self.table.options.label_case == "keep":
+            return
         names = pl.concat([field.labels.names for field in (self, *others)]).drop_nulls().unique().sort()
-        twins = names.filter(names.str.to_lowercase().is_duplicated()).to_list()
-        if twins and not self.table.options.label_case:
-            pair = [name for name in twins if name.lower() == twins[0].lower()]
+        plain = names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+        if len(twins := plain.filter(plain.is_duplicated())):
+            one, other, *_ = names.filter(plain == twins[0])
+            how, remedy = "a full stop or the form of a character", "Spell them alike"
+            if one.lower() == other.lower():
+                how, remedy = "letter case", "Add --label-case ignore"
             raise UserError(
-                f"{self.table.name}: the labels {quoted(pair[0])} and {quoted(pair[-1])} differ only in letter case. "
-                "Add --label-case ignore if they are one class, or --label-case keep if they are two."
+                f"{self.table.name}: the labels {quoted(one)} and {quoted(other)} differ only in {how}. "
+                f"{remedy} if they are one class, or add --label-case keep if they are two."
             )
 
 

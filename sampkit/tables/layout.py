@@ -70,6 +70,8 @@ def looks_like_data(row: Record, body: Sequence[Record]) -> bool:
 
 
 def looks_like_units(row: Record, body: Sequence[Record]) -> bool:
+    if {cell.strip() for cell in row.cells} == {"", "-"} and typed_columns(body):
+        return True  # "no unit" under each number
     cells = [(cell, own) for cell, own, _ in _over_typed(row, body) if own]
     if not cells or len(body) < 2 or any(own != "text" or len(cell) > 30 for cell, own in cells):
         return False
@@ -96,7 +98,8 @@ def find_header(rows: Sequence[Record]) -> int | None:
             # The row above the data is the header, even if its last names are empty.
             above = max(index - 1, 0)
             return above if len(rows[above].cells) >= extent and _filled(rows[above]) > 1 else 0
-        if reach(row) == extent and not (index == 0 and row.raw.startswith("# ") and _is_header(rows[1:])):
+        is_comment = row.raw.startswith("# ") and (_is_header(body) or any(r.raw.startswith("#") for r in body[:1]))
+        if reach(row) == extent and not is_comment:
             break
     else:
         return 0
@@ -115,14 +118,6 @@ def find_header(rows: Sequence[Record]) -> int | None:
 
 def _is_header(rows: Sequence[Record]) -> bool:
     """Whether the first row has names above columns of numbers or dates."""
-    cells = _over_typed(rows[0], rows[1:]) if rows else []
-    named = [own for cell, own, _ in cells if cell]
-    return (
-        bool(named)
-        and all(named)
-        and not looks_like_data(rows[0], rows[1:])
-        and (
-            all(own != kind for _, own, kind in cells)
-            or all(own == "text" or _YEAR.fullmatch(c) for c, own, _ in cells)
-        )
-    )
+    cells = [cell for cell in _over_typed(rows[0], rows[1:]) if cell[0]] if rows else []
+    named = all(own and (own != kind or _YEAR.fullmatch(cell)) for cell, own, kind in cells)
+    return bool(cells) and named and not looks_like_data(rows[0], rows[1:])

@@ -9,6 +9,7 @@ import polars as pl
 from sampkit.arrays import Array
 from sampkit.errors import UserError, quoted
 from sampkit.labels import Times, recode
+from sampkit.tables.cells import value_of
 from sampkit.tables.fields import LabelField
 
 _CLOCK = (
@@ -25,9 +26,6 @@ _CERTAIN = (
     (r"[a-z]{3} \d\d? \d{4}", "%b %d %Y"),
     (r"\d\d? [a-z]{3} \d\d", "%d %b %y"),
     (r"[a-z]{3} \d\d? \d\d", "%b %d %y"),
-    (r"\d{4} \d\d?", "%Y %m"),
-    (r"\d\d? \d{4}", "%m %Y"),
-    (r"[a-z]{3} \d{4}", "%b %Y"),
 )
 _LONG, _SHORT = r"\d\d? \d\d? \d{4}", r"\d\d? \d\d? \d\d"
 _READINGS = (
@@ -60,6 +58,7 @@ def _parse_days(spelt: pl.Series) -> pl.Series:
         .str.replace_many(["q1", "q2", "q3", "q4"], [" 1", " 4", " 7", " 10"])
         .str.replace("  ", " ", literal=True)
         .str.strip_chars()
+        .str.replace(r"^(\d{4}) (\w{1,3})$|^(\w{1,3}) (\d{4})$", "$1$4 $2$3 1")  # a month means its first day
     )
 
     def read(spellings: tuple[tuple[str, str], ...]) -> pl.Series:
@@ -109,7 +108,7 @@ def instants_of(fields: Sequence[LabelField], pattern: str | None) -> tuple[list
     """The time of each label of these columns, read as one, and whether they are dates rather than plain numbers."""
     names = pl.concat([field.labels.names for field in fields])
     ends = np.cumsum([len(field.labels) for field in fields])
-    numbers = names.cast(pl.Float64, strict=False)
+    numbers = value_of(names)
     compact_dates = names.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$").all()
     if numbers.is_finite().sum() == len(names) and not pattern and not compact_dates:
         whole = names.cast(pl.Int64, strict=False)  # nanosecond counts do not fit a float

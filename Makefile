@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+SETUP ?= $(VENV)/.installed
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint bench growth completions docs
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := demo
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: $(SETUP)
+	rm -rf build/demo && mkdir -p build/demo
+	cp fixtures/attrition.csv fixtures/fit.py fixtures/pipeline.mk build/demo
+	$(MAKE) --no-print-directory -C build/demo -f pipeline.mk
+
+test: $(SETUP)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+lint: $(SETUP)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# ONLY='split cp' runs the jobs whose names have these words. Bytecode is compiled first, as in an install.
+bench: $(SETUP)
+	$(BIN)/python -m compileall -q sampkit
+	$(BIN)/python benchmarks/compare.py $(ONLY)
+
+growth: $(SETUP)
+	$(BIN)/python benchmarks/growth.py $(ONLY)
+
+completions: $(SETUP)
+	$(BIN)/sampkit --completion bash > completions/sampkit.bash
+	$(BIN)/sampkit --completion zsh > completions/_sampkit
+	$(BIN)/sampkit --completion fish > completions/sampkit.fish
+
+docs: $(SETUP)
+	$(BIN)/python docs/make_metrics.py > docs/metrics.md

@@ -1,0 +1,123 @@
+import json
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import ATTRITION, DATA, ROOT, put, shell, table
+from scipy.stats import ks_2samp
+
+
+def test_balancing_before_the_split_is_caught(sk):
+    sk(f"balance {ATTRITION} --target Attrition --method up -o up.csv")
+    sk("split up.csv -O wrong")
+    result = sk("check wrong", status=1)
+    assert result.value("shared_rows") > 200 and "= wrong/train.csv line" in result.figure("shared_rows")["note"]
+    sk("check wrong --require 'shared_rows<=500'")
+    sk(f"split {ATTRITION} -O right")
+    sk("balance right/train.csv --target Attrition --method up --mark -o up.csv")
+    assert sk("check up.csv right/test.csv").value("shared_rows") == 0
+    assert sk("check right/test.csv up.csv", status=1).value("added_rows") > 0
+
+
+@pytest.mark.parametrize(
+    ("right", "metric"),
+    [("--group user", "shared_groups"), ("--key user", "shared_keys"), ("--time date", "time_overlap")],
+)
+@pytest.mark.parametrize("command", ["split --valid 0.1", "cv -k 3"])
+def test_row_wise_splits_leak(sk, command, right, metric):
+    sk(f"{command} {DATA} -O wrong")
+    assert f"failed: {metric}" in sk(f"check wrong {right}", status=1).err
+    sk(f"{command} {DATA} {right} -O right")
+    assert sk(f"check right {right}").count("metric", "value")[metric, "0"] == (3 if "cv" in command else 2)
+
+
+def test_counts_and_examples(sk):
+    table("a.csv", k=list("abc"), t=[1, 2, 3], x=[1, 2, 3])
+    table("b.csv", x=[3, 3, 2, 9], k=list("cccz"), t=[3, 3, 4, 5])
+    result = sk("check a.csv b.csv --key k --time t", status=1)
+    assert [result.value(name) for name in ("shared_rows", "shared_keys", "time_overlap")] == [2, 1, 2]
+    assert (
+        result.figure("shared_rows")["note"] == "b.csv line 2 = a.csv line 4"
+        and '"c"' in result.figure("shared_keys")["note"]
+    )
+    assert sk("check a.csv b.csv --exclude t,x", status=1).value("shared_rows") == 3
+
+
+def test_csv_and_parquet_compare_by_value(sk):
+    put("x,n,at,flag,gap,id\n1.50,1e3,2024-01-02 03:04:05,TRUE,NA,12345678901234567890\n")
+    columns = {"x": [1.5] * 2, "n": [1000] * 2, "at": [datetime(2024, 1, 2, 3, 4, 5)] * 2, "flag": [True] * 2}
+    ids = ["12345678901234567890", "12345678901234567891"]
+    pq.write_table(pa.table({**columns, "gap": pa.nulls(2, pa.float64()), "id": ids}), "b.parquet")
+    assert sk("check in.csv b.parquet", status=1).value("shared_rows") == 1
+
+
+def test_swapped_cells_are_another_row(sk):
+    table("a.csv", x=[1, 7], y=[2, 7])
+    table("b.csv", x=[2, "007", 8], y=[1, 7, 8])
+    assert sk("check a.csv b.csv").value("shared_rows") == 0
+
+
+def test_representativeness(sk):
+    random = np.random.default_rng(0)
+    whole, part = random.normal(size=1000), random.normal(0.5, size=300).round(1)
+    table("whole.csv", x=whole, s=["a"] * 500 + ["b"] * 500)
+    table("part.csv", x=part, s=["a"] * 240 + ["b"] * 60)
+    result = sk("check part.csv --population whole.csv --require 'tvd<=0.1'", status=1)
+    assert result.value("ks", class_="x") == pytest.approx(ks_2samp(whole, part).statistic)
+    assert result.value("tvd", class_="s") == pytest.approx(0.3)
+    assert result.value("psi", class_="s") == pytest.approx(0.3 * np.log(0.8 / 0.5) - 0.3 * np.log(0.2 / 0.5))
+    shares = np.bincount(np.searchsorted(np.sort(whole)[99:-1:100], part)) / 300
+    assert result.value("psi", class_="x") == pytest.approx(((shares - 0.1) * np.log(shares / 0.1)).sum())
+    assert "shared_rows" not in result.out
+
+
+def test_requests_that_check_nothing(refused):
+    refused(f"check {DATA}", "--population")
+    refused(f"check {DATA} {DATA} --require 'shared_keys<=0'", "nothing in this report")
+    refused(f"check {DATA} --population {DATA} --key id", "--key")
+
+
+@pytest.mark.parametrize("changed", ["data.csv", "parts/test.csv"])
+def test_manifest_survives_a_move_and_notices_one_byte(sk, changed):
+    put(DATA.read_bytes(), "here/data.csv")
+    command = "split here/data.csv --strata churn --seed 5 -O here/parts --manifest here/parts/manifest.json"
+    sk(command)
+    first = Path("here/parts/manifest.json").read_text()
+    sk(command)
+    assert Path("here/parts/manifest.json").read_text() == first
+    record = json.loads(first)
+    assert (record["seed"], record["options"]["--strata"], record["rows"]) == (5, ["churn"], 1000)
+    assert [(entry["path"], entry["rows"]) for entry in record["outputs"]] == [("train.csv", 800), ("test.csv", 200)]
+    shutil.move("here", "there")
+    sk("check --manifest there/parts/manifest.json")
+    file = Path("there", changed)
+    file.write_bytes(file.read_bytes().replace(b"u", b"v", 1))
+    assert f"{file.name} has changed" in sk("check --manifest there/parts/manifest.json", status=1).err
+
+
+def test_edited_damaged_and_newer_manifests(sk, refused):
+    sk(f"sample {DATA} -n 5 -o s.csv --manifest m.json")
+    text = Path("m.json").read_text()
+    put(text.replace('"seed": 0', '"seed": 1'), "m.json")
+    assert "edited" in sk("check --manifest m.json", status=1).err
+    put(text.replace('"format_version": 1', '"format_version": 2'), "m.json")
+    refused("check --manifest m.json", "Upgrade")
+    put(text[:50], "m.json")
+    refused("check --manifest m.json", "damaged")
+
+
+def test_a_manifest_of_pipes(sk):
+    shell(f"cat {DATA} | sampkit sample -n 5 --manifest m.json > s.csv")
+    sk("check --manifest m.json", status=1)
+    assert sk(f"check --manifest m.json s.csv {DATA}").column("value") == ["0"] * 3
+
+
+def test_files_stored_with_format_1_still_open(sk):
+    stored = ROOT / "tests/stored/format1"
+    assert sk(f"check --manifest {stored}/manifest.json").column("value") == ["0"] * 4
+    again = sk(f"split {stored}/input.csv --extend {stored} --key id --only test")
+    assert again.out == (stored / "test.csv").read_text()

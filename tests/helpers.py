@@ -1,0 +1,80 @@
+import csv
+import io
+import os
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ATTRITION = ROOT / "fixtures/attrition.csv"
+DATA, PREDS = ROOT / "fixtures/data.csv", ROOT / "fixtures/preds.csv"
+ENV = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def cells(text, delimiter=","):
+    return list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+
+
+def records(text):
+    return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def read(path):
+    return records(Path(path).read_bytes().decode())
+
+
+def put(content, name="in.csv"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def table(name="in.csv", /, **columns):
+    text = io.StringIO()
+    lists = [column.tolist() if hasattr(column, "tolist") else column for column in columns.values()]
+    csv.writer(text, lineterminator="\n").writerows([columns, *zip(*lists, strict=True)])
+    return put(text.getvalue(), name)
+
+
+def shell(script, **env):
+    """The installed command in a process of its own, for pipes, signals and the environment."""
+    return subprocess.run(
+        ["bash", "-c", script],
+        capture_output=True,
+        text=True,
+        env={**ENV, **env},
+        stdin=subprocess.DEVNULL,
+        timeout=120,
+    )
+
+
+def files():
+    return sorted(str(path) for path in Path().rglob("*"))
+
+
+@dataclass
+class Result:
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return records(self.out)
+
+    def column(self, name, kind=str):
+        return [kind(row[name]) for row in self.rows]
+
+    def count(self, *names):
+        return Counter(row[names[0]] if len(names) == 1 else tuple(row[name] for name in names) for row in self.rows)
+
+    def figure(self, metric, **where):
+        (row,) = (
+            r for r in self.rows if r["metric"] == metric and all(r[k.rstrip("_")] == v for k, v in where.items())
+        )
+        numbers = {name: float(row[name]) if row[name] else None for name in ("value", "se", "lower", "upper")}
+        return {**row, **numbers}
+
+    def value(self, metric, **where):
+        return self.figure(metric, **where)["value"]

@@ -1,0 +1,105 @@
+from datetime import datetime, timedelta
+
+import pytest
+from helpers import put, table
+
+DAYS = [datetime(2023, 12, 20, 15, 30) + timedelta(days=day) for day in (30, 1, 14, 2, 45, 9)]
+SPELLINGS = [
+    "%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%-m/%-d/%y", "%d %b %Y", "%d-%b-%y",
+    "%B %-d, %Y", "%a, %d %b %Y %H:%M:%S GMT", "%Y-%m-%dT%H:%M:%S.250Z", "%m/%d/%Y %I:%M %p", " %Y-%m-%d %H:%M ",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_date_spellings(sk, spelling):
+    table(t=[day.strftime(spelling) for day in DAYS], name=list("abcdef"))
+    result = sk("split in.csv --time t --test 2 --gap 16d")
+    assert [(row["name"], row["part"]) for row in result.rows] == [
+        ("a", "test"), ("b", "train"), ("d", "train"), ("e", "test"), ("f", "train"),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["2024-01-01T12:00:00+05:30", "2024-01-01T07:00Z", "2024-01-01 03:00:00-0500"],
+        ["1/1/2024 12:15 AM", "1/1/2024 11:00 am", "1/1/2024 12:05 PM"],
+        ["2023-Q4", "2024Q1", "2024 Q2"],
+        ["Nov 2023", "December 2023", "Jan 2024"],
+        ["1700000000000000001", "1700000000000000002", "1700000000000000003"],
+        ["9", " 1e1", "10.5"],
+    ],
+)
+def test_times_compare_by_value(sk, times):
+    table(t=times[::-1])
+    assert sk("split in.csv --time t --valid 1 --test 1").column("part") == ["test", "valid", "train"]
+
+
+def test_ambiguous_dates(sk, refused):
+    table(t=["01/02/2024", "02/01/2024", "01/01/2024"])
+    refused("split in.csv --time t", "day-first", "--time-format")
+    assert sk("split in.csv --time t --time-format %d/%m/%Y --only test").column("t") == ["01/02/2024"]
+    assert sk("split in.csv --time t --time-format %m/%d/%Y --only test").column("t") == ["02/01/2024"]
+    refused("split in.csv --time t --time-format %Y-%m-%d", "line", "does not fit")
+
+
+@pytest.mark.parametrize(
+    ("times", "word"),
+    [
+        (["2024-01-01", "soon", "2024-01-03"], "not a date"),
+        (["2024-01-01", "2024-02-30", "2024-01-03"], "not a date"),
+        (["2024-01-01T00:00Z", "2024-01-02T00:00", "2024-01-03T00:00Z"], "time zone"),
+        (["2024-01-01", "NA", "2024-01-03"], "--drop-missing"),
+    ],
+)
+def test_bad_times(refused, times, word):
+    table(t=times)
+    refused("split in.csv --time t", "line 3", word)
+
+
+@pytest.mark.parametrize(
+    ("cell", "remedy"),
+    [("0,91", "--decimal-comma"), ("1,234.5", "thousands"), ("12 kg", "units"), ("50%", "percent"), ("oops", "--na")],
+)
+@pytest.mark.parametrize(
+    "command", ["score in.csv --truth y --pred p", "score in.csv --truth p --pred y", "bootstrap in.csv --stat mean:p"]
+)
+def test_cells_that_are_not_numbers(refused, command, cell, remedy):
+    table(y=[1.5, 2, 3, 4], p=[1, 2.5, cell, 3])
+    refused(f"{command} -o out.csv", "line 4", cell, remedy)
+
+
+def test_padded_numbers_exponents_and_decimal_commas(sk, refused):
+    table(y=[" 1.5 ", "2e0", "+3"], p=["1", "\u22122", ".5E1"])
+    assert sk("score in.csv --truth y --pred p").value("mae") == pytest.approx(6.5 / 3)
+    put("y;p\n1,5;1\n2;-2\n3;5,0\n")
+    refused("score in.csv --truth y --pred p", "--decimal-comma")
+    assert sk("score in.csv --truth y --pred p --decimal-comma").value("mae") == pytest.approx(6.5 / 3)
+    put("y;p\n1.234;1\n2,5;2\n")
+    refused("score in.csv --truth y --pred p --decimal-comma --task regression", "1.234", "thousands")
+
+
+def test_label_rules(sk):
+    table(g=["7", "7.0", " 7 ", "007", "é", "e\u0301", "TRUE", "true", "a", "A"])
+    folds = sk("cv in.csv --method loo --group g").column("fold")
+    assert [folds.index(fold) for fold in folds] == [0, 0, 0, 3, 4, 4, 6, 6, 8, 9]
+
+
+def test_missing_values(sk, refused):
+    table(i=range(8), g=["a", "", "b", "N/A", "c", "null", "?", "d"])
+    refused("split in.csv --group g", "line 3", "3 rows", "--drop-missing")
+    result = sk("split in.csv --group g --drop-missing --indices")
+    assert result.column("row", int) == [0, 2, 4, 6, 7] and "dropped 3 rows" in result.err
+    assert sk("split in.csv --key g --test 0.5 --drop-missing --na '?'").column("i", int) == [0, 2, 3, 4, 5, 7]
+    table(y=[1, 2, -999], p=[1, 3, 5])
+    assert sk("score in.csv --truth y --pred p --metrics mae --na -999 --drop-missing").value("mae") == 0.5
+
+
+def test_one_class_typed_in_two_ways(sk, refused):
+    table(y=["Yes", "yes", "No"], p=[0.9, 0.8, 0.1])
+    command = "score in.csv --truth y --prob p --positive Yes"
+    refused(command, "letter case", "--label-case")
+    assert sk(f"{command} --label-case ignore").value("tp") == 2
+    assert sk(f"{command} --label-case keep").value("tp") == 1
+    table(y=["Yes", "Yes.", "No"], p=[0.9, 0.8, 0.1])
+    refused(command, "full stop")

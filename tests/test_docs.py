@@ -1,0 +1,73 @@
+"""Every command that the README and the manual show is run here."""
+
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from helpers import ENV, ROOT, shell
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Installs and make targets use this environment's packages, so that the tests need no network, and do small jobs.
+OFFLINE = {
+    "PIP_NO_INDEX": "1",
+    "PIP_NO_DEPS": "1",
+    "PIP_NO_BUILD_ISOLATION": "0",
+    "PYTHONPATH": sysconfig.get_path("purelib"),
+    "VENV": sys.prefix,
+    "SETUP": "",
+    "PYTEST_ADDOPTS": "tests/test_draws.py -k splitmix",
+    "BENCH_ROWS": "20000",
+    "BENCH_RUNS": "1",
+    "ONLY": "score",
+}
+
+
+@pytest.fixture
+def clone():
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "__pycache__")
+    shutil.copytree(ROOT, "clone", ignore=ignored)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_run(clone, page):
+    text = page.read_text()
+    blocks = re.findall(r"^```(sh|zsh|fish)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    blocks += [("sh", line) for line in re.findall(r"^\| `(sampkit [^`]+)`", text, re.MULTILINE)]
+    for language, script in blocks:
+        if language == "sh":
+            folder = "clone" if re.match(r"python3|make [a-z]", script) else "clone/fixtures"
+            result = shell(f"set -e -o pipefail; cd {folder}\n{script}", **OFFLINE)
+        elif shutil.which(language):
+            result = subprocess.run([language, "-c", script], env={**ENV, "ZDOTDIR": "."}, capture_output=True)
+        else:
+            continue
+        assert result.returncode == 0, f"{script}\n{result.stderr}"
+    for target in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / target).exists()
+
+
+def test_the_metric_reference_is_current():
+    assert shell(f"python {ROOT}/docs/make_metrics.py").stdout == (ROOT / "docs/metrics.md").read_text(), (
+        "run make docs"
+    )
+
+
+@pytest.mark.parametrize(
+    "install",
+    [
+        "pip wheel -q ./clone && pip install -q --target site sampkit-*.whl",
+        "git -C clone init -q && git -C clone add . && git -C clone -c user.name=t -c user.email=t@t commit -qm t && "
+        "pip install -q --target site git+file://$PWD/clone",
+    ],
+    ids=["wheel", "git"],
+)
+def test_it_runs_when_installed_elsewhere(clone, install):
+    result = shell(
+        f"set -e; {install}; mv clone/fixtures/data.csv .; rm -rf clone; export PYTHONPATH=site;"
+        "site/bin/sampkit sample data.csv -n 3; python -c 'import sampkit; print(sampkit.__file__)'",
+        **OFFLINE,
+    )
+    assert len(result.stdout.splitlines()) == 5 and "site/sampkit" in result.stdout, result.stderr

@@ -1,0 +1,47 @@
+"""The rows that a seed selects are a promise: a failure here means that users' splits would change."""
+
+import hashlib
+
+import numpy as np
+import pytest
+from helpers import DATA, ROOT, table
+from xxhash import xxh64_intdigest
+
+from sampkit.draws import Draws
+
+GOLDEN = [line.split("  ", 1) for line in (ROOT / "tests/golden.txt").read_text().splitlines()]
+
+
+def draw(stream, counter):
+    """docs/seeds.md, in plain Python."""
+    z = (int.from_bytes(hashlib.sha256(stream.encode()).digest()[:8]) + counter * 0x9E3779B97F4A7C15) % 2**64
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+    return z ^ z >> 31
+
+
+def test_generator_is_splitmix64():
+    stream = Draws("any")
+    vars(stream)["state"] = np.uint64(0)
+    assert stream.bits(1, 4).tolist() == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F]
+
+
+def test_rows_follow_the_specification(sk):
+    table(id=[f"k{i}" for i in range(200)])
+    by_draw = sorted(range(200), key=lambda row: draw("7/sample", row))
+    assert sk("sample in.csv -n 20 --seed 7 --indices").column("row", int) == sorted(by_draw[:20])
+    by_draw = sorted(range(200), key=lambda row: draw("7/split", row))
+    assert sk("split in.csv --seed 7 --indices --only test").column("row", int) == sorted(by_draw[160:])
+    held_out = [i for i in range(200) if draw("7/split/key", xxh64_intdigest(f"k{i}".encode())) < 0.2 * 2**64]
+    assert sk("split in.csv --seed 7 --key id --indices --only test").column("row", int) == held_out
+
+
+def test_order_settles_ties_between_shortened_keys():
+    rows, draws = 100_000, Draws("ties")
+    strata = np.arange(rows, dtype=np.uint32) % 2 * (2**32 - 1)  # leaves 15 bits of each draw
+    assert np.array_equal(draws.order(rows, strata), np.lexsort((draws.bits(0, rows), strata)))
+
+
+@pytest.mark.parametrize(("digest", "command"), GOLDEN, ids=[command for _, command in GOLDEN])
+def test_golden_rows(sk, digest, command):
+    assert hashlib.sha256(sk(f"{command} {DATA} --seed 42").out.encode()).hexdigest()[:16] == digest
