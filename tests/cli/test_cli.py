@@ -68,7 +68,8 @@ def test_completion_scripts_are_current(sk, name):
 def complete(name, line):
     words = line.split(" ")
     script = {
-        "bash": f'COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}; _sampkit; printf "%s\\n" "${{COMPREPLY[@]}}"',
+        "bash": f"COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}; _sampkit;"
+        ' printf "%s\\n" "${COMPREPLY[@]}"',
         "zsh": f"compadd() {{ print -rl $@ }}; words=({shlex.join(words)}); CURRENT={len(words)}; _sampkit",
         "fish": f"complete --do-complete {shlex.quote(line)}",
     }[name]

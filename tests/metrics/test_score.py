@@ -211,12 +211,12 @@ def covers(result, metric, truth):
 
 
 def test_coverage_of_auc_precision_and_paired_differences(sk):
-    random, sets, rows = np.random.default_rng(5), 250, 250
+    random, sets, rows = np.random.default_rng(5), 500, 250
     y = random.integers(2, size=sets * rows)
     shared = y + random.normal(0, 0.6, len(y))
     p, q = (shared + random.normal(0, 0.8, len(y)) for _ in range(2))
     table(set=np.arange(len(y)) // rows, y=y, p=p.round(4), q=q.round(4))
-    result = sk(f"{PROB} --baseline q --threshold 0.5 --by set --metrics roc_auc,precision --ci -B 300")
+    result = sk(f"{PROB} --baseline q --threshold 0.5 --by set --metrics roc_auc,precision --ci -B 250")
     assert 0.92 <= covers(result, "roc_auc", norm.cdf(0.5**0.5)) <= 0.98
     assert 0.92 <= covers(result, "precision", norm.cdf(0.5)) <= 0.98
     assert 0.92 <= covers(result, "roc_auc_diff", 0) <= 0.98
