@@ -41,7 +41,7 @@ class Matrix:
 class Chart:
     """One panel of a plot. Each series is (x, y); in a histogram x holds the bin edges."""
 
-    kind: Literal["lines", "marks", "points", "bars", "histogram"]
+    kind: Literal["lines", "steps", "marks", "points", "bars", "histogram"]
     title: str
     axes: tuple[str, str]
     series: Mapping[str, tuple[Array, Array]]

@@ -46,7 +46,7 @@ class Command:
             with handled():
                 self._run(files or [], given)
 
-        files = typer.Argument(metavar="FILE...", help="Files or folders. None, or -, reads stdin.", show_default=False)
+        files = typer.Argument(metavar="FILE", help="Files or folders. None, or -, reads stdin.", show_default=False)
         parameters = [
             _parameter("context", typer.Context, inspect.Parameter.empty),
             _parameter("files", Annotated[list[str] | None, files], None),
@@ -54,7 +54,7 @@ class Command:
         ]
         invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        examples = "\n".join(f"  sampkit {example}" for example in self.examples)
+        examples = "\n".join(f"sampkit {example}" for example in self.examples)
         app.command(name, help=self.function.__doc__, epilog=f"{self.footer}\n\nExamples:\n{examples}".strip())(invoke)
 
     def _run(self, files: list[str], given: dict[str, Any]) -> None:
@@ -99,7 +99,7 @@ def _option(option: Field[Any], group: type[Options]) -> inspect.Parameter:
     settings = typer.Option(
         *about.names.split(),
         help=about.help,
-        metavar=about.metavar,
+        metavar=" " if option.type is bool else about.metavar,
         rich_help_panel=group.__doc__,
         show_default=bool(option.default),
     )

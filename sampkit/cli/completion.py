@@ -48,7 +48,7 @@ if [[ $funcstack[1] == _sampkit ]]; then _sampkit "$@"; else compdef _sampkit sa
 function __sampkit
     set -l before (commandline -opc)
     set -l current (commandline -ct)
-    set -l found (sampkit __complete (count $before) $before "$current" (commandline -op)[2..] 2>/dev/null)
+    set -l found (sampkit __complete (count $before) $before "$current" 2>/dev/null)
     if set -q found[1]
         printf '%s\n' $found
     else

@@ -49,25 +49,21 @@ def _of_curve(name: str, shown: Shown) -> list[Chart]:
         axes = ("false positive rate", "true positive rate")
         return [Chart("lines", "ROC", axes, _series(tables, "fpr", "tpr"), {"random": _DIAGONAL})]
     if name == "pr":
-        base = min(table["precision"][-1] for table in tables.values())
-        guides = (
-            {"random": ([0.0, 1.0], [base, base])} if len({t["precision"][-1] for t in tables.values()}) == 1 else {}
-        )
-        return [
-            Chart(
-                "lines", "Precision and recall", ("recall", "precision"), _series(tables, "recall", "precision"), guides
-            )
-        ]
+        rates = {table["precision"][-1] for table in tables.values()}
+        guides = {"random": ([0.0, 1.0], [*rates] * 2)} if len(rates) == 1 else {}
+        # Steps, because a straight line between two points would promise too much precision.
+        series = _series(tables, "recall", "precision")
+        return [Chart("steps", "Precision and recall", ("recall", "precision"), series, guides)]
     if name == "calibration":
         series = _series(tables, "mean_score", "rate")
         return [Chart("marks", "Calibration", ("mean score", "observed rate"), series, {"perfect": _DIAGONAL})]
-    rates = ("precision", "recall", "specificity", "f1")
+    shown_rates = ("precision", "recall", "specificity", "f1")
     return [
         Chart(
             "lines",
             f"Thresholds: {label}",
             ("threshold", "rate"),
-            {r: _series({r: table}, "threshold", r)[r] for r in rates},
+            {r: _series({r: table}, "threshold", r)[r] for r in shown_rates},
         )
         for label, table in tables.items()
     ]

@@ -6,7 +6,6 @@ from sampkit.engine import charts
 from sampkit.engine.job import Job
 from sampkit.engine.predictions import load_predictions
 from sampkit.engine.publish import Publisher, Slices
-from sampkit.engine.score import describe_task
 from sampkit.errors import UserError, counted, quoted
 from sampkit.metrics import curves
 from sampkit.metrics.assess import Assessment
@@ -38,4 +37,4 @@ def lift(job: Job, scores: Scores, options: Lift, slicing: Slicing, reporting: R
     report.by, report.table = slices.stack(tables)
     report.charts = charts.of_lift({charts.title(model, values): bins for values, model, bins in tables})
     report.failures = failures(rules, report.figures)
-    publisher.publish(report, f"{counted(table.rows, 'row')}, {describe_task(models[0])}")
+    publisher.publish(report, f"{counted(table.rows, 'row')}, {models[0].task()}")

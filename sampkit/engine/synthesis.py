@@ -1,10 +1,7 @@
 """Making SMOTE's new rows: each column interpolated, borrowed from a neighbour, or left empty."""
 
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import reduce
-from itertools import product
 
 import numpy as np
 import polars as pl
@@ -14,6 +11,7 @@ from sampkit.arrays import Array, in_threads, members, spans
 from sampkit.designs.smote import Recipes, between, choose_bases, find_neighbours
 from sampkit.draws import Draws
 from sampkit.engine.features import Profile, is_named_like_an_id
+from sampkit.engine.scales import Scale, date_scale, number_scale
 from sampkit.errors import UserError, counted, listed, quoted
 from sampkit.notes import note
 from sampkit.options import Smote
@@ -22,22 +20,9 @@ from sampkit.tables.encode import ArrowEncoder, Encoder, take
 from sampkit.tables.fields import LabelField, not_a_number
 from sampkit.tables.parquet import ParquetFile
 from sampkit.tables.table import Batch
-from sampkit.tables.times import TimeError, parse_dates
 
-_MOST_DIGITS = 12
 _MOST_NEIGHBOURS = 1000
-_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%-m/%-d/%Y", "%d %b %Y", "%d-%b-%Y")
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M:%S+00:00")
-
-
-@dataclass(frozen=True)
-class _Scale:
-    """A column of numbers or dates, for the held rows."""
-
-    values: Array  # NaN where missing
-    steps: Array  # the values in whole steps of the column's precision
-    dithered: bool
-    spell: Callable[[Array], pl.Series] | None  # from steps; None if the column's spelling cannot be imitated
+_IDENTIFIERS, _FLAGS = "identifiers, left empty", "0/1 flags, from neighbours"
 
 
 class Synthesis:
@@ -53,7 +38,7 @@ class Synthesis:
             raise UserError(f"--neighbors is limited to {_MOST_NEIGHBOURS:,}. The usual number is 5.")
         self._held = np.flatnonzero((self._wanted > 0)[classes.codes])
         self._names, self._members = classes.names, members(classes.codes[self._held], len(classes))
-        self._scales: dict[int, _Scale] = {}
+        self._scales: dict[int, Scale] = {}
         self._categories: list[int] = []
         self._sort_columns()
         used = {self._target, *self._scales, *self._categories}
@@ -94,7 +79,7 @@ class Synthesis:
             roles[column] = self._role(column, profiles[column], column in named, column in categorical)
         for role in dict.fromkeys(roles.values()):
             note(f"{role}: {listed([table.names[column] for column in roles if roles[column] == role], most=40)}")
-        if len(self._held) and not self._scales and "0/1 flags, from neighbours" not in roles.values():
+        if len(self._held) and not self._scales and _FLAGS not in roles.values():
             raise UserError(
                 "SMOTE needs a numeric feature, and there is none. Use --method up, or name one in --features."
             )
@@ -103,8 +88,8 @@ class Synthesis:
         table, text = self._table, self._text[column]
         if not is_category:
             if not is_named and is_named_like_an_id(table.names[column]):
-                return "identifiers, left empty"
-            if not profile.numbers and (scale := self._date_scale(text)):
+                return _IDENTIFIERS
+            if not profile.numbers and (scale := date_scale(text, table.spelling)):
                 self._scales[column] = scale
                 return "dates, interpolated"
             spoilt = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
@@ -112,62 +97,12 @@ class Synthesis:
                 place, (cell,) = table.place(profile.first_text), table.text_at(profile.first_text, [column])
                 raise not_a_number(table, place, table.names[column], cell or "", " Or use --categorical or --exclude.")
             if not is_named and profile.is_identifier():
-                return "identifiers, left empty"
+                return _IDENTIFIERS
             if profile.is_numeric() and not profile.is_flag():
-                self._scales[column] = self._number_scale(self._cells[column], profile)
+                self._scales[column] = number_scale(self._cells[column], profile, table.spelling)
                 return "whole numbers, interpolated" if profile.whole else "numbers, interpolated"
         self._categories.append(column)
-        return "0/1 flags, from neighbours" if profile.is_flag() and not is_category else "categories, from neighbours"
-
-    def _number_scale(self, cells: pl.Series, profile: Profile) -> _Scale:
-        spelling = self._table.spelling
-        values, largest = spelling.numbers(cells).to_numpy(), max(-profile.lowest, profile.highest)
-        room = _MOST_DIGITS - 1 - math.floor(math.log10(largest))
-        decimals = 0 if profile.whole else min(profile.most_decimals, max(room, 0), 300)
-        padded = min(profile.least_decimals, max(room, 0))
-
-        def spell(steps: Array) -> pl.Series:
-            text = as_text(pl.Series(steps / 10.0**decimals + 0.0))
-            if padded:
-                parts = text.str.split_exact(".", 1).struct.unnest()
-                text = parts[:, 0] + "." + parts[:, 1].fill_null("").str.pad_end(padded, "0")
-            return (
-                text.str.replace(".", ",", literal=True)
-                if spelling.decimal_comma and cells.dtype == pl.String
-                else text
-            )
-
-        return _Scale(values, np.rint(values * 10.0**decimals), profile.whole, spell)
-
-    def _date_scale(self, text: pl.Series) -> _Scale | None:
-        text = text.str.strip_chars().set(self._table.spelling.is_missing(text), None)
-        try:
-            micros = parse_dates(text) if text.count() and text.str.contains(r"\d\d").all() else None
-        except TimeError:
-            return None  # as a category, an ambiguous date is still a date
-        if micros is None:
-            return None
-        moments, values = micros.cast(pl.Datetime("us")), micros.cast(pl.Float64).to_numpy()
-        step = next((unit for unit in (86_400e6, 60e6) if not np.nansum(values % unit)), 1e6)
-        patterns = ("".join(pair) for pair in product(_DAYS, _CLOCKS))
-        pattern = next(
-            (
-                p
-                for p in patterns
-                if all((m.dt.to_string(p) == t).all() for m, t in ((moments[:9], text[:9]), (moments, text)))
-            ),
-            None,
-        )
-        if pattern is None:
-            return _Scale(values, values, True, None)
-        return _Scale(
-            values,
-            values / step,
-            True,
-            lambda steps: (
-                pl.Series(steps * step).cast(pl.Int64, strict=False).cast(pl.Datetime("us")).dt.to_string(pattern)
-            ),
-        )
+        return _FLAGS if profile.is_flag() and not is_category else "categories, from neighbours"
 
     def _recipes(self) -> Iterator[tuple[Array, Recipes]]:
         labels = [self._table.spelling.labels(self._text[column]) for column in self._categories]

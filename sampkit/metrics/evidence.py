@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.arrays import Array, in_threads, spans
-from sampkit.errors import Undefined
+from sampkit.errors import Undefined, quoted
 from sampkit.metrics import summaries
 from sampkit.metrics.confusion import Confusion
 from sampkit.metrics.ranking import Ranking
@@ -36,6 +36,11 @@ class Predictions:
     @property
     def error(self) -> Array:
         return np.asarray(self.predicted - self.truth)
+
+    def task(self) -> str:
+        if "numbers" in self.traits:
+            return "regression"
+        return f"{len(self.classes)} classes" if "many" in self.traits else f"positive class {quoted(self.classes[1])}"
 
     def take(self, rows: Array | slice) -> "Predictions":
         ids = None if self.ids is None else self.ids[rows]

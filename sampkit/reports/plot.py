@@ -72,12 +72,13 @@ def _chart(axes: Any, chart: Chart) -> None:
             handles.append(axes.bar(x + (index - (len(chart.series) - 1) / 2) * width, y, width))
         else:
             shown = np.linspace(0, len(x) - 1, min(len(x), _MOST_POINTS)).round().astype(int)
-            style = {"lines": "-", "marks": "o-", "points": "."}[chart.kind]
-            handles += axes.plot(x[shown], y[shown], style, markersize=4, alpha=0.4 if style == "." else 1)
+            style = {"lines": "-", "steps": "-", "marks": "o-", "points": "."}[chart.kind]
+            look = {"alpha": 0.4 if style == "." else 1, "drawstyle": "steps-pre" if chart.kind == "steps" else None}
+            handles += axes.plot(x[shown], y[shown], style, markersize=4, **look)
     for (x_ends, y_ends), dashes in zip(chart.guides.values(), ["--", ":", "-."] * len(chart.guides)):
         handles += axes.plot(x_ends, y_ends, dashes, color="0.35", linewidth=1.2)
     if chart.ticks:
-        slanted = {"rotation": 35, "ha": "right"} if sum(map(len, chart.ticks)) > 40 else {}
+        slanted = {"rotation": 35, "ha": "right"} if max(map(len, chart.ticks)) * len(chart.ticks) > 40 else {}
         axes.set_xticks(range(len(chart.ticks)), [_label(tick, 20) for tick in chart.ticks], **slanted)
     axes.set(xlabel=_label(chart.axes[0]), ylabel=_label(chart.axes[1]))
     # The space keeps a name that starts with an underscore in the legend.

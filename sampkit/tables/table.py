@@ -146,7 +146,7 @@ class Table:
         if not self.options.drop_missing:
             return
         if not columns:
-            raise UserError("--drop-missing has nothing to do: no column here needs a value. Leave it out.")
+            raise UserError("--drop-missing has nothing to do here (a missing stratum is kept). Leave it out.")
 
         def lacking(batch: Batch) -> Array:
             missing = [self.spelling.is_missing(text).to_numpy() for text in batch.text(columns)]
