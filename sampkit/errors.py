@@ -11,6 +11,10 @@ class UserError(Exception):
     """
 
 
+class NoRows(UserError):
+    """A table has only its header."""
+
+
 class Unmet(Exception):
     """Requirements or checks failed: status 1. Each argument is one failure."""
 

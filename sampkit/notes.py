@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,6 +26,14 @@ def note(text: str, first: bool = False) -> None:
     """Add a line to the summary, once."""
     if text not in summary:
         summary.insert(0 if first else len(summary), text)
+
+
+@contextmanager
+def unnoted() -> Iterator[None]:
+    """Keep what happens to our own temporary files out of the summary."""
+    length = len(summary)
+    yield
+    del summary[length:]
 
 
 def tell(*lines: str) -> None:

@@ -64,6 +64,7 @@ class Reading(Options):
     delimiter: str | None = flag("-d --delimiter CHAR", "Field separator, or 'tab'. Default: told from the file.")
     encoding: str | None = flag("--encoding NAME", "Such as cp1252 or utf-16. Default: UTF-8.")
     decimal_comma: bool = flag("--decimal-comma", "Numbers are written as 0,5.", False)
+    no_quotes: bool = flag("--no-quotes", "Quote marks are plain text, as in raw TSV.", False)
     no_header: bool = flag("--no-header", "There is no header; columns are column_1, column_2...", False)
     header: bool = flag("--header", "The first row is the header, though it looks like data.", False)
     skip_rows: int | None = flag("--skip-rows N", "Lines above the header. Default: told from the file.", least=0)

@@ -1,5 +1,6 @@
 """The check command."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,21 +10,21 @@ import polars as pl
 from sampkit.arrays import Array
 from sampkit.engine import charts
 from sampkit.engine.job import Job
-from sampkit.engine.leakage import LEAKS, find_leaks
+from sampkit.engine.leakage import LEAKS, PART_NAMES, find_leaks
 from sampkit.engine.publish import Publisher
 from sampkit.engine.verify import verify_manifest
-from sampkit.engine.write import PART_FILE, PART_FOLDER
-from sampkit.errors import Undefined, UserError, counted
+from sampkit.engine.write import PART_FOLDER
+from sampkit.errors import NoRows, Undefined, UserError, counted, listed
 from sampkit.labels import Labels
 from sampkit.metrics.drift import Comparison
 from sampkit.metrics.gates import failures, parse_rules
+from sampkit.notes import note
 from sampkit.options import Check, Reporting
 from sampkit.report import Figure, Report
-from sampkit.tables.cells import value_of
+from sampkit.tables.cells import plain_moments, value_of
 from sampkit.tables.fields import LabelField, load
+from sampkit.tables.sources import DATA_SUFFIXES
 from sampkit.tables.table import Table
-
-_PAST_FIRST = ("train", "valid", "oob", "test")
 
 
 def check(job: Job, options: Check, reporting: Reporting) -> None:
@@ -44,7 +45,7 @@ def check(job: Job, options: Check, reporting: Reporting) -> None:
         if not options.columns:
             reporting.refuse("plot", "draws the histograms of --columns COLS. Name some")
         sets = [[job.read([file]) for file in files] for files in _part_sets(job.files, least=2)]
-    for tables in sets:
+    for tables in (tables for tables in sets if not _lacks_out_of_bag_rows(tables[-1])):
         if options.population is None:
             report.figures += find_leaks(tables, options)
         if options.columns or options.population is not None:
@@ -70,11 +71,28 @@ def _part_sets(files: Sequence[str], least: int) -> list[list[str]]:
 
 def _written_parts(folder: Path) -> Iterator[list[str]]:
     entries = sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name))
-    if parts := [path for path in entries if PART_FILE.fullmatch(path.name)]:
-        yield [str(path) for path in sorted(parts, key=lambda path: _PAST_FIRST.index(path.name.lower().split(".")[0]))]
+    # train.csv.gz is "train", but train.smote.csv is another version of it and no part.
+    stems = {
+        path: Path(re.sub(r"\.(gz|zst)$", "", path.name.lower())).stem
+        for path in entries
+        if path.suffix.lower() in DATA_SUFFIXES
+    }
+    if parts := [str(path) for name in PART_NAMES for path, stem in stems.items() if stem == name]:
+        yield parts
+        if others := [path.name for path, stem in stems.items() if stem not in PART_NAMES]:
+            note(f"{folder}: not checked, since no part has such a name: {listed(others)}")
     for path in entries:
         if PART_FOLDER.fullmatch(path.name) and path.is_dir():
             yield from _written_parts(path)
+
+
+def _lacks_out_of_bag_rows(table: Table) -> bool:
+    """A bootstrap resample may draw every row."""
+    try:
+        return Path(table.name).name.startswith("oob.") and not table.rows
+    except NoRows:
+        note(f"{table.name} has no rows to check")
+        return True
 
 
 def _compare(tables: list[Table], options: Check, report: Report) -> None:
@@ -91,8 +109,7 @@ def _compare(tables: list[Table], options: Check, report: Report) -> None:
     for table, some in zip(tables, fields):
         load(table, some, drop_missing=bool(options.population))
         for field in some:
-            if len(field.labels) > 20 and field.labels.has_fractions():
-                field.refuse_spoilt_numbers()
+            field.refuse_decimal_commas()
     for table, some in zip(tables[1:], fields[1:]):
         for reference, other in zip(fields[0], some):
             values, comparison = _aligned(reference.labels, other.labels)
@@ -108,7 +125,7 @@ def _compare(tables: list[Table], options: Check, report: Report) -> None:
 
 def _aligned(reference: Labels, other: Labels) -> tuple[pl.Series, Comparison]:
     """Both columns' rows per value, over the values of either."""
-    names = pl.concat([reference.names, other.names])
+    names = plain_moments(pl.concat([reference.names, other.names]))
     numeric = names.count() > 0 and all(
         side.numbers is not None or not side.names.count() for side in (reference, other)
     )

@@ -21,7 +21,7 @@ import polars as pl
 from sampkit.arrays import Array, spans
 from sampkit.engine.write import copy_rows, refuse_clash
 from sampkit.errors import UserError, counted, listed, quoted
-from sampkit.notes import note, progress
+from sampkit.notes import note, progress, unnoted
 from sampkit.options import Executing, PartsWriting, Reading, Writing
 from sampkit.plan import Column, Parts, PerRow, Plan, Round, Selection, stored
 from sampkit.tables.encode import encoder_for
@@ -121,10 +121,11 @@ class _Runner:
             raise run.failure(
                 f"the program exited with status {status}." if status > 0 else f"signal {-status} ended it."
             )
-        remedy = "It must print a header and one CSV row per held-out row; send other messages to stderr."
+        remedy = "It must print a header and one CSV row per held-out row (a blank line is no row), and nothing else."
         try:
-            printed = Table([str(run.output)], self.reading, "its output")
-            rows = printed.rows
+            with unnoted():
+                printed = Table([str(run.output)], self.reading, "its output")
+                rows = printed.rows
         except UserError as error:
             raise run.failure(f"{str(error).split('. ')[0]}. {remedy}") from None
         if rows != run.rows:
@@ -176,7 +177,8 @@ def _rows_in(copies: PerRow, rows: int) -> Array:
 
 def _joined(table: Table, plan: Plan, runner: _Runner, as_parquet: bool) -> Plan:
     names = runner.columns or []
-    types = lossless_types(Table(list(map(str, runner.outputs)), runner.reading)) if as_parquet else None
+    with unnoted():
+        types = lossless_types(Table(list(map(str, runner.outputs)), runner.reading)) if as_parquet else None
 
     def rounds() -> Iterator[Round]:
         all_tags, outputs = plan.tags(), iter(runner.outputs)
@@ -185,8 +187,10 @@ def _joined(table: Table, plan: Plan, runner: _Runner, as_parquet: bool) -> Plan
             tags, sizes = list(islice(all_tags, len(held_out))), list(map(len, held_out))
             if not any(sizes):
                 continue
-            printed = Table([str(path) for path in islice(outputs, len(held_out))], runner.reading)
-            text = [pl.concat(cells) for cells in zip(*(batch.text(range(len(names))) for batch in printed.batches()))]
+            with unnoted():
+                printed = Table([str(path) for path in islice(outputs, len(held_out))], runner.reading)
+                batches = [batch.text(range(len(names))) for batch in printed.batches()]
+            text = [pl.concat(cells) for cells in zip(*batches)]
             cells = dict(zip(names, [pl.Series(typed(*pair)) for pair in zip(text, types)] if types else text))
             cells |= {
                 tag: pl.Series(np.repeat([each[tag] for each in tags], sizes)) for tag in reversed(list(plan.shape))

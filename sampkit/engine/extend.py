@@ -59,7 +59,9 @@ def extend(
 def _read_old(job: Job, path: str, design: Design) -> tuple[pl.Series, Array]:
     """The key of each earlier row, and its part's place in PARTS."""
     # sampkit wrote these files, so the options for the input's encoding, titles and footer do not apply.
-    reading = replace(job.reading, delimiter=None, encoding=None, skip_rows=0, units_rows=0, footer_rows=0)
+    reading = replace(
+        job.reading, delimiter=None, encoding=None, no_quotes=False, skip_rows=0, units_rows=0, footer_rows=0
+    )
     files = [path]
     if is_folder := Path(path).is_dir():
         files = [str(file) for file in sorted(Path(path).iterdir()) if PART_FILE.fullmatch(file.name)]

@@ -9,6 +9,8 @@ from sampkit.options import Reading
 from sampkit.tables.staging import Staging
 from sampkit.tables.table import Table
 
+_FOR_TEXT = "delimiter encoding no_quotes no_header header skip_rows units_rows footer_rows"
+
 
 @dataclass
 class Job:
@@ -25,6 +27,8 @@ class Job:
 
     def read(self, files: Sequence[str] | None = None, reading: Reading | None = None) -> Table:
         self.tables.append(Table(self.files if files is None else files, reading or self.reading))
+        if files is None and self.tables[-1].sources[0].is_parquet:
+            self.reading.refuse(_FOR_TEXT, "is for CSV, and the input is Parquet. Leave it out")
         return self.tables[-1]
 
     def staging(self, checksum: bool = False) -> Staging:

@@ -1,5 +1,6 @@
 """Leaks between parts. Only a hash of each row, key or group is held."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,17 +14,17 @@ from sampkit.errors import UserError, listed
 from sampkit.notes import note
 from sampkit.options import Check
 from sampkit.report import Figure
-from sampkit.tables.cells import Spelling, as_text
+from sampkit.tables.cells import Spelling, as_text, plain_moments
 from sampkit.tables.fields import Field, LabelField, load
 from sampkit.tables.table import Batch, Table
 from sampkit.tables.times import instants_of
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
+PART_NAMES = ("train", "training", "valid", "validation", "val", "dev", "oob", "eval", "test", "holdout")  # past first
 _EXAMPLES = 3
 _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}$)"  # a code with a leading zero, or a whole number too long for a float
-_MOMENT = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$"
 # Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
-_BOOKKEEPING = {"source_row", "resample", "", "unnamed: 0", "__index_level_0__"}
+_BOOKKEEPING = {"resample", "fold", "repeat", "", "unnamed: 0", "__index_level_0__"}
 
 
 def _by_value(text: pl.Series, spelling: Spelling) -> Array:
@@ -35,8 +36,7 @@ def _by_value(text: pl.Series, spelling: Spelling) -> Array:
         label = spelling.labels(text.gather(rest))
         number = label.cast(pl.Float64, strict=False) + 0.0
         is_number = number.is_finite() & ~label.str.contains(_TEXT_OF_DIGITS)
-        if label.str.contains(_MOMENT).any():
-            label = label.str.replace(_MOMENT, "$1 $2$3").str.strip_suffix(" 00:00:00")
+        label = plain_moments(label)
         hashed = pl.when(is_number).then(number.hash()).when(label.is_not_null()).then(label.hash()).otherwise(0)
         hashes[rest.to_numpy()] = pl.select(hashed).to_series().to_numpy()
     return hashes
@@ -63,32 +63,33 @@ class _Part:
     marks: AddedRows
 
 
+def _row_columns(table: Table, exclude: Sequence[str]) -> dict[tuple[str, int], int]:
+    """The columns that say what a row is, by name and by count among those of that name."""
+    names = [name.strip().casefold() for name in table.names]
+    ignored = {column for name in table.split_names(exclude) for column in table.matches(name)}
+    if marks := {column for column, name in enumerate(names) if name.endswith("source_row")}:
+        ignored |= {*marks, *AddedRows(table).columns}
+    labels = [column for column, name in enumerate(names) if name.endswith(("part", "split", "set"))]
+    ignored |= {c for c, cell in zip(labels, table.text_at(0, labels)) if (cell or "").strip().lower() in PART_NAMES}
+    found, seen = {}, Counter[str]()
+    for column, name in enumerate(names):
+        seen[name] += 1
+        if column not in ignored and name not in _BOOKKEEPING:
+            found[name, seen[name]] = column
+    return found
+
+
 def _compared_columns(tables: Sequence[Table], exclude: Sequence[str]) -> list[list[int]]:
     """For each table, the columns that all have, in one order."""
     for name in tables[0].split_names(exclude):
         next((table for table in tables if table.matches(name)), tables[0]).find(name, "--exclude")
-    keyed = []
-    for table in tables:
-        ignored = {column for name in table.split_names(exclude) for column in table.matches(name)}
-        ignored |= set(AddedRows(table).columns) if any(n.endswith("source_row") for n in table.names) else set()
-        found: dict[tuple[str, int], int] = {}
-        repeats: dict[str, int] = {}
-        for column, name in enumerate(name.strip().casefold() for name in table.names):
-            repeats[name] = repeats.get(name, 0) + 1
-            if column not in ignored and name not in _BOOKKEEPING and not name.endswith("source_row"):
-                found[name, repeats[name]] = column
-        keyed.append(found)
-    shared = [key for key in keyed[0] if all(key in found for found in keyed)]
-    if not shared:
-        raise UserError(
-            f"{tables[0].name} and the other parts have no column to compare. Check the headers and --exclude."
-        )
-    skipped = {
-        name for t, found in zip(tables, keyed) for name in np.delete(t.names, [found[key] for key in shared]).tolist()
-    }
-    if skipped:
+    keyed = [_row_columns(table, exclude) for table in tables]
+    shared = [[found[key] for key in keyed[0] if all(key in other for other in keyed)] for found in keyed]
+    if not shared[0]:
+        raise UserError(f"{tables[0].name} and the other parts have no column to compare. Check headers and --exclude.")
+    if skipped := {name for table, used in zip(tables, shared) for name in np.delete(table.names, used).tolist()}:
         note(f"rows compared without {listed(sorted(skipped))}")
-    return [[found[key] for key in shared] for found in keyed]
+    return shared
 
 
 def find_leaks(tables: Sequence[Table], options: Check) -> list[Figure]:

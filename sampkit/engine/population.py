@@ -62,8 +62,10 @@ def _strata(field: LabelField, options: Stratifying, draws: Draws) -> Labels:
     nothing_to_cut = cutting and all(column.numbers is None for column in field.each)
     for index, column in enumerate(field.each):
         # As text, the values of a continuous column would lose their order.
-        if nothing_to_cut or (len(column) > FEW_STRATA and (cutting or column.has_fractions())):
+        if nothing_to_cut or (cutting and len(column) > FEW_STRATA):
             field.refuse_spoilt_numbers(index)
+        elif len(column) > FEW_STRATA:
+            field.refuse_decimal_commas(index)
     if nothing_to_cut:
         options.refuse("bins cuts", "cuts numbers, and no --strata column holds only numbers")
     return build_strata(field.each, options, draws)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sampkit.amounts import parse_level, parse_number
 from sampkit.designs.bootstrap import check_resamples
 from sampkit.errors import UserError, quoted
-from sampkit.metrics.catalog import TRAITS, Metric, choose_metrics, find_metric
+from sampkit.metrics.catalog import OF_LABELS, TRAITS, Metric, choose_metrics, find_metric
 from sampkit.metrics.evidence import Predictions
 from sampkit.metrics.gates import parse_rules
 from sampkit.options import Predicted, Score
@@ -66,6 +66,9 @@ class Request:
         if curve and not all(model.traits & {need, "columns"} for model in models):
             raise UserError(f"--curve {curve} needs {TRAITS[need][1]}.")
         chosen = [] if curve else choose_metrics(self._names, traits)
+        uses_threshold = curve or any(metric.needs in OF_LABELS for metric in (*chosen, *self._needed))
+        if isinstance(self.threshold, float) and not uses_threshold:
+            raise UserError("--threshold changes none of these metrics. Add one such as f1, or leave it out.")
         decomposed = choose_metrics([], {"repeats"}) if self.options.decompose else []
         return list({metric.name: metric for metric in (*chosen, *self._needed, *decomposed)}.values())
 

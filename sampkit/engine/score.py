@@ -16,13 +16,14 @@ from sampkit.errors import Undefined, UserError, counted
 from sampkit.labels import Labels
 from sampkit.metrics import curves
 from sampkit.metrics.assess import Assessment, Intervals
-from sampkit.metrics.catalog import find_metric
+from sampkit.metrics.catalog import OF_LABELS, find_metric
 from sampkit.metrics.evidence import Cases, Evidence, Predictions
 from sampkit.metrics.gates import failures
 from sampkit.notes import note
 from sampkit.options import Bootstrap, Predicted, Reporting, Score, Slicing
 from sampkit.report import Figure, Matrix, Report
 from sampkit.tables.fields import LabelField, label_field
+from sampkit.tables.table import Table
 
 _MOST_MATRICES = 6
 _TUNED = "threshold tuned on these rows, so optimistic"
@@ -34,8 +35,10 @@ def score(job: Job, predicted: Predicted, options: Score, slicing: Slicing, repo
     slices, folds = Slices(table, slicing), label_field(table, options.fold, "--fold")
     ids = label_field(table, [options.decompose] if options.decompose else [], "--decompose")
     groups = label_field(table, options.group, "--group") or ids
-    if options.ci and folds and len(folds.columns) > 1 and not groups:
-        raise UserError("--ci would take each repeat's rows for new data. Add --group ID, the column that names a row.")
+    if options.ci and not groups and _has_repeats(table, options, slicing):
+        raise UserError(
+            "--ci would take repeated predictions for new rows. Add --group ID, the column that names a row."
+        )
     predicted, baseline = request.models(table)
     models = load_predictions(table, predicted, list(dict.fromkeys([*slices.fields, folds, ids, groups])))
     models = [_with_ids(model, ids) for model in models] if ids else models
@@ -50,7 +53,7 @@ def score(job: Job, predicted: Predicted, options: Score, slicing: Slicing, repo
         assessment = Assessment(some, weights, _fold_rows(folds, rows), intervals)
         figures = assessment.figures(request.metrics(some), baseline)
         for figure in figures if tuned else ():
-            if find_metric(figure.metric.removesuffix("_diff"), "").needs in ("labels", "two", "many"):
+            if find_metric(figure.metric.removesuffix("_diff"), "").needs in OF_LABELS:
                 figure.notes.append(_TUNED)
         report.figures += [replace(figure, by=values) for figure in tuned + figures]
         if (weights is None or weights.any()) and (options.curve or publisher.plots or publisher.for_people):
@@ -68,6 +71,12 @@ def score(job: Job, predicted: Predicted, options: Score, slicing: Slicing, repo
     report.failures = failures(request.rules, report.figures)
     seed = f", {request.resamples:,} resamples (seed {job.seed})" if options.ci else ""
     publisher.publish(report, f"{counted(table.rows, 'row')}, {models[0].task()}{seed}")
+
+
+def _has_repeats(table: Table, options: Score, slicing: Slicing) -> bool:
+    """Whether the table, as cv and bootstrap write it, lists a row several times within a slice."""
+    tags = table.matches("resample") + (table.matches("repeat") if table.matches("fold") else [])
+    return len(table.split_names(options.fold)) > 1 or bool(set(tags) - set(table.find_all(slicing.by, "--by")))
 
 
 def _intervals(job: Job, request: Request, rows: int, groups: Labels | None) -> Intervals | None:

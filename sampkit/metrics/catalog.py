@@ -27,6 +27,7 @@ TRAITS = {
     "chance": ("Probability of the positive class", "probabilities between 0 and 1 (--prob)"),
     "columns": ("A probability per class", "a probability column per class (--probs), without --positive"),
 }
+OF_LABELS = ("labels", "two", "many")
 HIGH, LOW, NEITHER = 1, -1, 0
 
 

@@ -35,7 +35,9 @@ class Comparison:
         if self.numbers is not None:
             # Cut after each value at which the reference reaches a decile.
             running = np.cumsum(self.reference[:-1])
-            cuts = np.unique(np.searchsorted(running * 10, running[-1] * np.arange(1, 10)))
+            cuts = np.searchsorted(running * 10, running[-1] * np.arange(1, 10))
+            # A value that fills a decile by itself gets its own bin, or it would hide all that lie below it.
+            cuts = np.union1d(cuts, cuts[self.reference[cuts] * 10 >= running[-1]] - 1)
             bins = np.append(np.searchsorted(cuts, bins[:-1]), len(cuts) + 1)
         expected, seen = ((np.bincount(bins, n) / n.sum()).clip(_LEAST_SHARE) for n in (self.reference, self.other))
         return float(((seen - expected) * np.log(seen / expected)).sum())

@@ -16,6 +16,7 @@ from sampkit.report import Chart, Matrix
 
 MOST_PANELS = 24
 _MOST_POINTS = 4000
+_MOST_LEGEND_LINES = 16
 # No dates or random ids, so that the same report gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _STYLE: Any = {
@@ -81,6 +82,8 @@ def _chart(axes: Any, chart: Chart) -> None:
         slanted = {"rotation": 35, "ha": "right"} if max(map(len, chart.ticks)) * len(chart.ticks) > 40 else {}
         axes.set_xticks(range(len(chart.ticks)), [_label(tick, 20) for tick in chart.ticks], **slanted)
     axes.set(xlabel=_label(chart.axes[0]), ylabel=_label(chart.axes[1]))
+    if len(handles) > _MOST_LEGEND_LINES:
+        return note(f"--plot: more than {_MOST_LEGEND_LINES} lines, so there is no legend")
     # The space keeps a name that starts with an underscore in the legend.
     axes.legend(handles, [" " + _label(name) for name in (*chart.series, *chart.guides)], fontsize=8, frameon=False)
 

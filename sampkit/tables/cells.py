@@ -9,7 +9,8 @@ import polars as pl
 from sampkit.options import Reading
 from sampkit.tables.layout import MISSING
 
-DRESSED_NUMBER = r"^[^\w\s]{0,2}\s?\d[\d.,' \u00a0\u202f]*\s?([^\w\s]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
+DRESSED_NUMBER = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
+_MOMENT = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$"
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -32,6 +33,13 @@ def as_text(values: pl.Series) -> pl.Series:
 def value_of(labels: pl.Series) -> pl.Series:
     """Null where a label is not a number. Word processors write minus as U+2212."""
     return labels.str.replace("\u2212", "-", literal=True).cast(pl.Float64, strict=False)
+
+
+def plain_moments(labels: pl.Series) -> pl.Series:
+    """ISO dates and times in one spelling, so that those of CSV and Parquet compare as equal."""
+    if not labels.str.contains(_MOMENT).any():
+        return labels
+    return labels.str.replace(_MOMENT, "$1 $2$3").str.strip_suffix(" 00:00:00")
 
 
 def _without_exponent(number: float) -> str:

@@ -10,7 +10,7 @@ from sampkit.errors import UserError, counted, quoted
 from sampkit.notes import note
 from sampkit.options import Reading
 from sampkit.tables import layout
-from sampkit.tables.records import Record, as_utf8, read_records, regular_text
+from sampkit.tables.records import Record, Syntax, as_utf8, read_records, regular_text
 from sampkit.tables.sources import Source
 
 MAX_COLUMNS = 100_000
@@ -21,8 +21,7 @@ _UTF16_OR_32 = re.compile(rb"\xff\xfe|\xfe\xff|\x00\x00\xfe\xff|([^\x00]\x00){2}
 
 @dataclass(frozen=True)
 class Dialect:
-    delimiter: str
-    spaced: bool  # a space follows each separator
+    syntax: Syntax
     names: list[str]
     header: bytes | None  # as a regular record
     padded_width: int  # cells in a row that ends in separators
@@ -41,23 +40,24 @@ def sniff(source: Source, options: Reading, trim: bool = True) -> Dialect:
         raise UserError(f"{source.name} is JSON. Convert it to CSV or Parquet first.")
     find_titles = options.skip_rows is None and not options.no_header and not options.header
     delimiter = _given_delimiter(options) or declared or _choose_delimiter(source, head, options, find_titles)
-    rows = _rows(head, delimiter)
+    rows = _rows(head, delimiter, options)
     if not rows:
-        raise UserError(f"{source.name} is empty. It needs a header and at least one row.")
+        past = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
+        raise UserError(f"{source.name} is empty{past}. It needs a header and at least one row.")
 
     titles = layout.find_header(rows) if find_titles else 0
     if titles is None:
         raise UserError(
             f"{source.name} line {line}: cannot tell whether {quoted(rows[0].raw.strip())} is a title or the header. "
-            "Add --skip-rows 1 if it is a title; for a single column, add --skip-rows 0."
+            "Add --skip-rows 1 if it is a title, --skip-rows 0 if it is the header, or -d tab for a single column."
         )
     if titles:
         title = as_utf8(rows[0].cells[0], source.name, line)
         note(f"{source.name}: skipped {counted(titles, 'line')} above the header, from {quoted(title)}")
     first, body = rows[titles], rows[titles + 1 :]
     offset, line = offset + first.end - len(first.raw), line + first.line - 1
-    spaced = _is_spaced(rows[titles:], delimiter)
-    records = (r for r in read_records(source.lines(offset, end), delimiter, spaced, source.name, line) if r.cells)
+    syntax = Syntax(delimiter, _is_spaced(rows[titles:], delimiter), not options.no_quotes)
+    records = (r for r in read_records(source.lines(offset, end), syntax, source.name, line) if r.cells)
     header = last = next(records)
     _refuse_doubts(source, options, header, body, delimiter, end)
 
@@ -69,11 +69,11 @@ def sniff(source: Source, options: Reading, trim: bool = True) -> Dialect:
         names, text = [f"column_{number + 1}" for number in range(width)], None
     else:
         names = [as_utf8(cell, source.name, line) for cell in header.cells[:width]]
-        text = regular_text(header, width, delimiter, spaced).encode("latin-1")
+        text = regular_text(header, width, syntax).encode("latin-1")
         *_, last = header, *islice(records, options.units_rows or 0)
         offset, line = offset + last.end, last.next_line
     typed = bool(layout.typed_columns([row for row in body if row.cells != first.cells]))
-    return Dialect(delimiter, spaced, names, text, padded_width, width < len(header.cells), typed, offset, line, end)
+    return Dialect(syntax, names, text, padded_width, width < len(header.cells), typed, offset, line, end)
 
 
 def _preamble(source: Source, options: Reading) -> tuple[int, int, str | None]:
@@ -101,8 +101,9 @@ def _head(source: Source, offset: int, end: int) -> list[str]:
     return lines
 
 
-def _rows(lines: Sequence[str], delimiter: str) -> list[Record]:
-    return [record for record in read_records(lines, delimiter, spaced=delimiter != " ") if not record.is_empty()]
+def _rows(lines: Sequence[str], delimiter: str, options: Reading) -> list[Record]:
+    syntax = Syntax(delimiter, delimiter != " ", not options.no_quotes)
+    return [record for record in read_records(lines, syntax) if not record.is_empty()]
 
 
 def _given_delimiter(options: Reading) -> str | None:
@@ -116,7 +117,7 @@ def _choose_delimiter(source: Source, head: Sequence[str], options: Reading, fin
     """The separator that cuts the header, and most rows, to one width."""
     fits = {}
     for delimiter in (candidate for candidate in _CANDIDATES if any(candidate in line for line in head)):
-        rows = _rows(head, delimiter)
+        rows = _rows(head, delimiter, options)
         width, agreeing = layout.usual_width(rows)
         titles = layout.find_header(rows) if find_titles and width > 1 else 0
         if width == 1 or (titles is not None and len(rows[titles].cells) == 1):
@@ -184,7 +185,9 @@ def _refuse_doubts(
             "Add --units-rows 1 to leave it out, --units-rows 0 to keep it, or --skip-rows if it is the header."
         )
     if options.footer_rows is None:
-        last = [row for text in _tail(source, 0, end)[-20:] for row in _rows([text.decode("latin-1")], delimiter)]
+        last = [
+            row for text in _tail(source, 0, end)[-20:] for row in _rows([text.decode("latin-1")], delimiter, options)
+        ]
         if last and layout.looks_like_totals(last[-1], body):
             raise UserError(
                 f"{source.name}: the last row looks like totals ({quoted(last[-1].raw.strip())}). "

@@ -117,6 +117,9 @@ class LabelField(Field):
     def convert(self, cells: list[pl.Series], batch: Batch) -> tuple[list[Array], Array]:
         codes, missing = [], np.zeros(batch.stop - batch.start, np.bool_)
         for column, seen in zip(cells, self._seen):
+            if self.table.spelling.decimal_comma and column.dtype == pl.String:
+                for row in column.str.contains(r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$").arg_true()[:1]:  # 1.234
+                    raise not_a_number(self.table, batch.place(row), self.name, column[row])
             coded = as_text(column).fill_null("").cast(pl.Categorical(seen))
             codes.append(narrow(coded.to_physical().to_numpy()))
             if self.required:
@@ -160,6 +163,14 @@ class LabelField(Field):
             row = int(np.argmax(odd[labels.codes]))
             name, cell = self.table.names[self.columns[index]], labels.names[int(labels.codes[row])]
             raise not_a_number(self.table, self.table.place(row), name, cell, alternative)
+
+    def refuse_decimal_commas(self, index: int = 0) -> None:
+        """For a column that may hold any labels, but would be treated otherwise if they were read as numbers."""
+        if (
+            self.each[index].names.str.contains(r"^[-+]?\d+([.,]\d+)*$").all()
+            and self.each[index].names.str.contains(",").any()
+        ):
+            self.refuse_spoilt_numbers(index)
 
     def refuse_twins(self, *others: "LabelField") -> None:
         """Stop at labels that look like one class typed in two ways."""

@@ -15,7 +15,7 @@ _KINDS = {
 }
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(r"[(\[].{1,20}[)\]]|%|[kmc]?[mg]|m?s|kwh?|usd|eur|gbp|years?|days?|units?", re.IGNORECASE)
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|summe?:?|gesamt:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,30}|(sum|summe|gesamt):?", re.IGNORECASE)
 _MOST_TITLES = 50
 
 
@@ -75,14 +75,15 @@ def looks_like_units(row: Record, body: Sequence[Record]) -> bool:
     cells = [(cell, own) for cell, own, _ in _over_typed(row, body) if own]
     if not cells or len(body) < 2 or any(own != "text" or len(cell) > 30 for cell, own in cells):
         return False
-    return any(_UNIT.fullmatch(cell) for cell, _ in cells) or (len(body) > 4 and len({cell for cell, _ in cells}) > 1)
+    odd_throughout = len({cell for cell, _ in cells}) > 1 or _filled(row) == len(cells) < len(row.cells)
+    return any(_UNIT.fullmatch(cell) for cell, _ in cells) or (len(body) > 3 and odd_throughout)
 
 
 def looks_like_totals(row: Record, body: Sequence[Record]) -> bool:
     index, word = next(((i, cell.strip()) for i, cell in enumerate(row.cells) if cell.strip()), (0, ""))
     if not _TOTAL.fullmatch(word) or row.raw.count('"') % 2 or not typed_columns(body):
         return False
-    return sum(other.cells[index : index + 1] == [row.cells[index]] for other in body) <= 1
+    return sum(bool(_TOTAL.fullmatch(cell.strip())) for other in body for cell in other.cells[index : index + 1]) <= 1
 
 
 def find_header(rows: Sequence[Record]) -> int | None:
@@ -98,22 +99,29 @@ def find_header(rows: Sequence[Record]) -> int | None:
             # The row above the data is the header, even if its last names are empty.
             above = max(index - 1, 0)
             return above if len(rows[above].cells) >= extent and _filled(rows[above]) > 1 else 0
-        is_comment = row.raw.startswith("# ") and (_is_header(body) or any(r.raw.startswith("#") for r in body[:1]))
-        if reach(row) == extent and not is_comment:
+        if reach(row) == extent and not _is_remark(row, body):
             break
     else:
         return 0
     titles = rows[:index]
+    if _is_header(body) and _filled(body[0]) == extent and set(map(_kind, row.cells)) & set(_KINDS):
+        return None  # such as "Report,2024" above the names
     if not titles or _is_header(rows[index:]):
         return index
     if typed_columns(body) or not body or any(_filled(title) > 1 for title in titles):
         return 0
     # A table of text gives no proof, so the titles must look like titles.
     words = titles[0].cells[0].split()
-    padded = len(titles[0].cells) > 1
-    if row.line > titles[-1].next_line or titles[0].raw.startswith("#") or len(words) > (1 if padded else 2):
+    if row.line > titles[-1].next_line or titles[0].raw.startswith("#") or len(words) > 2:
         return index
-    return None if len(words) > 1 and all(len(other.cells) == width for other in body) else 0
+    doubtful = len(words) > 1 or len(titles[0].cells) > 2
+    return None if doubtful and all(len(other.cells) == width for other in body) else 0
+
+
+def _is_remark(row: Record, below: Sequence[Record]) -> bool:
+    """A line such as "# a, b" or "Date:,2024-03-01" that happens to be as wide as the table."""
+    marked = [each.raw.startswith("# ") or each.cells[0].strip().endswith(":") for each in (row, *below[:1])]
+    return marked[0] and (marked[1:] == [True] or _is_header(below))
 
 
 def _is_header(rows: Sequence[Record]) -> bool:

@@ -1,10 +1,12 @@
 """A Parquet file as a sequence of blocks. Arrow reads it, because Polars changes some types on the way."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,10 +32,10 @@ class ParquetBlock:
         cells = []
         for column in columns:
             array = self.arrow.column(self.columns[column])
-            if (plain := _plain(array)) is None:
+            if (plain := _plain(array)) is None or _is_pandas_code(self.file.schema.field(column)):
                 raise UserError(
-                    f"{self.file.source.name}: column {quoted(self.file.names[column])} is {array.type}, which has no "
-                    "text or CSV form. It can only pass through to Parquet (-o FILE.parquet or --to parquet)."
+                    f"{self.file.source.name}: column {quoted(self.file.names[column])} ({array.type}) has a type "
+                    "with no text or CSV form. It can only pass through to Parquet: use --to parquet."
                 )
             cells.append(pl.Series("", plain))
         return cells
@@ -53,7 +55,8 @@ class ParquetFile:
         if int96 := [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]:
             self._int96_unit = "ns" if self._fits_nanoseconds(int96) else "us"
         with self._reader() as reader:
-            self.schema = reader.schema_arrow
+            self._stored: list[str] = reader.schema_arrow.names
+            self.schema, self._ranges = _with_named_ranges(reader.schema_arrow, self.rows)
         self.names: list[str] = self.schema.names
         row_bytes = max(4 * len(leaves), stored // max(self.rows, 1), 1)
         self._block_rows = max(1, 2 * block_bytes(len(leaves)) // row_bytes)
@@ -62,18 +65,22 @@ class ParquetFile:
         return self.rows // self._block_rows + 1
 
     def columns_without_text(self) -> list[int]:
-        return [index for index, kind in enumerate(self.schema.types) if _plain(pa.nulls(0, kind)) is None]
+        return [i for i, f in enumerate(self.schema) if _plain(pa.nulls(0, f.type)) is None or _is_pandas_code(f)]
 
     def blocks(self, columns: Sequence[int] | None = None) -> Iterator[ParquetBlock]:
         # Arrow selects columns by name, and reads dots as paths.
-        by_name = len(set(self.names)) == len(self.names) and not any("." in name for name in self.names)
-        wanted = sorted(set(columns)) or [0] if columns is not None and by_name else range(len(self.names))
+        by_name = len(set(self._stored)) == len(self._stored) and not any("." in name for name in self._stored)
+        by_name &= columns is not None and not self._ranges
+        wanted = (sorted(set(columns or [0]))) if by_name else range(len(self.names))
         names = [self.names[column] for column in wanted] if by_name else None
         first, positions = 0, {column: index for index, column in enumerate(wanted)}
         with self._reader() as reader:
             for group in range(reader.num_row_groups):  # one at a time, or Arrow keeps them all in memory
                 for arrow in reader.iter_batches(self._block_rows, [group], names):
                     self.source.check_unchanged()
+                    for name, (start, step) in self._ranges.items():
+                        values = start + step * np.arange(first, first + arrow.num_rows)
+                        arrow = arrow.append_column(name, pl.Series(values).to_arrow())
                     yield ParquetBlock(self, first, arrow, positions)
                     first += arrow.num_rows
 
@@ -97,6 +104,28 @@ class ParquetFile:
                 except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                     return False
         return True
+
+
+def _with_named_ranges(schema: pa.Schema, rows: int) -> tuple[pa.Schema, dict[str, tuple[int, int]]]:
+    """pandas stores an index of consecutive ids as a start and a step. As a column, the ids stay with their rows."""
+    about, ranges = schema.pandas_metadata or {}, {}
+    for place, index in enumerate(about.get("index_columns", [])):
+        name = index.get("name") if isinstance(index, dict) else None
+        if (
+            isinstance(name, str)
+            and name not in schema.names
+            and len(range(*map(index.get, ("start", "stop", "step")))) == rows
+        ):
+            ranges[name], about["index_columns"][place] = (index["start"], index["step"]), name
+            types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+            about["columns"].append({"name": name, "field_name": name, **types})
+            schema = schema.append(pa.field(name, pa.int64()))
+    return schema.with_metadata({**schema.metadata, b"pandas": json.dumps(about)}) if ranges else schema, ranges
+
+
+def _is_pandas_code(field: pa.Field) -> bool:
+    """Such as a Period, whose stored number means nothing outside pandas."""
+    return bool((field.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"pandas."))
 
 
 def _plain(array: pa.Array) -> pa.Array | None:

@@ -25,9 +25,13 @@ class Record(NamedTuple):
         return not "".join(self.cells).strip(" \t\x1a")
 
 
-def read_records(
-    lines: Iterable[str], delimiter: str, spaced: bool, name: str | None = None, line: int = 1
-) -> Iterator[Record]:
+class Syntax(NamedTuple):
+    delimiter: str
+    spaced: bool  # spaces after a separator are not part of the cell
+    quotes: bool
+
+
+def read_records(lines: Iterable[str], syntax: Syntax, name: str | None = None, line: int = 1) -> Iterator[Record]:
     """Given the file's name, broken quoting is an error; without one it is forgiven, for a first look."""
     taken: list[str] = []
     end = 0
@@ -41,8 +45,15 @@ def read_records(
             taken.append(text)
             yield text
 
+    reader = csv.reader(
+        remembered(),
+        delimiter=syntax.delimiter,
+        skipinitialspace=syntax.spaced,
+        quoting=csv.QUOTE_MINIMAL if syntax.quotes else csv.QUOTE_NONE,
+        strict=name is not None,
+    )
     try:
-        for cells in csv.reader(remembered(), delimiter=delimiter, skipinitialspace=spaced, strict=name is not None):
+        for cells in reader:
             raw = "".join(taken)
             end += len(raw)
             yield Record(cells, raw, line, end, line + len(taken))
@@ -57,7 +68,8 @@ def read_records(
             fault = f"a quote is never closed, or the row passes the limit of {MAX_ROW_BYTES >> 20} MB"
         else:
             fault = "a quote is never closed"
-        raise UserError(f'{name} line {line}: {fault}. Close it, and write "" for a quote inside quotes.') from None
+        remedy = 'Close it, and write "" for a quote inside quotes; if quotes are plain text here, add --no-quotes.'
+        raise UserError(f"{name} line {line}: {fault}. {remedy}") from None
 
 
 @cache
@@ -74,12 +86,13 @@ def join_cells(cells: Sequence[str], delimiter: str) -> str:
     return record if len(cells) > 1 or record.strip() else f'"{record}"'
 
 
-def regular_text(record: Record, width: int, delimiter: str, spaced: bool) -> str:
+def regular_text(record: Record, width: int, syntax: Syntax) -> str:
     """The record as it was written if that is regular, so that no byte depends on which path read it."""
     raw = record.raw.rstrip("\r\n")
-    if not spaced and len(record.cells) == width and ('"' not in raw or _patterns(delimiter)[0].fullmatch(raw)):
+    well_quoted = '"' not in raw or (syntax.quotes and _patterns(syntax.delimiter)[0].fullmatch(raw))
+    if well_quoted and not syntax.spaced and len(record.cells) == width:
         return raw
-    return join_cells(record.cells[:width], delimiter)
+    return join_cells(record.cells[:width], syntax.delimiter)
 
 
 def as_utf8(text: str, name: str, line: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.arrays import MAX_ROWS, Array, in_threads
-from sampkit.errors import UserError, counted, listed, quoted, suggestion
+from sampkit.errors import NoRows, UserError, counted, listed, quoted, suggestion
 from sampkit.notes import note, progress
 from sampkit.options import Reading
 from sampkit.tables.cells import Spelling, as_text
@@ -96,7 +96,8 @@ class Table:
     def find(self, name: str, flag: str) -> int:
         found = self.matches(name)
         if not found:
-            hint = " The file reads as one column: give its separator with -d." * (len(self.names) == 1)
+            one_column = len(self.names) == 1 and not self.sources[0].is_parquet
+            hint = " The file reads as one column: give its separator with -d." * one_column
             raise UserError(f"{flag}: no column {quoted(name)} in {self.name}. {suggestion(name, self.names)}{hint}")
         if len(found) > 1:
             names = listed([self.names[index] for index in found])
@@ -125,7 +126,7 @@ class Table:
                 if position > MAX_ROWS:
                     raise UserError(f"{self.name} passes the limit of {MAX_ROWS:,} rows. Work shard by shard.")
         if not position:
-            raise UserError(f"{self.name} has a header but no rows. If its one line is data, add --no-header.")
+            raise NoRows(f"{self.name} has a header but no rows. If its one line is data, add --no-header.")
         self._rows = position - len(self._dropped)
 
     def map(self, work: Callable[[Batch], R], columns: Sequence[int] | None, label: str = "reading") -> Iterator[R]:

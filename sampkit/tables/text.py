@@ -74,7 +74,7 @@ class TextFile:
 
     def _prepare(self, options: Reading, trim: bool) -> None:
         self.dialect = sniff(self.source, options, trim)
-        self.names, self.delimiter = self.dialect.names, self.dialect.delimiter
+        self.names, self.delimiter = self.dialect.names, self.dialect.syntax.delimiter
         self.schema = dict.fromkeys((f"c{index}" for index in range(len(self.names))), pl.String)
         self.numbered = (self.delimiter.join(f'"{name}"' for name in self.schema) + "\n").encode()
         self._header_cells = [name.encode().decode("latin-1") for name in self.names]
@@ -99,24 +99,24 @@ class TextFile:
 
     def records(self, offset: int, line: int) -> Iterator[Record]:
         lines = self.source.lines(offset, self.dialect.end)
-        return read_records(lines, self.delimiter, self.dialect.spaced, self.source.name, line)
+        return read_records(lines, self.dialect.syntax, self.source.name, line)
 
     def is_data(self, record: Record) -> bool:
         if record.is_empty():
             return len(self.names) == 1 and '"' in record.raw  # how one column spells an empty cell
         if self.dialect.typed and self.dialect.header and record.cells[0].endswith(self._header_cells[0]):
             unmarked = record.raw.removeprefix("\xef\xbb\xbf")
-            cells = next(read_records([unmarked], self.delimiter, self.dialect.spaced), record).cells
+            cells = next(read_records([unmarked], self.dialect.syntax), record).cells
             return cells[: len(self.names)] != self._header_cells
         return True
 
     def _regular_block(self) -> TextBlock | None:
-        if self.dialect.spaced:
-            return None
         left = self.dialect.end - self._offset
         data = self.source.read(self._offset, min(self._block_bytes, left))
         if len(data) == left and not data.endswith(b"\n"):
             data += b"\n"
+        if self.dialect.syntax.spaced or (not self.dialect.syntax.quotes and b'"' in data):
+            return None
         header = self.dialect.header if self.dialect.typed else None
         proof = prove_regular(data, self.delimiter, len(self.names), header)
         if not proof:
@@ -134,7 +134,7 @@ class TextFile:
                     self._check_padding(record)
                 if not record.raw.isascii():
                     as_utf8(record.raw, self.source.name, record.line)
-                kept.append(regular_text(record, width, self.delimiter, self.dialect.spaced))
+                kept.append(regular_text(record, width, self.dialect.syntax))
             else:
                 self._skipped["empty row" if record.is_empty() else "repeated header"] += 1
                 if len(record.cells) > 1 or not record.is_empty():
@@ -152,7 +152,7 @@ class TextFile:
         if padded and not "".join(record.cells[width:]).strip():
             return
         remedy = (
-            "Quote cells that hold the separator" if cells > width else "Complete the row"
+            "Name every column, and quote cells that hold the separator" if cells > width else "Complete the row"
         ) + "; or see -d, --skip-rows and --footer-rows."
         raise (_ValueInPadding if cells > width else UserError)(
             f"{self.source.name} line {record.line} has {counted(cells, 'field')}, but the table has "

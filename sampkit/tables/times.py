@@ -27,6 +27,7 @@ _CERTAIN = (
     (r"\d\d? [a-z]{3} \d\d", "%d %b %y"),
     (r"[a-z]{3} \d\d? \d\d", "%b %d %y"),
 )
+_RUN_TOGETHER = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(19|20)\d\d$"
 _LONG, _SHORT = r"\d\d? \d\d? \d{4}", r"\d\d? \d\d? \d\d"
 _READINGS = (
     ((_LONG, "%d %m %Y"), (_SHORT, "%d %m %y")),
@@ -69,11 +70,14 @@ def _parse_days(spelt: pl.Series) -> pl.Series:
     readings = sorted((certain.fill_null(read(reading)) for reading in _READINGS), key=pl.Series.null_count)
     days = spelt.replace_strict(distinct, readings[0], default=None)
     _refuse(days.is_null() & spelt.is_not_null(), "which is not a date or a number. Correct it, or add --time-format")
+    mark = next((mark for mark in "-./" if mark in distinct[0]), " ")
+    year = "%Y" if re.search(r"\d{4}", distinct[0]) else "%y"
+    examples = f"'%d{mark}%m{mark}{year}' or '%m{mark}%d{mark}{year}'"
     for rival in readings[1:]:
         if not rival.null_count():
             _refuse(
                 spelt.is_in(distinct.filter(rival != readings[0]).implode()),
-                "which could be day-first or month-first. Say which: --time-format '%d/%m/%Y' or '%m/%d/%Y'",
+                f"which could be day-first or month-first. Say which, as in --time-format {examples}",
             )
     return days
 
@@ -110,7 +114,15 @@ def instants_of(fields: Sequence[LabelField], pattern: str | None) -> tuple[list
     ends = np.cumsum([len(field.labels) for field in fields])
     numbers = value_of(names)
     compact_dates = names.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$").all()
-    if numbers.is_finite().sum() == len(names) and not pattern and not compact_dates:
+    if pattern == "number":
+        for field in fields:
+            field.refuse_spoilt_numbers(always=True)
+    elif not pattern and not compact_dates and names.str.contains(_RUN_TOGETHER).all():
+        raise UserError(
+            f"{fields[0].table.name}: column {quoted(fields[0].name)} holds {quoted(names[0])}, which may be a date. "
+            "Say how to read it: --time-format '%d%m%Y', '%m%d%Y' or number."
+        )
+    if pattern == "number" or (numbers.is_finite().sum() == len(names) and not pattern and not compact_dates):
         whole = names.cast(pl.Int64, strict=False)  # nanosecond counts do not fit a float
         return np.split((numbers if whole.null_count() else whole).to_numpy(), ends[:-1]), False
     try:

@@ -75,6 +75,35 @@ def test_representativeness(sk):
     assert "shared_rows" not in result.out
 
 
+@pytest.mark.parametrize(
+    ("reference", "other"), [([0] * 5 + [1] * 95, [0] * 100), ([5] * 9, [1] * 9), ([5] * 9, [9] * 9)]
+)
+def test_psi_sees_a_shift_past_a_common_value(sk, reference, other):
+    table("a.csv", x=reference)
+    table("b.csv", x=other)
+    assert sk("check b.csv --population a.csv").value("psi") > 10
+
+
+def test_equal_dates_in_csv_and_parquet_show_no_drift(sk):
+    put("day\n2024-01-02\n")
+    pq.write_table(pa.table({"day": [datetime(2024, 1, 2)]}), "b.parquet")
+    assert sk("check b.parquet --population in.csv").value("tvd") == 0
+
+
+def test_other_tools_folders_and_part_columns(sk):
+    for name, x in (("train", 1), ("val", 1), ("test", 2), ("train.smote", 2)):
+        table(f"parts/{name}.csv", x=[x], part=[name])
+    result = sk("check parts", status=1)
+    assert result.count("model", "value") == {("parts/val.csv", "1"): 1, ("parts/test.csv", "0"): 1}
+    assert "train.smote.csv" in result.err
+
+
+def test_a_resample_with_no_out_of_bag_row(sk):
+    table(x=[1, 2])
+    sk("bootstrap in.csv -B 8 -O out")
+    assert "has no rows" in sk("check out").err
+
+
 def test_requests_that_check_nothing(refused):
     refused(f"check {DATA}", "--population")
     refused(f"check {DATA} {DATA} --require 'shared_keys<=0'", "nothing in this report")

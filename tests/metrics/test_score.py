@@ -120,6 +120,14 @@ def test_case_42_and_folds(sk):
     assert [figure["value"], figure["se"]] == approx([3, math.sqrt(7 / 3)])
 
 
+def test_repeated_predictions_are_not_resampled_as_new_rows(sk, refused):
+    table(id=[1, 2, 3] * 2, y=[0] * 6, p=[1, 2, 4] * 2, fold=[1] * 6, repeat=[1, 1, 1, 2, 2, 2])
+    command = f"{PRED} --metrics mae --ci -B 50"
+    refused(command, "--group")
+    once = sk(f"{command} --by repeat").figure("mae", repeat="1")
+    assert sk(f"{command} --group id").figure("mae")["se"] == approx(once["se"])
+
+
 def test_a_fold_with_one_class_makes_the_mean_undefined(sk):
     table(y=[1, 0, 0, 0], p=[0.9, 0.1, 0.2, 0.3], fold=[1, 1, 2, 2])
     figure = sk(f"{PROB} --fold fold").figure("roc_auc")
@@ -181,6 +189,8 @@ def test_class_probabilities_are_checked(sk, refused):
         ("--require 'rmse<1'", "--pred"),
         ("--metrics lift@0%", "depth"),
         ("--threshold best", "youden"),
+        ("--threshold 0.3 --metrics roc_auc", "--threshold"),
+        ("--threshold 0.3 --curve roc", "--threshold"),
         ("--pred old", "one of"),
         ("-B 100", "--ci"),
         ("--curve roc --ci", "--curve"),

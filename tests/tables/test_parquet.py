@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import put
+from helpers import put, shell
 
 MOMENT = datetime(2024, 1, 2, 3, 4, 5, 120000)
 TYPED = {
@@ -110,3 +110,22 @@ def test_a_sample_of_no_rows_still_has_its_columns(sk):
     put("a\n1\n2\n")
     sk("sample in.csv -p 0.000001 --method bernoulli --add-weights --shuffle -o out.parquet")
     assert pq.read_table("out.parquet").to_pydict() == {"a": [], "weight": []}
+
+
+def test_a_named_range_index_stays_with_its_rows(sk):
+    frame = pd.DataFrame({"x": list("abcde")}, pd.RangeIndex(101, 111, 2, name="id"))
+    frame.to_parquet("in.parquet")
+    sk("sample in.parquet -p 100% --shuffle -o out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet").sort_index(), frame)
+    assert sk("split in.parquet --time id --only test").out == "x,id\ne,109\n"
+
+
+def test_a_pandas_period_is_not_written_as_its_number():
+    pd.DataFrame({"month": pd.period_range("2025-01", periods=2, freq="M")}).to_parquet("in.parquet")
+    result = shell("sampkit sample in.parquet -n 1")  # a process in which pandas has not declared its types
+    assert result.returncode == 2 and "--to parquet" in result.stderr
+
+
+def test_options_for_text_are_refused(refused):
+    pq.write_table(pa.table({"x": [1, 2]}), "in.parquet")
+    refused("sample in.parquet -n 1 --skip-rows 1", "Parquet")

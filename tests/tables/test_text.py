@@ -38,6 +38,7 @@ FORMS = {
     "titles with commas": "Scores, final\nExported 2024-01-02, by admin, version 3, draft\n\n" + CLEAN,
     "padded titles": "Scores,,\nExported:,2024-01-02,\n,,\n" + CLEAN,
     "title over semicolons": "Scores, 2024\n" + CLEAN.replace(",", ";"),
+    "field and value": "Date:,2024-03-01,noon\n" + CLEAN,
     "comments": "# made by a tool\n# a, b, c\n" + CLEAN,
     "two files joined": HEADER + "".join(ROWS[:2]) + HEADER + "".join(ROWS[2:]),
     "gzip": gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()),
@@ -58,8 +59,8 @@ def test_same_result_as_the_clean_file(sk, form):
 def test_case_1_cells_and_names_are_unchanged(sk, to):
     text = "a,a,,d,e,f\n00501,12345678901234567891,1.10,NA,TRUE,#x\n7,1,2,3, padded ,y\n"
     put(text)
-    sk(f"{ALL} --header -o {to}")
-    assert sk(f"sample {to} -p 100% --header --to csv").out == text
+    sk(f"{ALL} -o {to}")
+    assert sk(f"sample {to} -p 100% --to csv").out == text
 
 
 def test_case_2_empty_rows_are_counted_and_keep_pandas_numbers(sk):
@@ -106,6 +107,12 @@ def test_case_7_names_and_paths_are_literal(sk):
         (CLEAN.encode("utf-16"), ["--encoding utf-16"]),
         (CLEAN.encode("utf-16-le"), ["--encoding utf-16"]),
         (CLEAN + "Total,,11\n", ["totals", "--footer-rows"]),
+        (CLEAN + "Sum,,11\n", ["totals"]),
+        (CLEAN + "Total score,,11\n", ["totals"]),
+        ("Report,for,2024\n" + CLEAN, ["--skip-rows 1"]),
+        ("Full name,,\nAnn Lee,London,UK\nBob Ray,Paris,FR\n", ["--skip-rows 0"]),
+        (HEADER + ",,C\n" + BODY, ["--units-rows"]),
+        ('text\tlabel\n"Great" film\t1\n', ["line 2", "--no-quotes"]),
         (HEADER + ",,(kg)\n" + BODY, ["line 2", "--units-rows"]),
         (HEADER + "-,,-\n" + BODY, ["line 2", "--units-rows"]),
         (BODY, ["looks like data", "--no-header"]),
@@ -163,6 +170,11 @@ def test_the_named_option_gives_the_clean_result(sk, content, option):
 def test_unusual_but_clean_files_pass_untouched(sk, text):
     put(text)
     assert sk(ALL).out == text
+
+
+def test_quotes_as_plain_text(sk):
+    put('text\tlabel\n"Great" film\t1\n"bad\t0\n"so so"\t0\n')
+    assert sk(f"{ALL} --no-quotes --to csv").column("text") == ['"Great" film', '"bad', '"so so"']
 
 
 def test_no_header(sk):

@@ -103,3 +103,28 @@ def test_one_class_typed_in_two_ways(sk, refused):
     assert sk(f"{command} --label-case keep").value("tp") == 1
     table(y=["Yes", "Yes.", "No"], p=[0.9, 0.8, 0.1])
     refused(command, "full stop")
+
+
+def test_digits_that_may_be_dates(sk, refused):
+    table(t=["01022024", "31122023", "15012024"])
+    refused("split in.csv --time t", "--time-format")
+    assert sk("split in.csv --time t --time-format %d%m%Y --only test").column("t") == ["01022024"]
+    assert sk("split in.csv --time t --time-format number --only test").column("t") == ["31122023"]
+
+
+def test_two_digit_years(sk):
+    table(t=["12/31/69", "12/31/70", "12/31/99"])
+    assert sk("split in.csv --time t --valid 1 --test 1").column("part") == ["test", "train", "valid"]
+
+
+def test_a_thousands_point_is_never_a_decimal_point(refused):
+    put("y;p\n1500;1.234\n2500,5;2.500\n")
+    refused("score in.csv --truth y --pred p --decimal-comma", "1.234", "thousands")
+
+
+def test_labels_that_resemble_numbers(sk, refused):
+    table(band=[f"({i}.5, {i + 1}.5]" for i in range(30)] * 2, code=[*(f"{i}.01" for i in range(59)), "V45.8"])
+    assert sk("split in.csv --strata band,code").count("part")["test"] == 12
+    assert sk("score in.csv --truth band --pred band").value("accuracy") == 1
+    table(price=[f"{i},5" for i in range(30)], name=["x"] * 30)
+    refused("split in.csv --strata price", "--decimal-comma")
