@@ -26,16 +26,21 @@ def check_balance(options: Balance, smote: Smote) -> None:
         raise UserError(f"{' and '.join(sizes)} both set the class sizes. Give one of them.")
 
 
-def check_classes(classes: Labels, name: str) -> None:
+def check_classes(classes: Labels, name: str, options: Balance) -> None:
     if len(classes) < 2:
         raise UserError(f"--target: {name} has only the class {classes.listed()}. Name a column with two or more.")
-    fractions = classes.numbers is not None and bool((classes.numbers % 1).any())
-    many, rows = len(classes) > 20, len(classes.codes)
-    thin = classes.numbers is not None and classes.sizes.min() < 3 and np.median(classes.sizes) < 10
-    if (many and (fractions or thin or len(classes) > rows / 2)) or (fractions and len(classes) > max(2, rows / 2)):
+    many, numbers, mostly_distinct = len(classes) > 20, classes.numbers, len(classes) > len(classes.codes) / 2
+    if numbers is None:
+        continuous = many and mostly_distinct
+    elif (numbers % 1).any():
+        continuous = many or (mostly_distinct and len(classes) > 2)
+    else:
+        are_codes = numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(classes) - 1
+        continuous = many and (mostly_distinct or not (are_codes or options.per_class))
+    if continuous:
         raise UserError(
-            f"--target: {name} has {len(classes):,} values and looks continuous, not like classes. "
-            f"To even out its ranges, use: sample --strata {name} --cuts X,Y --allocation equal"
+            f"--target: {name} has {len(classes):,} values and looks continuous, not like classes. To even out its "
+            f"ranges, use: sample --strata {name} --cuts X,Y --allocation equal. For class codes, give --per-class N."
         )
 
 

@@ -27,7 +27,7 @@ def balance(job: Job, options: Balance, smote: Smote, writing: Writing) -> None:
     load(table, [target])
     target.refuse_twins()
     classes = target.labels
-    check_classes(classes, target.name)
+    check_classes(classes, target.name, options)
     targets = class_targets(classes.sizes, options, smote.grow)
     if options.method != "weights":
         for name, before, after in zip(classes.names[:_CLASSES_SHOWN], classes.sizes, targets):

@@ -16,6 +16,7 @@ _KINDS = {
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(r"[(\[].{1,20}[)\]]|%|[kmc]?[mg]|m?s|kwh?|usd|eur|gbp|years?|days?|units?", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,30}|(sum|summe|gesamt):?", re.IGNORECASE)
+_TITLE = re.compile(r"^#|\b(report|export(ed)?)\b", re.IGNORECASE)
 _MOST_TITLES = 50
 
 
@@ -90,8 +91,8 @@ def find_header(rows: Sequence[Record]) -> int | None:
     """How many title rows stand above the header, or None if there seem to be some but it is not certain."""
     width = usual_width(rows)[0]
     if width == 1:
-        apart = len(rows) > 2 and rows[1].line > rows[0].next_line and rows[2].line == rows[1].next_line
-        return int(apart and _kind(rows[1].cells[0]) == "text" and bool(typed_columns(rows[2:])))
+        named = len(rows) > 2 and _kind(rows[1].cells[0]) == "text" and bool(typed_columns(rows[2:]))
+        return int(named and _reads_as_title(rows[:1], rows[1]))
     extent = max(reach(row) for row in rows if len(row.cells) == width)
     for index, row in enumerate(rows[:_MOST_TITLES]):
         body = rows[index + 1 :]
@@ -110,12 +111,15 @@ def find_header(rows: Sequence[Record]) -> int | None:
         return index
     if typed_columns(body) or not body or any(_filled(title) > 1 for title in titles):
         return 0
-    # A table of text gives no proof, so the titles must look like titles.
-    words = titles[0].cells[0].split()
-    if row.line > titles[-1].next_line or titles[0].raw.startswith("#") or len(words) > 2:
+    if _reads_as_title(titles, row):  # a table of text gives no better proof
         return index
-    doubtful = len(words) > 1 or len(titles[0].cells) > 2
+    doubtful = " " in titles[0].cells[0].strip() or len(titles[0].cells) > 2
     return None if doubtful and all(len(other.cells) == width for other in body) else 0
+
+
+def _reads_as_title(titles: Sequence[Record], header: Record) -> bool:
+    text = titles[0].cells[0]
+    return header.line > titles[-1].next_line or len(text.split()) > 2 or bool(_TITLE.search(text))
 
 
 def _is_remark(row: Record, below: Sequence[Record]) -> bool:

@@ -151,9 +151,8 @@ class TextFile:
         padded = cells == self.dialect.padded_width
         if padded and not "".join(record.cells[width:]).strip():
             return
-        remedy = (
-            "Name every column, and quote cells that hold the separator" if cells > width else "Complete the row"
-        ) + "; or see -d, --skip-rows and --footer-rows."
+        remedy = "Name every column, and quote cells that hold the separator" if cells > width else "Complete the row"
+        remedy += f"; or see -d, --skip-rows and {'--decimal-comma' if width == 1 else '--footer-rows'}."
         raise (_ValueInPadding if cells > width else UserError)(
             f"{self.source.name} line {record.line} has {counted(cells, 'field')}, but the table has "
             f"{counted(width, 'column')}. {remedy}"

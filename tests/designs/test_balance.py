@@ -42,6 +42,13 @@ def test_class_sizes(sk, options, sizes):
     assert all(float(row["x"]) == int(row["source_row"]) / 4 for row in result.rows if row["origin"] != "synthetic")
 
 
+def test_many_class_codes(sk):
+    table(y=[*range(30), *range(30), 0], sparse=[*range(10, 70, 2), *range(10, 70, 2), 10])
+    assert (
+        len(sk("balance in.csv --target y").rows) == len(sk("balance in.csv --target sparse --per-class 2").rows) == 60
+    )
+
+
 def test_weights_are_those_of_scikit_learn(sk):
     table(y=list("aaab"))
     assert sk("balance in.csv --target y --method weights").column("weight", float) == pytest.approx([2 / 3] * 3 + [2])
@@ -165,6 +172,7 @@ def test_column_options_and_spelling(sk, refused):
 def test_tables_that_cannot_be_balanced(refused):
     table(x=[1.5, 2], y=["a", "a"])
     refused(SMOTE, "only the class")
+    refused(f"balance {ATTRITION} --target Age", "continuous", "--per-class")
     table(t=list("ababa"), y=[1, 1, 0, 0, 0])
     refused(SMOTE, "numeric", "--method up")
 

@@ -172,6 +172,13 @@ def test_unusual_but_clean_files_pass_untouched(sk, text):
     assert sk(ALL).out == text
 
 
+@pytest.mark.parametrize("table", ["name;city\nAnn;Rome\nBob;Oslo\n", "value\n1\n2\n"])
+@pytest.mark.parametrize("title", ["Report\n", "Staff\n\n", "All our people\n", "# staff\n"])
+def test_titles_above_text_or_one_column(sk, title, table):
+    put(title + table)
+    assert sk(ALL).out == table
+
+
 def test_quotes_as_plain_text(sk):
     put('text\tlabel\n"Great" film\t1\n"bad\t0\n"so so"\t0\n')
     assert sk(f"{ALL} --no-quotes --to csv").column("text") == ['"Great" film', '"bad', '"so so"']
