@@ -49,8 +49,10 @@ class Urn:
     def draw(self, draws: Draws) -> Array:
         sizes = sizes_of(self.strata, self.units)
         firsts, ends = starts_of(sizes), np.cumsum(self.counts)
-        copies = np.zeros(self.units, np.int32)
-        for start, stop in spans(int(ends[-1]), 1 << 15):
+        # Bytes stay in the cache. At 4 draws a unit or fewer, 250 copies have a chance below 1e-300.
+        counter = np.uint8 if self.weights is None and (self.counts <= 4 * sizes).all() else np.int32
+        copies = np.zeros(self.units, counter)
+        for start, stop in spans(int(ends[-1]), 1 << 17):
             low, high = np.searchsorted(ends, [start, stop - 1], "right")
             stratum = low  # usually all of these draws are in one stratum, and dividing by one number is fast
             if high > low:
@@ -62,7 +64,7 @@ class Urn:
             else:
                 top = self._ladder[firsts[stratum] + sizes[stratum] - 1]
                 drawn = np.searchsorted(self._ladder, top - draws.uniform(start, stop))
-            np.add.at(copies, drawn, np.int32(1))
+            np.add.at(copies, drawn, counter(1))
         return copies if self._order is None else scatter(self._order, copies)
 
 

@@ -83,12 +83,15 @@ def estimate(job: Job, options: Bootstrap, design: Grouping, slicing: Slicing, r
                 estimators.append(
                     made := estimator(statistic.kind, [column[rows] for column in whole], weights, some_units)
                 )
-                value, model = made.value(np.ones(units.rows)), ",".join(field.name for field in statistic.fields)
+                value, model = (
+                    made.value(np.ones(units.rows, np.uint8)),
+                    ",".join(field.name for field in statistic.fields),
+                )
                 known, notes = (value, []) if math.isfinite(value) else (None, [made.if_undefined])
                 report.figures.append(Figure(model, statistic.text, known, len(some_units), notes=notes, by=values))
 
     def evaluate(resample: int) -> Array:
-        copies = resampler.of_units(resample).astype(np.float64, copy=False)
+        copies = resampler.of_units(resample)
         with np.errstate(all="ignore"):
             return np.array([each.value(copies) for each in estimators])
 

@@ -44,7 +44,8 @@ def estimator(kind: str, columns: Sequence[Array], weights: Array, units: Array)
     if kind == "median" or kind[0] == "q":
         return _quantile(0.5 if kind == "median" else float(kind[1:]), columns[0], weights, units)
     terms, finish = _as_sums(kind, columns)
-    present, index = np.unique(units, return_inverse=True)
+    one_row_each = bool((units[1:] > units[:-1]).all())
+    present, index = (units, np.arange(len(units))) if one_row_each else np.unique(units, return_inverse=True)
     sums = np.array([np.bincount(index, weights * term) for term in terms])
     contiguous = present[-1] == len(present) - 1
 
