@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 ATTRITION = ROOT / "fixtures/attrition.csv"
 DATA, PREDS = ROOT / "fixtures/data.csv", ROOT / "fixtures/preds.csv"
 ENV = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+ENV.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile the package again
 
 
 def cells(text, delimiter=","):

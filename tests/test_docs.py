@@ -27,7 +27,7 @@ OFFLINE = {
 
 @pytest.fixture
 def clone():
-    ignored = shutil.ignore_patterns(".*", "build", "dist", "__pycache__")
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "__pycache__", "parts")
     shutil.copytree(ROOT, "clone", ignore=ignored)
 
 
@@ -65,6 +65,8 @@ def test_the_metric_reference_is_current():
     ids=["wheel", "git"],
 )
 def test_it_runs_when_installed_elsewhere(clone, install):
+    if not shutil.which(install.split()[0], path=ENV["PATH"]):
+        pytest.skip("git is not installed")
     result = shell(
         f"set -e; {install}; mv clone/fixtures/data.csv .; rm -rf clone; export PYTHONPATH=site;"
         "site/bin/sampkit sample data.csv -n 3; python -c 'import sampkit; print(sampkit.__file__)'",

@@ -32,7 +32,7 @@ class Span:
     """A length of time as typed: 7d or 3mo for dates, a plain number for numbers."""
 
     def __init__(self, text: str | None, flag: str, times: Times) -> None:
-        self._times, self._months, self._amount = times, 0, Fraction(0)
+        self._months, self._amount = 0, Fraction(0)
         if text is None or text == "0":
             return
         match = re.fullmatch(r"(\d{1,20}(?:\.\d{1,20})?)\s*([a-z]*)", text.strip().lower())

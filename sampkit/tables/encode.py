@@ -94,10 +94,8 @@ class TextEncoder:
         # The empty first cell of each ending brings the separator.
         nothing = pl.repeat(None, records.num_rows, dtype=pl.String, eager=True)
         endings = self.from_text([nothing], added)
-        no_separator = _records(b"\n", 1)[0].chunk(0)
-        joined = pc.binary_join_element_wise(
-            pc.binary_slice(records[0], 0, -1), endings[0], pc.binary_slice(no_separator, 0, 0)[0]
-        )
+        glue = pc.binary_slice(endings[0][0], 0, 0)  # an empty scalar; pa.scalar would import pandas
+        joined = pc.binary_join_element_wise(pc.binary_slice(records[0], 0, -1), endings[0], glue)
         return pa.Table.from_arrays([joined], ["record"])
 
 

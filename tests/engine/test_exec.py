@@ -24,8 +24,16 @@ def _own_temporary_folder(tmp_path, monkeypatch):
 
 
 def is_running(pid):
-    status = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(status) and not status.startswith("Z")
+    """A killed process may linger for a moment, or as a zombie where nothing reaps orphans."""
+    for _ in range(200):
+        try:
+            os.kill(pid, 0)
+            if Path("/proc").is_dir() and Path(f"/proc/{pid}/stat").read_text().split(") ")[1][0] == "Z":
+                return False
+        except OSError:
+            return False
+        time.sleep(0.01)
+    return True
 
 
 @pytest.mark.parametrize("design", ["--repeats 2", "--method shuffle -k 3", "--time date"])
