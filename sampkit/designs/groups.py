@@ -23,7 +23,7 @@ def _bands(sizes: Array, count: int) -> Array:
     """Runs of neighbouring strata with about equal rows, where there are more strata than `count`."""
     if len(sizes) <= count:
         return np.arange(len(sizes))
-    return np.unique(starts_of(sizes) * count // sizes.sum(), return_inverse=True)[1]
+    return np.asarray(np.unique(starts_of(sizes) * count // sizes.sum(), return_inverse=True)[1])
 
 
 def place_groups(

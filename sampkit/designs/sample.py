@@ -148,7 +148,7 @@ def _every(units: Population, options: Sample, ranks: Array | None, draws: Draws
     elif options.start >= sizes.max():
         raise UserError(f"--start {options.start} is past the last row. Give 0 to {sizes.max() - 1}.")
     else:
-        starts = np.array(options.start * pace.numerator)
+        starts = np.array([options.start * pace.numerator])
     position = positions_within(sizes)
     marks = (starts - position * pace.numerator) % pace.denominator < pace.numerator
     marks &= position >= (options.start or 0)

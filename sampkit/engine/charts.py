@@ -134,6 +134,6 @@ def of_comparison(name: str, files: tuple[str, str], values: pl.Series, comparis
         return Chart("bars", name, (name, "share of rows"), series)
     both = comparison.reference + comparison.other
     kept = np.sort(np.argsort(-both, kind="stable")[: min(_MOST_BARS, np.count_nonzero(both))])
-    series = {file: (np.arange(len(kept)), n[kept] / n.sum()) for file, n in counts.items()}
+    bars = {file: (np.arange(len(kept)), n[kept] / n.sum()) for file, n in counts.items()}
     ticks = [values[int(index)] if index < len(values) else "(missing)" for index in kept]
-    return Chart("bars", name, (name, "share of rows"), series, ticks=ticks)
+    return Chart("bars", name, (name, "share of rows"), bars, ticks=ticks)

@@ -70,11 +70,11 @@ def _as_sums(kind: str, columns: Sequence[Array]) -> tuple[list[Array], Callable
 
     def spread(n: Array, total: Array, squares: Array) -> Array:
         about_mean = squares - total**2 / n
-        return np.where(about_mean > 1e-14 * squares, about_mean, 0)
+        return np.asarray(np.where(about_mean > 1e-14 * squares, about_mean, 0))
 
     def correlation(n: Array, sx: Array, sy: Array, sxx: Array, syy: Array, sxy: Array) -> Array:
         scale = np.sqrt(spread(n, sx, sxx) * spread(n, sy, syy))
-        return np.where(scale > 0, np.clip((sxy - sx * sy / n) / scale, -1, 1), np.nan)
+        return np.asarray(np.where(scale > 0, np.clip((sxy - sx * sy / n) / scale, -1, 1), np.nan))
 
     if kind == "corr":
         return [ones, x, y, x * x, y * y, x * y], correlation
@@ -95,7 +95,7 @@ def _quantile(share: float, values: Array, weights: Array, units: Array) -> Esti
         low, high = (
             values[np.searchsorted(running, moved(p) + 1e-9, "right").clip(0, last)] for p in (place, place + 1)
         )
-        return np.where(total > 0, low + fraction * (high - low), np.nan)
+        return np.asarray(np.where(total > 0, low + fraction * (high - low), np.nan))
 
     def value(copies: Array) -> float:
         running = np.cumsum(weights * copies[units])
