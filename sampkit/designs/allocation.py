@@ -5,7 +5,7 @@ import numpy as np
 from sampkit.amounts import parse_share
 from sampkit.arrays import MAX_ROWS, Array
 from sampkit.designs.population import Population
-from sampkit.designs.quotas import allocate, apportion, count_of
+from sampkit.designs.quotas import allocate, apportion, count_of, refuse_too_many
 from sampkit.designs.strata import sizes_of
 from sampkit.draws import Draws
 from sampkit.errors import UserError, counted
@@ -23,8 +23,7 @@ def sample_size(options: Sample, units: int, noun: str) -> int:
         raise UserError(
             f"cannot take {size:,} of {counted(units, noun)}. Ask for {units:,} or fewer, or add --replace."
         )
-    if size > MAX_ROWS:
-        raise UserError(f"that is more than the limit of {MAX_ROWS:,} rows. Ask for fewer.")
+    refuse_too_many(size)
     return size
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from sampkit.amounts import parse_number, parse_share
-from sampkit.arrays import MAX_ROWS, Array
+from sampkit.arrays import Array
 from sampkit.designs.bootstrap import Urn
-from sampkit.designs.quotas import rounded
+from sampkit.designs.quotas import refuse_too_many, rounded
 from sampkit.designs.strata import deal, shuffled
 from sampkit.draws import Draws
 from sampkit.errors import UserError
@@ -57,8 +57,7 @@ def class_targets(sizes: Array, options: Balance, grow: str | None) -> Array:
     else:
         floor = options.per_class or rounded(int(sizes.max()) * ratio)
         targets = [max(size, floor) for size in sizes.tolist()]
-    if sum(targets) > MAX_ROWS:
-        raise UserError(f"that is more than the limit of {MAX_ROWS:,} rows. Ask for smaller classes.")
+    refuse_too_many(sum(targets))
     return np.array(targets)
 
 

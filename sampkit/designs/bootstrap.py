@@ -10,7 +10,7 @@ import numpy as np
 from sampkit.amounts import parse_share
 from sampkit.arrays import MAX_ROWS, Array, narrow, spans, starts_of
 from sampkit.designs.population import Population
-from sampkit.designs.quotas import apportion, count_of
+from sampkit.designs.quotas import apportion, count_of, refuse_too_many
 from sampkit.designs.strata import in_order, scatter, sizes_of
 from sampkit.draws import Draws
 from sampkit.errors import UserError, counted
@@ -31,8 +31,7 @@ class Urn:
     weights: Array | None = None
 
     def __post_init__(self) -> None:
-        if self.counts.sum(dtype=np.float64) > MAX_ROWS:
-            raise UserError(f"that is more than the limit of {MAX_ROWS:,} rows. Ask for fewer.")
+        refuse_too_many(float(self.counts.sum(dtype=np.float64)))
 
     @cached_property
     def _order(self) -> Array | None:

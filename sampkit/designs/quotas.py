@@ -6,8 +6,9 @@ from itertools import accumulate, product
 
 import numpy as np
 
-from sampkit.arrays import Array, spans
+from sampkit.arrays import MAX_ROWS, Array, spans
 from sampkit.draws import Draws
+from sampkit.errors import UserError
 
 FEW_STRATA = 20
 
@@ -19,6 +20,11 @@ def rounded(amount: Fraction) -> int:
 
 def count_of(size: int | Fraction, total: int) -> int:
     return size if isinstance(size, int) else rounded(size * total)
+
+
+def refuse_too_many(rows: float) -> None:
+    if rows > MAX_ROWS:
+        raise UserError(f"that is more than the limit of {MAX_ROWS:,} rows. Ask for fewer.")
 
 
 def threshold(share: Fraction) -> int:

@@ -27,18 +27,20 @@ _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}$)"  # a code with a leading zero, or a wh
 _BOOKKEEPING = {"resample", "fold", "repeat", "", "unnamed: 0", "__index_level_0__"}
 
 
+def _number_hashes(text: pl.Series) -> pl.Series:
+    """Null where the text does not compare as a number."""
+    number = text.cast(pl.Float64, strict=False) + 0.0
+    return pl.select(pl.when(number.is_finite() & ~text.str.contains(_TEXT_OF_DIGITS)).then(number.hash())).to_series()
+
+
 def _by_value(text: pl.Series, spelling: Spelling) -> Array:
     """A hash that is the same for the same value in CSV and Parquet; 0 where missing."""
-    number = text.cast(pl.Float64, strict=False)
-    is_number = number.is_finite().fill_null(False) & ~text.str.contains(_TEXT_OF_DIGITS).fill_null(False)
-    hashes = (number + 0.0).hash().to_numpy().copy()
-    if len(rest := (~is_number | text.is_in(spelling.missing)).arg_true()):
+    plain = _number_hashes(text)  # most cells need none of the slower rules for labels
+    hashes = plain.fill_null(0).to_numpy().copy()
+    if len(rest := (plain.is_null() | text.is_in(spelling.missing)).arg_true()):
         label = spelling.labels(text.gather(rest))
-        number = label.cast(pl.Float64, strict=False) + 0.0
-        is_number = number.is_finite() & ~label.str.contains(_TEXT_OF_DIGITS)
-        label = plain_moments(label)
-        hashed = pl.when(is_number).then(number.hash()).when(label.is_not_null()).then(label.hash()).otherwise(0)
-        hashes[rest.to_numpy()] = pl.select(hashed).to_series().to_numpy()
+        as_label = pl.when(label.is_not_null()).then(plain_moments(label).hash()).otherwise(0)
+        hashes[rest.to_numpy()] = pl.select(pl.coalesce(_number_hashes(label), as_label)).to_series().to_numpy()
     return hashes
 
 

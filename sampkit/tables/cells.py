@@ -30,6 +30,11 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
+def as_typed(argument: str) -> str:
+    """Under an ASCII locale, an argument arrives as escaped bytes."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def value_of(labels: pl.Series) -> pl.Series:
     """Null where a label is not a number. Word processors write minus as U+2212."""
     return labels.str.replace("\u2212", "-", literal=True).cast(pl.Float64, strict=False)
@@ -75,7 +80,7 @@ class Spelling:
 
     def label(self, text: str) -> str | None:
         """A label typed in an option, read as the cells are."""
-        label: str | None = self.labels(pl.Series([text.encode(errors="surrogateescape").decode(errors="replace")]))[0]
+        label: str | None = self.labels(pl.Series([as_typed(text)]))[0]
         return label
 
     def numbers(self, cells: pl.Series) -> pl.Series:

@@ -125,7 +125,7 @@ class LabelField(Field):
             if self.required:
                 distinct = coded.unique()
                 absent = distinct.filter(self.table.spelling.is_missing(distinct.cast(pl.String)))
-                missing |= np.isin(codes[-1], absent.to_physical().to_numpy()) if len(absent) else False
+                missing |= np.isin(codes[-1], absent.to_physical().to_numpy())
         return codes, missing
 
     @cached_property

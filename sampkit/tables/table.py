@@ -13,7 +13,7 @@ from sampkit.arrays import MAX_ROWS, Array, in_threads
 from sampkit.errors import NoRows, UserError, counted, listed, quoted, suggestion
 from sampkit.notes import note, progress
 from sampkit.options import Reading
-from sampkit.tables.cells import Spelling, as_text
+from sampkit.tables.cells import Spelling, as_text, as_typed
 from sampkit.tables.parquet import ParquetBlock, ParquetFile
 from sampkit.tables.sources import Source, expand
 from sampkit.tables.text import TextBlock, TextFile
@@ -162,9 +162,7 @@ class Table:
 
 
 def _loosely(name: str) -> str:
-    # A name typed under an ASCII locale arrives as escaped bytes.
-    name = name.encode(errors="surrogateescape").decode(errors="replace")
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFC", as_typed(name)).strip().casefold()
 
 
 def _check_alike(
