@@ -84,7 +84,7 @@ def looks_like_totals(row: Record, body: Sequence[Record]) -> bool:
     index, word = next(((i, cell.strip()) for i, cell in enumerate(row.cells) if cell.strip()), (0, ""))
     if not _TOTAL.fullmatch(word) or row.raw.count('"') % 2 or not typed_columns(body):
         return False
-    return sum(bool(_TOTAL.fullmatch(cell.strip())) for other in body for cell in other.cells[index : index + 1]) <= 1
+    return sum(other.cells[index : index + 1] == [row.cells[index]] for other in body) <= 1
 
 
 def find_header(rows: Sequence[Record]) -> int | None:

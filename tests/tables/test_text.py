@@ -107,6 +107,7 @@ def test_case_7_names_and_paths_are_literal(sk):
         (CLEAN.encode("utf-16"), ["--encoding utf-16"]),
         (CLEAN.encode("utf-16-le"), ["--encoding utf-16"]),
         (CLEAN + "Total,,11\n", ["totals", "--footer-rows"]),
+        (CLEAN + "Subtotal,,11\n5,Al,1\nTotal,,12\n", ["totals"]),
         (CLEAN + "Sum,,11\n", ["totals"]),
         (CLEAN + "Total score,,11\n", ["totals"]),
         ("Report,for,2024\n" + CLEAN, ["--skip-rows 1"]),
