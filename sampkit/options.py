@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
-from sampkit.errors import UserError
+from sampkit.core.errors import UserError
 
 Many = tuple[str, ...]  # an option that may be repeated
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import DATA, ROOT, table
 from xxhash import xxh64_intdigest
 
-from sampkit.draws import Draws
+from sampkit.core.draws import Draws
 
 GOLDEN = [line.split("  ", 1) for line in (ROOT / "tests/golden.txt").read_text().splitlines()]
 

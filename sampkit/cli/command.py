@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sampkit import notes
 from sampkit.cli.ending import handled
-from sampkit.errors import UserError, quoted
+from sampkit.core import notes
+from sampkit.core.errors import UserError, quoted
 from sampkit.options import Common, Many, Options, Reading, Seeded
 
 Function = Callable[..., None]

@@ -86,7 +86,7 @@ def answer(arguments: Sequence[str]) -> None:
 def _values(option: Field[Any], inputs: Sequence[str]) -> Sequence[str]:
     about = option.metadata["flag"]
     if about.metavar in ("COL", "COLS"):
-        from sampkit.tables.peek import column_names
+        from sampkit.io.peek import column_names
 
         for path in map(os.path.expanduser, inputs):
             with suppress(Exception):  # whatever is wrong with the file, running the command will say

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 
 import typer
 
-from sampkit import notes
-from sampkit.errors import Unmet, UserError
+from sampkit.core import notes
+from sampkit.core.errors import Unmet, UserError
 
 
 class _Stopped(BaseException):
@@ -22,7 +22,7 @@ def _prepare_process() -> None:
     # Importing Polars installs a Ctrl-C handler that interrupts our clean-up, so ours goes in afterwards.
     import polars  # noqa: F401
 
-    from sampkit.tables.staging import STOP_SIGNALS
+    from sampkit.io.commit import STOP_SIGNALS
 
     def stop(number: int, frame: object) -> None:
         for each in STOP_SIGNALS:

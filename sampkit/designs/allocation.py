@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from sampkit.amounts import parse_share
-from sampkit.arrays import MAX_ROWS, Array
+from sampkit.core.amounts import parse_share
+from sampkit.core.arrays import MAX_ROWS, Array
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted
+from sampkit.core.notes import note
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import allocate, apportion, count_of, refuse_too_many
 from sampkit.designs.strata import sizes_of
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted
-from sampkit.notes import note
 from sampkit.options import Sample
 
 _COARSER = "Take more, or use coarser strata (--bins or --cuts for numbers)."

@@ -5,16 +5,16 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 
-from sampkit.amounts import parse_number, parse_share
-from sampkit.arrays import Array
+from sampkit.core.amounts import parse_number, parse_share
+from sampkit.core.arrays import Array
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError
+from sampkit.core.labels import Labels
+from sampkit.core.plans import Column, PerRow, Selection, every_row, stored
 from sampkit.designs.bootstrap import Urn
 from sampkit.designs.quotas import refuse_too_many, rounded
 from sampkit.designs.strata import deal, shuffled
-from sampkit.draws import Draws
-from sampkit.errors import UserError
-from sampkit.labels import Labels
 from sampkit.options import Balance, Smote
-from sampkit.plan import Column, PerRow, Selection, every_row, stored
 
 ADDED_ORIGINS = ("copy", "synthetic")
 

@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from sampkit.amounts import parse_share
-from sampkit.arrays import MAX_ROWS, Array, narrow, spans, starts_of
+from sampkit.core.amounts import parse_share
+from sampkit.core.arrays import MAX_ROWS, Array, narrow, spans, starts_of
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted
+from sampkit.core.labels import Labels
+from sampkit.core.plans import Column, Plan, Round, Selection, constant, every_row, lookup, stored, where
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import apportion, count_of, refuse_too_many
 from sampkit.designs.strata import in_order, scatter, sizes_of
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted
-from sampkit.labels import Labels
 from sampkit.options import Bootstrap
-from sampkit.plan import Column, Plan, Round, Selection, constant, every_row, lookup, stored, where
 
 MAX_RESAMPLES = 1_000_000
 

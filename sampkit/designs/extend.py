@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sampkit.arrays import Array
+from sampkit.core.arrays import Array
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted
+from sampkit.core.labels import Labels
+from sampkit.core.notes import note
+from sampkit.core.plans import PerRow
 from sampkit.designs.groups import UNPLACED, place_groups
 from sampkit.designs.population import Population
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted
-from sampkit.labels import Labels
-from sampkit.notes import note
-from sampkit.plan import PerRow
 
 
 def common_part(units: Labels, part: Array, problem: str) -> Array:

@@ -5,19 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from sampkit.amounts import parse_size
-from sampkit.arrays import Array, code_type, spans, starts_of
-from sampkit.designs import windows
-from sampkit.designs.groups import place_groups
-from sampkit.designs.keys import parts_by_key
-from sampkit.designs.population import Population
-from sampkit.designs.split import parts_of, split_rows
-from sampkit.designs.strata import scatter, shuffled
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted
-from sampkit.labels import Labels
-from sampkit.options import Design, Folds
-from sampkit.plan import (
+from sampkit.core.amounts import parse_size
+from sampkit.core.arrays import Array, code_type, spans, starts_of
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted
+from sampkit.core.labels import Labels
+from sampkit.core.plans import (
     Column,
     PerRow,
     Plan,
@@ -30,6 +23,13 @@ from sampkit.plan import (
     stored,
     where,
 )
+from sampkit.designs import windows
+from sampkit.designs.groups import place_groups
+from sampkit.designs.keys import parts_by_key
+from sampkit.designs.population import Population
+from sampkit.designs.split import parts_of, split_rows
+from sampkit.designs.strata import scatter, shuffled
+from sampkit.options import Design, Folds
 
 PARTS = ("train", "valid")
 MAX_FOLDS = 10_000

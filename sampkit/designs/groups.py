@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sampkit.arrays import Array, code_type, positions_within, starts_of
+from sampkit.core.arrays import Array, code_type, positions_within, starts_of
+from sampkit.core.draws import Draws
+from sampkit.core.labels import Labels, recode
 from sampkit.designs.quotas import FEW_STRATA
 from sampkit.designs.strata import overlaps, strongest
-from sampkit.draws import Draws
-from sampkit.labels import Labels, recode
 
 UNPLACED = -1
 _MOST_FEATURES = 256

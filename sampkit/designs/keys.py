@@ -7,11 +7,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from sampkit.arrays import Array, code_type, spans
+from sampkit.core.arrays import Array, code_type, spans
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted
+from sampkit.core.plans import PerRow
 from sampkit.designs.quotas import threshold
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted
-from sampkit.plan import PerRow
 
 _KEYS_TESTED = 1 << 16
 _IMPLAUSIBLE = 18  # refuse what chance alone gives less than once in e**18, about 66 million, runs

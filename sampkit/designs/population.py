@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sampkit.arrays import Array
+from sampkit.core.arrays import Array
+from sampkit.core.errors import counted
+from sampkit.core.labels import Labels, Times, recode
+from sampkit.core.notes import note
+from sampkit.core.plans import PerRow
 from sampkit.designs.strata import overlaps, strongest
-from sampkit.errors import counted
-from sampkit.labels import Labels, Times, recode
-from sampkit.notes import note
-from sampkit.plan import PerRow
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from itertools import accumulate, product
 
 import numpy as np
 
-from sampkit.arrays import MAX_ROWS, Array, spans
-from sampkit.draws import Draws
-from sampkit.errors import UserError
+from sampkit.core.arrays import MAX_ROWS, Array, spans
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError
 
 FEW_STRATA = 20
 

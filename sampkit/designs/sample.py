@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from sampkit.amounts import parse_number, parse_share
-from sampkit.arrays import MAX_ROWS, Array, positions_within
+from sampkit.core.amounts import parse_number, parse_share
+from sampkit.core.arrays import MAX_ROWS, Array, positions_within
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.plans import Column, PerRow, Selection, lookup, stored, where
 from sampkit.designs.allocation import sample_size, stratum_counts
 from sampkit.designs.bootstrap import Urn
 from sampkit.designs.keys import parts_by_key, take_keys
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import threshold
 from sampkit.designs.strata import deal, evenly, in_order, scatter, shuffled, sizes_of
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted, quoted
 from sampkit.options import Sample, Stratifying
-from sampkit.plan import Column, PerRow, Selection, lookup, stored, where
 
 # The copies of each unit, and how many units of the input each copy stands for.
 Drawn = tuple[PerRow, PerRow | None]

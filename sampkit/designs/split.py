@@ -5,19 +5,19 @@ from fractions import Fraction
 
 import numpy as np
 
-from sampkit.amounts import parse_size
-from sampkit.arrays import Array, tabulate
+from sampkit.core.amounts import parse_size
+from sampkit.core.arrays import Array, tabulate
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted
+from sampkit.core.notes import note
+from sampkit.core.plans import Parts, PerRow, Plan, Round, Selection, named, single, stored, where
 from sampkit.designs import windows
 from sampkit.designs.groups import place_groups
 from sampkit.designs.keys import parts_by_key
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import apportion, count_of
 from sampkit.designs.strata import deal, evenly, in_order, scatter, shuffled, sizes_of
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted
-from sampkit.notes import note
 from sampkit.options import Design, Split
-from sampkit.plan import Parts, PerRow, Plan, Round, Selection, named, single, stored, where
 
 HeldOut = Mapping[str, int | Fraction]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array, code_type, narrow, spans, starts_of
-from sampkit.draws import Draws
-from sampkit.errors import UserError, quoted
-from sampkit.labels import Labels, cross, recode
+from sampkit.core.arrays import Array, code_type, narrow, spans, starts_of
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, quoted
+from sampkit.core.labels import Labels, cross, recode
 from sampkit.options import Stratifying
 
 

@@ -8,12 +8,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from sampkit.arrays import Array, tabulate
+from sampkit.core.arrays import Array, tabulate
+from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.labels import Times
+from sampkit.core.notes import note
+from sampkit.core.plans import PerRow
 from sampkit.designs.population import Population
-from sampkit.errors import UserError, counted, quoted
-from sampkit.labels import Times
-from sampkit.notes import note
-from sampkit.plan import PerRow
 
 DROPPED = 255
 _EPOCH, _MICROSECOND, _DAY = datetime(1970, 1, 1), timedelta(microseconds=1), 86_400_000_000

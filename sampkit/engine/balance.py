@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from sampkit.balancing.smote.synthesis import Synthesis
+from sampkit.core.errors import quoted
+from sampkit.core.notes import note
+from sampkit.core.plans import single
 from sampkit.designs.balance import check_balance, check_classes, class_targets, rebalance
 from sampkit.engine.job import Job
-from sampkit.engine.synthesis import Synthesis
 from sampkit.engine.write import Writer
-from sampkit.errors import quoted
-from sampkit.notes import note
+from sampkit.io.fields import LabelField, load
 from sampkit.options import Balance, Smote, Writing
-from sampkit.plan import single
-from sampkit.tables.fields import LabelField, load
 
 _CLASSES_SHOWN = 10
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array
+from sampkit.core.arrays import Array
+from sampkit.core.report import Chart, Figure, Matrix
 from sampkit.metrics import curves
 from sampkit.metrics.drift import Comparison
 from sampkit.metrics.evidence import Evidence
-from sampkit.report import Chart, Figure, Matrix
 
 Shown = Sequence[tuple[str, Evidence]]
 _DIAGONAL = ([0.0, 1.0], [0.0, 1.0])

@@ -7,24 +7,24 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array
+from sampkit.checks.leakage import LEAKS, PART_NAMES, find_leaks
+from sampkit.checks.manifest import verify_manifest
+from sampkit.core.arrays import Array
+from sampkit.core.errors import NoRows, Undefined, UserError, counted, listed
+from sampkit.core.labels import Labels
+from sampkit.core.notes import note
+from sampkit.core.report import Figure, Report
 from sampkit.engine import charts
 from sampkit.engine.job import Job
-from sampkit.engine.leakage import LEAKS, PART_NAMES, find_leaks
 from sampkit.engine.publish import Publisher
-from sampkit.engine.verify import verify_manifest
 from sampkit.engine.write import PART_FOLDER
-from sampkit.errors import NoRows, Undefined, UserError, counted, listed
-from sampkit.labels import Labels
+from sampkit.io.fields import LabelField, load
+from sampkit.io.sources import DATA_SUFFIXES
+from sampkit.io.table import Table
+from sampkit.io.values import plain_moments, value_of
 from sampkit.metrics.drift import Comparison
-from sampkit.metrics.gates import failures, parse_rules
-from sampkit.notes import note
 from sampkit.options import Check, Reporting
-from sampkit.report import Figure, Report
-from sampkit.tables.cells import plain_moments, value_of
-from sampkit.tables.fields import LabelField, load
-from sampkit.tables.sources import DATA_SUFFIXES
-from sampkit.tables.table import Table
+from sampkit.reports.gates import failures, parse_rules
 
 
 def check(job: Job, options: Check, reporting: Reporting) -> None:

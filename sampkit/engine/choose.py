@@ -5,7 +5,10 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from sampkit.arrays import Array
+from sampkit.core.arrays import Array
+from sampkit.core.errors import UserError, counted
+from sampkit.core.notes import note
+from sampkit.core.plans import Plan, Round, single
 from sampkit.designs.bootstrap import Resampler, check_resamples, plan_bootstrap
 from sampkit.designs.folds import check_folds, plan_folds
 from sampkit.designs.population import Population
@@ -17,8 +20,8 @@ from sampkit.engine.extend import extend
 from sampkit.engine.job import Job
 from sampkit.engine.population import AddedRows, load_population, refuse_added_rows
 from sampkit.engine.write import Writer
-from sampkit.errors import UserError, counted
-from sampkit.notes import note
+from sampkit.io.fields import LabelField, NumberField, weight_field
+from sampkit.io.times import read_times
 from sampkit.options import (
     Bootstrap,
     Design,
@@ -31,9 +34,6 @@ from sampkit.options import (
     Stratifying,
     Writing,
 )
-from sampkit.plan import Plan, Round, single
-from sampkit.tables.fields import LabelField, NumberField, weight_field
-from sampkit.tables.times import read_times
 
 _FOLDS_DESCRIBED = 10
 

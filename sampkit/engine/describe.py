@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sampkit.arrays import Array, spans
+from sampkit.core.arrays import Array, spans
+from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.notes import note
+from sampkit.core.plans import Parts, PerRow
 from sampkit.designs.population import Population
-from sampkit.errors import UserError, counted, quoted
-from sampkit.notes import note
-from sampkit.plan import Parts, PerRow
 
 _STRATA_SHOWN = 10
 

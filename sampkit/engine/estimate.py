@@ -5,22 +5,22 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from sampkit.amounts import parse_level
-from sampkit.arrays import Array
+from sampkit.core.amounts import parse_level
+from sampkit.core.arrays import Array
+from sampkit.core.errors import UserError, counted, quoted, suggestion
+from sampkit.core.report import Figure, Report
 from sampkit.designs.bootstrap import Resampler, check_resamples
 from sampkit.engine import charts
 from sampkit.engine.choose import check_bootstrap
 from sampkit.engine.job import Job
 from sampkit.engine.population import load_population
 from sampkit.engine.publish import Publisher, Slices
-from sampkit.errors import UserError, counted, quoted, suggestion
-from sampkit.metrics.gates import failures, parse_rules
+from sampkit.io.fields import LabelField, NumberField
+from sampkit.io.table import Table
 from sampkit.metrics.intervals import add_interval, replicate
 from sampkit.metrics.statistics import SEPARATORS, Estimator, estimator, influence, parse_statistic
 from sampkit.options import Bootstrap, Design, Grouping, Reporting, Slicing
-from sampkit.report import Figure, Report
-from sampkit.tables.fields import LabelField, NumberField
-from sampkit.tables.table import Table
+from sampkit.reports.gates import failures, parse_rules
 
 
 @dataclass(frozen=True)

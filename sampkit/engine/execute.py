@@ -18,18 +18,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array, spans
+from sampkit.core.arrays import Array, spans
+from sampkit.core.errors import UserError, counted, listed, quoted
+from sampkit.core.notes import note, progress, unnoted
+from sampkit.core.plans import Column, Parts, PerRow, Plan, Round, Selection, stored
 from sampkit.engine.write import copy_rows, refuse_clash
-from sampkit.errors import UserError, counted, listed, quoted
-from sampkit.notes import note, progress, unnoted
+from sampkit.io.commit import Staging, uninterrupted
+from sampkit.io.encode import encoder_for
+from sampkit.io.lossless import lossless_types, typed
+from sampkit.io.sink import open_sink
+from sampkit.io.table import Table
+from sampkit.io.targets import choose_format
 from sampkit.options import Executing, PartsWriting, Reading, Writing
-from sampkit.plan import Column, Parts, PerRow, Plan, Round, Selection, stored
-from sampkit.tables.encode import encoder_for
-from sampkit.tables.formats import choose_format
-from sampkit.tables.lossless import lossless_types, typed
-from sampkit.tables.sink import open_sink
-from sampkit.tables.staging import Staging, uninterrupted
-from sampkit.tables.table import Table
 
 _PLACEHOLDER = re.compile(r"\{(train|valid|fold|repeat|resample)\}")
 _STDERR_LINES = 30

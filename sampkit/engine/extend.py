@@ -6,7 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array, tabulate
+from sampkit.core.arrays import Array, tabulate
+from sampkit.core.errors import UserError, counted, listed
+from sampkit.core.labels import Labels
+from sampkit.core.notes import note
+from sampkit.core.plans import PerRow
 from sampkit.designs.extend import common_part, extend_split
 from sampkit.designs.groups import UNPLACED
 from sampkit.designs.population import Population
@@ -14,13 +18,9 @@ from sampkit.designs.split import held_out_sizes, part_counts
 from sampkit.engine.job import Job
 from sampkit.engine.population import AddedRows, load_population
 from sampkit.engine.write import PART_FILE
-from sampkit.errors import UserError, counted, listed
-from sampkit.labels import Labels
-from sampkit.notes import note
+from sampkit.io.fields import LabelField, load
+from sampkit.io.table import Table
 from sampkit.options import Design, Split
-from sampkit.plan import PerRow
-from sampkit.tables.fields import LabelField, load
-from sampkit.tables.table import Table
 
 PARTS = ("train", "valid", "test")
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sampkit.draws import Draws
+from sampkit.core.draws import Draws
+from sampkit.io.commit import Staging
+from sampkit.io.table import Table
 from sampkit.options import Reading
-from sampkit.tables.staging import Staging
-from sampkit.tables.table import Table
 
 _FOR_TEXT = "delimiter encoding no_quotes no_header header skip_rows units_rows footer_rows"
 

@@ -2,18 +2,18 @@
 
 from dataclasses import asdict, replace
 
+from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.notes import note
+from sampkit.core.report import Report
 from sampkit.engine import charts
 from sampkit.engine.job import Job
 from sampkit.engine.predictions import load_predictions
 from sampkit.engine.publish import Publisher, Slices
-from sampkit.errors import UserError, counted, quoted
 from sampkit.metrics import curves
 from sampkit.metrics.assess import Assessment
 from sampkit.metrics.catalog import find_metric
-from sampkit.metrics.gates import failures, parse_rules
-from sampkit.notes import note
 from sampkit.options import Lift, Predicted, Reporting, Scores, Slicing
-from sampkit.report import Report
+from sampkit.reports.gates import failures, parse_rules
 
 
 def lift(job: Job, scores: Scores, options: Lift, slicing: Slicing, reporting: Reporting) -> None:

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array
+from sampkit.core.arrays import Array
+from sampkit.core.draws import Draws
+from sampkit.core.errors import UserError, counted
+from sampkit.core.labels import Labels
 from sampkit.designs.balance import ADDED_ORIGINS
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import FEW_STRATA
 from sampkit.designs.strata import build_strata
-from sampkit.draws import Draws
-from sampkit.errors import UserError, counted
-from sampkit.labels import Labels
+from sampkit.io.fields import Field, KeyField, LabelField, NumberField, label_field, load
+from sampkit.io.table import Batch, Table
+from sampkit.io.times import read_times
 from sampkit.options import Design, Stratifying
-from sampkit.tables.fields import Field, KeyField, LabelField, NumberField, label_field, load
-from sampkit.tables.table import Batch, Table
-from sampkit.tables.times import read_times
 
 
 class AddedRows(Field):

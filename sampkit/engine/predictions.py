@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array
+from sampkit.core.arrays import Array
+from sampkit.core.errors import UserError, listed, quoted
+from sampkit.core.labels import Labels, recode
+from sampkit.core.notes import note
 from sampkit.engine.probabilities import class_probabilities
-from sampkit.errors import UserError, listed, quoted
-from sampkit.labels import Labels, recode
+from sampkit.io.fields import Field, LabelField, NumberField, load
+from sampkit.io.table import Table
 from sampkit.metrics.evidence import Predictions
-from sampkit.notes import note
 from sampkit.options import Predicted
-from sampkit.tables.fields import Field, LabelField, NumberField, load
-from sampkit.tables.table import Table
 
 MAX_CLASSES = 2000
 _FEW = 20

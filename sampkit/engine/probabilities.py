@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sampkit.arrays import Array
-from sampkit.errors import UserError, listed, quoted
-from sampkit.tables.fields import Field, LabelField, NumberField, load
-from sampkit.tables.table import Table
+from sampkit.core.arrays import Array
+from sampkit.core.errors import UserError, listed, quoted
+from sampkit.io.fields import Field, LabelField, NumberField, load
+from sampkit.io.table import Table
 
 
 def class_probabilities(

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from sampkit.arrays import Array, members
+from sampkit.core.arrays import Array, members
+from sampkit.core.errors import Unmet
+from sampkit.core.labels import cross
+from sampkit.core.notes import note
+from sampkit.core.report import Report
 from sampkit.engine.job import Job
-from sampkit.errors import Unmet
-from sampkit.labels import cross
-from sampkit.notes import note
+from sampkit.io.fields import label_field, weight_field
+from sampkit.io.table import Table
 from sampkit.options import Reporting, Slicing
-from sampkit.report import Report
 from sampkit.reports.plot import draw, plot_format
 from sampkit.reports.render import render, report_format
-from sampkit.tables.fields import label_field, weight_field
-from sampkit.tables.table import Table
 
 Slice = tuple[str | None, ...]
 FIGURE_COLUMNS = ("model", "metric", "class", "value", "se", "lower", "upper", "n", "note")

@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from sampkit.amounts import parse_level, parse_number
+from sampkit.core.amounts import parse_level, parse_number
+from sampkit.core.errors import UserError, quoted
 from sampkit.designs.bootstrap import check_resamples
-from sampkit.errors import UserError, quoted
+from sampkit.io.table import Table
 from sampkit.metrics.catalog import OF_LABELS, TRAITS, Metric, choose_metrics, find_metric
 from sampkit.metrics.evidence import Predictions
-from sampkit.metrics.gates import parse_rules
 from sampkit.options import Predicted, Score
-from sampkit.tables.table import Table
+from sampkit.reports.gates import parse_rules
 
 
 class Tuning(NamedTuple):

@@ -4,7 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from sampkit.arrays import Array, members
+from sampkit.core.arrays import Array, members
+from sampkit.core.errors import Undefined, UserError, counted
+from sampkit.core.labels import Labels
+from sampkit.core.notes import note
+from sampkit.core.report import Figure, Matrix, Report
 from sampkit.designs.bootstrap import Resampler
 from sampkit.designs.population import Population
 from sampkit.engine import charts
@@ -12,18 +16,14 @@ from sampkit.engine.job import Job
 from sampkit.engine.predictions import load_predictions, with_threshold
 from sampkit.engine.publish import Publisher, Slice, Slices
 from sampkit.engine.request import Request, Tuning
-from sampkit.errors import Undefined, UserError, counted
-from sampkit.labels import Labels
+from sampkit.io.fields import LabelField, label_field
+from sampkit.io.table import Table
 from sampkit.metrics import curves
 from sampkit.metrics.assess import Assessment, Intervals
 from sampkit.metrics.catalog import OF_LABELS, find_metric
 from sampkit.metrics.evidence import Cases, Evidence, Predictions
-from sampkit.metrics.gates import failures
-from sampkit.notes import note
 from sampkit.options import Bootstrap, Predicted, Reporting, Score, Slicing
-from sampkit.report import Figure, Matrix, Report
-from sampkit.tables.fields import LabelField, label_field
-from sampkit.tables.table import Table
+from sampkit.reports.gates import failures
 
 _MOST_MATRICES = 6
 _TUNED = "threshold tuned on these rows, so optimistic"

@@ -10,18 +10,18 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.arrays import Array, spans
+from sampkit.core.arrays import Array, spans
+from sampkit.core.errors import UserError, counted, listed, quoted
+from sampkit.core.notes import note, progress
+from sampkit.core.plans import Plan, Selection
 from sampkit.engine.job import Job
-from sampkit.errors import UserError, counted, listed, quoted
-from sampkit.notes import note, progress
+from sampkit.io.commit import Output, Staging
+from sampkit.io.encode import Encoder, Picker, encoder_for
+from sampkit.io.manifest import relative_to, render_manifest
+from sampkit.io.sink import ShuffledSink, Sink, open_sink
+from sampkit.io.table import Batch, Table
+from sampkit.io.targets import Format, choose_format
 from sampkit.options import PartsWriting, Writing
-from sampkit.plan import Plan, Selection
-from sampkit.tables.encode import Encoder, Picker, encoder_for
-from sampkit.tables.formats import Format, choose_format
-from sampkit.tables.manifest import relative_to, render_manifest
-from sampkit.tables.sink import ShuffledSink, Sink, open_sink
-from sampkit.tables.staging import Output, Staging
-from sampkit.tables.table import Batch, Table
 
 MAX_FILES = 20_000
 PART_FILE = re.compile(r"(train|valid|oob|test)\.(csv|tsv|parquet)(\.gz|\.zst)?", re.IGNORECASE)

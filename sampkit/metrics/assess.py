@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from sampkit.arrays import Array
-from sampkit.errors import Undefined
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Undefined
+from sampkit.core.report import Figure
 from sampkit.metrics.catalog import Metric, Noted
 from sampkit.metrics.evidence import Cases, Evidence, Predictions
 from sampkit.metrics.intervals import add_interval, replicate
-from sampkit.report import Figure
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sampkit.errors import UserError, quoted, suggestion
+from sampkit.core.errors import UserError, quoted, suggestion
 
 if TYPE_CHECKING:
     from sampkit.metrics.evidence import Evidence

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sampkit.arrays import Array
-from sampkit.errors import Undefined, listed
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Undefined, listed
 from sampkit.metrics.catalog import Noted
 
 _NO_POSITIVES, _NO_NEGATIVES = "no positive rows in the truth", "no negative rows in the truth"

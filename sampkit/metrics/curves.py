@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from sampkit.arrays import Array
+from sampkit.core.arrays import Array
 from sampkit.metrics.evidence import Evidence
 from sampkit.metrics.ranking import CALIBRATION_BINS, Ranking, divide
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sampkit.arrays import Array
-from sampkit.errors import Undefined
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Undefined
 
 _LEAST_SHARE = 1e-4  # an empty bin would make PSI infinite
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.arrays import Array, in_threads, spans
-from sampkit.errors import Undefined, quoted
+from sampkit.core.arrays import Array, in_threads, spans
+from sampkit.core.errors import Undefined, quoted
 from sampkit.metrics import summaries
 from sampkit.metrics.confusion import Confusion
 from sampkit.metrics.ranking import Ranking

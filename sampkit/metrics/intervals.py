@@ -5,9 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sampkit.arrays import Array, in_threads
-from sampkit.notes import progress
-from sampkit.report import Figure
+from sampkit.core.arrays import Array, in_threads
+from sampkit.core.notes import progress
+from sampkit.core.report import Figure
 
 _NORMAL = NormalDist()
 

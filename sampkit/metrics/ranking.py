@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sampkit.arrays import Array, dot
-from sampkit.errors import Undefined
+from sampkit.core.arrays import Array, dot
+from sampkit.core.errors import Undefined
 from sampkit.metrics.summaries import Tally
 
 CALIBRATION_BINS = 10

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sampkit.arrays import Array, dot
-from sampkit.errors import UserError, quoted
+from sampkit.core.arrays import Array, dot
+from sampkit.core.errors import UserError, quoted
 
 SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}
 _UNDEFINED = {"ratio": "the divisor adds up to 0", "corr": "a column is constant"}

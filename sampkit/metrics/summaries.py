@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.arrays import Array, dot
+from sampkit.core.arrays import Array, dot
 
 
 @dataclass(frozen=True)

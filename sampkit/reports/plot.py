@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.errors import UserError
-from sampkit.notes import note, printable
-from sampkit.report import Chart, Matrix
+from sampkit.core.errors import UserError
+from sampkit.core.notes import note, printable
+from sampkit.core.report import Chart, Matrix
 
 MOST_PANELS = 24
 _MOST_POINTS = 4000

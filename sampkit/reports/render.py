@@ -7,10 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from sampkit.errors import UserError
-from sampkit.notes import printable
+from sampkit.core.errors import UserError
+from sampkit.core.notes import printable
+from sampkit.core.report import Report
 from sampkit.options import Reporting
-from sampkit.report import Report
 from sampkit.reports.sheets import Sheet, sheets
 
 _BY_SUFFIX = {".csv": "csv", ".json": "json", ".md": "markdown", ".markdown": "markdown", ".txt": "table"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from sampkit.report import Figure, Matrix, Report
+from sampkit.core.report import Figure, Matrix, Report
 
 _MOST_CLASSES = 12
 _BAR_WIDTH = 12

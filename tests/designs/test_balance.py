@@ -9,7 +9,7 @@ import pytest
 from helpers import ATTRITION, DATA, put, read, table
 from sklearn.neighbors import NearestNeighbors
 
-from sampkit.designs.neighbours import nearest
+from sampkit.balancing.smote.neighbours import nearest
 
 SMOTE = "balance in.csv --target y --method smote --mark"
 

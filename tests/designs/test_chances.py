@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from sampkit.core.draws import Draws
+from sampkit.core.labels import Labels
 from sampkit.designs.bootstrap import Resampler
 from sampkit.designs.folds import plan_folds
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import apportion
 from sampkit.designs.sample import draw_sample
 from sampkit.designs.split import split_rows
-from sampkit.draws import Draws
-from sampkit.labels import Labels
 from sampkit.options import Bootstrap, Design, Folds, Sample
 
 SEEDS = [Draws(str(seed)) for seed in range(1500)]

@@ -100,7 +100,7 @@ def test_attrition(sk):
 
 
 def test_ten_folds_read_the_input_no_more_often_than_a_split(sk, monkeypatch):
-    from sampkit.tables.text import TextFile
+    from sampkit.io.formats.csv.read import TextFile
 
     passes, blocks = [], TextFile.blocks
     monkeypatch.setattr(TextFile, "blocks", lambda self: passes.append(self) or blocks(self))

@@ -1,0 +1,1 @@
+"""SMOTE: new rows between a row and one of its nearest neighbours."""

@@ -1,0 +1,89 @@
+"""Exact nearest neighbours, the same on every machine.
+
+A tree or a matrix product proposes candidates, with room for rounding. Distances summed in a fixed order then decide,
+and ties go to the earlier row.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sampkit.core.arrays import Array, in_threads, positions_within, spans, starts_of
+
+_TREE_DIMENSIONS = 10
+_BLOCK_CELLS = 1 << 22
+
+Pairs = Iterator[tuple[Array, Array]]
+
+
+def nearest(numbers: Array, categories: Array, k: int) -> Array:
+    """Each row's k nearest other rows. Squared distance is Euclidean in `numbers`, plus 1 per differing category."""
+    # Equal rows would all tie with each other, so search among the distinct ones.
+    points, point_of, sizes = _distinct(np.hstack([numbers, categories]))
+    numbers, categories = points[:, : numbers.shape[1]], points[:, numbers.shape[1] :].astype(np.int32)
+    rows_by_point, firsts = np.argsort(point_of, kind="stable"), starts_of(sizes)
+    closest = np.empty((len(points), k + 1), np.int64)  # with the row itself
+    levels = categories.max(axis=0, initial=0) + 1
+    propose = _by_tree if numbers.shape[1] + levels.sum() <= _TREE_DIMENSIONS else _by_blocks
+    for left, right in propose(numbers, categories, min(k + 1, len(points))):
+        distance = (categories[left] != categories[right]).sum(axis=1, dtype=np.float64)
+        for column in numbers.T:
+            distance += (column[left] - column[right]) ** 2
+        taken = np.minimum(sizes[right], k + 1)
+        row = rows_by_point[np.repeat(firsts[right], taken) + positions_within(taken)]
+        left, distance = np.repeat(left, taken), np.repeat(distance, taken)
+        order = np.lexsort((row, distance, left))
+        starts = np.flatnonzero(np.diff(left[order], prepend=-1))
+        closest[left[order[starts]]] = row[order[starts[:, None] + np.arange(k + 1)]]
+    found = closest[point_of]
+    is_self = found == np.arange(len(found))[:, None]
+    is_self[:, -1] |= ~is_self.any(axis=1)
+    return np.reshape(found[~is_self], (-1, k))
+
+
+def _distinct(points: Array) -> tuple[Array, Array, Array]:
+    packed = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel()
+    _, first, point_of, sizes = np.unique(packed, return_index=True, return_inverse=True, return_counts=True)
+    return points[first], point_of, sizes
+
+
+def _by_tree(numbers: Array, categories: Array, count: int) -> Pairs:
+    from scipy.spatial import KDTree
+
+    one_hot = [(column[:, None] == np.arange(column.max() + 1)) * 0.5**0.5 for column in categories.T]
+    points = np.hstack([numbers, *one_hot])
+    tree = KDTree(points, leafsize=32)
+    unsettled, asked = tree.indices, count + 1
+    while len(unsettled):
+        tied = []
+        for start, stop in spans(len(unsettled), max(1, _BLOCK_CELLS // 8 // asked)):
+            rows = unsettled[start:stop]
+            distances, found = tree.query(points[rows], asked, workers=-1)
+            within = distances <= distances[:, count - 1, None] * (1 + 1e-9)
+            tied.append(rows[within[:, -1]])  # there may be more at the same distance
+            left, place = np.nonzero(within & ~within[:, -1:])
+            yield rows[left], found[left, place]
+        unsettled, asked = np.concatenate(tied), asked * 4
+
+
+def _by_blocks(numbers: Array, categories: Array, count: int) -> Pairs:
+    centred = numbers - np.median(numbers, axis=0)
+    norms = (centred**2).sum(axis=1)
+    # Each row's own norm is left out: it does not change the order.
+    lefts, rights = np.column_stack([centred, np.ones(len(norms))]), np.vstack([-2 * centred.T, norms])
+    columns = np.ascontiguousarray(categories.T)
+    stripes = min(len(norms), max(256, 4 * count))
+
+    def propose(span: tuple[int, int]) -> tuple[Array, Array]:
+        block = slice(*span)
+        distances = lefts[block] @ rights
+        if len(columns):
+            distances += sum((column[block, None] != column for column in columns), np.uint16(0))
+        # The count-th smallest among the minima of some stripes is a cheap upper bound, and a close one.
+        minima = distances[:, : len(norms) // stripes * stripes].reshape(len(distances), -1, stripes).min(axis=1)
+        bound = np.partition(minima, count - 1, axis=1)[:, count - 1]
+        rounding = 1e-10 * (4 * norms[block] + np.abs(bound))
+        left, right = np.divmod(np.flatnonzero(distances <= (bound + rounding)[:, None]), len(norms))
+        return left + span[0], right
+
+    return in_threads(propose, spans(len(norms), max(1, _BLOCK_CELLS // len(norms))))

@@ -1,0 +1,1 @@
+"""What `check` looks for: leaks between parts, drift, and changed files."""

@@ -1,0 +1,1 @@
+"""What every other package shares: draws, labels, assignments, settings, errors and reports."""

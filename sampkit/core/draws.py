@@ -1,0 +1,82 @@
+"""The one source of randomness. docs/seeds.md specifies it: any change here changes users' rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+
+from sampkit.core.arrays import Array, spans
+
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _mix(state: Array) -> Array:
+    """SplitMix64's output function, in place. It is one-to-one, so a stream never repeats a draw."""
+    state ^= state >> 30
+    state *= 0xBF58476D1CE4E5B9
+    state ^= state >> 27
+    state *= 0x94D049BB133111EB
+    state ^= state >> 31
+    return state
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A stream of 64-bit draws, named by seed, purpose and replicate: "0/cv/2"."""
+
+    name: str
+
+    def __truediv__(self, purpose: object) -> "Draws":
+        return Draws(f"{self.name}/{purpose}")
+
+    @cached_property
+    def state(self) -> np.uint64:
+        return np.uint64(int.from_bytes(sha256(self.name.encode()).digest()[:8]))
+
+    def at(self, counters: Array) -> Array:
+        state: Array = counters.astype(np.uint64, copy=False) * _GAMMA
+        state += self.state
+        return _mix(state)
+
+    def bits(self, start: int, stop: int) -> Array:
+        return self.at(np.arange(start, stop, dtype=np.uint64))
+
+    def uniform(self, start: int, stop: int) -> Array:
+        """Strictly between 0 and 1."""
+        return ((self.bits(start, stop) >> 12) + 0.5) / 2.0**52
+
+    def below(self, bound: int | Array, start: int, stop: int) -> Array:
+        """Whole numbers from 0 to bound - 1."""
+        bits, divisor = self.bits(start, stop), np.asarray(bound, np.uint64)
+        bits -= bits // divisor * divisor  # the remainder; NumPy's % is several times slower
+        return bits.view(np.int64)
+
+    def order(self, rows: int, strata: Array | None = None) -> Array:
+        """The rows sorted by stratum, then by draw, in 8 bytes a row."""
+        row_bits = rows.bit_length()
+        stratum_bits = 0 if strata is None else int(strata.max(initial=0)).bit_length()
+        keys = np.empty(rows, np.uint64)
+        for start, stop in spans(rows):
+            key = self.bits(start, stop) >> (stratum_bits + row_bits) << row_bits
+            if strata is not None and stratum_bits:
+                key |= strata[start:stop].astype(np.uint64) << (64 - stratum_bits)
+            keys[start:stop] = key | np.arange(start, stop, dtype=np.uint64)
+        keys.sort()
+        # A key holds only the top of its draw, so the rare ties are settled by the whole draw.
+        row_mask = (1 << row_bits) - 1
+        ties = [a + np.flatnonzero((keys[a:b] ^ keys[a + 1 : b + 1]) <= row_mask) for a, b in spans(rows - 1)]
+        if any(map(len, ties)):
+            tied = np.union1d(np.concatenate(ties), np.concatenate(ties) + 1)
+            keys[tied] = keys[tied][np.lexsort((self.at(keys[tied] & row_mask), keys[tied] >> row_bits))]
+        keys &= row_mask
+        return keys.view(np.int64)
+
+    def cutoff(self, rows: int, rank: int) -> int:
+        """The rank-th smallest of the first `rows` draws, in flat memory."""
+        histogram = np.zeros(1 << 16, np.int64)
+        for start, stop in spans(rows):
+            histogram += np.bincount((self.bits(start, stop) >> 48).view(np.int64), minlength=1 << 16)
+        bucket = int(np.searchsorted(np.cumsum(histogram), rank))
+        inside = [bits[bits >> 48 == bucket] for bits in (self.bits(*span) for span in spans(rows))]
+        return int(np.sort(np.concatenate(inside))[rank - histogram[:bucket].sum() - 1])

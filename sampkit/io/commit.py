@@ -1,0 +1,143 @@
+"""Outputs appear together and whole, or not at all."""
+
+import hashlib
+import io
+import os
+import signal
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+from sampkit.core.errors import UserError
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and its kin until a step that must not be cut in half is done."""
+    held: list[int] = []
+    handlers = {number: signal.signal(number, lambda number, _: held.append(number)) for number in STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+
+class Output(io.RawIOBase):
+    """Bytes on their way to a file or to stdout (`path` is None)."""
+
+    def __init__(self, descriptor: int, name: str, path: Path | None, checksum: bool) -> None:
+        self._descriptor, self.name, self.path = descriptor, name, path
+        self.digest = hashlib.sha256() if checksum else None
+        self.rows = self.size = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def flush(self) -> None:
+        """Nothing is buffered."""
+
+    def tell(self) -> int:
+        return self.size
+
+    def write(self, data: Any) -> int:
+        left = whole = memoryview(data).cast("B")
+        if self.closed:
+            return len(whole)  # after a failure, a compressor that is thrown away still writes its ending
+        if self.digest:
+            self.digest.update(whole)
+        try:
+            while left:
+                left = left[os.write(self._descriptor, left) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise _cannot_write(self.name, error) from None
+        self.size += len(whole)
+        return len(whole)
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            os.close(self._descriptor)
+
+
+def _cannot_write(name: str, error: OSError) -> UserError:
+    return UserError(f"cannot write {name}: {error.strerror}. Check the path, its permissions and the free space.")
+
+
+class Staging:
+    """Files are written under hidden names beside their targets, and renamed once all are complete."""
+
+    def __init__(self, inputs: Sequence[os.stat_result], checksum: bool = False) -> None:
+        self._inputs = {(found.st_dev, found.st_ino) for found in inputs if stat.S_ISREG(found.st_mode)}
+        self._checksum = checksum
+        self._pending: dict[Path, Path] = {}
+        self._made_folders: list[Path] = []
+        self.outputs: list[Output] = []
+
+    def check(self, name: str | None) -> os.stat_result | None:
+        """Refuse a target that would destroy or join an input; return what is there now."""
+        try:
+            found = os.stat(1 if name is None else name)
+        except (FileNotFoundError, NotADirectoryError):
+            found = None
+        if found and (found.st_dev, found.st_ino) in self._inputs:
+            raise UserError(f"{name or 'stdout'} is also an input. Write to another file.")
+        if found and stat.S_ISDIR(found.st_mode):
+            raise UserError(f"{name} is a folder. Name a file; -O writes parts into a folder.")
+        return found
+
+    def open(self, name: str | None) -> Output:
+        name = None if name in ("-", "/dev/stdout", "/dev/fd/1") else name
+        found, path = self.check(name), None
+        try:
+            if name is None:
+                descriptor = os.dup(1)
+            elif found and not stat.S_ISREG(found.st_mode):
+                descriptor = os.open(name, os.O_WRONLY)  # a pipe or device cannot be replaced
+            else:
+                path = Path(name)
+                descriptor = self._create(path.resolve(), found)
+        except OSError as error:
+            raise _cannot_write(name or "stdout", error) from None
+        self.outputs.append(Output(descriptor, name or "stdout", path, self._checksum))
+        return self.outputs[-1]
+
+    def _create(self, target: Path, old: os.stat_result | None) -> int:
+        if target in self._pending:
+            raise UserError(f"{target.name} is named for two outputs. Give each its own file.")
+        for folder in reversed([parent for parent in target.parents if not parent.exists()]):
+            self._made_folders.append(folder)
+            folder.mkdir(exist_ok=True)
+        self._pending[target] = target.with_name(f".sampkit-{os.urandom(8).hex()}.tmp")
+        descriptor = os.open(self._pending[target], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        if old:
+            os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+        return descriptor
+
+    def __enter__(self) -> "Staging":
+        return self
+
+    def __exit__(self, failed: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        with uninterrupted():
+            try:
+                for output in self.outputs:
+                    output.close()
+                if not failed:
+                    for target, staged in self._pending.items():
+                        staged.replace(target)
+            finally:
+                for staged in self._pending.values():
+                    with suppress(OSError):
+                        staged.unlink()
+                for folder in reversed(self._made_folders):
+                    with suppress(OSError):
+                        folder.rmdir()  # only if nothing arrived in it

@@ -1,0 +1,135 @@
+"""Telling titles, header, units and totals from data, by the look of the first rows. docs/files.md has the rules."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from sampkit.io.formats.csv.records import Record
+
+MISSING = ("na", "n/a", "nan", "null", "#n/a")
+_NO_VALUE = {"", "?", "-", ".", "none", "inf", "-inf", *MISSING}
+_KINDS = {
+    "date": re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([T ].*)?"),
+    "number": re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?"),
+}
+_YEAR = re.compile(r"(19|20)\d\d")
+_UNIT = re.compile(r"[(\[].{1,20}[)\]]|%|[kmc]?[mg]|m?s|kwh?|usd|eur|gbp|years?|days?|units?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,30}|(sum|summe|gesamt):?", re.IGNORECASE)
+_TITLE = re.compile(r"^#|\b(report|export(ed)?)\b", re.IGNORECASE)
+_MOST_TITLES = 50
+
+
+@lru_cache(4096)
+def _kind(cell: str) -> str | None:
+    cell = cell.strip()
+    if cell.lower() in _NO_VALUE:
+        return None
+    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell)), "text")
+
+
+def reach(row: Record) -> int:
+    """The number of cells, less the empty ones at the end."""
+    return next((len(row.cells) - i for i, cell in enumerate(reversed(row.cells)) if cell.strip()), 0)
+
+
+def _filled(row: Record) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def usual_width(rows: Sequence[Record]) -> tuple[int, int]:
+    """The commonest number of cells above one (on a tie, the later), and how many rows have it."""
+    return next(iter(Counter(len(row.cells) for row in reversed(rows) if len(row.cells) > 1).most_common(1)), (1, 0))
+
+
+def typed_columns(body: Sequence[Record]) -> dict[int, str]:
+    """The columns that hold numbers or dates nearly throughout."""
+    width, typed = usual_width(body)[0], dict[int, str]()
+    rows = [row.cells for row in body if len(row.cells) == width][:20]
+    for index, column in enumerate(list(zip(*rows))[:200]):
+        kinds = Counter(filter(None, map(_kind, column)))
+        for kind in _KINDS:
+            if kinds[kind] > 0.6 * kinds.total():
+                typed[index] = kind
+    return typed
+
+
+def _over_typed(row: Record, body: Sequence[Record]) -> list[tuple[str, str | None, str]]:
+    """The row's cells above typed columns: each with its own kind and the column's."""
+    typed = typed_columns(body).items()
+    return [(row.cells[i].strip(), _kind(row.cells[i]), kind) for i, kind in typed if i < len(row.cells)]
+
+
+def looks_like_data(row: Record, body: Sequence[Record]) -> bool:
+    cells = [(cell, own == kind) for cell, own, kind in _over_typed(row, body) if own]
+    if not cells or not all(same for _, same in cells):
+        return False
+    # Wide tables name columns by year, and pandas names them 0, 1, 2.
+    years = all(_YEAR.fullmatch(cell) for cell, _ in cells) and not any(map(_YEAR.fullmatch, body[0].cells))
+    numbered = [cell for cell in row.cells if cell]
+    return not years and not (len(numbered) > 1 and numbered == [str(i) for i in range(len(numbered))])
+
+
+def looks_like_units(row: Record, body: Sequence[Record]) -> bool:
+    if {cell.strip() for cell in row.cells} == {"", "-"} and typed_columns(body):
+        return True  # "no unit" under each number
+    cells = [(cell, own) for cell, own, _ in _over_typed(row, body) if own]
+    if not cells or len(body) < 2 or any(own != "text" or len(cell) > 30 for cell, own in cells):
+        return False
+    odd_throughout = len({cell for cell, _ in cells}) > 1 or _filled(row) == len(cells) < len(row.cells)
+    return any(_UNIT.fullmatch(cell) for cell, _ in cells) or (len(body) > 3 and odd_throughout)
+
+
+def looks_like_totals(row: Record, body: Sequence[Record]) -> bool:
+    index, word = next(((i, cell.strip()) for i, cell in enumerate(row.cells) if cell.strip()), (0, ""))
+    if not _TOTAL.fullmatch(word) or row.raw.count('"') % 2 or not typed_columns(body):
+        return False
+    return sum(other.cells[index : index + 1] == [row.cells[index]] for other in body) <= 1
+
+
+def find_header(rows: Sequence[Record]) -> int | None:
+    """How many title rows stand above the header, or None if there seem to be some but it is not certain."""
+    width = usual_width(rows)[0]
+    if width == 1:
+        named = len(rows) > 2 and _kind(rows[1].cells[0]) == "text" and bool(typed_columns(rows[2:]))
+        return int(named and _reads_as_title(rows[:1], rows[1]))
+    extent = max(reach(row) for row in rows if len(row.cells) == width)
+    for index, row in enumerate(rows[:_MOST_TITLES]):
+        body = rows[index + 1 :]
+        if looks_like_data(row, body) and len(row.cells) == width:
+            # The row above the data is the header, even if its last names are empty.
+            above = max(index - 1, 0)
+            return above if len(rows[above].cells) >= extent and _filled(rows[above]) > 1 else 0
+        if reach(row) == extent and not _is_remark(row, body):
+            break
+    else:
+        return 0
+    titles = rows[:index]
+    if _is_header(body) and _filled(body[0]) == extent and set(map(_kind, row.cells)) & set(_KINDS):
+        return None  # such as "Report,2024" above the names
+    if not titles or _is_header(rows[index:]):
+        return index
+    if typed_columns(body) or not body or any(_filled(title) > 1 for title in titles):
+        return 0
+    if _reads_as_title(titles, row):  # a table of text gives no better proof
+        return index
+    doubtful = " " in titles[0].cells[0].strip() or len(titles[0].cells) > 2
+    return None if doubtful and all(len(other.cells) == width for other in body) else 0
+
+
+def _reads_as_title(titles: Sequence[Record], header: Record) -> bool:
+    text = titles[0].cells[0]
+    return header.line > titles[-1].next_line or len(text.split()) > 2 or bool(_TITLE.search(text))
+
+
+def _is_remark(row: Record, below: Sequence[Record]) -> bool:
+    """A line such as "# a, b" or "Date:,2024-03-01" that happens to be as wide as the table."""
+    marked = [each.raw.startswith("# ") or each.cells[0].strip().endswith(":") for each in (row, *below[:1])]
+    return marked[0] and (marked[1:] == [True] or _is_header(below))
+
+
+def _is_header(rows: Sequence[Record]) -> bool:
+    """Whether the first row has names above columns of numbers or dates."""
+    cells = [cell for cell in _over_typed(rows[0], rows[1:]) if cell[0]] if rows else []
+    named = all(own and (own != kind or _YEAR.fullmatch(cell)) for cell, own, kind in cells)
+    return bool(cells) and named and not looks_like_data(rows[0], rows[1:])

@@ -1,0 +1,104 @@
+"""Delimited text a record at a time, by the csv module: the careful path, for a file's head and untidy blocks."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from sampkit.core.errors import UserError
+from sampkit.io.sources import MAX_ROW_BYTES
+
+csv.field_size_limit(MAX_ROW_BYTES)
+
+
+class Record(NamedTuple):
+    """Text here is Latin-1, a character per byte, so lengths are offsets in the file."""
+
+    cells: list[str]
+    raw: str
+    line: int
+    end: int  # bytes read so far
+    next_line: int
+
+    def is_empty(self) -> bool:
+        return not "".join(self.cells).strip(" \t\x1a")
+
+
+class Syntax(NamedTuple):
+    delimiter: str
+    spaced: bool  # spaces after a separator are not part of the cell
+    quotes: bool
+
+
+def read_records(lines: Iterable[str], syntax: Syntax, name: str | None = None, line: int = 1) -> Iterator[Record]:
+    """Given the file's name, broken quoting is an error; without one it is forgiven, for a first look."""
+    taken: list[str] = []
+    end = 0
+
+    def remembered() -> Iterator[str]:
+        size = 0
+        for text in lines:
+            size = size + len(text) if taken else len(text)
+            if size > MAX_ROW_BYTES:
+                raise csv.Error("field larger than limit")
+            taken.append(text)
+            yield text
+
+    reader = csv.reader(
+        remembered(),
+        delimiter=syntax.delimiter,
+        skipinitialspace=syntax.spaced,
+        quoting=csv.QUOTE_MINIMAL if syntax.quotes else csv.QUOTE_NONE,
+        strict=name is not None,
+    )
+    try:
+        for cells in reader:
+            raw = "".join(taken)
+            end += len(raw)
+            yield Record(cells, raw, line, end, line + len(taken))
+            line += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        if name is None:
+            return
+        if "expected after" in str(error):
+            fault = "a quoted cell has text after its closing quote, or is never closed"
+        elif "limit" in str(error):
+            fault = f"a quote is never closed, or the row passes the limit of {MAX_ROW_BYTES >> 20} MB"
+        else:
+            fault = "a quote is never closed"
+        remedy = 'Close it, and write "" for a quote inside quotes; if quotes are plain text here, add --no-quotes.'
+        raise UserError(f"{name} line {line}: {fault}. {remedy}") from None
+
+
+@cache
+def _patterns(delimiter: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    special = f'"\r\n{re.escape(delimiter)}'
+    cell = f'(?:(?:"[^"]*+")++|[^{special}]*+)'
+    return re.compile(f"{cell}(?:{re.escape(delimiter)}{cell})*+"), re.compile(f"[{special}]")
+
+
+def join_cells(cells: Sequence[str], delimiter: str) -> str:
+    """A record with no more quotes than it needs."""
+    needs_quotes = _patterns(delimiter)[1].search
+    record = delimiter.join('"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in cells)
+    return record if len(cells) > 1 or record.strip() else f'"{record}"'
+
+
+def regular_text(record: Record, width: int, syntax: Syntax) -> str:
+    """The record as it was written if that is regular, so that no byte depends on which path read it."""
+    raw = record.raw.rstrip("\r\n")
+    well_quoted = '"' not in raw or (syntax.quotes and _patterns(syntax.delimiter)[0].fullmatch(raw))
+    if well_quoted and not syntax.spaced and len(record.cells) == width:
+        return raw
+    return join_cells(record.cells[:width], syntax.delimiter)
+
+
+def as_utf8(text: str, name: str, line: int) -> str:
+    try:
+        return text.encode("latin-1").decode()
+    except UnicodeDecodeError:
+        raise UserError(
+            f"{name} line {line} is not UTF-8. Name the file's encoding, such as --encoding cp1252 (Excel on Windows)."
+        ) from None

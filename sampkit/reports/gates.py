@@ -1,0 +1,70 @@
+"""Requirements such as roc_auc.lower>=0.75. Nothing passes by accident: not a typo, nor an undefined value."""
+
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sampkit.core.errors import UserError, quoted, suggestion
+from sampkit.core.report import Figure
+
+_TESTS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
+_RULE = re.compile(
+    r"\s*(?P<metric>.+?)(?:\[(?P<label>[^\]]*)\])?(?:\.(?P<field>lower|upper|se))?\s*(?P<test>>=|<=|==|>|<)\s*"
+    r"(?P<limit>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?P<percent>%?)\s*"
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+    metric: str
+    label: str | None
+    field: str
+    test: str
+    limit: float
+
+    def holds(self, value: float | None) -> bool:
+        if value is None:
+            return False
+        # 0.8 reached by way of sums is still 0.8.
+        return bool(
+            _TESTS[self.test](self.limit if abs(value - self.limit) <= 1e-13 * abs(value) else value, self.limit)
+        )
+
+    def covers(self, figure: Figure) -> bool:
+        whole = figure.metric.lower() == f"{self.metric}[{self.label}]".lower()  # brackets in a column's name
+        return whole or (figure.metric.lower() == self.metric.lower() and self.label in (None, figure.label))
+
+
+def parse_rules(texts: Sequence[str], intervals: bool, errors: bool = False) -> list[Rule]:
+    """`intervals` and `errors` say whether the report will have bounds and standard errors."""
+    rules = []
+    for text in texts:
+        if not (match := _RULE.fullmatch(text)):
+            raise UserError(
+                f"--require: {quoted(text)} is not a comparison with a number. Write it in quotes, like "
+                "'roc_auc>=0.8': without them the shell takes > for a redirection."
+            )
+        field = match["field"] or "value"
+        if field != "value" and not (intervals or (errors and field == "se")):
+            raise UserError(f"--require: {quoted(text)} needs an interval. In score, add --ci.")
+        limit = float(match["limit"]) / (100 if match["percent"] else 1)
+        rules.append(Rule(text.strip(), match["metric"], match["label"], field, match["test"], limit))
+    return rules
+
+
+def failures(rules: Sequence[Rule], figures: Sequence[Figure]) -> list[str]:
+    failed = []
+    for rule in rules:
+        covered = [figure for figure in figures if rule.covers(figure)]
+        if not covered:
+            known = suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
+            raise UserError(f"--require: nothing in this report matches {quoted(rule.text)}. {known}")
+        for figure in covered:
+            if not rule.holds(value := getattr(figure, rule.field)):
+                reason = f" ({'; '.join(figure.notes)})" if figure.notes else ""
+                failed.append(
+                    f"{rule.text} for {figure.place()}: {'undefined' if value is None else f'{value:.10g}'}{reason}"
+                )
+    return failed
