@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 
 Many = tuple[str, ...]  # an option that may be repeated
 
@@ -34,13 +34,13 @@ class Options:
     def required(self, name: str) -> Any:
         about = next(f.metadata["flag"] for f in fields(self) if f.name == name)
         if not self.given(name):
-            raise UserError(f"{about.names} {about.metavar} is required: {about.help[0].lower()}{about.help[1:]}")
+            raise Error(f"{about.names} {about.metavar} is required: {about.help[0].lower()}{about.help[1:]}")
         return getattr(self, name)
 
     def refuse(self, names: str, reason: str) -> None:
         """No option is ever ignored: stop if any of these was set."""
         if flags := self.given(*names.split()):
-            raise UserError(f"{flags[0]} {reason}.")
+            raise Error(f"{flags[0]} {reason}.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, listed
+from sampkit.core.errors import Error, listed
 from sampkit.core.notes import note
 from sampkit.core.report import Figure
 from sampkit.engine.population import AddedRows
@@ -88,7 +88,7 @@ def _compared_columns(tables: Sequence[Table], exclude: Sequence[str]) -> list[l
     keyed = [_row_columns(table, exclude) for table in tables]
     shared = [[found[key] for key in keyed[0] if all(key in other for other in keyed)] for found in keyed]
     if not shared[0]:
-        raise UserError(f"{tables[0].name} and the other parts have no column to compare. Check headers and --exclude.")
+        raise Error(f"{tables[0].name} and the other parts have no column to compare. Check headers and --exclude.")
     if skipped := {name for table, used in zip(tables, shared) for name in np.delete(table.names, used).tolist()}:
         note(f"rows compared without {listed(sorted(skipped))}")
     return shared

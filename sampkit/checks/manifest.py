@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 from sampkit.core.report import Figure, Report
 from sampkit.io.manifest import read_manifest, record_sha256
 from sampkit.io.sources import file_sha256
@@ -15,7 +15,7 @@ def verify_manifest(path: str, copies: Sequence[str], output: str | None) -> Rep
     entries = [(role, entry) for role in ("input", "output") for entry in record[role + "s"]]
     recorded = [Path(path), *map(Path, copies), *(folder / entry["path"] for _, entry in entries if entry["path"])]
     if output and any(Path(output).resolve() == file.resolve() for file in recorded):
-        raise UserError(f"{output} is also an input. Write to another file.")
+        raise Error(f"{output} is also an input. Write to another file.")
 
     found: list[tuple[str, str, str | None]] = []  # name, role, what is wrong
     found.append((path, "manifest", None if record.get("record_sha256") == record_sha256(record) else "was edited"))

@@ -10,7 +10,7 @@ import typer
 
 from sampkit.cli.ending import handled
 from sampkit.core import notes
-from sampkit.core.errors import UserError, quoted
+from sampkit.core.errors import Error, quoted
 from sampkit.options import Common, Many, Options, Reading, Seeded
 
 Function = Callable[..., None]
@@ -70,9 +70,9 @@ class Command:
                 continue
             spelt = about.names.split()[-1]
             if value in ("", ("",)) and name != "na":  # often an unset shell variable
-                raise UserError(f"{spelt} is empty. Give it a value, or leave it out.")
+                raise Error(f"{spelt} is empty. Give it a value, or leave it out.")
             if about.least is not None and not about.least <= value < 2**63:
-                raise UserError(f"{spelt} {value} is out of range. Give a count of {about.least} or more.")
+                raise Error(f"{spelt} {value} is out of range. Give a count of {about.least} or more.")
             if not issubclass(group, Common):
                 recorded[spelt] = value
         job = Job(self.function.__name__, files, build(Reading), _seed(given.get("seed", "0")), recorded)
@@ -114,5 +114,5 @@ def _seed(text: str) -> int:
             notes.tell(f"seed {seed}")
         return seed
     if not (text.removeprefix("-").isdecimal() and len(text) < 100):
-        raise UserError(f"--seed: {quoted(text)} is not a whole number. Give one, or 'random'.")
+        raise Error(f"--seed: {quoted(text)} is not a whole number. Give one, or 'random'.")
     return int(text)

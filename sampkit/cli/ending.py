@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import typer
 
 from sampkit.core import notes
-from sampkit.core.errors import Unmet, UserError
+from sampkit.core.errors import Error, Unmet
 
 
 class _Stopped(BaseException):
@@ -48,7 +48,7 @@ def handled() -> Iterator[None]:
         yield
     except Unmet as unmet:
         status, lines = 1, [f"failed: {failure}" for failure in unmet.args]
-    except UserError as error:
+    except Error as error:
         status, lines = 2, [f"error: {error.args[0]}", *error.args[1:]]
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE

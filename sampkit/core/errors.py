@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
-class UserError(Exception):
+class Error(Exception):
     """Bad usage, bad input or a failed write: status 2. The message names the place and the remedy.
 
     Further arguments are lines to show under it.
     """
 
 
-class NoRows(UserError):
+class NoRows(Error):
     """A table has only its header."""
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from sampkit.core.amounts import parse_share
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.notes import note
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import allocate, apportion, count_of, refuse_too_many
@@ -18,11 +18,9 @@ _COARSER = "Take more, or use coarser strata (--bins or --cuts for numbers)."
 def sample_size(options: Sample, units: int, noun: str) -> int:
     size = options.count or count_of(parse_share(options.share or "", "-p", options.replace), units)
     if not size:
-        raise UserError(f"-p {options.share} of {counted(units, noun)} rounds to none. Give a larger share, or -n.")
+        raise Error(f"-p {options.share} of {counted(units, noun)} rounds to none. Give a larger share, or -n.")
     if size > units and not options.replace:
-        raise UserError(
-            f"cannot take {size:,} of {counted(units, noun)}. Ask for {units:,} or fewer, or add --replace."
-        )
+        raise Error(f"cannot take {size:,} of {counted(units, noun)}. Ask for {units:,} or fewer, or add --replace.")
     refuse_too_many(size)
     return size
 
@@ -42,7 +40,7 @@ def stratum_counts(units: Population, options: Sample, spread: Array | None, nou
         least = np.minimum(floor, most)
         if least.sum() > total:
             flag = "--min-per-stratum" if options.min_per_stratum else "--add-weights draws from every stratum, and"
-            raise UserError(f"{flag} needs {counted(int(least.sum()), noun)} for {len(sizes):,} strata. {_COARSER}")
+            raise Error(f"{flag} needs {counted(int(least.sum()), noun)} for {len(sizes):,} strata. {_COARSER}")
         weights = sizes if options.allocation in (None, "proportional") else np.ones(len(sizes), np.int64)
         if spread is not None:
             weights = _neyman(strata.codes, sizes, spread)
@@ -60,7 +58,7 @@ def _neyman(codes: Array, sizes: Array, values: Array) -> Array:
     centred = values - (np.bincount(codes, values) / sizes)[codes]
     weights = sizes * np.sqrt(np.bincount(codes, centred**2) / (sizes - 1).clip(1))
     if np.median(sizes) < 2 or not weights.any():
-        raise UserError(
+        raise Error(
             "--allocation neyman needs strata of several rows in which the column varies. "
             "Use coarser strata (--bins or --cuts for numbers), or another allocation."
         )

@@ -8,7 +8,7 @@ import polars as pl
 from sampkit.core.amounts import parse_number, parse_share
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 from sampkit.core.labels import Labels
 from sampkit.core.plans import Column, PerRow, Selection, every_row, stored
 from sampkit.designs.bootstrap import Urn
@@ -23,12 +23,12 @@ def check_balance(options: Balance, smote: Smote) -> None:
     if options.method != "smote":
         smote.refuse("", "needs --method smote")
     if len(sizes := options.given("ratio", "per_class") + smote.given("grow")) > 1:
-        raise UserError(f"{' and '.join(sizes)} both set the class sizes. Give one of them.")
+        raise Error(f"{' and '.join(sizes)} both set the class sizes. Give one of them.")
 
 
 def check_classes(classes: Labels, name: str, options: Balance) -> None:
     if len(classes) < 2:
-        raise UserError(f"--target: {name} has only the class {classes.listed()}. Name a column with two or more.")
+        raise Error(f"--target: {name} has only the class {classes.listed()}. Name a column with two or more.")
     many, numbers, mostly_distinct = len(classes) > 20, classes.numbers, len(classes) > len(classes.codes) / 2
     if numbers is None:
         continuous = many and mostly_distinct
@@ -38,7 +38,7 @@ def check_classes(classes: Labels, name: str, options: Balance) -> None:
         are_codes = numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(classes) - 1
         continuous = many and (mostly_distinct or not (are_codes or options.per_class))
     if continuous:
-        raise UserError(
+        raise Error(
             f"--target: {name} has {len(classes):,} values and looks continuous, not like classes. To even out its "
             f"ranges, use: sample --strata {name} --cuts X,Y --allocation equal. For class codes, give --per-class N."
         )
@@ -49,7 +49,7 @@ def class_targets(sizes: Array, options: Balance, grow: str | None) -> Array:
     if grow:
         factor = parse_number(grow, "--grow")
         if factor < 1:
-            raise UserError(f"--grow {grow} would shrink the classes. Give 1 or more, or use sample.")
+            raise Error(f"--grow {grow} would shrink the classes. Give 1 or more, or use sample.")
         targets = [rounded(size * factor) for size in sizes.tolist()]
     elif options.method == "down":
         cap = options.per_class or rounded(int(sizes.min()) / ratio)

@@ -10,7 +10,7 @@ import numpy as np
 from sampkit.core.amounts import parse_share
 from sampkit.core.arrays import MAX_ROWS, Array, narrow, spans, starts_of
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.labels import Labels
 from sampkit.core.plans import Column, Plan, Round, Selection, constant, every_row, lookup, stored, where
 from sampkit.designs.population import Population
@@ -69,7 +69,7 @@ class Urn:
 
 def check_resamples(count: int) -> int:
     if count > MAX_RESAMPLES:
-        raise UserError(f"-B is limited to {MAX_RESAMPLES:,}. A few thousand are enough for an interval.")
+        raise Error(f"-B is limited to {MAX_RESAMPLES:,}. A few thousand are enough for an interval.")
     return count
 
 
@@ -82,18 +82,16 @@ class Resampler:
         size = parse_share(options.share, "-p", above_one=True) if options.share else Fraction(1)
         self._size = options.count or count_of(size, units.rows)
         if not 0 < self._size <= MAX_ROWS:
-            raise UserError(f"a resample of {counted(self._size, 'row')} is out of range. Give 1 to {MAX_ROWS:,}.")
+            raise Error(f"a resample of {counted(self._size, 'row')} is out of range. Give 1 to {MAX_ROWS:,}.")
         if options.block and options.block >= units.rows:
-            raise UserError(
-                f"--block {options.block} leaves nothing to draw from {units.rows:,} rows. Use shorter ones."
-            )
+            raise Error(f"--block {options.block} leaves nothing to draw from {units.rows:,} rows. Use shorter ones.")
         sizes, self._factor = sizes_of(units.strata, units.rows), None
         laps, rest = divmod(self._size, units.rows)
         counts = sizes * laps + apportion(sizes, [units.rows - rest, rest], draws / "quotas")[:, 1]
         if rescaled and units.strata:
             if (sizes < 2).any():
                 noun = "group" if population.groups else "row"
-                raise UserError(
+                raise Error(
                     f"strata of one {noun} say nothing about variance: {units.strata.listed(sizes < 2)}. "
                     "Use coarser strata (--bins or --cuts for numbers), or none."
                 )

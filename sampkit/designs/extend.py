@@ -6,7 +6,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.labels import Labels
 from sampkit.core.notes import note
 from sampkit.core.plans import PerRow
@@ -21,7 +21,7 @@ def common_part(units: Labels, part: Array, problem: str) -> Array:
     common[units.codes[known]] = part[known]
     torn = np.bincount(units.codes[known & (common[units.codes] != part)], minlength=len(units)) > 0
     if torn.any():
-        raise UserError(f"--extend: {problem}: {units.listed(torn)}. Name what the earlier split kept whole.")
+        raise Error(f"--extend: {problem}: {units.listed(torn)}. Name what the earlier split kept whole.")
     return common
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from sampkit.core.amounts import parse_size
 from sampkit.core.arrays import Array, code_type, spans, starts_of
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.labels import Labels
 from sampkit.core.plans import (
     Column,
@@ -47,9 +47,9 @@ def check_folds(options: Folds, design: Design) -> None:
     if options.method != "shuffle":
         options.refuse("valid", "needs --method shuffle; in k-fold, -k sets the size")
     if options.folds == 1 and options.method == "kfold" and not design.time:
-        raise UserError("-k 1 leaves nothing to train on. Give 2 or more, or use split.")
+        raise Error("-k 1 leaves nothing to train on. Give 2 or more, or use split.")
     if (options.folds or 1) > MAX_FOLDS:
-        raise UserError(f"-k is limited to {MAX_FOLDS:,}. For a fold per row or group, use --method loo.")
+        raise Error(f"-k is limited to {MAX_FOLDS:,}. For a fold per row or group, use --method loo.")
 
 
 def plan_folds(population: Population, options: Folds, design: Design, draws: Draws) -> Plan:
@@ -60,7 +60,7 @@ def plan_folds(population: Population, options: Folds, design: Design, draws: Dr
         folds = max(units, 2)
     if options.method != "shuffle" and not design.time and folds > units:
         remedy = f"Give -k {units} or less." if units > 1 else "There must be at least 2."
-        raise UserError(f"cannot make {folds} folds from {counted(units, noun)}. {remedy}")
+        raise Error(f"cannot make {folds} folds from {counted(units, noun)}. {remedy}")
 
     def rounds() -> Iterator[Round]:
         for repeat in range(1, (options.repeats or 1) + 1):

@@ -9,7 +9,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, code_type, spans
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.plans import PerRow
 from sampkit.designs.quotas import threshold
 
@@ -36,7 +36,7 @@ def _smallest(keys: PerRow, rows: int, draws: Draws, count: int) -> Array:
 def take_keys(keys: PerRow, rows: int, count: int, draws: Draws) -> PerRow:
     chosen = _smallest(keys, rows, draws, count)
     if len(chosen) < count:
-        raise UserError(f"-n {count} asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
+        raise Error(f"-n {count} asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
     return lambda start, stop: draws.at(keys(start, stop)) <= draws.at(chosen[-1:])
 
 
@@ -49,14 +49,14 @@ def parts_by_key(
     counts = np.bincount(np.searchsorted(edges, tested), minlength=len(shares))
     for share, count in zip(shares, counts.tolist()):
         if _surprise(count, len(tested), float(share)) > _IMPLAUSIBLE:
-            raise UserError(
+            raise Error(
                 f"--key: {count / len(tested):.1%} of the keys fall in a part meant for {float(share):.1%}, "
                 f"which chance cannot explain. {_REUSED_SEED}"
             )
     # An earlier choice by the same draws leaves a hole among them, even where the shares look right.
     hole = np.diff(tested / 2.0**64, prepend=0, append=1).max()
     if -len(tested) * math.log1p(-hole) - math.log(len(tested) + 1) > _IMPLAUSIBLE:
-        raise UserError(f"--key: the keys' draws miss {hole:.0%} of their range. {_REUSED_SEED}")
+        raise Error(f"--key: the keys' draws miss {hole:.0%} of their range. {_REUSED_SEED}")
 
     def parts(start: int, stop: int) -> Array:
         return np.searchsorted(edges, draws.at(keys(start, stop))).astype(code_type(len(shares)))
@@ -64,7 +64,7 @@ def parts_by_key(
     if not may_be_empty and not counts.all():
         reached = sum(np.bincount(parts(*span), minlength=len(shares)) for span in spans(rows))
         if not np.all(reached):
-            raise UserError(
+            raise Error(
                 f"--key leaves a part empty. Either there are too few keys for these shares (use --group for exact "
                 f"sizes), or: {_REUSED_SEED}"
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from sampkit.core.arrays import MAX_ROWS, Array, spans
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 
 FEW_STRATA = 20
 
@@ -24,7 +24,7 @@ def count_of(size: int | Fraction, total: int) -> int:
 
 def refuse_too_many(rows: float) -> None:
     if rows > MAX_ROWS:
-        raise UserError(f"that is more than the limit of {MAX_ROWS:,} rows. Ask for fewer.")
+        raise Error(f"that is more than the limit of {MAX_ROWS:,} rows. Ask for fewer.")
 
 
 def threshold(share: Fraction) -> int:

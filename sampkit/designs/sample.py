@@ -5,7 +5,7 @@ import numpy as np
 from sampkit.core.amounts import parse_number, parse_share
 from sampkit.core.arrays import MAX_ROWS, Array, positions_within
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.plans import Column, PerRow, Selection, lookup, stored, where
 from sampkit.designs.allocation import sample_size, stratum_counts
 from sampkit.designs.bootstrap import Urn
@@ -23,7 +23,7 @@ def check_sample(options: Sample, design: Stratifying) -> None:
     sizes, method = options.given("count", "share", "per_stratum", "every"), options.method
     if len(sizes) != 1:
         given = f"{' and '.join(sizes)} both set the size" if sizes else "the size is missing"
-        raise UserError(f"{given}. Give one of -n N, -p SHARE, --per-stratum N or, if systematic, --every K.")
+        raise Error(f"{given}. Give one of -n N, -p SHARE, --per-stratum N or, if systematic, --every K.")
     if method != "systematic":
         options.refuse("every start", "needs --method systematic")
     if method in ("random", "bernoulli"):
@@ -37,9 +37,7 @@ def check_sample(options: Sample, design: Stratifying) -> None:
     if options.per_stratum or options.every:
         options.refuse("allocation min_per_stratum", f"does not combine with {sizes[0]}. Give -n or -p")
     if options.allocation and options.allocation not in ("proportional", "equal") and not neyman_column(options):
-        raise UserError(
-            f"--allocation: {quoted(options.allocation)} is unknown. Use proportional, equal or neyman:COL."
-        )
+        raise Error(f"--allocation: {quoted(options.allocation)} is unknown. Use proportional, equal or neyman:COL.")
     if options.cluster:
         options.refuse("order_by", "orders rows, and --cluster draws clusters. Sort the file first")
     else:
@@ -51,7 +49,7 @@ def check_sample(options: Sample, design: Stratifying) -> None:
         design.refuse("strata", "needs the whole table, and --key sees one row. Use --cluster for whole units")
         options.refuse("cluster weight replace", "does not combine with --key, which alone decides. Drop one")
         if method in ("systematic", "head"):
-            raise UserError(f"--method {method} goes by position, and --key by value. Drop one.")
+            raise Error(f"--method {method} goes by position, and --key by value. Drop one.")
     if method == "head" or options.start is not None:
         options.refuse("add_weights", "needs a random choice: with head or --start a row has no chance to invert")
     if options.weight and not options.replace:
@@ -133,20 +131,20 @@ def _starts(sizes: Array, counts: Array, start: int | None, draws: Draws) -> Arr
         return (draws / "start").below(sizes, 0, len(sizes))
     latest = int(((sizes - 1) // counts.clip(1))[counts > 0].min())
     if start > latest:
-        raise UserError(f"--start {start} is past the first step, so the sample would fall short. Give 0 to {latest}.")
+        raise Error(f"--start {start} is past the first step, so the sample would fall short. Give 0 to {latest}.")
     return start * counts
 
 
 def _every(units: Population, options: Sample, ranks: Array | None, draws: Draws) -> Drawn:
     step = parse_number(options.every or "", "--every")
     if not 1 <= step <= MAX_ROWS:
-        raise UserError(f"--every {options.every} is out of range. Give a step from 1 to {MAX_ROWS:,}.")
+        raise Error(f"--every {options.every} is out of range. Give a step from 1 to {MAX_ROWS:,}.")
     pace = (1 / step).limit_denominator(MAX_ROWS)
     sizes = sizes_of(units.strata, units.rows)
     if options.start is None:
         starts = np.repeat((draws / "start").below(pace.denominator, 0, len(sizes)), sizes)
     elif options.start >= sizes.max():
-        raise UserError(f"--start {options.start} is past the last row. Give 0 to {sizes.max() - 1}.")
+        raise Error(f"--start {options.start} is past the last row. Give 0 to {sizes.max() - 1}.")
     else:
         starts = np.array([options.start * pace.numerator])
     position = positions_within(sizes)
@@ -163,7 +161,7 @@ def _weighted(units: Population, weights: Array, counts: Array, replace: bool, n
     if (short := available < (counts.clip(0, 1) if replace else counts)).any():
         first = int(np.argmax(short))
         place = f" in stratum {quoted(strata.names[first])}" if strata else ""
-        raise UserError(
+        raise Error(
             f"cannot draw {counts[first]:,}{place}: only {counted(int(available[first]), noun)} with a weight above 0. "
             + ("Ask for fewer, or add --replace." if available[first] else "Check the --weight column.")
         )

@@ -8,7 +8,7 @@ import numpy as np
 from sampkit.core.amounts import parse_size
 from sampkit.core.arrays import Array, tabulate
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.notes import note
 from sampkit.core.plans import Parts, PerRow, Plan, Round, Selection, named, single, stored, where
 from sampkit.designs import windows
@@ -41,9 +41,9 @@ def held_out_sizes(options: Split) -> HeldOut:
 def part_counts(held_out: HeldOut, rows: int) -> list[int]:
     counts = {name: count_of(size, rows) for name, size in held_out.items()}
     for name in (name for name, count in counts.items() if not count):
-        raise UserError(f"--{name} leaves {name} empty: the input has {counted(rows, 'row')}. Give a larger size.")
+        raise Error(f"--{name} leaves {name} empty: the input has {counted(rows, 'row')}. Give a larger size.")
     if sum(counts.values()) >= rows:
-        raise UserError(
+        raise Error(
             f"holding out {counted(sum(counts.values()), 'row')} of {rows:,} leaves train empty. "
             f"Give a smaller {' or '.join(f'--{name}' for name in counts)}; a whole number is a row count."
         )
@@ -79,9 +79,9 @@ def _interleaved(table: Array, draws: Draws) -> Array:
 def _by_key(keys: PerRow, rows: int, held_out: HeldOut, draws: Draws) -> PerRow:
     shares = [size for size in reversed(list(held_out.values())) if isinstance(size, Fraction)]
     if len(shares) < len(held_out):
-        raise UserError("--key cannot give an exact row count. Give a share, such as 0.2, or use --group.")
+        raise Error("--key cannot give an exact row count. Give a share, such as 0.2, or use --group.")
     if sum(shares) >= 1:
-        raise UserError("the held-out shares leave train empty. They must add up to less than 1.")
+        raise Error("the held-out shares leave train empty. They must add up to less than 1.")
     # Test comes first on the range of draws, so adding --valid later leaves it as it was.
     backwards = parts_by_key(keys, rows, [*shares, 1 - sum(shares, Fraction(0))], draws / "key")
     return lambda start, stop: len(shares) - backwards(start, stop)
@@ -101,12 +101,12 @@ def _by_time(population: Population, counts: Sequence[int], gap: str | None) -> 
 
 def _by_group(population: Population, counts: Sequence[int], method: str, draws: Draws) -> PerRow:
     if method == "systematic" or (method == "head" and population.strata):
-        raise UserError(f"--method {method} cannot size whole groups by rows here. Use --method random.")
+        raise Error(f"--method {method} cannot size whole groups by rows here. Use --method random.")
     population = population.with_groups_in_file_order() if method == "head" else population
     groups = population.groups
     assert groups
     if len(groups) < len(counts):
-        raise UserError(f"{len(counts)} parts need as many groups, and --group finds {len(groups)}. Use finer groups.")
+        raise Error(f"{len(counts)} parts need as many groups, and --group finds {len(groups)}. Use finer groups.")
     if method == "head":
         part = np.repeat(np.arange(len(counts)), np.diff(windows.nearest_cuts(groups.sizes, counts, "group")))
     else:

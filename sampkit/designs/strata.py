@@ -7,7 +7,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, code_type, narrow, spans, starts_of
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, quoted
+from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Labels, cross, recode
 from sampkit.options import Stratifying
 
@@ -50,7 +50,7 @@ def _binned(column: Labels, options: Stratifying) -> Labels:
 def _cut_points(text: str) -> Array:
     points = pl.Series(text.split(",")).str.strip_chars().cast(pl.Float64, strict=False)
     if points.is_finite().sum() != len(points):
-        raise UserError(f"--cuts: {quoted(text)} is not a list of numbers. Write it like 30,50.")
+        raise Error(f"--cuts: {quoted(text)} is not a list of numbers. Write it like 30,50.")
     return points.sort().to_numpy()
 
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from sampkit.core.arrays import Array, tabulate
-from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Times
 from sampkit.core.notes import note
 from sampkit.core.plans import PerRow
@@ -39,16 +39,16 @@ class Span:
         if not match or bool(match[2]) != times.dated:
             form = "a length with a unit, such as 7d, 12h, 2w, 3mo or 1y" if times.dated else "a plain number"
             kind = "dates" if times.dated else "numbers"
-            raise UserError(f"{flag}: {quoted(text)} will not do. The --time column holds {kind}: give {form}.")
+            raise Error(f"{flag}: {quoted(text)} will not do. The --time column holds {kind}: give {form}.")
         amount, unit = Fraction(match[1]), match[2]
         micros, months = (
             next((size for names, size in units.items() if re.fullmatch(f"({names})s?", unit)), 0)
             for units in (_MICROS, _MONTHS)
         )
         if unit == "m" and not (times.instants % _DAY).any():
-            raise UserError(f"{flag}: {text} could be minutes or months. Write {match[1]}mo or {match[1]}min.")
+            raise Error(f"{flag}: {text} could be minutes or months. Write {match[1]}mo or {match[1]}min.")
         if unit and not (micros or (months and (amount * months).denominator == 1)):
-            raise UserError(f"{flag}: {quoted(text)} will not do. Use s, min, h, d or w, or whole mo, q or y.")
+            raise Error(f"{flag}: {quoted(text)} will not do. Use s, min, h, d or w, or whole mo, q or y.")
         self._amount, self._months = amount * micros if unit else amount, 0 if micros else int(amount * months)
 
     def before(self, instant: Fraction, repeats: int = 1) -> Fraction:
@@ -85,7 +85,7 @@ def describe_time(times: Times, rank: int) -> str:
 def nearest_cuts(sizes: Array, counts: Sequence[int], noun: str) -> list[int]:
     """Where to cut a sequence of units so that each part has one, and about its count of rows."""
     if len(sizes) < len(counts):
-        raise UserError(f"{len(counts)} parts need as many {noun}s, and there are only {len(sizes)}. Use fewer parts.")
+        raise Error(f"{len(counts)} parts need as many {noun}s, and there are only {len(sizes)}. Use fewer parts.")
     ends, cuts = np.cumsum(sizes), [0]
     for index, wanted in enumerate(np.cumsum(counts)[:-1]):
         nearest = int(np.argmin(np.abs(ends - wanted))) + 1
@@ -127,9 +127,7 @@ def fold_periods(times: Times, folds: int, horizon: Span | None) -> list[tuple[i
     """The held-out period of each fold."""
     distinct = len(times.instants)
     if distinct <= folds:
-        raise UserError(
-            f"{folds} time folds need {folds + 1} distinct times, and there are {distinct}. Give a smaller -k."
-        )
+        raise Error(f"{folds} time folds need {folds + 1} distinct times, and there are {distinct}. Give a smaller -k.")
     if horizon:
         latest = instant_at(times, -1)
         cuts = [times_before(times, horizon.before(latest, back), inclusive=True) for back in range(folds, -1, -1)]
@@ -139,5 +137,5 @@ def fold_periods(times: Times, folds: int, horizon: Span | None) -> list[tuple[i
     for fold, (first, last) in enumerate(zip(cuts, cuts[1:]), 1):
         if not 0 < first < last:
             lack = "train on" if not first else "hold out"
-            raise UserError(f"fold {fold} has no rows to {lack}. Change --horizon, or give a smaller -k.")
+            raise Error(f"fold {fold} has no rows to {lack}. Change --horizon, or give a smaller -k.")
     return list(zip(cuts, cuts[1:]))

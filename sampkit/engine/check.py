@@ -10,7 +10,7 @@ import polars as pl
 from sampkit.checks.leakage import LEAKS, PART_NAMES, find_leaks
 from sampkit.checks.manifest import verify_manifest
 from sampkit.core.arrays import Array
-from sampkit.core.errors import NoRows, Undefined, UserError, counted, listed
+from sampkit.core.errors import Error, NoRows, Undefined, counted, listed
 from sampkit.core.labels import Labels
 from sampkit.core.notes import note
 from sampkit.core.report import Figure, Report
@@ -62,7 +62,7 @@ def _part_sets(files: Sequence[str], least: int) -> list[list[str]]:
     sets = list(_written_parts(Path(files[0]))) if len(files) == 1 and Path(files[0]).is_dir() else []
     sets = sets or [list(files) or ["-"]]
     for parts in (parts for parts in sets if len(parts) < least):
-        raise UserError(
+        raise Error(
             f"{parts[0]} has nothing to be compared with. Give two or more parts, a folder written with -O, or "
             "--population FILE."
         )
@@ -102,7 +102,7 @@ def _compare(tables: list[Table], options: Check, report: Report) -> None:
     shared = [name for i, name in enumerate(first.names) if i not in excluded and all(t.matches(name) for t in tables)]
     names = first.split_names(options.columns) or shared
     if not names:
-        raise UserError(f"{first.name} and {tables[1].name} have no column in common. Check their headers.")
+        raise Error(f"{first.name} and {tables[1].name} have no column in common. Check their headers.")
     fields = [
         [LabelField(table, [table.find(name, "--columns")], required=False) for name in names] for table in tables
     ]

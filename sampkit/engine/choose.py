@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.notes import note
 from sampkit.core.plans import Plan, Round, single
 from sampkit.designs.bootstrap import Resampler, check_resamples, plan_bootstrap
@@ -80,7 +80,7 @@ def split(job: Job, options: Split, design: Design, writing: PartsWriting) -> No
         part = split_rows(population, held_out, options.method, design.gap, job.draws)
     refuse_added_rows(marks)
     if options.only and options.only not in names:
-        raise UserError(f"--only {options.only}: there is no such part. Add --{options.only} SIZE.")
+        raise Error(f"--only {options.only}: there is no such part. Add --{options.only} SIZE.")
     describe_parts(population, parts_of(part, names), may_be_empty=not design.time)
     writer.write(split_plan(part, names, options.only))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sampkit.core.arrays import Array, spans
-from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.notes import note
 from sampkit.core.plans import Parts, PerRow
 from sampkit.designs.population import Population
@@ -23,7 +23,7 @@ def rows_by_stratum(population: Population, copies: PerRow) -> Array:
 
 def refuse_empty(name: str, rows: int) -> None:
     if not rows:
-        raise UserError(
+        raise Error(
             f"{name} would be empty. Shorten --gap, lengthen --window, or drop --group if every group spans the cut."
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sampkit.core.amounts import parse_level
 from sampkit.core.arrays import Array
-from sampkit.core.errors import UserError, counted, quoted, suggestion
+from sampkit.core.errors import Error, counted, quoted, suggestion
 from sampkit.core.report import Figure, Report
 from sampkit.designs.bootstrap import Resampler, check_resamples
 from sampkit.engine import charts
@@ -38,7 +38,7 @@ class _Statistic:
         field.refuse_twins()
         wanted = names == label if label in names else names.str.to_lowercase() == label.lower()
         if wanted.sum() != 1:
-            raise UserError(f"--stat {self.text}: no row has {quoted(label)}. {suggestion(label, names.head(1000))}")
+            raise Error(f"--stat {self.text}: no row has {quoted(label)}. {suggestion(label, names.head(1000))}")
         return np.asarray(wanted.to_numpy()[field.labels.codes], np.float64)
 
 
@@ -61,7 +61,7 @@ def estimate(job: Job, options: Bootstrap, design: Grouping, slicing: Slicing, r
     publisher, level = Publisher(job, reporting), parse_level(options.level)
     resamples, rules = check_resamples(options.resamples or 2000), parse_rules(reporting.require, intervals=True)
     if resamples < 2:
-        raise UserError("-B 1 gives no interval. Leave it out for 2,000 resamples.")
+        raise Error("-B 1 gives no interval. Leave it out for 2,000 resamples.")
     table = job.read()
     statistics, slices = [_statistic(table, text) for text in dict.fromkeys(options.stat)], Slices(table, slicing)
     fields = [field for statistic in statistics for field in statistic.fields]
@@ -69,7 +69,7 @@ def estimate(job: Job, options: Bootstrap, design: Grouping, slicing: Slicing, r
     resampler = Resampler(population, job.draws, options, rescaled=True)
     units = resampler.units
     if units.rows < 2:
-        raise UserError(f"--stat needs at least two {'groups' if population.groups else 'rows'} to resample.")
+        raise Error(f"--stat needs at least two {'groups' if population.groups else 'rows'} to resample.")
     unit_of_row = population.groups.codes if population.groups else np.arange(table.rows)
 
     # The whole table is resampled and each slice read off it, so a slice's size varies as it would in a new sample.

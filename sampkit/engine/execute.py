@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, spans
-from sampkit.core.errors import UserError, counted, listed, quoted
+from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.notes import note, progress, unnoted
 from sampkit.core.plans import Column, Parts, PerRow, Plan, Round, Selection, stored
 from sampkit.engine.write import copy_rows, refuse_clash
@@ -43,11 +43,11 @@ def parse_command(executing: Executing, writing: PartsWriting) -> list[str] | No
     try:
         words = shlex.split(executing.command)
     except ValueError as error:
-        raise UserError(f"--exec: {str(error).lower()} in {quoted(executing.command)}. Check its quotes.") from None
+        raise Error(f"--exec: {str(error).lower()} in {quoted(executing.command)}. Check its quotes.") from None
     if operators := [word for word in words if word in ("|", "||", "&&", ">", ">>", "<", "2>&1")]:
-        raise UserError(f"--exec runs no shell, so {operators[0]} would be an argument. Use a script, or sh -c '...'.")
+        raise Error(f"--exec runs no shell, so {operators[0]} would be an argument. Use a script, or sh -c '...'.")
     if "{valid}" not in executing.command:
-        raise UserError("--exec: the command never names {valid}, the rows to predict. Write 'CMD {train} {valid}'.")
+        raise Error("--exec: the command never names {valid}, the rows to predict. Write 'CMD {train} {valid}'.")
     return words
 
 
@@ -68,11 +68,11 @@ class _Run:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
-    def failure(self, problem: str) -> UserError:
+    def failure(self, problem: str) -> Error:
         with (self.folder / "stderr").open("rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - (1 << 14)))
             said = file.read().decode(errors="replace").splitlines()[-_STDERR_LINES:]
-        return UserError(f"--exec, {self.name}: {problem}", *(f"  {self.name} | {line}" for line in said))
+        return Error(f"--exec, {self.name}: {problem}", *(f"  {self.name} | {line}" for line in said))
 
 
 class _Runner:
@@ -102,7 +102,7 @@ class _Runner:
             try:
                 process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0)
             except OSError as error:
-                raise UserError(f"--exec: cannot run {quoted(words[0])}: {error.strerror}. Check its path.") from None
+                raise Error(f"--exec: cannot run {quoted(words[0])}: {error.strerror}. Check its path.") from None
             self.running.append(_Run(name, folder, self.outputs[-1], staging.outputs[1].rows, process))
 
     def wait(self, most_running: int) -> None:
@@ -126,7 +126,7 @@ class _Runner:
             with unnoted():
                 printed = Table([str(run.output)], self.reading, "its output")
                 rows = printed.rows
-        except UserError as error:
+        except Error as error:
             raise run.failure(f"{str(error).split('. ')[0]}. {remedy}") from None
         if rows != run.rows:
             raise run.failure(f"the program printed {counted(rows, 'row')} for {run.rows:,} held out. {remedy}")
@@ -156,11 +156,9 @@ def with_predictions(table: Table, plan: Plan, words: list[str] | None, jobs: in
                 note(f"resample {tags['resample']} has no out-of-bag row, so it was not run")
         runner.wait(0)
         if not runner.columns:
-            raise UserError("--exec: no resample has an out-of-bag row. Draw fewer rows, or use finer groups.")
+            raise Error("--exec: no resample has an out-of-bag row. Draw fewer rows, or use finer groups.")
         if clash := set(runner.columns) & set(plan.shape):
-            raise UserError(
-                f"--exec: the program prints a column {listed(sorted(clash))}, which sampkit adds. Rename it."
-            )
+            raise Error(f"--exec: the program prints a column {listed(sorted(clash))}, which sampkit adds. Rename it.")
         yield _joined(
             table, plan, runner, choose_format(table, writing.to, writing.output, not writing.output).delimiter is None
         )

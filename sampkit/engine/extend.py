@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, tabulate
-from sampkit.core.errors import UserError, counted, listed
+from sampkit.core.errors import Error, counted, listed
 from sampkit.core.labels import Labels
 from sampkit.core.notes import note
 from sampkit.core.plans import PerRow
@@ -30,7 +30,7 @@ def extend(
 ) -> tuple[Population, list[str], PerRow]:
     """The population, the names of the parts, and each row's part."""
     if not design.key:
-        raise UserError("--extend needs --key COL, the column by which earlier rows are recognised.")
+        raise Error("--extend needs --key COL, the column by which earlier rows are recognised.")
     keys = LabelField(table, table.find_all(design.key, "--key"))
     population = load_population(table, replace(design, key=()), job.draws, others=[keys, marks])
     old_keys, old_parts = _read_old(job, options.extend or "", design)
@@ -40,7 +40,7 @@ def extend(
     held_out = {name: counts.get(name, old_sizes[name] / len(old_parts) * table.rows) for name in PARTS[1:]}
     shares = {name: rows / table.rows for name, rows in held_out.items() if rows}
     if not 0 < sum(shares.values()) < 1:
-        raise UserError(f"--extend: {options.extend} and these sizes leave train or test empty. Give --test SIZE.")
+        raise Error(f"--extend: {options.extend} and these sizes leave train or test empty. Give --test SIZE.")
 
     names = ["train", *shares]
     codes = np.array([names.index(name) if name in names else UNPLACED for name in PARTS], np.int8)
@@ -49,7 +49,7 @@ def extend(
     old_part = common_part(old, codes[old_parts], "the earlier split has these --key values in two parts")
     known = keys.labels.names.replace_strict(distinct, pl.Series(old_part), default=UNPLACED).to_numpy()
     if (found := int((known != UNPLACED).sum())) == 0:
-        raise UserError(f"--extend: no key of {options.extend} is in {table.name}. Check --key, or split afresh.")
+        raise Error(f"--extend: no key of {options.extend} is in {table.name}. Check --key, or split afresh.")
     if found < len(old):
         note(f"{counted(len(old) - found, 'key')} of the earlier split not in the input")
     all_shares = [1 - sum(shares.values()), *shares.values()]
@@ -66,7 +66,7 @@ def _read_old(job: Job, path: str, design: Design) -> tuple[pl.Series, Array]:
     if is_folder := Path(path).is_dir():
         files = [str(file) for file in sorted(Path(path).iterdir()) if PART_FILE.fullmatch(file.name)]
     if not files:
-        raise UserError(f"--extend: {path} holds no train or test file. Give a folder or table that split wrote.")
+        raise Error(f"--extend: {path} holds no train or test file. Give a folder or table that split wrote.")
     keys, parts = [], []
     for file in files:
         table = job.read([file], reading)
@@ -81,7 +81,7 @@ def _read_old(job: Job, path: str, design: Design) -> tuple[pl.Series, Array]:
         )
         names = labels.names.str.to_lowercase().to_list()
         if strange := [name for name in names if name not in PARTS]:
-            raise UserError(f"--extend: {file} has the part {listed(strange)}. Parts are train, valid and test.")
+            raise Error(f"--extend: {file} has the part {listed(strange)}. Parts are train, valid and test.")
         keys.append(key.labels.names.gather(key.labels.codes))
         parts.append(np.array([PARTS.index(name) for name in names], np.uint8)[labels.codes])
     return pl.concat(keys), np.concatenate(parts)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.notes import note
 from sampkit.core.report import Report
 from sampkit.engine import charts
@@ -19,10 +19,10 @@ from sampkit.reports.gates import failures, parse_rules
 def lift(job: Job, scores: Scores, options: Lift, slicing: Slicing, reporting: Reporting) -> None:
     scores.required("prob")
     if options.bins > curves.MAX_BINS:
-        raise UserError(f"--bins is limited to {curves.MAX_BINS:,}. For every threshold, use score --curve thresholds.")
+        raise Error(f"--bins is limited to {curves.MAX_BINS:,}. For every threshold, use score --curve thresholds.")
     publisher, rules = Publisher(job, reporting), parse_rules(reporting.require, intervals=False)
     for rule in (rule for rule in rules if not rule.metric.lower().startswith(("lift@", "gain@"))):
-        raise UserError(f"--require: lift has no figure {quoted(rule.metric)}. Name a depth: lift@10% or gain@10%.")
+        raise Error(f"--require: lift has no figure {quoted(rule.metric)}. Name a depth: lift@10% or gain@10%.")
     metrics = [find_metric(name, "--require") for name in dict.fromkeys(rule.metric.lower() for rule in rules)]
     table = job.read()
     slices, report, tables = Slices(table, slicing), Report(), []

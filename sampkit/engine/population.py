@@ -7,7 +7,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.labels import Labels
 from sampkit.designs.balance import ADDED_ORIGINS
 from sampkit.designs.population import Population
@@ -73,7 +73,7 @@ def _strata(field: LabelField, options: Stratifying, draws: Draws) -> Labels:
 
 def refuse_added_rows(marks: AddedRows) -> None:
     if len(rows := marks.rows):
-        raise UserError(
+        raise Error(
             f"{marks.table.place(int(rows[0]))}: {counted(len(rows), 'row')} added by balance would leak into the "
             "held-out rows. Split the original data first, then balance only the training part."
         )

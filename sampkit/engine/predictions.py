@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.core.errors import UserError, listed, quoted
+from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.labels import Labels, recode
 from sampkit.core.notes import note
 from sampkit.engine.probabilities import class_probabilities
@@ -51,7 +51,7 @@ def load_predictions(table: Table, options: Predicted, others: Sequence[Field | 
     pair = _two_classes(table, labels.unique(maintain_order=True).to_list(), options.positive)
     if not pair:
         many = " For more than two classes, use --probs." * (len(truth.labels) > 2)
-        raise UserError(
+        raise Error(
             f"--truth {truth.name} has the labels {truth.labels.listed()}. Say which one --prob is the score of, "
             f"with --positive LABEL.{many}"
         )
@@ -85,7 +85,7 @@ def _from_columns(
 ) -> Predictions:
     if pair := _two_classes(truth.table, classes, positive):
         if pair[1] not in classes:
-            raise UserError(f"--probs {model} has no column for the positive class {quoted(pair[1])}.")
+            raise Error(f"--probs {model} has no column for the positive class {quoted(pair[1])}.")
         is_positive = recode(truth.labels.codes, (truth.labels.names == pair[1]).to_numpy())
         return _from_scores(model, is_positive, np.ascontiguousarray(chances[:, classes.index(pair[1])]), pair)
     traits = frozenset({"labels", "many", "chances", "columns"})
@@ -120,9 +120,9 @@ def _is_regression(truth: LabelField, predicted: Sequence[LabelField]) -> bool:
     if not fractions and all(len(field.labels) <= _FEW for field in fields):
         return False
     if not fractions:
-        raise UserError(f"truth and predictions hold many whole numbers: quantities, or class codes? {_ASK_TASK}.")
+        raise Error(f"truth and predictions hold many whole numbers: quantities, or class codes? {_ASK_TASK}.")
     if truth not in fractions and len(truth.labels) == 2:
-        raise UserError(
+        raise Error(
             f"--truth {truth.name} has two values, and --pred {fractions[0].name} has fractions. "
             "If they are scores, use --prob; else add --task regression."
         )
@@ -141,7 +141,7 @@ def _check_classes(*fields: LabelField) -> None:
     for field in fields:
         count, rows = len(field.labels), len(field.labels.codes)
         if count > MAX_CLASSES or (count > _FEW and count > 0.9 * rows):
-            raise UserError(
+            raise Error(
                 f"column {quoted(field.name)} has {count:,} labels in {rows:,} rows ({field.labels.listed()}): an id "
                 f"or a quantity, not classes (limit {MAX_CLASSES:,}). Name the class column, or use --task regression."
             )
@@ -156,7 +156,7 @@ def _two_classes(table: Table, labels: list[str], given: str | None) -> tuple[st
     if positive not in labels:
         alike = [label for label in labels if label.lower() == positive.lower()]
         if len(alike) != 1 and len(labels) > 1:
-            raise UserError(f"--positive: {quoted(given)} is not among the labels. Choose from {listed(labels)}.")
+            raise Error(f"--positive: {quoted(given)} is not among the labels. Choose from {listed(labels)}.")
         positive = alike[0] if alike else positive
     rest = [label for label in labels if label != positive]
     if len(rest) > 1:
@@ -174,7 +174,7 @@ def _classification(truth: LabelField, predicted: Sequence[LabelField], positive
         one_pair = len(both) == 2 and (truth.labels.numbers is None) == (field.labels.numbers is None)
         stray = positive is not None and len(true_names) == 2 < len(both)
         if stray or (true_names.isdisjoint(names[field]) and not one_pair):
-            raise UserError(
+            raise Error(
                 f"--truth {truth.name} has the labels {truth.labels.listed()}, but --pred {field.name} has "
                 f"{field.labels.listed()}. Spell the classes alike in both, or use --prob for scores."
             )

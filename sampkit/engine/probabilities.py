@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.core.errors import UserError, listed, quoted
+from sampkit.core.errors import Error, listed, quoted
 from sampkit.io.fields import Field, LabelField, NumberField, load
 from sampkit.io.table import Table
 
@@ -27,12 +27,12 @@ def class_probabilities(
 
 def _columns_by_class(table: Table, pattern: str, taken: set[int]) -> dict[str, int]:
     if pattern.count("{}") != 1:
-        raise UserError(f"--probs: {quoted(pattern)} needs one {{}} where the class stands, as in 'p_{{}}'.")
+        raise Error(f"--probs: {quoted(pattern)} needs one {{}} where the class stands, as in 'p_{{}}'.")
     shape = re.compile("(.+)".join(map(re.escape, pattern.strip().split("{}"))), re.IGNORECASE)
     matches = {index: shape.fullmatch(name.strip()) for index, name in enumerate(table.names) if index not in taken}
     pairs = [(table.spelling.label(match[1]) or match[1], index) for index, match in matches.items() if match]
     if len(dict(pairs)) < len(pairs):
-        raise UserError(f"--probs {pattern}: two columns of {table.name} name the same class. Rename one.")
+        raise Error(f"--probs {pattern}: two columns of {table.name} name the same class. Rename one.")
     return dict(pairs)
 
 
@@ -40,7 +40,7 @@ def _load(truth: LabelField, pattern: str, found: dict[str, int]) -> tuple[list[
     table, loosely = truth.table, {name.lower(): column for name, column in found.items()}
     columns = {name: found.get(name, loosely.get(name.lower(), -1)) for name in truth.labels.names}
     if absent := [name for name, column in columns.items() if column < 0]:
-        raise UserError(
+        raise Error(
             f"--probs: no column for the class {listed(absent)}, such as {quoted(pattern.replace('{}', absent[0]))}. "
             "Add it, or correct the pattern."
         )
@@ -55,7 +55,7 @@ def _load(truth: LabelField, pattern: str, found: dict[str, int]) -> tuple[list[
         if not wrong.any():
             return list(chosen), chances
     row = int(np.argmax(wrong))
-    raise UserError(
+    raise Error(
         f"{table.place(row)}: the probabilities in {listed([field.name for field in fields])} must lie in 0..1 and add "
         f"up to 1, but add up to {sums[row]:.6g}. Give a column for every class, or normalise them."
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sampkit.core.amounts import parse_level, parse_number
-from sampkit.core.errors import UserError, quoted
+from sampkit.core.errors import Error, quoted
 from sampkit.designs.bootstrap import check_resamples
 from sampkit.io.table import Table
 from sampkit.metrics.catalog import OF_LABELS, TRAITS, Metric, choose_metrics, find_metric
@@ -30,7 +30,7 @@ class Request:
         self._names = [name for text in options.metrics for name in text.split(",")]
         gated = [rule.metric.lower() for rule in self.rules]
         if not options.baseline and any(name.endswith("_diff") for name in gated):
-            raise UserError("--require: a _diff figure needs --baseline COL.")
+            raise Error("--require: a _diff figure needs --baseline COL.")
         self._needed = [find_metric(name, "--metrics") for name in self._names if name.strip().lower() != "all"]
         self._needed += [find_metric(name.removesuffix("_diff"), "--require") for name in gated]
 
@@ -55,20 +55,20 @@ class Request:
             columns = table.find_all(names, "--pred" if predicted.pred else "--prob")
             place, count = columns.index(column), len(columns)
         if count < 2:
-            raise UserError("--baseline is the only model. Name another one to compare with it.")
+            raise Error("--baseline is the only model. Name another one to compare with it.")
         return predicted, place
 
     def metrics(self, models: Sequence[Predictions]) -> list[Metric]:
         traits, curve = frozenset().union(*(model.traits for model in models)), self.options.curve
         for metric in (metric for metric in self._needed if not metric.applies(traits)):
-            raise UserError(f"{metric.name} needs {TRAITS[metric.needs][1]}.")
+            raise Error(f"{metric.name} needs {TRAITS[metric.needs][1]}.")
         need = {"confusion": "labels", "calibration": "chances"}.get(curve or "", "scores")
         if curve and not all(model.traits & {need, "columns"} for model in models):
-            raise UserError(f"--curve {curve} needs {TRAITS[need][1]}.")
+            raise Error(f"--curve {curve} needs {TRAITS[need][1]}.")
         chosen = [] if curve else choose_metrics(self._names, traits)
         uses_threshold = curve or any(metric.needs in OF_LABELS for metric in (*chosen, *self._needed))
         if isinstance(self.threshold, float) and not uses_threshold:
-            raise UserError("--threshold changes none of these metrics. Add one such as f1, or leave it out.")
+            raise Error("--threshold changes none of these metrics. Add one such as f1, or leave it out.")
         decomposed = choose_metrics([], {"repeats"}) if self.options.decompose else []
         return list({metric.name: metric for metric in (*chosen, *self._needed, *decomposed)}.values())
 
@@ -76,7 +76,7 @@ class Request:
 def _refuse_conflicts(predicted: Predicted, options: Score) -> None:
     if len(kinds := predicted.given("pred", "prob", "probs")) != 1:
         given = f"{' and '.join(kinds)} are different kinds of prediction" if kinds else "the predictions are missing"
-        raise UserError(f"{given}. Give one of --pred COL, --prob COL or --probs 'p_{{}}'; repeat it for more models.")
+        raise Error(f"{given}. Give one of --pred COL, --prob COL or --probs 'p_{{}}'; repeat it for more models.")
     if predicted.pred:
         predicted.refuse("threshold", "cuts scores. Give them with --prob, not --pred")
     if predicted.task == "regression":
@@ -104,4 +104,4 @@ def _parse_threshold(text: str | None) -> float | Tuning | None:
     with suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
-    raise UserError(f"--threshold: cannot read {quoted(text)}. Give a number, youden, f1 or cost:FP,FN, like cost:1,5.")
+    raise Error(f"--threshold: cannot read {quoted(text)}. Give a number, youden, f1 or cost:FP,FN, like cost:1,5.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sampkit.core.arrays import Array, members
-from sampkit.core.errors import Undefined, UserError, counted
+from sampkit.core.errors import Error, Undefined, counted
 from sampkit.core.labels import Labels
 from sampkit.core.notes import note
 from sampkit.core.report import Figure, Matrix, Report
@@ -36,14 +36,12 @@ def score(job: Job, predicted: Predicted, options: Score, slicing: Slicing, repo
     ids = label_field(table, [options.decompose] if options.decompose else [], "--decompose")
     groups = label_field(table, options.group, "--group") or ids
     if options.ci and not groups and _has_repeats(table, options, slicing):
-        raise UserError(
-            "--ci would take repeated predictions for new rows. Add --group ID, the column that names a row."
-        )
+        raise Error("--ci would take repeated predictions for new rows. Add --group ID, the column that names a row.")
     predicted, baseline = request.models(table)
     models = load_predictions(table, predicted, list(dict.fromkeys([*slices.fields, folds, ids, groups])))
     models = [_with_ids(model, ids) for model in models] if ids else models
     if request.threshold is not None and not all("scores" in model.traits for model in models):
-        raise UserError("--threshold needs a positive class. Add --positive LABEL.")
+        raise Error("--threshold needs a positive class. Add --positive LABEL.")
 
     report, shown = Report(slices.names()), list[tuple[Slice, Evidence]]()
     for values, rows in slices:
@@ -83,23 +81,23 @@ def _intervals(job: Job, request: Request, rows: int, groups: Labels | None) -> 
     if not request.options.ci:
         return None
     if groups and len(groups) < 2:
-        raise UserError("--ci needs at least two groups in each slice. Use a finer --group.")
+        raise Error("--ci needs at least two groups in each slice. Use a finer --group.")
     resampler = Resampler(Population(rows, groups=groups), job.draws, Bootstrap())
     return Intervals(resampler.of_rows, request.resamples, request.level)
 
 
 def _with_ids(model: Predictions, ids: LabelField) -> Predictions:
     if "numbers" not in model.traits:
-        raise UserError("--decompose splits the MSE of numeric predictions. Give them with --pred.")
+        raise Error("--decompose splits the MSE of numeric predictions. Give them with --pred.")
     codes, truth_of = ids.labels.codes, np.zeros(len(ids.labels))
     truth_of[codes[::-1]] = model.truth[::-1]
     if len(odd := np.flatnonzero(truth_of[codes] != model.truth)):
-        raise UserError(
+        raise Error(
             f"{ids.table.place(int(odd[0]))}: the truth differs from that of an earlier row with the same {ids.name}. "
             "Give --decompose the column that identifies a row."
         )
     if len(ids.labels) == len(codes):
-        raise UserError(f"--decompose: no {ids.name} is predicted twice. Use bootstrap --exec or cv --repeats --exec.")
+        raise Error(f"--decompose: no {ids.name} is predicted twice. Use bootstrap --exec or cv --repeats --exec.")
     return replace(model, ids=codes, traits=model.traits | {"repeats"})
 
 
@@ -112,7 +110,7 @@ def _thresholded(
     try:
         best = [Evidence(Cases(model), weights).ranking.best_threshold(*threshold) for model in models]
     except Undefined as reason:
-        raise UserError(f"--threshold {threshold.rule} needs both classes in each slice: {reason}.") from None
+        raise Error(f"--threshold {threshold.rule} needs both classes in each slice: {reason}.") from None
     said = f"{threshold.rule}: tuned on these rows"
     figures = [Figure(m.model, "threshold", value, len(m.truth), notes=[said]) for m, value in zip(models, best)]
     return list(map(with_threshold, models, best)), figures

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
-from sampkit.core.errors import UserError, counted, listed, quoted
+from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.notes import note, progress
 from sampkit.core.plans import Plan, Selection
 from sampkit.engine.job import Job
@@ -55,7 +55,7 @@ def copy_rows(table: Table, encoder: Encoder, targets: Sequence[tuple[Selection,
 def refuse_clash(table: Table, added: Iterable[str], writing: Writing) -> None:
     taken = {"row"} if writing.indices else {name.strip().casefold() for name in table.names}
     if clashes := [writing.prefix + name for name in added if (writing.prefix + name).strip().casefold() in taken]:
-        raise UserError(
+        raise Error(
             f"{table.name} already has a column {quoted(clashes[0])}, and this command adds one. "
             "Add --prefix new_ to rename the added columns."
         )
@@ -73,7 +73,7 @@ class Writer:
         self.format: Format = choose_format(table, writing.to, writing.output, to_stdout)
         for name in (self._folder, writing.output):
             if name and any(Path(name).resolve().is_relative_to(folder.resolve()) for folder in table.folders):
-                raise UserError(f"{name} lies in the input folder, so the next run would read it. Write elsewhere.")
+                raise Error(f"{name} lies in the input folder, so the next run would read it. Write elsewhere.")
         for name in filter(None, (writing.output, writing.manifest)):
             job.staging().check(name)
 
@@ -116,7 +116,7 @@ class Writer:
 
     def _write_parts(self, staging: Staging, plan: Plan, encoder: Encoder, folder: Path) -> None:
         if (count := math.prod(plan.shape.values()) * len(plan.parts)) > MAX_FILES:
-            raise UserError(f"-O would write {count:,} files; the limit is {MAX_FILES:,}. Use --indices or --exec.")
+            raise Error(f"-O would write {count:,} files; the limit is {MAX_FILES:,}. Use --indices or --exec.")
         paths = [
             Path(*(f"{name}{number}" for name, number in tags.items()), part + self.format.suffix)
             for tags in plan.tags()
@@ -124,7 +124,7 @@ class Writer:
         ]
         wanted = {folder / path for path in paths} | {folder / parent for path in paths for parent in path.parents}
         if leftovers := [str(path) for path in _leftovers(folder, wanted)]:
-            raise UserError(
+            raise Error(
                 f"-O: {listed(leftovers)} would be left over from another run, and could be taken for part of this "
                 "one. Remove what you no longer need, or choose another folder."
             )

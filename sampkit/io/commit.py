@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -69,8 +69,8 @@ class Output(io.RawIOBase):
             os.close(self._descriptor)
 
 
-def _cannot_write(name: str, error: OSError) -> UserError:
-    return UserError(f"cannot write {name}: {error.strerror}. Check the path, its permissions and the free space.")
+def _cannot_write(name: str, error: OSError) -> Error:
+    return Error(f"cannot write {name}: {error.strerror}. Check the path, its permissions and the free space.")
 
 
 class Staging:
@@ -90,9 +90,9 @@ class Staging:
         except (FileNotFoundError, NotADirectoryError):
             found = None
         if found and (found.st_dev, found.st_ino) in self._inputs:
-            raise UserError(f"{name or 'stdout'} is also an input. Write to another file.")
+            raise Error(f"{name or 'stdout'} is also an input. Write to another file.")
         if found and stat.S_ISDIR(found.st_mode):
-            raise UserError(f"{name} is a folder. Name a file; -O writes parts into a folder.")
+            raise Error(f"{name} is a folder. Name a file; -O writes parts into a folder.")
         return found
 
     def open(self, name: str | None) -> Output:
@@ -113,7 +113,7 @@ class Staging:
 
     def _create(self, target: Path, old: os.stat_result | None) -> int:
         if target in self._pending:
-            raise UserError(f"{target.name} is named for two outputs. Give each its own file.")
+            raise Error(f"{target.name} is named for two outputs. Give each its own file.")
         for folder in reversed([parent for parent in target.parents if not parent.exists()]):
             self._made_folders.append(folder)
             folder.mkdir(exist_ok=True)

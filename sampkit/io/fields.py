@@ -9,7 +9,7 @@ import polars as pl
 from xxhash import xxh64_intdigest
 
 from sampkit.core.arrays import Array, code_type, narrow
-from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Labels, cross
 from sampkit.io.sources import Spool
 from sampkit.io.table import Batch, Table
@@ -51,17 +51,15 @@ def load(table: Table, fields: Sequence[Field | None], drop_missing: bool = True
                 first, count = lacking.get(field, (int(missing[0]), 0))
                 lacking[field] = first, count + len(missing)
     for field, (first, count) in lacking.items():
-        raise UserError(
+        raise Error(
             f"{table.place(first)}: column {quoted(field.name)} is missing here ({counted(count, 'row')} in all). "
             "Fill it in, or add --drop-missing to leave such rows out; --na says which texts mean missing."
         )
 
 
-def not_a_number(table: Table, place: str, name: str, cell: str, alternative: str = "") -> UserError:
+def not_a_number(table: Table, place: str, name: str, cell: str, alternative: str = "") -> Error:
     remedy = table.spelling.number_remedy(cell)
-    return UserError(
-        f"{place}: column {quoted(name)} holds {quoted(cell)}, which is not a number. {remedy}{alternative}"
-    )
+    return Error(f"{place}: column {quoted(name)} holds {quoted(cell)}, which is not a number. {remedy}{alternative}")
 
 
 class NumberField(Field):
@@ -89,7 +87,7 @@ class WeightField(NumberField):
     def convert(self, cells: list[pl.Series], batch: Batch) -> tuple[Array, Array]:
         values, missing = super().convert(cells, batch)
         if len(negative := np.flatnonzero(values < 0)):
-            raise UserError(
+            raise Error(
                 f"{batch.place(int(negative[0]))}: the weight in {quoted(self.name)} is negative "
                 f"({values[negative[0]]:g}). Weights must be 0 or more."
             )
@@ -98,7 +96,7 @@ class WeightField(NumberField):
     @cached_property
     def values(self) -> Array:
         if not any(map(np.any, self.parts)):
-            raise UserError(f"--weight: every weight in {quoted(self.name)} is 0. Name another column.")
+            raise Error(f"--weight: every weight in {quoted(self.name)} is 0. Name another column.")
         return super().values
 
 
@@ -183,7 +181,7 @@ class LabelField(Field):
             how, remedy = "a full stop or the form of a character", "Spell them alike"
             if one.lower() == other.lower():
                 how, remedy = "letter case", "Add --label-case ignore"
-            raise UserError(
+            raise Error(
                 f"{self.table.name}: the labels {quoted(one)} and {quoted(other)} differ only in {how}. "
                 f"{remedy} if they are one class, or add --label-case keep if they are two."
             )

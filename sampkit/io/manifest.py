@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sampkit import __version__
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 from sampkit.io.commit import Output
 from sampkit.io.sources import Source
 
@@ -47,7 +47,7 @@ def read_manifest(path: str) -> dict[str, Any]:
     try:
         record: dict[str, Any] = json.loads(Path(path).read_bytes())
         if record["format"] == FORMAT and record["format_version"] != VERSION:
-            raise UserError(
+            raise Error(
                 f"{path} has manifest format {record['format_version']}; this sampkit reads {VERSION}. Upgrade sampkit."
             )
         entries = [(entry["path"], entry["sha256"]) for entry in record["inputs"] + record["outputs"]]
@@ -55,4 +55,4 @@ def read_manifest(path: str) -> dict[str, Any]:
             return record
     except (ValueError, KeyError, TypeError):
         pass
-    raise UserError(f"{path} is not a sampkit manifest, or is damaged. Give the file that --manifest wrote.")
+    raise Error(f"{path} is not a sampkit manifest, or is damaged. Give the file that --manifest wrote.")

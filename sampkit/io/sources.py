@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
-from sampkit.core.errors import UserError, counted, listed
+from sampkit.core.errors import Error, counted, listed
 from sampkit.core.notes import note
 
 MAX_ROW_BYTES = 32 << 20
@@ -43,7 +43,7 @@ class Spool:
             self.file.flush()
         except OSError as error:
             folder = tempfile.gettempdir()
-            raise UserError(f"cannot write to {folder}: {error.strerror}. Free some space or set TMPDIR.") from None
+            raise Error(f"cannot write to {folder}: {error.strerror}. Free some space or set TMPDIR.") from None
         self.size += len(data)
         return self.size - len(data)
 
@@ -69,7 +69,7 @@ class Source:
         self.is_parquet = head.startswith(b"PAR1") and (head[4:5] < b" " or self.read(self.size - 4, 4) == b"PAR1")
         for magic, what in _FOREIGN.items():
             if head.startswith(magic):
-                raise UserError(f"{self.name} is {what}.")
+                raise Error(f"{self.name} is {what}.")
         if encoding and not self.is_parquet:
             self._decode(encoding)
 
@@ -97,7 +97,7 @@ class Source:
             if offset + step < end:
                 lines.pop()  # it may be cut short
             if not lines and step > MAX_ROW_BYTES:
-                raise UserError(f"{self.name} has a line longer than the limit of {MAX_ROW_BYTES >> 20} MB a row.")
+                raise Error(f"{self.name} has a line longer than the limit of {MAX_ROW_BYTES >> 20} MB a row.")
             step = step if lines else min(step * 4, MAX_ROW_BYTES + 2)
             for line in lines:
                 offset += len(line)
@@ -107,7 +107,7 @@ class Source:
         if self.path and not self._spool:
             then, now = self.stat, self.path.stat()
             if (then.st_ino, then.st_size, then.st_mtime_ns) != (now.st_ino, now.st_size, now.st_mtime_ns):
-                raise UserError(f"{self.name} changed while it was being read. Run again once it is complete.")
+                raise Error(f"{self.name} changed while it was being read. Run again once it is complete.")
 
     def sha256(self) -> str:
         """Of the bytes as they came, before any decompression."""
@@ -128,7 +128,7 @@ class Source:
                 try:
                     shutil.copyfileobj(pa.CompressedInputStream(file, codec), plain, 1 << 20)
                 except (OSError, pa.ArrowException) as error:
-                    raise UserError(f"{self.name} is damaged or cut short ({error}). Fetch it again.") from None
+                    raise Error(f"{self.name} is damaged or cut short ({error}). Fetch it again.") from None
             self.check_unchanged()
             self._spool = plain
 
@@ -141,9 +141,9 @@ class Source:
                 while chunk := text.read(1 << 20):
                     plain.write(chunk.encode())
             except LookupError:
-                raise UserError(f'--encoding: "{encoding}" is unknown. Try cp1252, latin-1 or utf-16.') from None
+                raise Error(f'--encoding: "{encoding}" is unknown. Try cp1252, latin-1 or utf-16.') from None
             except UnicodeError as error:
-                raise UserError(f"{self.name} is not {encoding} text ({error}). Give another --encoding.") from None
+                raise Error(f"{self.name} is not {encoding} text ({error}). Give another --encoding.") from None
         self.check_unchanged()
         self._spool = plain
 
@@ -159,7 +159,7 @@ def data_files(folder: Path) -> list[Path]:
     shown = [path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts)]
     tables = [path for path in shown if path.suffix.lower() in DATA_SUFFIXES]
     if not tables:
-        raise UserError(f"{folder} holds no .csv, .tsv or .parquet file. Name the files themselves.")
+        raise Error(f"{folder} holds no .csv, .tsv or .parquet file. Name the files themselves.")
     if others := [path.name for path in shown if path.suffix.lower() not in DATA_SUFFIXES]:
         note(f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, most=3)}")
     return tables
@@ -170,7 +170,7 @@ def expand(given: Sequence[str]) -> list[tuple[str, dict[str, str | None]]]:
     given = given or ["-"]
     for name in given:
         if name != "-" and not os.path.exists(name):
-            raise UserError(f"{name}: no such file. Check the path, or give - to read stdin.")
+            raise Error(f"{name}: no such file. Check the path, or give - to read stdin.")
     files = [file for name in given for file in (map(str, data_files(Path(name))) if os.path.isdir(name) else [name])]
     root = os.path.commonpath([os.path.abspath(name) for name in given])
     return [(file, _partition_values(Path(os.path.relpath(file, root)).parent)) for file in files]

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import MAX_ROWS, Array, in_threads
-from sampkit.core.errors import NoRows, UserError, counted, listed, quoted, suggestion
+from sampkit.core.errors import Error, NoRows, counted, listed, quoted, suggestion
 from sampkit.core.notes import note, progress
 from sampkit.io.formats.csv.read import TextBlock, TextFile
 from sampkit.io.formats.parquet import ParquetBlock, ParquetFile
@@ -98,10 +98,10 @@ class Table:
         if not found:
             one_column = len(self.names) == 1 and not self.sources[0].is_parquet
             hint = " The file reads as one column: give its separator with -d." * one_column
-            raise UserError(f"{flag}: no column {quoted(name)} in {self.name}. {suggestion(name, self.names)}{hint}")
+            raise Error(f"{flag}: no column {quoted(name)} in {self.name}. {suggestion(name, self.names)}{hint}")
         if len(found) > 1:
             names = listed([self.names[index] for index in found])
-            raise UserError(f"{flag}: {quoted(name)} fits {len(found)} columns of {self.name} ({names}). Rename one.")
+            raise Error(f"{flag}: {quoted(name)} fits {len(found)} columns of {self.name} ({names}). Rename one.")
         return found[0]
 
     def split_names(self, lists: Sequence[str]) -> list[str]:
@@ -124,7 +124,7 @@ class Table:
                     yield Batch(block, position - int(before), number, kept, folder_values)
                 position, number = position + block.rows, number + block.rows + len(block.gaps)
                 if position > MAX_ROWS:
-                    raise UserError(f"{self.name} passes the limit of {MAX_ROWS:,} rows. Work shard by shard.")
+                    raise Error(f"{self.name} passes the limit of {MAX_ROWS:,} rows. Work shard by shard.")
         if not position:
             raise NoRows(f"{self.name} has a header but no rows. If its one line is data, add --no-header.")
         self._rows = position - len(self._dropped)
@@ -147,7 +147,7 @@ class Table:
         if not self.options.drop_missing:
             return
         if not columns:
-            raise UserError("--drop-missing has nothing to do here (a missing stratum is kept). Leave it out.")
+            raise Error("--drop-missing has nothing to do here (a missing stratum is kept). Leave it out.")
 
         def lacking(batch: Batch) -> Array:
             missing = [self.spelling.is_missing(text).to_numpy() for text in batch.text(columns)]
@@ -156,7 +156,7 @@ class Table:
         dropped = np.concatenate(list(self.map(lacking, columns)))
         names = listed([self.names[column] for column in dict.fromkeys(columns)])
         if len(dropped) == self.rows:
-            raise UserError(f"{self.name}: every row lacks a value in {names}. Check the columns and --na.")
+            raise Error(f"{self.name}: every row lacks a value in {names}. Check the columns and --na.")
         self._rows, self._dropped = self.rows - len(dropped), dropped
         note(f"{self.name}: dropped {counted(len(dropped), 'row')} with a missing value in {names}")
 
@@ -170,16 +170,16 @@ def _check_alike(
 ) -> None:
     pair = f"{first.source.name} and {other.source.name}"
     if type(first) is not type(other):
-        raise UserError(f"{pair} mix CSV and Parquet. Convert one: sampkit sample FILE -p 100% -o NEW.parquet")
+        raise Error(f"{pair} mix CSV and Parquet. Convert one: sampkit sample FILE -p 100% -o NEW.parquet")
     ours, theirs = first.names + first_keys, other.names + other_keys
     if ours != theirs:
         odd = sorted(set(ours) ^ set(theirs))
         how = f"only one has {listed(odd)}" if odd else "their order or number differs"
-        raise UserError(f"{pair} have different columns: {how}. Give them one header, or run them separately.")
+        raise Error(f"{pair} have different columns: {how}. Give them one header, or run them separately.")
     if isinstance(first, ParquetFile) and isinstance(other, ParquetFile):
         for left, right in zip(first.schema, other.schema):
             if left.type != right.type:
-                raise UserError(
+                raise Error(
                     f"{pair} have different columns: {quoted(left.name)} is {left.type} in one and {right.type} in "
                     "the other. Write them with one schema, or run them separately."
                 )

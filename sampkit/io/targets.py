@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sampkit.core.errors import UserError, quoted
+from sampkit.core.errors import Error, quoted
 from sampkit.io.formats.csv.read import TextFile
 from sampkit.io.table import Table
 
@@ -31,21 +31,21 @@ def choose_format(table: Table, to: str | None, path: str | None, stdout: bool =
     """By --to, else by the extension, else as the input."""
     suffixes = Path(path or "").name.lower().split(".")[1:]
     if suffixes and suffixes[-1] in _UNWRITABLE:
-        raise UserError(f"-o: cannot write rows as .{suffixes[-1]}. Use .csv, .tsv, .csv.gz, .csv.zst or .parquet.")
+        raise Error(f"-o: cannot write rows as .{suffixes[-1]}. Use .csv, .tsv, .csv.gz, .csv.zst or .parquet.")
     kind, compression = _parse(suffixes)
     first = table.files[0]
     own = first.delimiter if isinstance(first, TextFile) else None
     if to is not None:
         asked, asked_compression = _parse(to.lower().split("."))
         if not asked:
-            raise UserError(f"--to: {quoted(to)} is not a format. Choose csv, tsv, parquet, csv.gz or csv.zst.")
+            raise Error(f"--to: {quoted(to)} is not a format. Choose csv, tsv, parquet, csv.gz or csv.zst.")
         if kind and (kind == "parquet") != (asked == "parquet"):
-            raise UserError(f"--to {to} contradicts the extension of {path}. Give one of them.")
+            raise Error(f"--to {to} contradicts the extension of {path}. Give one of them.")
         delimiter, compression = {"csv": ",", "tsv": "\t"}.get(asked), compression or asked_compression
     elif kind:
         delimiter = {"csv": own if own not in (None, "\t") else ",", "tsv": "\t"}.get(kind)
     else:
         delimiter = own or ("," if stdout or compression else None)
     if delimiter is None and compression:
-        raise UserError("Parquet is compressed already. Leave out .gz or .zst.")
+        raise Error("Parquet is compressed already. Leave out .gz or .zst.")
     return Format(delimiter, compression)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.core.errors import UserError, quoted
+from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times, recode
 from sampkit.io.fields import LabelField
 from sampkit.io.values import value_of
@@ -88,7 +88,7 @@ def parse_dates(text: pl.Series, pattern: str | None = None) -> pl.Series:
         try:
             moments = text.str.to_datetime(pattern, time_unit="us", strict=False).cast(pl.Int64)
         except pl.exceptions.PolarsError as error:
-            raise UserError(f"--time-format: {str(error).splitlines()[0]}. An example: '%d/%m/%Y %H:%M'.") from None
+            raise Error(f"--time-format: {str(error).splitlines()[0]}. An example: '%d/%m/%Y %H:%M'.") from None
         _refuse(moments.is_null() & text.is_not_null(), f"which does not fit --time-format {quoted(pattern)}")
         return moments
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
@@ -118,7 +118,7 @@ def instants_of(fields: Sequence[LabelField], pattern: str | None) -> tuple[list
         for field in fields:
             field.refuse_spoilt_numbers(always=True)
     elif not pattern and not compact_dates and names.str.contains(_RUN_TOGETHER).all():
-        raise UserError(
+        raise Error(
             f"{fields[0].table.name}: column {quoted(fields[0].name)} holds {quoted(names[0])}, which may be a date. "
             "Say how to read it: --time-format '%d%m%Y', '%m%d%Y' or number."
         )
@@ -133,7 +133,7 @@ def instants_of(fields: Sequence[LabelField], pattern: str | None) -> tuple[list
         if not pattern and (numbers.count() > len(names) / 2 or re.fullmatch(r"\d+,\d+", cell)):
             field.refuse_spoilt_numbers()
         place = field.table.place(int(np.argmax(field.labels.codes == error.index - ends[which] + len(field.labels))))
-        raise UserError(f"{place}: column {quoted(field.name)} holds {quoted(cell)}, {error.problem}.") from None
+        raise Error(f"{place}: column {quoted(field.name)} holds {quoted(cell)}, {error.problem}.") from None
 
 
 def read_times(field: LabelField, pattern: str | None) -> Times:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sampkit.core.errors import UserError, quoted, suggestion
+from sampkit.core.errors import Error, quoted, suggestion
 
 if TYPE_CHECKING:
     from sampkit.metrics.evidence import Evidence
@@ -74,7 +74,7 @@ def _f_score(name: str) -> Metric:
 def _at_depth(name: str) -> Metric:
     depth = float(name[5:-1]) / 100
     if not 0 < depth <= 1:
-        raise UserError(f"{name}: the depth must be above 0% and at most 100%.")
+        raise Error(f"{name}: the depth must be above 0% and at most 100%.")
     if name.startswith("gain"):
         about = "Share of all positives found in the best-scored rows; any depth works"
         return Metric(name, "scores", HIGH, about, lambda e: e.ranking.gain(depth))
@@ -170,7 +170,7 @@ def find_metric(name: str, flag: str) -> Metric:
         return _at_depth(name)
     if re.fullmatch(r"f\d{1,3}(\.\d+)?", name):
         return _f_score(name)
-    raise UserError(f"{flag}: no metric {quoted(name)}. {suggestion(name, BY_NAME)}")
+    raise Error(f"{flag}: no metric {quoted(name)}. {suggestion(name, BY_NAME)}")
 
 
 def choose_metrics(names: Sequence[str], traits: Collection[str]) -> list[Metric]:

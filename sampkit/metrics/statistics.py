@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sampkit.core.arrays import Array, dot
-from sampkit.core.errors import UserError, quoted
+from sampkit.core.errors import Error, quoted
 
 SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}
 _UNDEFINED = {"ratio": "the divisor adds up to 0", "corr": "a column is constant"}
@@ -19,7 +19,7 @@ def parse_statistic(text: str) -> tuple[str, str]:
     kind = kind.strip().lower()
     known = kind in ("mean", "sum", "median", "sd", "var", *SEPARATORS) or re.fullmatch(r"q(0?\.\d+|[01](\.0*)?)", kind)
     if not known or not argument or SEPARATORS.get(kind, "") not in argument:
-        raise UserError(
+        raise Error(
             f"--stat: cannot read {quoted(text)}. Write mean:COL (or sum, median, sd, var, q0.9), share:COL=VALUE, "
             "ratio:A/B or corr:A,B."
         )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sampkit.core.errors import UserError, quoted, suggestion
+from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.report import Figure
 
 _TESTS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
@@ -42,13 +42,13 @@ def parse_rules(texts: Sequence[str], intervals: bool, errors: bool = False) -> 
     rules = []
     for text in texts:
         if not (match := _RULE.fullmatch(text)):
-            raise UserError(
+            raise Error(
                 f"--require: {quoted(text)} is not a comparison with a number. Write it in quotes, like "
                 "'roc_auc>=0.8': without them the shell takes > for a redirection."
             )
         field = match["field"] or "value"
         if field != "value" and not (intervals or (errors and field == "se")):
-            raise UserError(f"--require: {quoted(text)} needs an interval. In score, add --ci.")
+            raise Error(f"--require: {quoted(text)} needs an interval. In score, add --ci.")
         limit = float(match["limit"]) / (100 if match["percent"] else 1)
         rules.append(Rule(text.strip(), match["metric"], match["label"], field, match["test"], limit))
     return rules
@@ -60,7 +60,7 @@ def failures(rules: Sequence[Rule], figures: Sequence[Figure]) -> list[str]:
         covered = [figure for figure in figures if rule.covers(figure)]
         if not covered:
             known = suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
-            raise UserError(f"--require: nothing in this report matches {quoted(rule.text)}. {known}")
+            raise Error(f"--require: nothing in this report matches {quoted(rule.text)}. {known}")
         for figure in covered:
             if not rule.holds(value := getattr(figure, rule.field)):
                 reason = f" ({'; '.join(figure.notes)})" if figure.notes else ""

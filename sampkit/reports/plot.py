@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 from sampkit.core.notes import note, printable
 from sampkit.core.report import Chart, Matrix
 
@@ -30,9 +30,9 @@ _STYLE: Any = {
 def plot_format(path: str) -> str:
     format = Path(path).suffix.lower()[1:]
     if format not in _METADATA:
-        raise UserError(f"--plot: cannot draw {path}. End the name in .png, .svg or .pdf.")
+        raise Error(f"--plot: cannot draw {path}. End the name in .png, .svg or .pdf.")
     if not find_spec("matplotlib"):
-        raise UserError('--plot needs matplotlib, the plot extra. Run pip install ".[plot]" in a clone of sampkit.')
+        raise Error('--plot needs matplotlib, the plot extra. Run pip install ".[plot]" in a clone of sampkit.')
     return format
 
 
@@ -41,7 +41,7 @@ def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
     from matplotlib.figure import Figure
 
     if not charts:
-        raise UserError("--plot has nothing to draw: every figure is undefined. Run without it to see why.")
+        raise Error("--plot has nothing to draw: every figure is undefined. Run without it to see why.")
     if len(charts) > MOST_PANELS:
         note(f"--plot shows the first {MOST_PANELS} of {len(charts)} panels")
     charts = charts[:MOST_PANELS]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 from sampkit.core.notes import printable
 from sampkit.core.report import Report
 from sampkit.options import Reporting
@@ -21,7 +21,7 @@ def report_format(options: Reporting, on_terminal: bool) -> str:
     if options.format or suffix in _BY_SUFFIX:
         return options.format or _BY_SUFFIX[suffix]
     if suffix:
-        raise UserError(f"-o: cannot tell a report's format from {suffix}. Use .csv, .json, .md or .txt, or --format.")
+        raise Error(f"-o: cannot tell a report's format from {suffix}. Use .csv, .json, .md or .txt, or --format.")
     return "table" if on_terminal else "csv"
 
 

@@ -12,7 +12,7 @@ from sampkit.balancing.smote.recipes import Recipes, between, choose_bases, find
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
 from sampkit.core.arrays import Array, in_threads, members, spans
 from sampkit.core.draws import Draws
-from sampkit.core.errors import UserError, counted, listed, quoted
+from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.notes import note
 from sampkit.io.encode import ArrowEncoder, Encoder, take
 from sampkit.io.fields import LabelField, not_a_number
@@ -33,9 +33,9 @@ class Synthesis:
         classes = target.labels
         self._wanted = targets - classes.sizes
         if (lonely := (self._wanted > 0) & (classes.sizes < 2)).any():
-            raise UserError(f"SMOTE needs 2 rows of a class, and {classes.listed(lonely)} has 1. Use --method up.")
+            raise Error(f"SMOTE needs 2 rows of a class, and {classes.listed(lonely)} has 1. Use --method up.")
         if (options.neighbors or 0) > _MOST_NEIGHBOURS:
-            raise UserError(f"--neighbors is limited to {_MOST_NEIGHBOURS:,}. The usual number is 5.")
+            raise Error(f"--neighbors is limited to {_MOST_NEIGHBOURS:,}. The usual number is 5.")
         self._held = np.flatnonzero((self._wanted > 0)[classes.codes])
         self._names, self._members = classes.names, members(classes.codes[self._held], len(classes))
         self._scales: dict[int, Scale] = {}
@@ -68,9 +68,7 @@ class Synthesis:
         excluded = table.find_all(options.exclude, "--exclude")
         categorical = table.find_all(options.categorical, "--categorical")
         if self._target in named + excluded + categorical or set(excluded) & {*named, *categorical}:
-            raise UserError(
-                "a column has two roles among --target, --features, --categorical and --exclude. Give it one."
-            )
+            raise Error("a column has two roles among --target, --features, --categorical and --exclude. Give it one.")
         opaque = first.columns_without_text() if isinstance(first, ParquetFile) else []
         everything = [column for column in range(len(table.names)) if column != self._target]
         wanted = sorted({*named, *categorical}) if named else [c for c in everything if c not in excluded + opaque]
@@ -80,9 +78,7 @@ class Synthesis:
         for role in dict.fromkeys(roles.values()):
             note(f"{role}: {listed([table.names[column] for column in roles if roles[column] == role], most=40)}")
         if len(self._held) and not self._scales and _FLAGS not in roles.values():
-            raise UserError(
-                "SMOTE needs a numeric feature, and there is none. Use --method up, or name one in --features."
-            )
+            raise Error("SMOTE needs a numeric feature, and there is none. Use --method up, or name one in --features.")
 
     def _role(self, column: int, profile: Profile, is_named: bool, is_category: bool) -> str:
         table, text = self._table, self._text[column]

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sampkit.core.errors import UserError, quoted
+from sampkit.core.errors import Error, quoted
 from sampkit.io.formats.csv.read import block_bytes
 from sampkit.io.sources import Source
 
@@ -33,7 +33,7 @@ class ParquetBlock:
         for column in columns:
             array = self.arrow.column(self.columns[column])
             if (plain := _plain(array)) is None or _is_pandas_code(self.file.schema.field(column)):
-                raise UserError(
+                raise Error(
                     f"{self.file.source.name}: column {quoted(self.file.names[column])} ({array.type}) has a type "
                     "with no text or CSV form. It can only pass through to Parquet: use --to parquet."
                 )
@@ -93,7 +93,7 @@ class ParquetFile:
                 yield pq.ParquetFile(file, coerce_int96_timestamp_unit=int96_unit or self._int96_unit)
             except (pa.ArrowException, OSError) as error:
                 self.source.check_unchanged()
-                raise UserError(f"{self.source.name} is not readable Parquet ({error}). Write it again.") from None
+                raise Error(f"{self.source.name} is not readable Parquet ({error}). Write it again.") from None
 
     def _fits_nanoseconds(self, columns: list[str]) -> bool:
         """INT96 has both the range of microseconds and the detail of nanoseconds; Arrow can give only one."""

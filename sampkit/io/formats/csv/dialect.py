@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from sampkit.core.errors import UserError, counted, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.notes import note
 from sampkit.io.formats.csv import layout
 from sampkit.io.formats.csv.records import Record, Syntax, as_utf8, read_records, regular_text
@@ -37,17 +37,17 @@ def sniff(source: Source, options: Reading, trim: bool = True) -> Dialect:
     end = _data_end(source, offset, options.footer_rows or 0)
     head = _head(source, offset, end)
     if _JSON.match("".join(head[:4])):
-        raise UserError(f"{source.name} is JSON. Convert it to CSV or Parquet first.")
+        raise Error(f"{source.name} is JSON. Convert it to CSV or Parquet first.")
     find_titles = options.skip_rows is None and not options.no_header and not options.header
     delimiter = _given_delimiter(options) or declared or _choose_delimiter(source, head, options, find_titles)
     rows = _rows(head, delimiter, options)
     if not rows:
         past = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
-        raise UserError(f"{source.name} is empty{past}. It needs a header and at least one row.")
+        raise Error(f"{source.name} is empty{past}. It needs a header and at least one row.")
 
     titles = layout.find_header(rows) if find_titles else 0
     if titles is None:
-        raise UserError(
+        raise Error(
             f"{source.name} line {line}: cannot tell whether {quoted(rows[0].raw.strip())} is a title or the header. "
             "Add --skip-rows 1 if it is a title, --skip-rows 0 if it is the header, or -d tab for a single column."
         )
@@ -64,7 +64,7 @@ def sniff(source: Source, options: Reading, trim: bool = True) -> Dialect:
     body = body[options.units_rows or 0 :]
     width, padded_width = _widths(header, body, trim)
     if width > MAX_COLUMNS:
-        raise UserError(f"{source.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Select some first.")
+        raise Error(f"{source.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Select some first.")
     if options.no_header:
         names, text = [f"column_{number + 1}" for number in range(width)], None
     else:
@@ -80,7 +80,7 @@ def _preamble(source: Source, options: Reading) -> tuple[int, int, str | None]:
     """Step over a BOM, the lines of --skip-rows and Excel's sep= line."""
     start = source.read(0, 4)
     if _UTF16_OR_32.match(start):
-        raise UserError(f"{source.name} is not UTF-8. If it is Unicode text from Windows, add --encoding utf-16.")
+        raise Error(f"{source.name} is not UTF-8. If it is Unicode text from Windows, add --encoding utf-16.")
     offset, line, declared = len(BOM_UTF8) * start.startswith(BOM_UTF8), 1, None
     for text in source.lines(offset, source.size):
         if match := re.fullmatch(r'"?sep=([^\w"])"?[,;\t]*\r?\n?', text, re.IGNORECASE):
@@ -109,7 +109,7 @@ def _rows(lines: Sequence[str], delimiter: str, options: Reading) -> list[Record
 def _given_delimiter(options: Reading) -> str | None:
     given = "\t" if options.delimiter in ("tab", "\\t") else options.delimiter
     if given is not None and (len(given) != 1 or not given.isascii() or given in '"\r\n'):
-        raise UserError(f"--delimiter: {quoted(given)} will not do. Give one ASCII character, such as ';', or 'tab'.")
+        raise Error(f"--delimiter: {quoted(given)} will not do. Give one ASCII character, such as ';', or 'tab'.")
     return given
 
 
@@ -166,7 +166,7 @@ def _data_end(source: Source, start: int, footer_rows: int) -> int:
         if not footer_rows:
             return end
     if footer_rows:
-        raise UserError(f"--footer-rows: {source.name} has no footer that long. Give a smaller number.")
+        raise Error(f"--footer-rows: {source.name} has no footer that long. Give a smaller number.")
     return end
 
 
@@ -175,12 +175,12 @@ def _refuse_doubts(
 ) -> None:
     """Stop where a row would otherwise be silently taken for what it may not be."""
     if not (options.header or options.no_header) and layout.looks_like_data(header, body):
-        raise UserError(
+        raise Error(
             f"{source.name} line {header.line}: the header looks like data ({quoted(header.raw.strip())}). "
             "Add --no-header if it is data, or --header if these are the names."
         )
     if options.units_rows is None and not options.no_header and body and layout.looks_like_units(body[0], body[1:]):
-        raise UserError(
+        raise Error(
             f"{source.name} line {header.next_line}: this looks like a row of units or a second header. "
             "Add --units-rows 1 to leave it out, --units-rows 0 to keep it, or --skip-rows if it is the header."
         )
@@ -189,7 +189,7 @@ def _refuse_doubts(
             row for text in _tail(source, 0, end)[-20:] for row in _rows([text.decode("latin-1")], delimiter, options)
         ]
         if last and layout.looks_like_totals(last[-1], body):
-            raise UserError(
+            raise Error(
                 f"{source.name}: the last row looks like totals ({quoted(last[-1].raw.strip())}). "
                 "Add --footer-rows 1 to leave it out, or --footer-rows 0 to keep it."
             )

@@ -7,7 +7,7 @@ from itertools import islice
 
 import polars as pl
 
-from sampkit.core.errors import UserError, counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.notes import note
 from sampkit.io.formats.csv.dialect import sniff
 from sampkit.io.formats.csv.records import Record, as_utf8, read_records, regular_text
@@ -21,7 +21,7 @@ def block_bytes(columns: int) -> int:
     return max(1, int(os.environ.get("SAMPKIT_BLOCK_BYTES", min(max(4 << 20, columns << 14), 20 << 20))))
 
 
-class _ValueInPadding(UserError):
+class _ValueInPadding(Error):
     """A cell holds a value where the first rows had only trailing separators."""
 
 
@@ -153,7 +153,7 @@ class TextFile:
             return
         remedy = "Name every column, and quote cells that hold the separator" if cells > width else "Complete the row"
         remedy += f"; or see -d, --skip-rows and {'--decimal-comma' if width == 1 else '--footer-rows'}."
-        raise (_ValueInPadding if cells > width else UserError)(
+        raise (_ValueInPadding if cells > width else Error)(
             f"{self.source.name} line {record.line} has {counted(cells, 'field')}, but the table has "
             f"{counted(width, 'column')}. {remedy}"
         )

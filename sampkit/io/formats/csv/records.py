@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from sampkit.core.errors import UserError
+from sampkit.core.errors import Error
 from sampkit.io.sources import MAX_ROW_BYTES
 
 csv.field_size_limit(MAX_ROW_BYTES)
@@ -69,7 +69,7 @@ def read_records(lines: Iterable[str], syntax: Syntax, name: str | None = None, 
         else:
             fault = "a quote is never closed"
         remedy = 'Close it, and write "" for a quote inside quotes; if quotes are plain text here, add --no-quotes.'
-        raise UserError(f"{name} line {line}: {fault}. {remedy}") from None
+        raise Error(f"{name} line {line}: {fault}. {remedy}") from None
 
 
 @cache
@@ -99,6 +99,6 @@ def as_utf8(text: str, name: str, line: int) -> str:
     try:
         return text.encode("latin-1").decode()
     except UnicodeDecodeError:
-        raise UserError(
+        raise Error(
             f"{name} line {line} is not UTF-8. Name the file's encoding, such as --encoding cp1252 (Excel on Windows)."
         ) from None
