@@ -1,0 +1,132 @@
+"""An assignment gives each row a value: its part, its fold, how many copies to write, or its weight.
+
+Assignments are data, so they can be pickled. Most are rules that hold nothing per row.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sampkit.core.arrays import Array, code_type
+from sampkit.core.draws import Draws
+
+
+class Assignment(ABC):
+    @abstractmethod
+    def values(self, start: int, stop: int) -> Array: ...
+
+    def for_block(self, start: int, stop: int) -> "Assignment":
+        """The same for these rows, without what only other rows need."""
+        return Stored(self.values(start, stop), start)
+
+    def at(self, rows: Array) -> Array:
+        """The values of rows that come in ascending order."""
+        if not len(rows):
+            return self.values(0, 0)
+        return np.asarray(self.values(int(rows[0]), int(rows[-1]) + 1)[rows - rows[0]])
+
+    def equals(self, value: int) -> "Assignment":
+        return Compared(self, np.equal, value)
+
+    def differs_from(self, value: int) -> "Assignment":
+        return Compared(self, np.not_equal, value)
+
+    def at_most(self, value: int) -> "Assignment":
+        return Compared(self, np.less_equal, value)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored(Assignment):
+    array: Array
+    first: int = 0  # the row that the array starts at
+
+    def values(self, start: int, stop: int) -> Array:
+        return self.array[start - self.first : stop - self.first]
+
+
+@dataclass(frozen=True)
+class Constant(Assignment):
+    value: float
+
+    def values(self, start: int, stop: int) -> Array:
+        return np.full(stop - start, self.value)
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        return self
+
+
+@dataclass(frozen=True)
+class Position(Assignment):
+    """The row's own number, counted from `first`."""
+
+    first: int = 0
+
+    def values(self, start: int, stop: int) -> Array:
+        return np.arange(start + self.first, stop + self.first)
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        return self
+
+
+EVERY_ROW = Constant(True)
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Assignment):
+    """A function of another assignment."""
+
+    source: Assignment
+
+    @abstractmethod
+    def apply(self, values: Array) -> Array: ...
+
+    def values(self, start: int, stop: int) -> Array:
+        return self.apply(self.source.values(start, stop))
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        return replace(self, source=self.source.for_block(start, stop))
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn(Derived):
+    """A 64-bit draw for each row. The source is the counter: its position, or the hash of its key."""
+
+    draws: Draws
+
+    def apply(self, values: Array) -> Array:
+        return self.draws.at(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Compared(Derived):
+    test: np.ufunc
+    value: int
+
+    def apply(self, values: Array) -> Array:
+        return np.asarray(self.test(values, self.value))
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges(Derived):
+    """Which range a value falls in. Each edge is the last value of its range."""
+
+    edges: Array
+
+    def apply(self, values: Array) -> Array:
+        return np.searchsorted(self.edges, values).astype(code_type(len(self.edges) + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Derived):
+    """A value for each code, such as each group's part."""
+
+    table: Array
+
+    def apply(self, values: Array) -> Array:
+        return np.asarray(self.table[values])
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        if len(self.table) > stop - start:
+            return Stored(self.values(start, stop), start)
+        return super().for_block(start, stop)

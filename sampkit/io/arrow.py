@@ -1,0 +1,50 @@
+"""Arrow operations that work for every type."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sampkit.core.arrays import Array
+
+
+def take(table: pa.Table, rows: Array) -> pa.Table:
+    # Handed a NumPy array, Arrow would import pandas, which doubles the start-up time.
+    indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))])
+    try:
+        return table.take(indices)
+    except pa.ArrowNotImplementedError:  # view types have no take kernel
+        plain = pa.schema([field.with_type(_without_views(field.type)) for field in table.schema])
+        return table.cast(plain).take(indices).cast(table.schema)
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_views(field.type)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(_without_views(kind.value_type))
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+
+def as_numpy(numbers: pa.Array) -> Array:
+    """Whole numbers, with 0 for null. Arrow's own conversion would import pandas."""
+    column: Array = pl.Series(numbers).fill_null(0).to_numpy()
+    return column
+
+
+def value_bytes(values: pa.Array) -> Array | int:
+    """About how much room each value takes. It depends on the values alone, not on how they lie in memory."""
+    kind, types = values.type, pa.types
+    if isinstance(kind, pa.BaseExtensionType):
+        return value_bytes(values.storage)
+    if kind in (pa.string_view(), pa.binary_view()):
+        return value_bytes(values.cast(_without_views(kind)))
+    if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+        return as_numpy(pc.binary_length(values)).astype(np.int64) + 4
+    if types.is_struct(kind):
+        return sum((value_bytes(child) for child in values.flatten()), 0)
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        items, lengths = values.flatten(), as_numpy(pc.list_value_length(values))
+        running = np.append(0, np.cumsum(np.broadcast_to(value_bytes(items), len(items))))
+        return np.diff(running[np.cumsum(lengths, dtype=np.int64)], prepend=0) + 4
+    return max(kind.bit_width // 8, 1) if types.is_primitive(kind) or types.is_fixed_size_binary(kind) else 16

@@ -1,0 +1,100 @@
+"""What a cell means, as Polars expressions: its text, and that text as a label, a number or a missing value.
+
+docs/files.md states these rules. They are the same for every format.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sampkit.io.reading import Reading
+
+MISSING = ("na", "n/a", "nan", "null", "#n/a")
+DRESSED_NUMBER = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
+MOMENT = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$"
+
+
+def text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """The one text of a typed value: the shortest exact decimal, or ISO 8601."""
+    if kind.is_float():
+        shortest = cells.cast(pl.String).str.strip_suffix(".0")
+        return shortest.map_batches(_without_exponents, pl.String, is_elementwise=True)
+    if isinstance(kind, pl.Datetime | pl.Time):
+        clock = "%H:%M:%S%.9f" if isinstance(kind, pl.Time) else "%Y-%m-%dT%H:%M:%S%.9f"
+        spelt = cells.dt.to_string(clock).str.strip_chars_end("0").str.strip_suffix(".")
+        return spelt + "Z" if getattr(kind, "time_zone", None) else spelt
+    return cells.cast(pl.String)
+
+
+def _without_exponents(numbers: pl.Series) -> pl.Series:
+    def in_full(number: float) -> str:
+        return np.format_float_positional(number, trim="-") if 1e-30 <= abs(number) < 1e30 else repr(number)
+
+    odd = numbers.filter(numbers.str.contains("e", literal=True)).unique()
+    return numbers.replace(odd, pl.Series([in_full(float(number)) for number in odd])) if len(odd) else numbers
+
+
+def value(label: pl.Expr) -> pl.Expr:
+    """Null where a label is not a number. Word processors write minus as U+2212."""
+    return label.str.replace("\u2212", "-", literal=True).cast(pl.Float64, strict=False)
+
+
+def plain_moment(label: pl.Expr) -> pl.Expr:
+    """ISO dates and times in one spelling, so that those of CSV and Parquet compare as equal."""
+    return label.str.replace(MOMENT, "$1 $2$3").str.strip_suffix(" 00:00:00")
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The rules that depend on how a table was asked to be read."""
+
+    missing: tuple[str, ...]
+    decimal_comma: bool
+    ignore_case: bool
+
+    @staticmethod
+    def of(reading: Reading) -> "Spelling":
+        given = [word.strip().lower() for words in reading.na for word in words.split(",")]
+        return Spelling(("", *(given or MISSING)), reading.decimal_comma, reading.label_case == "ignore")
+
+    def is_missing(self, text: pl.Expr) -> pl.Expr:
+        return text.str.strip_chars().str.to_lowercase().is_in(self.missing).fill_null(True)
+
+    def label(self, text: pl.Expr) -> pl.Expr:
+        """Null where missing."""
+        label = text.str.strip_chars().str.normalize("NFC")
+        if self.decimal_comma:
+            label = label.str.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", "$1.$2")
+        label = label.str.replace(r"^([-+]?\d+)\.0+$", "$1")
+        lower = label.str.to_lowercase()
+        cased = lower if self.ignore_case else pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(label)
+        return pl.when(~lower.is_in(self.missing)).then(cased)
+
+    def number(self, cells: pl.Expr, kind: pl.DataType, tidy: bool = False) -> pl.Expr:
+        """Null where missing or not a finite number. With `tidy` it is quicker, and null for padded numbers too."""
+        if kind == pl.Float64 or kind.is_integer():
+            number = cells.cast(pl.Float64)
+        else:
+            spelt = text(cells, kind)
+            if self.decimal_comma and kind == pl.String:
+                spelt = spelt.str.replace_many([",", "."], [".", "!"])  # a point may separate thousands: refuse it
+            number = spelt.cast(pl.Float64, strict=False) if tidy else value(spelt.str.strip_chars())
+        usable = number.is_finite()
+        if any(re.match(r"[-+]?\d", word) for word in self.missing):  # such as -999
+            usable &= ~self.is_missing(text(cells, kind))
+        return pl.when(usable).then(number)
+
+    def number_remedy(self, cell: str) -> str:
+        cell = cell.strip()
+        if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell) and not self.decimal_comma:
+            thousands = "; if they separate thousands, remove them" if re.search(r"[1-9]\d*,\d{3}$", cell) else ""
+            return f"If commas are decimals, add `decimal_comma=True`{thousands}."
+        if self.decimal_comma and re.fullmatch(r"[-+]?\d*\.\d+", cell):
+            return "With `decimal_comma` a point is refused: drop the option, or remove thousands separators."
+        if re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]+", cell):
+            return "Remove the thousands separators; decimal commas also need `decimal_comma`."
+        if re.search(r"\d", cell):
+            return "Remove units, currency and percent signs from the cells."
+        return "Correct it or, if it means missing, name it with `na`."

@@ -1,0 +1,147 @@
+"""Where bytes lie. A `Span` of them can be read by any thread, and sent to another process."""
+
+import io
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+from sampkit.core.errors import Error
+
+MAX_ROW_BYTES = 32 << 20
+
+
+class Store(Protocol):
+    def read(self, offset: int, size: int) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    """A file as it was when first seen. Reading it after it has changed is an error."""
+
+    name: str
+    path: Path
+    seen: os.stat_result
+
+    def read(self, offset: int, size: int) -> bytes:
+        with self.path.open("rb", buffering=0) as file:
+            data = os.pread(file.fileno(), size, offset)
+            then, now = self.seen, os.fstat(file.fileno())
+        if (then.st_ino, then.st_size, then.st_mtime_ns) != (now.st_ino, now.st_size, now.st_mtime_ns):
+            raise Error(f"{self.name} changed while it was being read. Run again once it is complete.")
+        return data
+
+
+@dataclass(frozen=True)
+class InMemory:
+    data: bytes
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self.data[offset : offset + size]
+
+
+class Spool:
+    """Bytes kept on disk in a file that has no name, so that nothing can leave it behind."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def write(self, data: bytes) -> "Span":
+        with self._lock:
+            try:
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
+                    weakref.finalize(self, self._file.close)
+                self._file.write(data)
+                self._file.flush()
+            except OSError as error:
+                folder = tempfile.gettempdir()
+                raise Error(f"cannot write to {folder}: {error.strerror}. Free some space or set TMPDIR.") from None
+            self.size += len(data)
+            return Span(self, self.size - len(data), len(data))
+
+    def fill(self, read: Callable[[int], bytes]) -> "Span":
+        """Append all that a stream gives."""
+        start = self.size
+        while data := read(1 << 20):
+            self.write(data)
+        return Span(self, start, self.size - start)
+
+    def read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._file.fileno(), size, offset) if self._file else b""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spool, ()  # a copy starts empty: each span carries its own bytes
+
+
+@dataclass(frozen=True)
+class Span:
+    """A range of bytes in a store."""
+
+    store: Store
+    offset: int
+    size: int
+
+    def slice(self, start: int, stop: int) -> "Span":
+        start, stop = min(start, self.size), min(stop, self.size)
+        return Span(self.store, self.offset + start, stop - start)
+
+    def read(self, start: int = 0, size: int | None = None) -> bytes:
+        part = self.slice(start, self.size if size is None else start + size)
+        return self.store.read(part.offset, part.size)
+
+    def open(self) -> Any:
+        """As a seekable binary file."""
+        return _SpanFile(self)
+
+    def lines(self, name: str) -> Iterator[str]:
+        """Lines with their endings, as Latin-1: one character per byte, whatever the bytes are."""
+        offset, step = 0, 1 << 16
+        while offset < self.size:
+            lines = self.read(offset, step).splitlines(keepends=True)
+            if offset + step < self.size:
+                lines.pop()  # it may be cut short
+            if not lines:
+                if step > MAX_ROW_BYTES:
+                    raise Error(f"{name} has a line longer than the limit of {MAX_ROW_BYTES >> 20} MB a row.")
+                step = min(step * 4, MAX_ROW_BYTES + 2)
+            for line in lines:
+                offset += len(line)
+                yield line.decode("latin-1")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self.store, LocalFile):
+            return Span, (self.store, self.offset, self.size)
+        return Span, (InMemory(self.read()), 0, self.size)  # no other process can open a spool
+
+
+class _SpanFile(io.RawIOBase):
+    def __init__(self, span: Span) -> None:
+        self._span, self._position = span, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._span.size}
+        self._position = origins[whence] + offset
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._span.read(self._position, None if size < 0 else size)
+        self._position += len(data)
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
