@@ -42,3 +42,4 @@ completions: $(SETUP)
 
 docs: $(SETUP)
 	$(BIN)/python docs/make_metrics.py > docs/metrics.md
+	names=$$($(BIN)/python docs/make_metrics.py --names) && echo "$$names" > sampkit/api/metric_names.json

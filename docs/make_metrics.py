@@ -1,12 +1,27 @@
-"""Print docs/metrics.md from the catalog."""
+"""Print docs/metrics.md from the catalog or, with --names, the list of names that the help and completion read."""
 
-from sampkit.metrics.catalog import CATALOG, TRAITS
+import json
+import sys
 
-print("# Metric reference\n\n<!-- Made from sampkit/metrics/catalog.py by: make docs -->\n")
+from sampkit.cli.terminal import Terminal
+from sampkit.metrics.catalog import catalog
+from sampkit.metrics.metric import PerClass
+
+sections = {}
+for metric in catalog():
+    sections.setdefault(metric.needs, []).append(metric)
+
+if "--names" in sys.argv:
+    print(json.dumps({kind.title: [each.name for each in metrics] for kind, metrics in sections.items()}, indent=1))
+    sys.exit()
+
+print("# Metric reference\n\n<!-- Made from sampkit/metrics/ by: make docs -->\n")
 print("Bold metrics are reported by default, as is `brier` for two classes. [Scoring](scoring.md) has the rules.")
-for trait, (title, needs) in TRAITS.items():
-    print(f"\n## {title}\n\nFor {needs}.\n\n| Metric | Better | Meaning |\n|---|---|---|")
-    for metric in (metric for metric in CATALOG if metric.needs == trait):
-        name = f"**`{metric.name}`**" if metric.default else f"`{metric.name}`"
-        per_class = " (per class, if none is positive)" if metric.per_class else ""
-        print(f"| {name} | {('', 'higher', 'lower')[metric.better]} | {metric.about}{per_class} |")
+for kind, metrics in sections.items():
+    print(f"\n## {kind.title}\n\nFor {Terminal({}, quiet=True).spelt(kind.source)}.\n")
+    print("| Metric | Better | Meaning |\n|---|---|---|")
+    for metric in metrics:
+        name = f"**`{metric.name}`**" if metric.default is True else f"`{metric.name}`"
+        better = metric.better.name.lower().replace("neither", "")
+        per_class = isinstance(metric.compute, PerClass) and metric.default
+        print(f"| {name} | {better} | {metric.about}{' (per class, if none is positive)' if per_class else ''} |")

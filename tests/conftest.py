@@ -5,7 +5,7 @@ import pytest
 from helpers import Result, files
 
 from sampkit.cli.main import run
-from sampkit.io.commit import STOP_SIGNALS
+from sampkit.cli.signals import STOP_SIGNALS
 
 
 @pytest.fixture(autouse=True)

@@ -1,12 +1,18 @@
-"""check --manifest: are the recorded files still what they were?"""
+"""Whether the files that a manifest records are still what they were."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from sampkit.core.errors import Error
-from sampkit.core.report import Figure, Report
+from sampkit.core.estimates import Estimate
 from sampkit.io.manifest import read_manifest, record_sha256
-from sampkit.io.sources import file_sha256
+from sampkit.reports.report import Report
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def verify_manifest(path: str, copies: Sequence[str], output: str | None) -> Report:
@@ -32,11 +38,11 @@ def verify_manifest(path: str, copies: Sequence[str], output: str | None) -> Rep
             found.append(("stdout", role, "has no matching copy: name the file that it was saved to"))
         else:
             unverified.append(
-                Figure("stdin", "changed", None, 1, role, ["came from a pipe: name a saved copy to verify it"])
+                Estimate("stdin", "changed", None, 1, role, ("came from a pipe: name a saved copy to verify it",))
             )
     found += [(copy, "copy", "matches no piped input or output in the manifest") for copy in saved.values()]
 
     figures = [
-        Figure(name, "changed", int(bool(fault)), 1, role, [fault] if fault else []) for name, role, fault in found
+        Estimate(name, "changed", int(bool(fault)), 1, role, (fault,) if fault else ()) for name, role, fault in found
     ]
-    return Report(figures=figures + unverified, failures=[f"{name} {fault}" for name, _, fault in found if fault])
+    return Report(estimates=figures + unverified, failures=[f"{name} {fault}" for name, _, fault in found if fault])

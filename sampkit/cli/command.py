@@ -1,118 +1,67 @@
-"""Turning a function of option groups into a Typer command."""
+"""Turning a command's flags into a Typer command that calls the library."""
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import Field, dataclass, fields
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from sampkit.cli.ending import handled
-from sampkit.core import notes
-from sampkit.core.errors import Error, quoted
-from sampkit.options import Common, Many, Options, Reading, Seeded
+import sampkit
+from sampkit.cli.commands import COMMANDS
+from sampkit.cli.ending import exit_status
+from sampkit.cli.flags import Flag
+from sampkit.cli.terminal import Terminal
+from sampkit.core.settings import seed as read_seed
 
-Function = Callable[..., None]
 
+def add_command(app: typer.Typer, name: str) -> None:
+    command = COMMANDS[name]
 
-@dataclass(frozen=True)
-class Command:
-    """The function takes a Job, then groups of options."""
-
-    function: Function
-    examples: Sequence[str]
-    seeded: bool
-    footer: str
-
-    def groups(self) -> list[type[Options]]:
-        return [parameter.annotation for parameter in inspect.signature(self.function).parameters.values()][1:]
-
-    def options(self) -> dict[str, tuple[Field[Any], type[Options]]]:
-        """Each option, with the group that heads it in --help."""
-        options: dict[str, tuple[Field[Any], type[Options]]] = {}
-        for group in (*self.groups(), Reading, Seeded if self.seeded else Common):
-            options |= {option.name: (option, group) for option in fields(group) if option.name not in options}
-        return options
-
-    def add_to(self, app: typer.Typer) -> None:
-        name = self.function.__name__
-
-        def invoke(context: typer.Context, files: list[str] | None, **values: Any) -> None:
-            if not files and not (name == "check" and values["manifest"]) and os.isatty(0):
+    def invoke(context: typer.Context, files: list[str] | None, **values: Any) -> None:
+        keywords = {keyword: value for keyword, value in values.items() if value not in (None, [])}
+        if not files and not (name == "check" and "manifest" in keywords):
+            if os.isatty(0):
                 typer.echo(context.get_help())
                 raise typer.Exit(2)
-            given = {key: tuple(v) if isinstance(v, list) else v for key, v in values.items() if v is not None}
-            with handled():
-                self._run(files or [], given)
+            files = ["-"]
+        terminal = Terminal(command.flags(), quiet=keywords.pop("quiet"))
+        raise typer.Exit(exit_status(lambda: _call(name, files or [], keywords, terminal), terminal))
 
-        files = typer.Argument(metavar="FILE", help="Files or folders. None, or -, reads stdin.", show_default=False)
-        parameters = [
-            _parameter("context", typer.Context, inspect.Parameter.empty),
-            _parameter("files", Annotated[list[str] | None, files], None),
-            *(_option(*pair) for pair in self.options().values()),
-        ]
-        invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        examples = "\n".join(f"sampkit {example}" for example in self.examples)
-        app.command(name, help=self.function.__doc__, epilog=f"{self.footer}\n\nExamples:\n{examples}".strip())(invoke)
-
-    def _run(self, files: list[str], given: dict[str, Any]) -> None:
-        from sampkit.engine.job import Job
-
-        def build(group: Any) -> Any:
-            return group(**{option.name: given[option.name] for option in fields(group) if option.name in given})
-
-        notes.quiet, recorded = given["quiet"], {}
-        for name, (option, group) in self.options().items():
-            about, value = option.metadata["flag"], given.get(name, option.default)
-            if value == option.default:
-                continue
-            spelt = about.names.split()[-1]
-            if value in ("", ("",)) and name != "na":  # often an unset shell variable
-                raise Error(f"{spelt} is empty. Give it a value, or leave it out.")
-            if about.least is not None and not about.least <= value < 2**63:
-                raise Error(f"{spelt} {value} is out of range. Give a count of {about.least} or more.")
-            if not issubclass(group, Common):
-                recorded[spelt] = value
-        job = Job(self.function.__name__, files, build(Reading), _seed(given.get("seed", "0")), recorded)
-        self.function(job, *map(build, self.groups()))
+    files = typer.Argument(metavar="FILE", help="Files or folders. None, or -, reads stdin.", show_default=False)
+    parameters = [
+        _parameter("context", typer.Context, inspect.Parameter.empty),
+        _parameter("files", Annotated[list[str] | None, files], None),
+        *map(_option, command.flags().values()),
+    ]
+    # Typer reads a command's options off its signature.
+    invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    examples = "\n".join(f"sampkit {example}" for example in command.examples)
+    app.command(name, help=command.help, epilog=f"{command.footer}\n\nExamples:\n{examples}".strip())(invoke)
 
 
-COMMANDS: dict[str, Command] = {}
-
-
-def command(*examples: str, seeded: bool = True, footer: str = "") -> Callable[[Function], Function]:
-    def register(function: Function) -> Function:
-        COMMANDS[function.__name__] = Command(function, examples, seeded, footer)
-        return function
-
-    return register
+def _call(name: str, files: list[str], keywords: dict[str, Any], terminal: Terminal) -> list[str]:
+    """Returns the rules and checks that failed."""
+    if "out_dir" not in keywords:
+        keywords.setdefault("output", "-")
+    if terminal.quiet and keywords.get("seed", "").lower() == "random":
+        keywords["seed"] = read_seed("random", "seed")
+        terminal.tell([f"seed {keywords['seed']}"])  # without it the run could never be repeated
+    return list(getattr(getattr(sampkit, name)(files, **keywords), "failures", ()))
 
 
 def _parameter(name: str, annotation: Any, default: Any) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
 
 
-def _option(option: Field[Any], group: type[Options]) -> inspect.Parameter:
-    about = option.metadata["flag"]
-    settings = typer.Option(
-        *about.names.split(),
-        help=about.help,
-        metavar=" " if option.type is bool else about.metavar,
-        rich_help_panel=group.__doc__,
-        show_default=bool(option.default),
+def _option(flag: Flag) -> inspect.Parameter:
+    metavar = " " if flag.is_switch else flag.metavar
+    option = typer.Option(
+        *flag.names, help=flag.help, metavar=metavar, rich_help_panel=flag.heading, show_default=False
     )
-    kind, default = (list[str] | None, None) if option.type == Many else (option.type, option.default)
-    return _parameter(option.name, Annotated[kind, settings], default)
-
-
-def _seed(text: str) -> int:
-    if text.lower() == "random":
-        seed = int.from_bytes(os.urandom(4))
-        if notes.quiet:  # without it the run could never be repeated
-            notes.tell(f"seed {seed}")
-        return seed
-    if not (text.removeprefix("-").isdecimal() and len(text) < 100):
-        raise Error(f"--seed: {quoted(text)} is not a whole number. Give one, or 'random'.")
-    return int(text)
+    if flag.is_switch:
+        return _parameter(flag.keyword, Annotated[bool, option], False)
+    kind: Any = int if flag.whole else str
+    if flag.choices:
+        kind = Literal[tuple(flag.choices)]
+    return _parameter(flag.keyword, Annotated[(list[kind] if flag.repeated else kind) | None, option], None)

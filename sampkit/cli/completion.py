@@ -8,19 +8,19 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import Field
-from typing import Any, get_args
 
-from sampkit.cli.command import COMMANDS
-from sampkit.metrics.catalog import BY_NAME
+from sampkit.api.names import column_names, metric_names
+from sampkit.cli.commands import COMMANDS
+from sampkit.cli.flags import Flag
 
+_METRICS = [name for names in metric_names().values() for name in names]
 REQUEST = "__complete"
 _WORDS = {
     "--to": ["csv", "tsv", "parquet", "csv.gz", "csv.zst"],
     "--allocation": ["proportional", "equal", "neyman:"],
     "--threshold": ["youden", "f1", "cost:"],
-    "--require": list(BY_NAME),
-    "--metrics": ["all", *BY_NAME],
+    "--require": _METRICS,
+    "--metrics": ["all", *_METRICS],
 }
 
 SCRIPTS = {
@@ -63,17 +63,14 @@ complete --command sampkit --no-files --arguments '(__sampkit)'
 def answer(arguments: Sequence[str]) -> None:
     """No answer tells the shell to complete a file name."""
     index, words = int(arguments[0]), [word.strip("'\"").replace("\\", "") for word in arguments[1:]] + [""]
-    options = {
-        name: option
-        for option, _ in (COMMANDS[words[1]].options().values() if words[1] in COMMANDS else ())
-        for name in option.metadata["flag"].names.split()
-    }
+    flags = COMMANDS[words[1]].flags().values() if words[1] in COMMANDS else ()
+    options = {name: flag for flag in flags for name in flag.names}
     current, previous = words[index], options.get(words[index - 1])
     if index == 1:
         offered = [*COMMANDS, "--help", "--version", "--completion"]
-    elif previous and previous.type is not bool:
+    elif previous and not previous.is_switch:
         inputs = [
-            word for before, word in zip(words[1:], words[2:]) if before not in options or options[before].type is bool
+            word for before, word in zip(words[1:], words[2:]) if before not in options or options[before].is_switch
         ]
         earlier = current[: current.rfind(",") + 1]
         offered = [earlier + value for value in _values(previous, inputs)]
@@ -83,13 +80,9 @@ def answer(arguments: Sequence[str]) -> None:
     sys.stdout.buffer.write("".join(lines).encode())
 
 
-def _values(option: Field[Any], inputs: Sequence[str]) -> Sequence[str]:
-    about = option.metadata["flag"]
-    if about.metavar in ("COL", "COLS"):
-        from sampkit.io.peek import column_names
-
+def _values(flag: Flag, inputs: Sequence[str]) -> Sequence[str]:
+    if flag.metavar in ("COL", "COLS"):
         for path in map(os.path.expanduser, inputs):
             with suppress(Exception):  # whatever is wrong with the file, running the command will say
                 return column_names(path)
-    choices = [word for part in get_args(option.type) for word in (part, *get_args(part)) if isinstance(word, str)]
-    return choices or _WORDS.get(about.names, [])
+    return flag.choices or _WORDS.get(flag.names[-1], [])

@@ -10,8 +10,9 @@ from typing import Annotated, Literal
 import typer
 
 from sampkit import __version__
-from sampkit.cli import commands, completion  # noqa: F401 - importing `commands` registers them
-from sampkit.cli.command import COMMANDS
+from sampkit.cli import completion
+from sampkit.cli.command import add_command
+from sampkit.cli.commands import COMMANDS
 
 
 def _top(
@@ -35,7 +36,7 @@ def run(arguments: Sequence[str]) -> int:
     app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings=settings)
     app.callback(invoke_without_command=True)(_top)
     for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        COMMANDS[name].add_to(app)
+        add_command(app, name)
     try:
         app(list(arguments), prog_name="sampkit")
     except SystemExit as end:

@@ -1,17 +1,12 @@
-"""Small NumPy and threading helpers that keep memory bounded."""
+"""Small NumPy helpers that keep memory bounded."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_ROWS = 2**31 - 1  # products of two row counts must fit in 64 bits
 
@@ -51,22 +46,12 @@ def members(codes: Array, count: int) -> list[Array]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(tabulate(codes, count))[:-1])
 
 
-def dot(left: Array, right: Array) -> float:
-    # Not BLAS, whose last digit depends on its thread count.
-    return float(np.einsum("i,i", left, right))
+def dot(left: Array, right: Array) -> Array:
+    """Along the last axis. Not by BLAS, whose last digit depends on its thread count."""
+    return np.asarray(np.einsum("...i,...i->...", left, right))
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """map() on a few threads, in order, never far ahead of the consumer."""
-    workers = min(pl.thread_pool_size(), 4)
-    pending: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(workers)
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def divide(top: Array | float, bottom: Array | float) -> Array:
+    """NaN where the divisor is 0."""
+    shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
+    return np.asarray(np.divide(top, bottom, out=np.full(shape, np.nan), where=np.not_equal(bottom, 0)))

@@ -1,22 +1,28 @@
-"""What can go wrong, and the words for it."""
+"""What can go wrong, and the words for it.
 
+A message names an option as Python spells it, between backticks: `strata`, `replace=True`, `method='up'`, or
+`time=...` where the user chooses the value. The command line turns these into flags.
+"""
+
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+KEYWORD = re.compile(r"(?<!\\)`(?P<name>[a-z_]+)(?:=(?P<value>[^`]*))?`")
 
-class Error(Exception):
-    """Bad usage, bad input or a failed write: status 2. The message names the place and the remedy.
 
-    Further arguments are lines to show under it.
+class Error(ValueError):
+    """Bad usage, bad input or a failed write. The message names the place and the remedy.
+
+    Further arguments are lines to show under it, such as what a failed program printed.
     """
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
 
 
 class NoRows(Error):
     """A table has only its header."""
-
-
-class Unmet(Exception):
-    """Requirements or checks failed: status 1. Each argument is one failure."""
 
 
 class Undefined(Exception):
@@ -26,7 +32,7 @@ class Undefined(Exception):
 def quoted(text: object) -> str:
     if text is None:
         return "(missing)"
-    shown = str(text)
+    shown = KEYWORD.sub(r"\\\g<0>", str(text))  # a user's text is never taken for an option
     return f'"{shown}"' if len(shown) <= 60 else f'"{shown[:57]}..."'
 
 

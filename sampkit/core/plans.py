@@ -1,72 +1,137 @@
-"""A plan says how many copies of each row go where. Designs make plans; the engine writes them."""
+"""A plan says how many copies of each row go where. Designs make plans, and the engine carries them out."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, spans
+from sampkit.core.assignments import Assignment, Position, Stored
 
-PerRow = Callable[[int, int], Array]  # a value for each row from start to stop
-Column = Callable[[Array], Array | pl.Series]  # the cells to append to the given rows
-Parts = Mapping[str, PerRow]  # one resample: the copies of each row in each part
+T = TypeVar("T")
+Parts = Mapping[str, Assignment]  # one resample: the copies of each row in each part
+
+
+class Column(Protocol):
+    """A column to append."""
+
+    def cells(self, rows: Array) -> pl.Series:
+        """For rows in ascending order; a row that is written twice is listed twice."""
+
+    def for_block(self, start: int, stop: int) -> "Column": ...
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Assignment
+
+    def cells(self, rows: Array) -> pl.Series:
+        cells = pl.Series(self.values.at(rows))
+        return cells.cast(pl.Int64) if cells.dtype.is_integer() else cells
+
+    def for_block(self, start: int, stop: int) -> Column:
+        return Numbers(self.values.for_block(start, stop))
+
+
+@dataclass(frozen=True, eq=False)
+class Named:
+    """Each row's cell is the one among `names` that its code points at."""
+
+    codes: Assignment
+    names: pl.Series
+
+    def cells(self, rows: Array) -> pl.Series:
+        return self.names.gather(self.codes.at(rows).astype(np.int64))
+
+    def for_block(self, start: int, stop: int) -> Column:
+        if len(self.names) > max(stop - start, 255):
+            return Named(Position(-start), self.cells(np.arange(start, stop)))
+        return Named(self.codes.for_block(start, stop), self.names)
 
 
 @dataclass(frozen=True)
 class Selection:
     """One pass over the input: the copies of each row to write, and the columns to append."""
 
-    copies: PerRow
+    copies: Assignment
     added: Mapping[str, Column] = field(default_factory=dict)
+
+    def for_block(self, start: int, stop: int) -> "Selection":
+        added = {name: column.for_block(start, stop) for name, column in self.added.items()}
+        return Selection(self.copies.for_block(start, stop), added)
+
+    def worked_out(self, start: int, stop: int) -> "Selection":
+        """With the copies of these rows stored."""
+        return Selection(Stored(self.copies.values(start, stop), start), self.added)
+
+
+def chosen_rows(copies: Assignment, start: int, stop: int) -> Array:
+    """Each row as often as it has copies."""
+    rows = [np.zeros(0, np.int64)]
+    for first, last in spans(stop - start, 1 << 18):
+        counts = copies.values(start + first, start + last)
+        within = np.flatnonzero(counts) if counts.dtype == np.bool_ else np.repeat(np.arange(len(counts)), counts)
+        rows.append(within + (start + first))
+    return np.concatenate(rows)
+
+
+class OnDemand(Sequence[T]):
+    """Items that are made when they are asked for, so that memory does not grow with their number."""
+
+    def __init__(self, make: Callable[[int], T], count: int) -> None:
+        self._make, self._count = make, count
+
+    @cached_property
+    def _first(self) -> T:
+        """It is kept, since a summary looks at it before it is written."""
+        return self._make(0)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        place = range(self._count)[index]
+        return self._make(place) if place else self._first
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self.__getitem__, range(self._count))
 
 
 @dataclass(frozen=True)
 class Round:
     """Resamples that come from one set of draws, such as the folds of one repeat."""
 
-    listing: Iterable[Selection]  # the round as a labelled table
-    resamples: Iterable[Parts] = ()
+    listing: Sequence[Selection]  # the round as one labelled table
+    resamples: Sequence[Parts] = ()
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Rounds are made on demand, so memory does not grow with their number."""
-
-    rounds: Callable[[], Iterable[Round]]
+    rounds: Sequence[Round]
     parts: Sequence[str] = ()
     shape: Mapping[str, int] = field(default_factory=dict)  # such as {"repeat": 3, "fold": 5}
 
+    @property
+    def resample_count(self) -> int:
+        return math.prod(self.shape.values())
+
     def tags(self) -> Iterator[dict[str, int]]:
-        """What names each resample, in the order that the rounds give them."""
+        """What names each resample, such as {"repeat": 1, "fold": 2}."""
         return (dict(zip(self.shape, tag)) for tag in product(*(range(1, n + 1) for n in self.shape.values())))
+
+    def resamples(self) -> Iterator[tuple[dict[str, int], Parts]]:
+        return zip(self.tags(), (parts for round in self.rounds for parts in round.resamples))
 
 
 def single(selection: Selection) -> Plan:
-    return Plan(lambda: [Round([selection])])
+    return Plan([Round([selection])])
 
 
-def stored(values: Array) -> PerRow:
-    return lambda start, stop: values[start:stop]
-
-
-def where(codes: PerRow, test: Callable[[Array, int], Array], code: int) -> PerRow:
-    return lambda start, stop: test(codes(start, stop), code)
-
-
-def every_row(start: int, stop: int) -> Array:
-    return np.ones(stop - start, np.bool_)
-
-
-def lookup(values: PerRow, rows: Array) -> Array:
-    """The values of rows that come in ascending order."""
-    return values(int(rows[0]), int(rows[-1]) + 1)[rows - rows[0]] if len(rows) else values(0, 0)
-
-
-def constant(value: float) -> Column:
-    return lambda rows: np.full(len(rows), value)
-
-
-def named(codes: PerRow, names: Sequence[str]) -> Column:
-    return lambda rows: pl.Series(names).gather(lookup(codes, rows).astype(np.uint32))
+def parts_of(part: Assignment, names: Sequence[str]) -> Parts:
+    """From each row's part, as a place among the names."""
+    return {name: part.equals(code) for code, name in enumerate(names)}

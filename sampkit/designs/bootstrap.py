@@ -1,131 +1,106 @@
-"""Drawing with replacement. A resample is the number of copies of each row."""
+"""Bootstrap resamples. A resample is the number of copies of each row."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import partial
+from typing import ClassVar, Protocol
 
 import numpy as np
 
-from sampkit.core.amounts import parse_share
-from sampkit.core.arrays import MAX_ROWS, Array, narrow, spans, starts_of
+from sampkit.core import settings as read
+from sampkit.core.arrays import MAX_ROWS, Array, narrow
+from sampkit.core.assignments import EVERY_ROW, Constant, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
-from sampkit.core.labels import Labels
-from sampkit.core.plans import Column, Plan, Round, Selection, constant, every_row, lookup, stored, where
+from sampkit.core.plans import Column, Numbers, OnDemand, Plan, Round, Selection
+from sampkit.core.settings import required, setting
+from sampkit.designs.design import Design
 from sampkit.designs.population import Population
-from sampkit.designs.quotas import apportion, count_of, refuse_too_many
-from sampkit.designs.strata import in_order, scatter, sizes_of
-from sampkit.options import Bootstrap
+from sampkit.designs.quotas import apportion, count_of
+from sampkit.designs.roles import STRATA
+from sampkit.designs.strata import sizes_of
+from sampkit.designs.urn import Urn
 
 MAX_RESAMPLES = 1_000_000
 
 
-@dataclass(frozen=True)
-class Urn:
-    """Draws counts[s] times from each stratum, every unit of it equally likely or as `weights` say."""
-
-    units: int
-    strata: Labels | None
-    counts: Array
-    weights: Array | None = None
-
-    def __post_init__(self) -> None:
-        refuse_too_many(float(self.counts.sum(dtype=np.float64)))
-
-    @cached_property
-    def _order(self) -> Array | None:
-        return narrow(in_order(self.strata, self.units)) if self.strata else None
-
-    @cached_property
-    def _ladder(self) -> Array:
-        """Running weights, in which each stratum spans one unit of length."""
-        assert self.weights is not None
-        codes = self.strata.codes if self.strata else np.zeros(self.units, np.uint8)
-        shares = self.weights / np.bincount(codes, self.weights).clip(1e-300)[codes]
-        return np.cumsum(shares if self._order is None else shares[self._order])
-
-    def draw(self, draws: Draws) -> Array:
-        sizes = sizes_of(self.strata, self.units)
-        firsts, ends = starts_of(sizes), np.cumsum(self.counts)
-        # Bytes stay in the cache. At 4 draws a unit or fewer, 250 copies have a chance below 1e-300.
-        counter = np.uint8 if self.weights is None and (self.counts <= 4 * sizes).all() else np.int32
-        copies = np.zeros(self.units, counter)
-        for start, stop in spans(int(ends[-1]), 1 << 17):
-            low, high = np.searchsorted(ends, [start, stop - 1], "right")
-            stratum: Array = np.array(low)  # usually these draws are all in one, and dividing by one number is fast
-            if high > low:
-                lengths = np.diff(ends[low : high + 1].clip(start, stop), prepend=start)
-                stratum = np.repeat(np.arange(low, high + 1), lengths)
-            if self.weights is None:
-                drawn = draws.below(sizes[stratum], start, stop)
-                drawn += firsts[stratum]
-            else:
-                top = self._ladder[firsts[stratum] + sizes[stratum] - 1]
-                drawn = np.searchsorted(self._ladder, top - draws.uniform(start, stop))
-            np.add.at(copies, drawn, counter(1))
-        return copies if self._order is None else scatter(self._order, copies)
-
-
-def check_resamples(count: int) -> int:
+def read_resamples(value: object, keyword: str) -> int:
+    count = read.count()(value, keyword)
     if count > MAX_RESAMPLES:
-        raise Error(f"-B is limited to {MAX_RESAMPLES:,}. A few thousand are enough for an interval.")
+        raise Error(f"`{keyword}` is limited to {MAX_RESAMPLES:,}. A few thousand are enough for an interval.")
     return count
 
 
-class Resampler:
-    """Bootstrap resamples of a population: within strata, by whole groups, or in moving blocks."""
+class Resampler(Protocol):
+    def draw(self, draws: Draws) -> Array:
+        """The copies of each unit."""
 
-    def __init__(self, population: Population, draws: Draws, options: Bootstrap, rescaled: bool = False) -> None:
-        self.population, self._draws, self._block = population, draws, options.block
-        self.units = units = population.units()
-        size = parse_share(options.share, "-p", above_one=True) if options.share else Fraction(1)
-        self._size = options.count or count_of(size, units.rows)
-        if not 0 < self._size <= MAX_ROWS:
-            raise Error(f"a resample of {counted(self._size, 'row')} is out of range. Give 1 to {MAX_ROWS:,}.")
-        if options.block and options.block >= units.rows:
-            raise Error(f"--block {options.block} leaves nothing to draw from {units.rows:,} rows. Use shorter ones.")
-        sizes, self._factor = sizes_of(units.strata, units.rows), None
-        laps, rest = divmod(self._size, units.rows)
+
+@dataclass(frozen=True, kw_only=True)
+class Bootstrap(Design):
+    """Draws rows or whole groups with replacement. Each stratum keeps its share."""
+
+    resamples: int = setting(read_resamples, 1)
+    n: int | None = setting(read.count())
+    p: Fraction | None = setting(read.amount)
+    counts: bool = setting(read.switch, False)
+
+    uses: ClassVar[tuple[str, ...]] = (*STRATA, "group")
+
+    def check(self) -> None:
+        if self.n:
+            self.refuse(["p"], "and `n` both set the size. Give one of them")
+
+    def resampler(self, units: Population, size: int, draws: Draws) -> Resampler:
+        sizes = sizes_of(units.strata, units.rows)
+        laps, rest = divmod(size, units.rows)
         counts = sizes * laps + apportion(sizes, [units.rows - rest, rest], draws / "quotas")[:, 1]
-        if rescaled and units.strata:
-            if (sizes < 2).any():
-                noun = "group" if population.groups else "row"
-                raise Error(
-                    f"strata of one {noun} say nothing about variance: {units.strata.listed(sizes < 2)}. "
-                    "Use coarser strata (--bins or --cuts for numbers), or none."
-                )
-            # n draws from a stratum of n would shrink its variance by (n - 1) / n.
-            counts, self._factor = sizes - 1, (sizes / (sizes - 1))[units.strata.codes]
-        self._urn = Urn(units.rows, units.strata, counts)
+        return Urn(units.rows, units.strata, counts)
 
-    def of_units(self, resample: int) -> Array:
-        draws = self._draws / resample
-        copies = self._blocks(self._block, draws) if self._block else self._urn.draw(draws)
-        return copies if self._factor is None else copies * self._factor
+    def assign(self, population: Population, draws: Draws) -> Plan:
+        units = population.units()
+        size = self.n or count_of(Fraction(1) if self.p is None else self.p, units.rows)
+        if not 0 < size <= MAX_ROWS:
+            raise Error(
+                f"`{'n' if self.n else 'p'}`: a resample of {counted(size, 'row')} is out of range. "
+                f"Give 1 to {MAX_ROWS:,}."
+            )
+        make_round = partial(self._round, population, self.resampler(units, size, draws), draws)
+        return Plan(OnDemand(make_round, self.resamples), ("train", "oob"), {"resample": self.resamples})
 
-    def of_rows(self, resample: int) -> Array:
-        copies, groups = self.of_units(resample), self.population.groups
-        return copies[groups.codes] if groups else copies
-
-    def _blocks(self, length: int, draws: Draws) -> Array:
-        rows = self.units.rows
-        starts = draws.below(rows - length + 1, 0, -(-self._size // length))
-        ends = starts + length
-        ends[-1] -= len(starts) * length - self._size
-        return np.cumsum(np.bincount(starts, minlength=rows + 1) - np.bincount(ends, minlength=rows + 1))[:-1]
+    def _round(self, population: Population, resampler: Resampler, draws: Draws, index: int) -> Round:
+        copies = population.per_row(Stored(narrow(resampler.draw(draws / (index + 1)))))
+        tag: dict[str, Column] = {"resample": Numbers(Constant(index + 1))} if self.resamples > 1 else {}
+        listing = Selection(EVERY_ROW, {**tag, "count": Numbers(copies)}) if self.counts else Selection(copies, tag)
+        return Round([listing], [{"train": copies, "oob": copies.equals(0)}])
 
 
-def plan_bootstrap(resampler: Resampler, resamples: int, counts: bool) -> Plan:
-    def one(resample: int) -> Round:
-        copies = stored(narrow(resampler.of_rows(resample)))
-        tag: dict[str, Column] = {"resample": constant(resample)} if resamples > 1 else {}
-        listing = Selection(copies, tag)
-        if counts:
-            listing = Selection(every_row, {**tag, "count": lambda rows: lookup(copies, rows)})
-        return Round([listing], [{"train": copies, "oob": where(copies, np.equal, 0)}])
+@dataclass(frozen=True, kw_only=True)
+class MovingBlocks(Bootstrap):
+    """Draws runs of consecutive rows, for a series."""
 
-    def rounds() -> Iterator[Round]:
-        return map(one, range(1, resamples + 1))
+    block: int = required(read.count(), "the length of a run")
 
-    return Plan(rounds, ("train", "oob"), {"resample": resamples})
+    uses: ClassVar[tuple[str, ...]] = ()
+    why_not: ClassVar = dict.fromkeys(
+        ["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one"
+    )
+
+    def resampler(self, units: Population, size: int, draws: Draws) -> Resampler:
+        if self.block >= units.rows:
+            raise Error(f"`block={self.block}` leaves nothing to draw from {units.rows:,} rows. Use shorter ones.")
+        return _Runs(units.rows, self.block, size)
+
+
+@dataclass(frozen=True)
+class _Runs:
+    rows: int
+    length: int
+    size: int
+
+    def draw(self, draws: Draws) -> Array:
+        starts = draws.below(self.rows - self.length + 1, 0, -(-self.size // self.length))
+        ends = starts + self.length
+        ends[-1] -= len(starts) * self.length - self.size  # the last run is cut to make up the size
+        steps = np.bincount(starts, minlength=self.rows + 1) - np.bincount(ends, minlength=self.rows + 1)
+        return np.cumsum(steps)[:-1]

@@ -7,25 +7,30 @@ from itertools import accumulate
 
 import numpy as np
 
-from sampkit.core.arrays import Array, code_type, spans
+from sampkit.core.arrays import Array, spans
+from sampkit.core.assignments import Assignment, Drawn, Ranges
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
-from sampkit.core.plans import PerRow
 from sampkit.designs.quotas import threshold
 
 _KEYS_TESTED = 1 << 16
 _IMPLAUSIBLE = 18  # refuse what chance alone gives less than once in e**18, about 66 million, runs
 _REUSED_SEED = (
-    "These rows were probably chosen by the same --key and the same seed before (is the input a part of an earlier "
-    "split or sample?). Give another --seed."
+    "These rows were probably chosen by the same `key` and the same seed before (is the input a part of an earlier "
+    "split or sample?). Give another `seed`."
 )
+# Why a key goes with neither of these.
+KEY_ALONE = {
+    "group": "is not needed with `key`: a key is already a group. Give one of them",
+    "strata": "needs the whole table, and `key` sees one row. Use `group`, or split with `extend`",
+}
 
 
-def _smallest(keys: PerRow, rows: int, draws: Draws, count: int) -> Array:
+def _smallest(keys: Assignment, rows: int, draws: Draws, count: int) -> Array:
     """Up to `count` distinct keys: those with the smallest draws, in that order."""
     kept = np.zeros(0, np.uint64)
     for start, stop in spans(rows, max(count, 1 << 18)):
-        new = keys(start, stop)
+        new = keys.values(start, stop)
         if len(kept) == count:
             new = new[draws.at(new) < draws.at(kept[-1:])]
         pool = np.concatenate([kept, new])
@@ -33,16 +38,16 @@ def _smallest(keys: PerRow, rows: int, draws: Draws, count: int) -> Array:
     return kept
 
 
-def take_keys(keys: PerRow, rows: int, count: int, draws: Draws) -> PerRow:
+def take_keys(keys: Assignment, rows: int, count: int, draws: Draws) -> Assignment:
     chosen = _smallest(keys, rows, draws, count)
     if len(chosen) < count:
-        raise Error(f"-n {count} asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
-    return lambda start, stop: draws.at(keys(start, stop)) <= draws.at(chosen[-1:])
+        raise Error(f"`n={count}` asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
+    return Drawn(keys, draws).at_most(int(draws.at(chosen[-1:])[0]))
 
 
 def parts_by_key(
-    keys: PerRow, rows: int, shares: Sequence[Fraction], draws: Draws, may_be_empty: bool = False
-) -> PerRow:
+    keys: Assignment, rows: int, shares: Sequence[Fraction], draws: Draws, may_be_empty: bool = False
+) -> Assignment:
     """Each row's part: the shares lie side by side on the range of draws."""
     edges = np.array([threshold(edge) for edge in accumulate(shares[:-1])], np.uint64)
     tested = np.sort(draws.at(_smallest(keys, rows, draws / "test", _KEYS_TESTED)))
@@ -50,22 +55,20 @@ def parts_by_key(
     for share, count in zip(shares, counts.tolist()):
         if _surprise(count, len(tested), float(share)) > _IMPLAUSIBLE:
             raise Error(
-                f"--key: {count / len(tested):.1%} of the keys fall in a part meant for {float(share):.1%}, "
+                f"`key`: {count / len(tested):.1%} of the keys fall in a part meant for {float(share):.1%}, "
                 f"which chance cannot explain. {_REUSED_SEED}"
             )
     # An earlier choice by the same draws leaves a hole among them, even where the shares look right.
     hole = np.diff(tested / 2.0**64, prepend=0, append=1).max()
     if -len(tested) * math.log1p(-hole) - math.log(len(tested) + 1) > _IMPLAUSIBLE:
-        raise Error(f"--key: the keys' draws miss {hole:.0%} of their range. {_REUSED_SEED}")
+        raise Error(f"`key`: the keys' draws miss {hole:.0%} of their range. {_REUSED_SEED}")
 
-    def parts(start: int, stop: int) -> Array:
-        return np.searchsorted(edges, draws.at(keys(start, stop))).astype(code_type(len(shares)))
-
+    parts = Ranges(Drawn(keys, draws), edges)
     if not may_be_empty and not counts.all():
-        reached = sum(np.bincount(parts(*span), minlength=len(shares)) for span in spans(rows))
+        reached = sum(np.bincount(parts.values(*span), minlength=len(shares)) for span in spans(rows))
         if not np.all(reached):
             raise Error(
-                f"--key leaves a part empty. Either there are too few keys for these shares (use --group for exact "
+                f"`key` leaves a part empty. Either there are too few keys for these shares (use `group` for exact "
                 f"sizes), or: {_REUSED_SEED}"
             )
     return parts

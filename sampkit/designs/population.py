@@ -1,15 +1,25 @@
 """What a design sees of the input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.core.assignments import Assignment, Constant, Lookup, Stored
 from sampkit.core.errors import counted
 from sampkit.core.labels import Labels, Times, recode
-from sampkit.core.notes import note
-from sampkit.core.plans import PerRow
+from sampkit.core.log import note
 from sampkit.designs.strata import overlaps, strongest
+
+
+@dataclass(frozen=True)
+class EarlierSplit:
+    """What a split that is being extended says about today's rows."""
+
+    name: str
+    sizes: dict[str, int]  # its rows by part
+    keys: Labels  # of today's rows
+    part_of_key: Array  # as a place among `sizes`, or -1 for a new key
 
 
 @dataclass(frozen=True)
@@ -18,32 +28,38 @@ class Population:
     strata: Labels | None = None
     groups: Labels | None = None
     times: Times | None = None
-    keys: PerRow | None = None  # a hash of each row's key
+    keys: Assignment | None = None  # a hash of each row's key
     weights: Array | None = None
+    ranks: Array | None = None  # the order to go through the rows in, if not the input's
+    spread: Array | None = None  # the values whose standard deviations guide Neyman allocation
+    earlier: EarlierSplit | None = None
 
     def units(self) -> "Population":
         """What is drawn: the groups, if there are any, each as one row in its commonest stratum."""
         if not self.groups:
             return self
-        strata = weights = None
+        strata = None
         if self.strata:
             pairs = overlaps(self.groups, self.strata.codes, len(self.strata))
             if mixed := np.count_nonzero(np.bincount(pairs[0]) > 1):
                 note(f"{counted(int(mixed), 'group')} with rows in several strata: each counts in its commonest")
             strata = Labels(strongest(*pairs), self.strata.names).take(slice(None))
-        if self.weights is not None:
-            weights = np.bincount(self.groups.codes, self.weights)
-        return Population(len(self.groups), strata, weights=weights)
+        weights, spread = (
+            None if values is None else np.bincount(self.groups.codes, values) for values in (self.weights, self.spread)
+        )
+        return Population(len(self.groups), strata, weights=weights, spread=spread)
 
-    def per_row(self, per_unit: PerRow) -> PerRow:
+    def per_row(self, per_unit: Assignment) -> Assignment:
         if not self.groups:
             return per_unit
-        values, codes = per_unit(0, len(self.groups)), self.groups.codes
-        return lambda start, stop: values[codes[start:stop]]
+        return Lookup(Stored(self.groups.codes), per_unit.values(0, len(self.groups)))
+
+    def per_stratum(self, values: Array) -> Assignment:
+        return Lookup(Stored(self.strata.codes), values) if self.strata else Constant(values[0])
 
     def with_groups_in_file_order(self) -> "Population":
         if not self.groups:
             return self
         order = np.argsort(np.unique(self.groups.codes, return_index=True)[1])
         groups = Labels(recode(self.groups.codes, np.argsort(order)), self.groups.names.gather(order))
-        return Population(self.rows, self.strata, groups, self.times, self.keys, self.weights)
+        return replace(self, groups=groups)

@@ -1,4 +1,8 @@
-"""The owner of rounding: shares to counts, and counts among strata and parts. All in whole numbers."""
+"""The owner of rounding: shares to counts, and counts among strata and parts. All in whole numbers.
+
+Sharing strata among parts is controlled rounding: every cell goes up or down, and every total stays exact. Three
+strata of 5 rows, with 3 rows to hold out, give 1 each. With 4, the quotas are 1.33, and one stratum gives 2.
+"""
 
 from collections.abc import Sequence
 from fractions import Fraction

@@ -7,16 +7,13 @@ import polars as pl
 
 from sampkit.core.arrays import Array, code_type, narrow, spans, starts_of
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Labels, cross, recode
-from sampkit.options import Stratifying
+from sampkit.designs.roles import Roles
 
 
-def build_strata(columns: Sequence[Labels], options: Stratifying, draws: Draws) -> Labels:
+def build_strata(columns: Sequence[Labels], roles: Roles, draws: Draws) -> Labels:
     """Codes run along the strata: by the column with the fewest values first, numbers ascending, text seeded."""
-    if options.bins:
-        options.refuse("cuts", "and --bins both cut numeric strata. Give one of them")
-    columns = [_binned(column, options) for column in columns]
+    columns = [_binned(column, roles) for column in columns]
     crossed, components = cross(columns)
     if len(columns) == 1 and crossed.numbers is not None:
         return crossed
@@ -29,29 +26,22 @@ def build_strata(columns: Sequence[Labels], options: Stratifying, draws: Draws) 
     return Labels(recode(crossed.codes, np.argsort(order)), crossed.names.gather(order))
 
 
-def _binned(column: Labels, options: Stratifying) -> Labels:
-    if column.numbers is None or not (options.bins or options.cuts):
+def _binned(column: Labels, roles: Roles) -> Labels:
+    if column.numbers is None or not (roles.bins or roles.cuts):
         return column
     known = ~np.isnan(column.numbers)
     sizes = column.sizes[known]
-    if len(sizes) <= (options.bins or 2):
+    if len(sizes) <= (roles.bins or 2):
         return column  # a class code beside the column that is to be cut
-    if options.bins:
-        bins = starts_of(sizes) * options.bins // sizes.sum()
+    if roles.bins:
+        bins = starts_of(sizes) * roles.bins // sizes.sum()
     else:
-        bins = np.searchsorted(_cut_points(options.cuts or ""), column.numbers[known])
+        bins = np.searchsorted(np.array(roles.cuts), column.numbers[known])
     _, first, codes = np.unique(bins, return_index=True, return_inverse=True)
     last = np.append(first[1:], len(sizes)) - 1
     names = pl.concat([column.names.gather(first) + " to " + column.names.gather(last), column.names.filter(~known)])
     mapping = np.append(codes, len(first))[: len(column)]
     return Labels(recode(column.codes, mapping), names, np.arange(len(names)))
-
-
-def _cut_points(text: str) -> Array:
-    points = pl.Series(text.split(",")).str.strip_chars().cast(pl.Float64, strict=False)
-    if points.is_finite().sum() != len(points):
-        raise Error(f"--cuts: {quoted(text)} is not a list of numbers. Write it like 30,50.")
-    return points.sort().to_numpy()
 
 
 def sizes_of(strata: Labels | None, rows: int) -> Array:
@@ -73,6 +63,11 @@ def deal(order: Array, table: Array) -> Array:
     """Each row's part, when every stratum's run of `order` goes to the parts in turn, as the table counts them."""
     strata, parts = table.shape
     return scatter(order, np.repeat(np.tile(np.arange(parts, dtype=code_type(parts)), strata), table.ravel()))
+
+
+def first_of_each(order: Array, sizes: Array, counts: Array) -> Array:
+    """Mark the first counts[s] rows of each stratum's run of `order`."""
+    return np.asarray(deal(order, np.column_stack([counts, sizes - counts])) == 0)
 
 
 def scatter(order: Array, values: Array) -> Array:

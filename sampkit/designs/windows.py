@@ -1,65 +1,24 @@
 """Cutting along time: the past trains, the future is held out."""
 
-import calendar
-import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from fractions import Fraction
 
 import numpy as np
 
 from sampkit.core.arrays import Array, tabulate
-from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.assignments import Assignment, Lookup, Stored
+from sampkit.core.errors import Error, counted
 from sampkit.core.labels import Times
-from sampkit.core.notes import note
-from sampkit.core.plans import PerRow
+from sampkit.core.log import note
 from sampkit.designs.population import Population
+from sampkit.designs.spans import Span
 
 DROPPED = 255
-_EPOCH, _MICROSECOND, _DAY = datetime(1970, 1, 1), timedelta(microseconds=1), 86_400_000_000
-_MICROS = {
-    "ms": 1000,
-    "s|sec|second": 10**6,
-    "m|min|minute": 60 * 10**6,
-    "h|hour": 3600 * 10**6,
-    "d|day": _DAY,
-    "w|week": 7 * _DAY,
+# Why time goes with neither of these.
+TIME_ALONE = {
+    "strata": "cannot be kept when `time` decides the parts. Drop one; check with `columns` shows drift",
+    "key": "and `time` both decide the parts. Drop one, or use `group` to keep units whole",
 }
-_MONTHS = {"mo|month": 1, "q|quarter": 3, "y|year": 12}
-
-
-class Span:
-    """A length of time as typed: 7d or 3mo for dates, a plain number for numbers."""
-
-    def __init__(self, text: str | None, flag: str, times: Times) -> None:
-        self._months, self._amount = 0, Fraction(0)
-        if text is None or text == "0":
-            return
-        match = re.fullmatch(r"(\d{1,20}(?:\.\d{1,20})?)\s*([a-z]*)", text.strip().lower())
-        if not match or bool(match[2]) != times.dated:
-            form = "a length with a unit, such as 7d, 12h, 2w, 3mo or 1y" if times.dated else "a plain number"
-            kind = "dates" if times.dated else "numbers"
-            raise Error(f"{flag}: {quoted(text)} will not do. The --time column holds {kind}: give {form}.")
-        amount, unit = Fraction(match[1]), match[2]
-        micros, months = (
-            next((size for names, size in units.items() if re.fullmatch(f"({names})s?", unit)), 0)
-            for units in (_MICROS, _MONTHS)
-        )
-        if unit == "m" and not (times.instants % _DAY).any():
-            raise Error(f"{flag}: {text} could be minutes or months. Write {match[1]}mo or {match[1]}min.")
-        if unit and not (micros or (months and (amount * months).denominator == 1)):
-            raise Error(f"{flag}: {quoted(text)} will not do. Use s, min, h, d or w, or whole mo, q or y.")
-        self._amount, self._months = amount * micros if unit else amount, 0 if micros else int(amount * months)
-
-    def before(self, instant: Fraction, repeats: int = 1) -> Fraction:
-        if not self._months:
-            return instant - self._amount * repeats
-        moment = _EPOCH + int(instant) * _MICROSECOND
-        year, month = divmod(max(moment.year * 12 + moment.month - 1 - self._months * repeats, 12), 12)
-        last_day = calendar.monthrange(year, month + 1)[1]
-        at_month_end = moment.day == calendar.monthrange(moment.year, moment.month)[1]
-        earlier = moment.replace(year, month + 1, last_day if at_month_end else min(moment.day, last_day))
-        return Fraction((earlier - _EPOCH) // _MICROSECOND)
 
 
 def instant_at(times: Times, rank: int) -> Fraction:
@@ -93,20 +52,16 @@ def nearest_cuts(sizes: Array, counts: Sequence[int], noun: str) -> list[int]:
     return [*cuts, len(sizes)]
 
 
-def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) -> PerRow:
+def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) -> Assignment:
     """Each row's period, or DROPPED. A period is a range of the distinct times."""
     assert population.times
-    codes, groups = population.times.codes, population.groups
-
-    def by_time(start: int, stop: int) -> Array:
-        part, rank = np.full(stop - start, DROPPED, np.uint8), codes[start:stop]
-        for index, (first, last) in enumerate(periods):
-            part[(rank >= first) & (rank < last)] = index
-        return part
-
+    period_of_time = np.full(len(population.times.instants), DROPPED, np.uint8)
+    for index, (first, last) in enumerate(periods):
+        period_of_time[first:last] = index
+    by_time, groups = Lookup(Stored(population.times.codes), period_of_time), population.groups
     if not groups:
         return by_time
-    part = by_time(0, population.rows)
+    part = by_time.values(0, population.rows)
     straddles = sum(tabulate(groups.codes[part == index], len(groups)) > 0 for index in range(len(periods))) > 1
     straddling = np.asarray(straddles)
     if straddling.any():
@@ -115,11 +70,11 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
         note(
             f"dropped {counted(int(straddling.sum()), 'group')} ({counted(rows, 'row')}) straddling the cut at {where}"
         )
-    return lambda start, stop: np.where(straddling[groups.codes[start:stop]], np.uint8(DROPPED), by_time(start, stop))
+    return Stored(np.where(straddling[groups.codes], np.uint8(DROPPED), part))
 
 
-def training_period(times: Times, cut: int, gap: Span, window: Span | None = None) -> tuple[int, int]:
-    end = gap.before(instant_at(times, cut))
+def training_period(times: Times, cut: int, gap: Span | None, window: Span | None = None) -> tuple[int, int]:
+    end = gap.before(instant_at(times, cut)) if gap else instant_at(times, cut)
     return times_before(times, window.before(end)) if window else 0, times_before(times, end)
 
 
@@ -127,7 +82,9 @@ def fold_periods(times: Times, folds: int, horizon: Span | None) -> list[tuple[i
     """The held-out period of each fold."""
     distinct = len(times.instants)
     if distinct <= folds:
-        raise Error(f"{folds} time folds need {folds + 1} distinct times, and there are {distinct}. Give a smaller -k.")
+        raise Error(
+            f"{folds} time folds need {folds + 1} distinct times, and there are {distinct}. Give a smaller `folds`."
+        )
     if horizon:
         latest = instant_at(times, -1)
         cuts = [times_before(times, horizon.before(latest, back), inclusive=True) for back in range(folds, -1, -1)]
@@ -136,6 +93,6 @@ def fold_periods(times: Times, folds: int, horizon: Span | None) -> list[tuple[i
         cuts = [block * size + min(block, longer) for block in range(1, folds + 2)]
     for fold, (first, last) in enumerate(zip(cuts, cuts[1:]), 1):
         if not 0 < first < last:
-            lack = "train on" if not first else "hold out"
-            raise Error(f"fold {fold} has no rows to {lack}. Change --horizon, or give a smaller -k.")
+            lack = "hold out" if first else "train on"
+            raise Error(f"fold {fold} has no rows to {lack}. Change `horizon`, or give a smaller `folds`.")
     return list(zip(cuts, cuts[1:]))

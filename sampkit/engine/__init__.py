@@ -1,1 +1,1 @@
-"""Joins tables, designs, metrics and reports into commands."""
+"""Moves the data: scans columns for designs and metrics, and carries out plans."""

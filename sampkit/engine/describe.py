@@ -3,36 +3,39 @@
 import numpy as np
 
 from sampkit.core.arrays import Array, spans
+from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.notes import note
-from sampkit.core.plans import Parts, PerRow
+from sampkit.core.log import note
+from sampkit.core.plans import Parts, Plan
 from sampkit.designs.population import Population
 
 _STRATA_SHOWN = 10
+_FOLDS_SHOWN = 10
 
 
-def rows_by_stratum(population: Population, copies: PerRow) -> Array:
+def rows_by_stratum(population: Population, copies: Assignment) -> Array:
     strata = population.strata
     if not strata:
-        return np.array([sum(int(copies(*span).sum()) for span in spans(population.rows))])
+        return np.array([sum(int(copies.values(*span).sum()) for span in spans(population.rows))])
     totals = np.zeros(len(strata))
     for start, stop in spans(population.rows, max(1 << 16, len(strata))):
-        totals += np.bincount(strata.codes[start:stop], copies(start, stop), len(strata))
+        totals += np.bincount(strata.codes[start:stop], copies.values(start, stop), len(strata))
     return totals.astype(np.int64)
 
 
-def refuse_empty(name: str, rows: int) -> None:
+def _refuse_empty(name: str, rows: int) -> None:
     if not rows:
         raise Error(
-            f"{name} would be empty. Shorten --gap, lengthen --window, or drop --group if every group spans the cut."
+            f"{name} would be empty. Shorten `gap`, lengthen `window`, or drop `group` if every group spans the cut."
         )
 
 
-def describe_parts(population: Population, parts: Parts, may_be_empty: bool = False) -> None:
+def describe_parts(population: Population, parts: Parts) -> None:
     counts = {name: rows_by_stratum(population, copies) for name, copies in parts.items()}
     totals = {name: int(count.sum()) for name, count in counts.items()}
-    for name, total in totals.items():
-        refuse_empty(name, total or may_be_empty)
+    if population.times:
+        for name, total in totals.items():
+            _refuse_empty(name, total)
     if len(parts) > 1:
         note(", ".join(f"{name} {total:,} ({total / population.rows:.1%})" for name, total in totals.items()))
     if not (strata := population.strata):
@@ -50,3 +53,19 @@ def describe_parts(population: Population, parts: Parts, may_be_empty: bool = Fa
         if absent := int((count == 0).sum()):
             named = f": {strata.listed(count == 0)}" if absent <= 8 else ""
             note(f"{counted(absent, 'stratum', 'strata')} absent from {name}{named}")
+
+
+def describe_folds(population: Population, plan: Plan) -> None:
+    """Random folds are described by their first round, and time folds one by one."""
+    folds, first = plan.shape["fold"], plan.rounds[0].resamples
+    note(counted(folds, "fold") + (f", {counted(plan.shape['repeat'], 'repeat')}" if "repeat" in plan.shape else ""))
+    if population.times:
+        for fold, parts in enumerate(first, 1):
+            sizes = {name: int(rows_by_stratum(population, copies).sum()) for name, copies in parts.items()}
+            for name, size in sizes.items():
+                _refuse_empty(f"{name} of fold {fold}", size)
+            if folds <= _FOLDS_SHOWN:
+                note(f"fold{fold}: train {sizes['train']:,}, valid {sizes['valid']:,}")
+    elif folds <= _FOLDS_SHOWN:
+        held_out = {f"fold{fold}": parts["valid"] for fold, parts in enumerate(first, 1)}
+        describe_parts(population, held_out if len(first) > 1 else first[0])

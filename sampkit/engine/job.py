@@ -1,36 +1,41 @@
-"""What every command is given."""
+"""What one run of a command knows about itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from sampkit.core.draws import Draws
 from sampkit.io.commit import Staging
+from sampkit.io.opening import open_table
+from sampkit.io.reading import FOR_TEXT_FILES, Reading
 from sampkit.io.table import Table
-from sampkit.options import Reading
-
-_FOR_TEXT = "delimiter encoding no_quotes no_header header skip_rows units_rows footer_rows"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Job:
     command: str
-    files: Sequence[str]
     reading: Reading
     seed: int
-    options: Mapping[str, Any]  # those that the user set, by flag
-    tables: list[Table] = field(default_factory=list)
+    keywords: Mapping[str, Any]  # those that the caller set, for a manifest
+    inputs: list[Table] = field(default_factory=list)  # so far
 
     @property
     def draws(self) -> Draws:
         return Draws(str(self.seed)) / self.command
 
-    def read(self, files: Sequence[str] | None = None, reading: Reading | None = None) -> Table:
-        self.tables.append(Table(self.files if files is None else files, reading or self.reading))
-        if files is None and self.tables[-1].sources[0].is_parquet:
-            self.reading.refuse(_FOR_TEXT, "is for CSV, and the input is Parquet. Leave it out")
-        return self.tables[-1]
+    def open(self, data: Any) -> Table:
+        """The command's one input."""
+        table = self.open_other(data, "data")
+        if not table.files[0].is_text:
+            kind = table.files[0].target().ending.title() if table.sources else "a frame"
+            self.reading.refuse(FOR_TEXT_FILES, f"is for CSV, and the input is {kind}. Leave it out")
+        return table
+
+    def open_other(self, data: Any, name: str, reading: Reading | None = None) -> Table:
+        """One of several inputs, whose formats may differ. `name` is what messages call it, if it is a frame."""
+        self.inputs.append(open_table(data, reading or self.reading, name))
+        return self.inputs[-1]
 
     def staging(self, checksum: bool = False) -> Staging:
         """For outputs, none of which may replace what was read."""
-        return Staging([source.stat for table in self.tables for source in table.sources], checksum)
+        return Staging([source.stat for table in self.inputs for source in table.sources], checksum)

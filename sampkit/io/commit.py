@@ -1,42 +1,37 @@
 """Outputs appear together and whole, or not at all."""
 
+import gzip
 import hashlib
 import io
 import os
-import signal
 import stat
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+import pyarrow as pa
+
 from sampkit.core.errors import Error
+from sampkit.core.host import uninterrupted
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and its kin until a step that must not be cut in half is done."""
-    held: list[int] = []
-    handlers = {number: signal.signal(number, lambda number, _: held.append(number)) for number in STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if held:
-            signal.raise_signal(held[0])
+_STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
 
 
 class Output(io.RawIOBase):
     """Bytes on their way to a file or to stdout (`path` is None)."""
 
-    def __init__(self, descriptor: int, name: str, path: Path | None, checksum: bool) -> None:
-        self._descriptor, self.name, self.path = descriptor, name, path
+    def __init__(self, descriptor: int, name: str, path: Path | None, checksum: bool, compression: str | None) -> None:
+        self._descriptor, self.name, self.path, self._compression = descriptor, name, path, compression
         self.digest = hashlib.sha256() if checksum else None
         self.rows = self.size = 0
+
+    def compressing(self) -> Any:
+        """The stream to write text to. It must be closed first."""
+        if self._compression == "gz":
+            return gzip.GzipFile("", "wb", compresslevel=4, fileobj=self, mtime=0)
+        return pa.CompressedOutputStream(self, "zstd") if self._compression == "zst" else self
 
     def writable(self) -> bool:
         return True
@@ -85,6 +80,7 @@ class Staging:
 
     def check(self, name: str | None) -> os.stat_result | None:
         """Refuse a target that would destroy or join an input; return what is there now."""
+        name = None if name in _STDOUT else name
         try:
             found = os.stat(1 if name is None else name)
         except (FileNotFoundError, NotADirectoryError):
@@ -92,11 +88,11 @@ class Staging:
         if found and (found.st_dev, found.st_ino) in self._inputs:
             raise Error(f"{name or 'stdout'} is also an input. Write to another file.")
         if found and stat.S_ISDIR(found.st_mode):
-            raise Error(f"{name} is a folder. Name a file; -O writes parts into a folder.")
+            raise Error(f"{name} is a folder. Name a file; `out_dir` writes parts into a folder.")
         return found
 
-    def open(self, name: str | None) -> Output:
-        name = None if name in ("-", "/dev/stdout", "/dev/fd/1") else name
+    def open(self, name: str | None, compression: str | None = None) -> Output:
+        name = None if name in _STDOUT else name
         found, path = self.check(name), None
         try:
             if name is None:
@@ -108,7 +104,7 @@ class Staging:
                 descriptor = self._create(path.resolve(), found)
         except OSError as error:
             raise _cannot_write(name or "stdout", error) from None
-        self.outputs.append(Output(descriptor, name or "stdout", path, self._checksum))
+        self.outputs.append(Output(descriptor, name or "stdout", path, self._checksum, compression))
         return self.outputs[-1]
 
     def _create(self, target: Path, old: os.stat_result | None) -> int:

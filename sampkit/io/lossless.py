@@ -1,16 +1,21 @@
-"""Types for the columns of a CSV file that is written as Parquet: only those that lose nothing."""
+"""Types for the columns of a text file: only those that lose nothing."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.io.table import Batch, Table
-from sampkit.io.values import as_text
+from sampkit.io.blocks import Block
+from sampkit.io.rules import Spelling
+from sampkit.io.table import Dataset
+from sampkit.io.values import as_numbers, as_text, is_missing
+
+_FIRST_LOOK = 8
 
 
 def _is_float(text: pl.Series) -> pl.Series:
@@ -24,34 +29,77 @@ def _is_float(text: pl.Series) -> pl.Series:
     return fits.scatter(unsure, exact | long.is_in(short)) if len(unsure) else fits
 
 
-# Whether each cell's text can be had back from a value of the type. The first type that fits a column wins.
-_FITS: dict[str, Callable[[pl.Series], pl.Series]] = {
-    "int64": lambda text: text.cast(pl.Int64, strict=False).cast(pl.String) == text,
-    "double": _is_float,
-    "bool": lambda text: text.is_in(["true", "false"]),
-    "date32": lambda text: text.str.to_date("%F", strict=False).cast(pl.String) == text,
-}
+Test = Callable[[pl.Series], pl.Series]
+_CODE_OR_LONG = r"^\s*[-+]?(0\d|\d{16,}\s*$)"  # 007, or a whole number that a float would round
 
 
-def lossless_types(table: Table) -> list[pa.DataType]:
-    width = len(table.names)
-    possible = np.ones((len(_FITS), width), np.bool_)  # narrowed as batches come in, which saves work on later ones
-
-    def has_values(batch: Batch) -> Array:
-        columns = batch.text(range(width))
-        for fits, test in zip(possible, _FITS.values()):
-            if len(open_columns := np.flatnonzero(fits)):
-                # End to end, so that a wide table does not cost a call per column.
-                text = pl.concat([columns[index] for index in open_columns], rechunk=True)
-                passed = (test(text).fill_null(False) | (text == "").fill_null(True)).to_numpy()
-                fits[open_columns[~passed.reshape(len(open_columns), -1).all(axis=1)]] = False
-        return np.asarray((pl.concat(columns) != "").fill_null(False).to_numpy().reshape(width, -1).any(axis=1))
-
-    possible &= reduce(np.logical_or, table.map(has_values, None))
-    return [pa.type_for_alias([*_FITS, "string"][int(np.argmax([*column, True]))]) for column in possible.T]
+def _is_whole(text: pl.Series) -> pl.Series:
+    return text.cast(pl.Int64, strict=False).cast(pl.String) == text
 
 
-def typed(cells: pl.Series, kind: pa.DataType) -> pa.Array:
-    if cells.dtype == pl.String and kind != pa.string() and (cells == "").any():
-        cells = cells.replace("", None)
-    return pa.nulls(len(cells), kind) if cells.null_count() == len(cells) else cells.to_arrow().cast(kind)
+def _is_date(text: pl.Series) -> pl.Series:
+    return text.str.to_date("%F", strict=False).cast(pl.String) == text
+
+
+@dataclass(frozen=True)
+class Typing:
+    """Keeps every cell's text: a column gets a type only if the text can be had back from its values."""
+
+    def tests(self) -> dict[str, Test]:
+        """Whether each cell fits a type. The first type that fits a whole column wins."""
+        return {"int64": _is_whole, "double": _is_float, "bool": _is_flag, "date32": _is_date}
+
+    def is_absent(self, text: pl.Series) -> pl.Series:
+        return (text == "").fill_null(True)
+
+    def types(self, dataset: Dataset) -> list[pa.DataType]:
+        width = len(dataset.names)
+        fits, has_values = reduce(_merge, dataset.map(partial(self._examine, width), None))
+        names = [*self.tests(), "string"]
+        return [pa.type_for_alias(names[int(np.argmax([*column, True]))]) for column in (fits & has_values).T]
+
+    def _examine(self, width: int, block: Block) -> tuple[Array, Array]:
+        """Which types fit each column of a block, and which columns have a value."""
+        columns = block.text(range(width))
+        absent = self.is_absent(pl.concat(columns)).to_numpy().reshape(width, -1)
+        fits = np.ones((len(self.tests()), width), np.bool_)
+        for open_columns, test in zip(fits, self.tests().values()):
+            for rows in (_FIRST_LOOK, block.rows):  # a few cells rule out most types
+                if len(chosen := np.flatnonzero(open_columns)):
+                    # End to end, so that a wide table does not cost a call per column.
+                    text = pl.concat([columns[index].head(rows) for index in chosen], rechunk=True)
+                    passed = test(text).fill_null(False).to_numpy().reshape(len(chosen), -1)
+                    open_columns[chosen] = (passed | absent[chosen, :rows]).all(axis=1)
+        return fits, np.asarray(~absent.all(axis=1))
+
+    def convert(self, cells: pl.Series, kind: pa.DataType) -> pa.Array:
+        if cells.dtype == pl.String and kind != pa.string() and (absent := self.is_absent(cells)).any():
+            cells = cells.set(absent, None)
+        return pa.nulls(len(cells), kind) if cells.null_count() == len(cells) else cells.to_arrow().cast(kind)
+
+
+@dataclass(frozen=True)
+class ValueTyping(Typing):
+    """Keeps every cell's value, for a frame in memory: 1.10 is a number and NA is missing, but 007 is still text."""
+
+    spelling: Spelling
+
+    def tests(self) -> dict[str, Test]:
+        return {**super().tests(), "double": self._is_number, "bool": lambda text: _is_flag(text.str.to_lowercase())}
+
+    def _is_number(self, text: pl.Series) -> pl.Series:
+        return as_numbers(text, self.spelling).is_not_null() & ~text.str.contains(_CODE_OR_LONG)
+
+    def is_absent(self, text: pl.Series) -> pl.Series:
+        return is_missing(text, self.spelling)
+
+    def convert(self, cells: pl.Series, kind: pa.DataType) -> pa.Array:
+        return super().convert(as_numbers(cells, self.spelling) if kind == pa.float64() else cells, kind)
+
+
+def _is_flag(text: pl.Series) -> pl.Series:
+    return text.is_in(["true", "false"])
+
+
+def _merge(earlier: tuple[Array, Array], later: tuple[Array, Array]) -> tuple[Array, Array]:
+    return earlier[0] & later[0], earlier[1] | later[1]

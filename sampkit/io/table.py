@@ -1,185 +1,221 @@
-"""The one reader: any number of CSV or Parquet inputs as a single table that streams in batches."""
+"""Any number of files, or a frame, as one table. A `Table` knows its columns; a `Dataset` also knows its blocks."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import MAX_ROWS, Array, in_threads
+from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.errors import Error, NoRows, counted, listed, quoted, suggestion
-from sampkit.core.notes import note, progress
-from sampkit.io.formats.csv.read import TextBlock, TextFile
-from sampkit.io.formats.parquet import ParquetBlock, ParquetFile
-from sampkit.io.sources import Source, expand
-from sampkit.io.values import Spelling, as_text, as_typed
-from sampkit.options import Reading
+from sampkit.core.executor import ordered_map
+from sampkit.core.host import progress
+from sampkit.core.log import note
+from sampkit.io.blocks import Block
+from sampkit.io.formats.interface import Chunk, File, Piece
+from sampkit.io.reading import Reading
+from sampkit.io.rules import Spelling
+from sampkit.io.sources import Source
+from sampkit.io.values import as_typed
 
 R = TypeVar("R")
+Work = Callable[[Block], R]
 
 
-@dataclass(frozen=True)
-class Batch:
-    """The rows from `start` to `stop` of a table. Designs count rows this way; `numbers` is what users see."""
-
-    block: TextBlock | ParquetBlock
-    start: int
-    first_number: int
-    kept: Array | None  # the block's rows that --drop-missing left
-    folder_values: Sequence[str | None]
-
-    @property
-    def stop(self) -> int:
-        return self.start + (self.block.rows if self.kept is None else len(self.kept))
-
-    def in_block(self, rows: Array) -> Array:
-        return rows if self.kept is None else self.kept[rows]
-
-    def numbers(self, rows: Array) -> Array:
-        rows = self.in_block(rows)
-        numbers: Array = self.first_number + rows + np.searchsorted(self.block.gaps, rows, "right")
-        return numbers
-
-    def cells(self, columns: Sequence[int]) -> list[pl.Series]:
-        """Text from CSV; typed values from Parquet."""
-        width = len(self.block.file.names)
-        stored = [column for column in columns if column < width]
-        found = dict(zip(stored, self.block.cells(stored))) if stored else {}
-        for column in set(columns) - set(stored):
-            found[column] = pl.repeat(self.folder_values[column - width], self.block.rows, dtype=pl.String, eager=True)
-        return [found[column] if self.kept is None else found[column].gather(self.kept) for column in columns]
-
-    def text(self, columns: Sequence[int]) -> list[pl.Series]:
-        return [as_text(cells) for cells in self.cells(columns)]
-
-    def place(self, row: int) -> str:
-        return self.block.place(int(self.in_block(np.array(row))))
-
-
+@dataclass(frozen=True, eq=False)
 class Table:
-    def __init__(self, paths: Sequence[str], options: Reading, name: str | None = None) -> None:
-        if options.header:
-            options.refuse("no_header", "contradicts --header. Give one of them")
-        if options.no_header:
-            options.refuse("units_rows", "needs a header. Use --skip-rows")
-        self.options, self.spelling = options, Spelling.of(options)
-        self.folders = [Path(path) for path in paths if Path(path).is_dir()]
-        inputs = expand(paths)
-        self.sources = [Source(path, options.encoding, name) for path, _ in inputs]
-        self.files = [ParquetFile(s) if s.is_parquet else TextFile(s, options) for s in self.sources]
-        self.name = name or (paths[0] if len(paths) == 1 and self.folders else self.sources[0].name)
-        first = self.files[0]
-        self.folder_names = [key for key in inputs[0][1] if key not in first.names]
-        self.names = first.names + self.folder_names
-        for file, (_, values) in zip(self.files[1:], inputs[1:]):
-            _check_alike(first, file, list(inputs[0][1]), list(values))
-        self._folder_values = [[values[key] for key in self.folder_names] for _, values in inputs]
-        self._dropped = np.zeros(0, np.int64)
-        self._rows: int | None = None
+    name: str
+    names: Sequence[str]
+    files: Sequence[File]
+    folder_values: Sequence[Sequence[str | None]]  # for each file, its values in the last columns
+    reading: Reading
+    sources: Sequence[Source] = ()  # none for a frame
+    folders: Sequence[Path] = ()  # that were given as inputs
+    silent: bool = False  # a temporary file of ours, of which users need not hear
 
-    @property
-    def rows(self) -> int:
-        if self._rows is None:
-            for _ in self.map(lambda batch: None, [], "checking"):
-                pass
-        assert self._rows is not None
-        return self._rows
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling.of(self.reading)
 
     def matches(self, name: str) -> list[int]:
         exact = [index for index, known in enumerate(self.names) if known == name]
-        loose = _loosely(f"column_{name}" if self.options.no_header and name.isdigit() else name)
+        loose = _loosely(f"column_{name}" if self.reading.no_header and name.isdigit() else name)
         return exact or [index for index, known in enumerate(self.names) if _loosely(known) == loose]
 
-    def find(self, name: str, flag: str) -> int:
+    def find(self, name: str, keyword: str) -> int:
         found = self.matches(name)
         if not found:
-            one_column = len(self.names) == 1 and not self.sources[0].is_parquet
-            hint = " The file reads as one column: give its separator with -d." * one_column
-            raise Error(f"{flag}: no column {quoted(name)} in {self.name}. {suggestion(name, self.names)}{hint}")
+            hint = ""
+            if len(self.names) == 1 and self.files[0].is_text:
+                hint = " The file reads as one column: give its separator with `delimiter`."
+            raise Error(f"`{keyword}`: no column {quoted(name)} in {self.name}. {suggestion(name, self.names)}{hint}")
         if len(found) > 1:
             names = listed([self.names[index] for index in found])
-            raise Error(f"{flag}: {quoted(name)} fits {len(found)} columns of {self.name} ({names}). Rename one.")
+            raise Error(f"`{keyword}`: {quoted(name)} fits {len(found)} columns of {self.name} ({names}). Rename one.")
         return found[0]
 
     def split_names(self, lists: Sequence[str]) -> list[str]:
         """Take "a,b" apart, unless a column has that very name."""
         return [name for text in lists for name in ([text] if self.matches(text) else text.split(","))]
 
-    def find_all(self, lists: Sequence[str], flag: str) -> list[int]:
-        return list(dict.fromkeys(self.find(name, flag) for name in self.split_names(lists)))
+    def find_all(self, lists: Sequence[str], keyword: str) -> list[int]:
+        return list(dict.fromkeys(self.find(name, keyword) for name in self.split_names(lists)))
 
-    def batches(self, columns: Sequence[int] | None = None) -> Iterator[Batch]:
-        """One pass. `columns` names all that will be asked of each batch; None allows any."""
-        position = number = 0
-        for file, folder_values in zip(self.files, self._folder_values):
-            stored = columns and [column for column in columns if column < len(file.names)]
-            for block in file.blocks(stored) if isinstance(file, ParquetFile) else file.blocks():
-                before, through = np.searchsorted(self._dropped, [position, position + block.rows])
-                dropped = self._dropped[before:through] - position
-                kept = np.delete(np.arange(block.rows), dropped) if len(dropped) else None
-                if block.rows > len(dropped):
-                    yield Batch(block, position - int(before), number, kept, folder_values)
-                position, number = position + block.rows, number + block.rows + len(block.gaps)
-                if position > MAX_ROWS:
+    def head(self, columns: Sequence[int]) -> list[pl.Series]:
+        """The cells of the first rows, without a pass over the table."""
+        for file, values in zip(self.files, self.folder_values):
+            chunk = None
+            for piece in file.pieces():
+                chunk = piece.read_after(chunk)
+                if chunk.rows:
+                    return Block(chunk, len(file.names), values).cells(columns)
+        raise self._no_rows()
+
+    def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
+        """The first pass: check every row, and give each block with what `work` made of these columns of it.
+
+        Rows that lack a `needed` column are left out. `work` is not yet told where its block starts.
+        """
+        pieces = [file.pieces() for file in self.files]
+        tasks = (
+            _Task(piece, len(file.names), values, needed, self.spelling)
+            for file, values, some in zip(self.files, self.folder_values, pieces)
+            for piece in file.in_turn(some, _stored(file, [*columns, *needed]))
+        )
+        attempts = progress(ordered_map(partial(_attempt, work), tasks), "reading", sum(map(len, pieces)))
+        owners = (file for file, some in zip(self.files, pieces) for _ in some)
+        start = number = 0
+        for file, group in groupby(zip(attempts, owners), key=lambda pair: pair[1]):
+            for block, result in self._in_sequence(file, (attempt for attempt, _ in group), work):
+                yield replace(block, start=start, first_number=number), result
+                start, number = start + block.rows, number + block.chunk.rows + len(block.chunk.gaps())
+                if start > MAX_ROWS:
                     raise Error(f"{self.name} passes the limit of {MAX_ROWS:,} rows. Work shard by shard.")
-        if not position:
-            raise NoRows(f"{self.name} has a header but no rows. If its one line is data, add --no-header.")
-        self._rows = position - len(self._dropped)
 
-    def map(self, work: Callable[[Batch], R], columns: Sequence[int] | None, label: str = "reading") -> Iterator[R]:
-        total = sum(file.estimated_blocks() for file in self.files)
-        return progress(in_threads(work, self.batches(columns)), label, total)
+    def _in_sequence(self, file: File, attempts: Iterable["_Attempt"], work: Work[R]) -> Iterator[tuple[Block, R]]:
+        """Accept each attempt that starts where the one before it ended. Read the others again, from there."""
+        previous, skipped = None, Counter[str]()
+        for task, block, result in attempts:
+            chunk = block.chunk.following(previous) if block else None
+            if chunk is None or block is None:
+                chunk = task.piece.read_after(previous)
+                block, result = task.visit(chunk, work)
+            previous = chunk.unloaded()
+            skipped.update(chunk.skipped())
+            yield replace(block, chunk=previous), result  # type: ignore[misc]
+        for what, count in skipped.items():
+            self.note(f"{file.name}: skipped {counted(count, what)}")
+
+    def with_blocks(self, blocks: Sequence[Block]) -> "Dataset":
+        if not any(block.chunk.rows for block in blocks):
+            raise self._no_rows()
+        header = {field.name: getattr(self, field.name) for field in fields(Table)}
+        return Dataset(**header, blocks=tuple(blocks))
+
+    def checked(self) -> "Dataset":
+        return self.with_blocks([block for block, _ in self.read(_nothing, [])])
+
+    def note(self, text: str) -> None:
+        if not self.silent:
+            note(text)
+
+    def _no_rows(self) -> NoRows:
+        if self.files[0].is_text:
+            return NoRows(f"{self.name} has a header but no rows. If its one line is data, add `no_header=True`.")
+        return NoRows(f"{self.name} has no rows. Check the step that made it.")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Table):
+    """A table in which every row has been checked."""
+
+    blocks: Sequence[Block] = ()
+
+    @property
+    def rows(self) -> int:
+        return self.blocks[-1].stop
+
+    @property
+    def numbered_rows(self) -> int:
+        """How many rows have a number, those that were left out included."""
+        last = self.blocks[-1]
+        return last.first_number + last.chunk.rows + len(last.chunk.gaps())
+
+    def row_numbers(self) -> Array:
+        return np.concatenate([block.numbers(np.arange(block.rows)) for block in self.blocks])
+
+    def in_turn(self, columns: Sequence[int] | None) -> Iterator[Block]:
+        """The blocks that have rows, ready for a pass that asks for these columns, or for all."""
+        blocks = iter(self.blocks)
+        for file in self.files:
+            own = [next(blocks) for _ in file.pieces()]
+            wanted = _stored(file, range(len(self.names)) if columns is None else columns)
+            for block, chunk in zip(own, file.in_turn((block.chunk for block in own), wanted)):
+                assert isinstance(chunk, Chunk)
+                if block.rows:
+                    yield replace(block, chunk=chunk)
+
+    def map(self, work: Work[R], columns: Sequence[int] | None, label: str = "reading") -> Iterator[R]:
+        return progress(ordered_map(work, self.in_turn(columns)), label, len(self.blocks))
+
+    def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
+        assert not needed, "rows are left out in the first pass"
+        return zip((block for block in self.blocks if block.rows), self.map(work, columns))
+
+    def with_blocks(self, blocks: Sequence[Block]) -> "Dataset":
+        return self
 
     def place(self, row: int) -> str:
         """The file and line of a row, for a message."""
-        batch = next(batch for batch in self.batches([]) if row < batch.stop)
-        return batch.place(row - batch.start)
+        block = next(block for block in self.blocks if row < block.stop)
+        return block.place(row - block.start)
 
     def text_at(self, row: int, columns: Sequence[int]) -> list[str | None]:
-        batch = next(batch for batch in self.batches(columns) if row < batch.stop)
-        return [text[row - batch.start] for text in batch.text(columns)]
+        block = next(block for block in self.blocks if row < block.stop)
+        return [text[row - block.start] for text in block.text(columns)]
 
-    def drop_missing(self, columns: Sequence[int]) -> None:
-        """Under --drop-missing, hide the rows that lack any of these columns from every later pass."""
-        if not self.options.drop_missing:
-            return
-        if not columns:
-            raise Error("--drop-missing has nothing to do here (a missing stratum is kept). Leave it out.")
 
-        def lacking(batch: Batch) -> Array:
-            missing = [self.spelling.is_missing(text).to_numpy() for text in batch.text(columns)]
-            return batch.start + np.flatnonzero(np.any(missing, axis=0))
+@dataclass(frozen=True)
+class _Task:
+    piece: Piece
+    width: int
+    folder_values: Sequence[str | None]
+    needed: Sequence[int]
+    spelling: Spelling
 
-        dropped = np.concatenate(list(self.map(lacking, columns)))
-        names = listed([self.names[column] for column in dict.fromkeys(columns)])
-        if len(dropped) == self.rows:
-            raise Error(f"{self.name}: every row lacks a value in {names}. Check the columns and --na.")
-        self._rows, self._dropped = self.rows - len(dropped), dropped
-        note(f"{self.name}: dropped {counted(len(dropped), 'row')} with a missing value in {names}")
+    def visit(self, chunk: Chunk, work: Work[R]) -> tuple[Block, R | None]:
+        """The block, and the result of the work unless it has no rows."""
+        block = Block(chunk, self.width, self.folder_values)
+        if self.needed and block.rows:
+            block = block.without_missing(self.needed, self.spelling)
+        return block, work(block) if block.rows else None
+
+
+_Attempt = tuple[_Task, Block | None, object]
+
+
+def _attempt(work: Work[R], task: _Task) -> _Attempt:
+    try:
+        if chunk := task.piece.attempt():
+            return task, *task.visit(chunk, work)
+    except Error:
+        pass  # it is raised again, with the right line, when the piece is read in sequence
+    return task, None, None
+
+
+def _nothing(block: Block) -> None:
+    pass
+
+
+def _stored(file: File, columns: Iterable[int]) -> list[int]:
+    return sorted({column for column in columns if column < len(file.names)})
 
 
 def _loosely(name: str) -> str:
     return unicodedata.normalize("NFC", as_typed(name)).strip().casefold()
-
-
-def _check_alike(
-    first: TextFile | ParquetFile, other: TextFile | ParquetFile, first_keys: list[str], other_keys: list[str]
-) -> None:
-    pair = f"{first.source.name} and {other.source.name}"
-    if type(first) is not type(other):
-        raise Error(f"{pair} mix CSV and Parquet. Convert one: sampkit sample FILE -p 100% -o NEW.parquet")
-    ours, theirs = first.names + first_keys, other.names + other_keys
-    if ours != theirs:
-        odd = sorted(set(ours) ^ set(theirs))
-        how = f"only one has {listed(odd)}" if odd else "their order or number differs"
-        raise Error(f"{pair} have different columns: {how}. Give them one header, or run them separately.")
-    if isinstance(first, ParquetFile) and isinstance(other, ParquetFile):
-        for left, right in zip(first.schema, other.schema):
-            if left.type != right.type:
-                raise Error(
-                    f"{pair} have different columns: {quoted(left.name)} is {left.type} in one and {right.type} in "
-                    "the other. Write them with one schema, or run them separately."
-                )

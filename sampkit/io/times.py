@@ -1,16 +1,10 @@
 """Dates and times in any spelling that their column makes unambiguous."""
 
 import re
-from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
-from sampkit.core.labels import Times, recode
-from sampkit.io.fields import LabelField
-from sampkit.io.values import value_of
 
 _CLOCK = (
     r"(?i)^(?<date>.*?)(?:(?:T|,?\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
@@ -27,7 +21,6 @@ _CERTAIN = (
     (r"\d\d? [a-z]{3} \d\d", "%d %b %y"),
     (r"[a-z]{3} \d\d? \d\d", "%b %d %y"),
 )
-_RUN_TOGETHER = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(19|20)\d\d$"
 _LONG, _SHORT = r"\d\d? \d\d? \d{4}", r"\d\d? \d\d? \d\d"
 _READINGS = (
     ((_LONG, "%d %m %Y"), (_SHORT, "%d %m %y")),
@@ -69,15 +62,15 @@ def _parse_days(spelt: pl.Series) -> pl.Series:
     certain = read(_CERTAIN)
     readings = sorted((certain.fill_null(read(reading)) for reading in _READINGS), key=pl.Series.null_count)
     days = spelt.replace_strict(distinct, readings[0], default=None)
-    _refuse(days.is_null() & spelt.is_not_null(), "which is not a date or a number. Correct it, or add --time-format")
+    _refuse(days.is_null() & spelt.is_not_null(), "which is not a date or a number. Correct it, or add `time_format`")
     mark = next((mark for mark in "-./" if mark in distinct[0]), " ")
     year = "%Y" if re.search(r"\d{4}", distinct[0]) else "%y"
-    examples = f"'%d{mark}%m{mark}{year}' or '%m{mark}%d{mark}{year}'"
+    examples = f"`time_format='%d{mark}%m{mark}{year}'` or '%m{mark}%d{mark}{year}'"
     for rival in readings[1:]:
         if not rival.null_count():
             _refuse(
                 spelt.is_in(distinct.filter(rival != readings[0]).implode()),
-                f"which could be day-first or month-first. Say which, as in --time-format {examples}",
+                f"which could be day-first or month-first. Say which, as in {examples}",
             )
     return days
 
@@ -88,8 +81,8 @@ def parse_dates(text: pl.Series, pattern: str | None = None) -> pl.Series:
         try:
             moments = text.str.to_datetime(pattern, time_unit="us", strict=False).cast(pl.Int64)
         except pl.exceptions.PolarsError as error:
-            raise Error(f"--time-format: {str(error).splitlines()[0]}. An example: '%d/%m/%Y %H:%M'.") from None
-        _refuse(moments.is_null() & text.is_not_null(), f"which does not fit --time-format {quoted(pattern)}")
+            raise Error(f"`time_format`: {str(error).splitlines()[0]}. An example: '%d/%m/%Y %H:%M'.") from None
+        _refuse(moments.is_null() & text.is_not_null(), f"which does not fit `time_format={quoted(pattern)}`")
         return moments
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
 
@@ -106,37 +99,3 @@ def parse_dates(text: pl.Series, pattern: str | None = None) -> pl.Series:
     seconds = (hour * 60 + number("minute") - zone.fill_null(0)) * 60 + number("second")
     micros = parts["fraction"].str.slice(0, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
     return _parse_days(parts["date"]) + seconds * 1_000_000 + micros
-
-
-def instants_of(fields: Sequence[LabelField], pattern: str | None) -> tuple[list[Array], bool]:
-    """The time of each label of these columns, read as one, and whether they are dates rather than plain numbers."""
-    names = pl.concat([field.labels.names for field in fields])
-    ends = np.cumsum([len(field.labels) for field in fields])
-    numbers = value_of(names)
-    compact_dates = names.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$").all()
-    if pattern == "number":
-        for field in fields:
-            field.refuse_spoilt_numbers(always=True)
-    elif not pattern and not compact_dates and names.str.contains(_RUN_TOGETHER).all():
-        raise Error(
-            f"{fields[0].table.name}: column {quoted(fields[0].name)} holds {quoted(names[0])}, which may be a date. "
-            "Say how to read it: --time-format '%d%m%Y', '%m%d%Y' or number."
-        )
-    if pattern == "number" or (numbers.is_finite().sum() == len(names) and not pattern and not compact_dates):
-        whole = names.cast(pl.Int64, strict=False)  # nanosecond counts do not fit a float
-        return np.split((numbers if whole.null_count() else whole).to_numpy(), ends[:-1]), False
-    try:
-        return np.split(parse_dates(names, pattern).to_numpy(), ends[:-1]), True
-    except TimeError as error:
-        which = int(np.searchsorted(ends, error.index, "right"))
-        field, cell = fields[which], names[error.index]
-        if not pattern and (numbers.count() > len(names) / 2 or re.fullmatch(r"\d+,\d+", cell)):
-            field.refuse_spoilt_numbers()
-        place = field.table.place(int(np.argmax(field.labels.codes == error.index - ends[which] + len(field.labels))))
-        raise Error(f"{place}: column {quoted(field.name)} holds {quoted(cell)}, {error.problem}.") from None
-
-
-def read_times(field: LabelField, pattern: str | None) -> Times:
-    (instants,), dated = instants_of([field], pattern)
-    distinct, ranks = np.unique(instants, return_inverse=True)
-    return Times(recode(field.labels.codes, ranks), distinct, dated)

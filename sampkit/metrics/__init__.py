@@ -1,1 +1,1 @@
-"""Metrics, statistics and their intervals. They see arrays, never files."""
+"""Metrics and statistics, a module per family. They see arrays, never files."""

@@ -4,40 +4,82 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sampkit.core.arrays import Array
-from sampkit.core.errors import Undefined
+from sampkit.core.arrays import Array, divide, dot
+from sampkit.metrics.metric import (
+    NEITHER,
+    POSITIVE,
+    SHARE,
+    Metric,
+    Rows,
+    Summaries,
+)
+from sampkit.metrics.summaries import Contributions, Summary, Tally, Term, ratio, tally
 
 _LEAST_SHARE = 1e-4  # an empty bin would make PSI infinite
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Rows per distinct value in the reference and in the other file. Missing is the last value."""
+@dataclass(frozen=True, eq=False)
+class Distributions(Rows):
+    """A row for each distinct value in each file, which its weight counts."""
 
-    reference: Array
-    other: Array
-    numbers: Array | None  # the values, ascending, if they are numbers
+    file: Array  # 0 for the reference, 1 for the other
+    value: Array  # its rank; missing is -1
+    bin: Array  # for PSI
+    bins: int
 
-    def metrics(self) -> tuple[str, str]:
-        return ("tvd", "psi") if self.numbers is None else ("ks", "psi")
 
-    def ks(self) -> float:
-        reference, other = np.cumsum(self.reference[:-1]), np.cumsum(self.other[:-1])
-        if not reference[-1] or not other[-1]:
-            raise Undefined("one file has no numbers in this column")
-        return float(np.abs(reference / reference[-1] - other / other[-1]).max())
+def distributions(reference: Array, other: Array, numeric: bool) -> tuple[Distributions, Array]:
+    """The rows and their counts, from each file's rows per distinct value. Missing is the last value."""
+    values = np.append(np.arange(len(reference) - 1), -1)
+    bins = _decile_bins(reference) if numeric else np.arange(len(reference))
+    counts = np.concatenate([reference, other])
+    rows = Distributions(np.repeat([0, 1], len(values)), np.tile(values, 2), np.tile(bins, 2), int(bins.max()) + 1)
+    return rows, counts
 
-    def tvd(self) -> float:
-        return float(np.abs(self.reference / self.reference.sum() - self.other / self.other.sum()).sum() / 2)
 
-    def psi(self) -> float:
-        bins = np.arange(len(self.reference))
-        if self.numbers is not None:
-            # Cut after each value at which the reference reaches a decile.
-            running = np.cumsum(self.reference[:-1])
-            cuts = np.searchsorted(running * 10, running[-1] * np.arange(1, 10))
-            # A value that fills a decile by itself gets its own bin, or it would hide all that lie below it.
-            cuts = np.union1d(cuts, cuts[self.reference[cuts] * 10 >= running[-1]] - 1)
-            bins = np.append(np.searchsorted(cuts, bins[:-1]), len(cuts) + 1)
-        expected, seen = ((np.bincount(bins, n) / n.sum()).clip(_LEAST_SHARE) for n in (self.reference, self.other))
-        return float(((seen - expected) * np.log(seen / expected)).sum())
+def _decile_bins(reference: Array) -> Array:
+    # Cut after each value at which the reference reaches a decile.
+    running = np.cumsum(reference[:-1])
+    cuts = np.searchsorted(running * 10, running[-1] * np.arange(1, 10))
+    # A value that fills a decile by itself gets its own bin, or it would hide all that lie below it.
+    cuts = np.union1d(cuts, cuts[reference[cuts] * 10 >= running[-1]] - 1)
+    return np.append(np.searchsorted(cuts, np.arange(len(running))), len(cuts) + 1)
+
+
+def by_bin(rows: Distributions) -> Contributions[Summary]:
+    return Contributions(Summary(np.zeros((2, rows.bins))), len(rows), [Term(rows.file * rows.bins + rows.bin)])
+
+
+def by_value(rows: Distributions) -> Contributions[Tally]:
+    """Missing values count for nothing."""
+    found = tally(Tally, rows.value, rows.file)
+    return Contributions(found.blank, len(rows), [Term(found.terms[0].places, np.asarray(rows.value >= 0, float))])
+
+
+def _shares(summaries: Summaries) -> Array:
+    totals = summaries.of(by_bin).totals
+    return divide(totals, totals.sum(axis=-1, keepdims=True))
+
+
+def _ks(summaries: Summaries) -> Array:
+    running = np.cumsum(summaries.of(by_value).totals, axis=-1)
+    reference, other = (
+        ratio(running[..., file, :], running[..., file, -1:], "one file has no numbers in this column")
+        for file in (0, 1)
+    )
+    return np.asarray(np.abs(reference - other).max(axis=-1))
+
+
+def _tvd(summaries: Summaries) -> Array:
+    return np.asarray(np.abs(np.diff(_shares(summaries), axis=-2)).sum(axis=(-2, -1)) / 2)
+
+
+def _psi(summaries: Summaries) -> Array:
+    shares = _shares(summaries).clip(_LEAST_SHARE)
+    expected, seen = shares[..., 0, :], shares[..., 1, :]
+    return dot(seen - expected, np.log(seen / expected))
+
+
+KS = Metric("ks", Distributions, NEITHER, SHARE, "Largest gap between the cumulative distributions", _ks)
+TVD = Metric("tvd", Distributions, NEITHER, SHARE, "Half the summed differences in share", _tvd)
+PSI = Metric("psi", Distributions, NEITHER, POSITIVE, "Population stability index", _psi)

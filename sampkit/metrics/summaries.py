@@ -1,97 +1,177 @@
-"""Weighted summaries of rows. Metrics read only these, and the summaries of shards merge into that of the whole.
+"""Weighted summaries of rows. Metrics read only these.
 
-Each `weigh_*` does the work that does not depend on weights, such as sorting, once. A resample is one more call of
-the function that it returns.
+A summary is an array of totals to which each row adds, in proportion to its weight. So the summaries of shards merge,
+and a resample is the same sum under other weights. `totals` may have a leading axis, with an entry for each resample:
+a metric that is written with `...` indexing then gives all their values at once.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, dot
+from sampkit.core.arrays import Array, divide, dot
+from sampkit.core.errors import Undefined
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    totals: Array
+
+    def merge(self, later: Self) -> Self:
+        return replace(self, totals=self.totals + later.totals)
+
+
+S = TypeVar("S", bound=Summary)
+
+
+class Term(NamedTuple):
+    """Each row adds its weight times its amount to one of the totals."""
+
+    places: Array | int  # in the flattened totals: one for each row, or one for all
+    amounts: Array | None = None  # None is 1 for every row
 
 
 @dataclass(frozen=True)
-class Moments:
-    weight: float
-    mean: float
-    squares: float  # about the mean
+class Contributions(Generic[S]):
+    """What each row adds to a summary. Work that does not depend on the weights, such as sorting, is done by now."""
 
-    def about(self, centre: float) -> float:
-        return self.squares + self.weight * (self.mean - centre) ** 2
+    blank: S
+    rows: int
+    terms: Sequence[Term]
+
+    def summary(self, weights: Array | None) -> S:
+        totals = np.zeros(self.blank.totals.size)
+        for places, amounts in self.terms:
+            if isinstance(places, np.ndarray):
+                totals += np.bincount(places, weighted(amounts, weights), len(totals))
+            elif amounts is not None and weights is not None:
+                totals[places] += dot(amounts, weights)
+            else:
+                each = weighted(amounts, weights)
+                totals[places] += self.rows if each is None else each.sum()
+        return replace(self.blank, totals=totals.reshape(self.blank.totals.shape))
 
 
-@dataclass(frozen=True)
-class Tally:
-    """Weight per distinct value, ascending, in each of some columns (such as classes). A weight may be 0."""
+def weighted(amounts: Array | None, weights: Array | None) -> Array | None:
+    if amounts is None or weights is None:
+        return weights if amounts is None else amounts
+    return np.asarray(amounts * weights)
+
+
+def merge_all(parts: Sequence[S]) -> S:
+    """In pairs, so that large summaries are merged only a few times."""
+    if len(parts) == 1:
+        return parts[0]
+    middle = len(parts) // 2
+    return merge_all(parts[:middle]).merge(merge_all(parts[middle:]))
+
+
+def ratio(top: Array, bottom: Array, if_zero: str) -> Array:
+    """A divisor of 0 is `Undefined` for a table, and NaN for some of many resamples."""
+    if not np.any(bottom):
+        raise Undefined(if_zero)
+    return divide(top, bottom)
+
+
+class Sums(Summary):
+    """The total weight, then the weighted sum of each of some columns."""
+
+    @property
+    def weight(self) -> Array:
+        return self.totals[..., 0]
+
+    def total(self, column: int = 0) -> Array:
+        return self.totals[..., 1 + column]
+
+    def mean(self, if_not_finite: str = "the numbers are too large") -> Array:
+        if not np.isfinite(self.total()).any():
+            raise Undefined(if_not_finite)
+        return divide(self.total(), self.weight)
+
+
+def sums(*columns: Array) -> Contributions[Sums]:
+    terms = [Term(0), *(Term(place, column) for place, column in enumerate(columns, 1))]
+    return Contributions(Sums(np.zeros(len(terms))), len(columns[0]), terms)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Summary):
+    """Sums of the products of (1, x, y...), each column measured from an origin near its middle to keep its digits."""
+
+    origins: Array
+
+    @property
+    def weight(self) -> Array:
+        return self.totals[..., 0, 0]
+
+    def mean(self, column: int = 0) -> Array:
+        return np.asarray(self.origins[column] + divide(self.totals[..., 0, 1 + column], self.weight))
+
+    def products(self, one: int, other: int) -> Array:
+        """The sum of the products of two columns about their means; `one` is not after `other`."""
+        first, second = self.totals[..., 0, 1 + one], self.totals[..., 0, 1 + other]
+        return np.asarray(self.totals[..., 1 + one, 1 + other] - divide(first * second, self.weight))
+
+    def squares(self, column: int = 0) -> Array:
+        """About the mean. What rounding alone could have left is 0."""
+        squares = self.products(column, column)
+        return np.where(squares <= 1e-13 * self.totals[..., 1 + column, 1 + column], 0, squares)
+
+    def merge(self, later: Self) -> Self:
+        shift = np.eye(len(self.origins) + 1)
+        shift[1:, 0] = later.origins - self.origins
+        symmetric = later.totals + np.triu(later.totals, 1).T
+        return replace(self, totals=self.totals + np.triu(np.einsum("ai,ij,bj->ab", shift, symmetric, shift)))
+
+
+def moments(*columns: Array) -> Contributions[Moments]:
+    origins = np.array([np.median(column[:: len(column) // 256 + 1]) for column in columns])
+    factors = [None, *(column - origin for column, origin in zip(columns, origins))]
+    size = len(factors)
+    pairs = combinations_with_replacement(range(size), 2)
+    terms = [Term(one * size + other, weighted(factors[one], factors[other])) for one, other in pairs]
+    return Contributions(Moments(np.zeros((size, size)), origins), len(columns[0]), terms)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally(Summary):
+    """The weight at each distinct value, ascending, with a row for each of some classes."""
 
     values: Array
-    weights: Array
 
-    def median(self) -> float:
-        """Where half the weight ends exactly between two values, their mean."""
-        running = np.cumsum(self.weights[0])
-        half = running[-1] / 2
-        return float(self.values[np.searchsorted(running, [half * (1 - 1e-13), half * (1 + 1e-13)])].mean())
+    def merge(self, later: Self) -> Self:
+        values = np.concatenate([self.values, later.values])
+        order = np.argsort(values, kind="stable")  # two sorted runs, so this takes linear time
+        values = values[order]
+        is_new = np.append(True, values[1:] != values[:-1])
+        places = np.empty(len(values), np.intp)
+        places[order] = np.cumsum(is_new) - 1
+        totals = np.zeros((len(self.totals), np.count_nonzero(is_new)))
+        for total, earlier_row, later_row in zip(totals, self.totals, later.totals):
+            total[places[: len(self.values)]] = earlier_row
+            total[places[len(self.values) :]] += later_row
+        return replace(self, totals=totals, values=values[is_new])
 
-    def largest(self) -> float:
-        return float(self.values[np.flatnonzero(self.weights[0])[-1]])
+    def running(self) -> Array:
+        return np.cumsum(self.totals[..., 0, :], axis=-1)
 
-
-def weigh_moments(values: Array) -> Callable[[Array], Moments]:
-    def weigh(weights: Array) -> Moments:
-        weight = float(weights.sum())
-        if not weight:
-            return Moments(0, 0, 0)
-        origin = float(values[np.argmax(weights > 0)])  # from here, a constant has exactly no spread
-        centred = values - origin
-        shift = dot(centred, weights) / weight
-        centred -= shift
-        return Moments(weight, origin + shift, dot(centred * centred, weights))
-
-    return weigh
+    def value_past(self, running: Array, weight: Array) -> Array:
+        """The first value at which the running weight exceeds this; else the last that has any."""
+        limit = np.minimum(weight, np.nextafter(running[..., -1], 0))
+        places = (running <= limit[..., None]).sum(axis=-1)
+        return np.where(running[..., -1] > 0, self.values.take(places, mode="clip"), np.nan)
 
 
-def weigh_sum(values: Array) -> Callable[[Array], Array]:
-    """The weighted sum, the total weight, and the weight of rows whose value is not finite."""
-    unusable = np.flatnonzero(~np.isfinite(values))
-    usable = np.nan_to_num(values, posinf=0, neginf=0) if len(unusable) else values
-    return lambda weights: np.array([dot(usable, weights), weights.sum(), weights[unusable].sum()])
+T = TypeVar("T", bound=Tally)
 
 
-def weigh_cells(rows: Array, columns: Array, shape: tuple[int, int]) -> Callable[[Array], Array]:
-    cells = rows.astype(np.int64) * shape[1] + columns
-    return lambda weights: np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
-
-
-def weigh_tally(values: Array, classes: Array | None = None) -> Callable[[Array], Tally]:
+def tally(kind: type[T], values: Array, classes: Array | None = None) -> Contributions[T]:
     """`classes`, if given, are 0 or 1."""
-    distinct, index = np.unique(values, return_inverse=True)
-    if classes is None:
-        return lambda weights: Tally(distinct, np.bincount(index, weights, len(distinct))[None])
-    weigh = weigh_cells(classes, index, (2, len(distinct)))
-    return lambda weights: Tally(distinct, weigh(weights))
-
-
-def merge(parts: Sequence[Any]) -> Any:
-    first = parts[0]
-    if len(parts) == 1:
-        return first
-    if isinstance(first, Moments):
-        parts = [part for part in parts if part.weight] or [first]
-        weight, origin = sum(part.weight for part in parts), parts[0].mean
-        mean = origin + sum(part.weight * (part.mean - origin) for part in parts) / (weight or 1)
-        return Moments(weight, mean, sum(part.about(mean) for part in parts))
-    if isinstance(first, Tally):
-        values = np.concatenate([part.values for part in parts])
-        values.sort()
-        values = values[np.append(True, values[1:] != values[:-1])]
-        weights = np.zeros((len(first.weights), len(values)))
-        for part in parts:
-            places = np.searchsorted(values, part.values)
-            for total, column in zip(weights, part.weights):
-                np.add.at(total, places, column)
-        return Tally(values, weights)
-    return sum(parts)
+    distinct, places = np.unique(values, return_inverse=True)
+    if classes is not None:
+        places += classes.astype(np.intp) * len(distinct)
+    blank = kind(np.zeros((1 if classes is None else 2, len(distinct))), distinct)
+    return Contributions(blank, len(values), [Term(places)])

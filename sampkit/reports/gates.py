@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sampkit.core.errors import Error, quoted, suggestion
-from sampkit.core.report import Figure
+from sampkit.core.estimates import Estimate
 
 _TESTS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
 _RULE = re.compile(
@@ -32,7 +32,7 @@ class Rule:
             _TESTS[self.test](self.limit if abs(value - self.limit) <= 1e-13 * abs(value) else value, self.limit)
         )
 
-    def covers(self, figure: Figure) -> bool:
+    def covers(self, figure: Estimate) -> bool:
         whole = figure.metric.lower() == f"{self.metric}[{self.label}]".lower()  # brackets in a column's name
         return whole or (figure.metric.lower() == self.metric.lower() and self.label in (None, figure.label))
 
@@ -43,24 +43,24 @@ def parse_rules(texts: Sequence[str], intervals: bool, errors: bool = False) -> 
     for text in texts:
         if not (match := _RULE.fullmatch(text)):
             raise Error(
-                f"--require: {quoted(text)} is not a comparison with a number. Write it in quotes, like "
+                f"`require`: {quoted(text)} is not a comparison with a number. Write it in quotes, like "
                 "'roc_auc>=0.8': without them the shell takes > for a redirection."
             )
         field = match["field"] or "value"
         if field != "value" and not (intervals or (errors and field == "se")):
-            raise Error(f"--require: {quoted(text)} needs an interval. In score, add --ci.")
+            raise Error(f"`require`: {quoted(text)} needs an interval. Add `ci=True`.")
         limit = float(match["limit"]) / (100 if match["percent"] else 1)
         rules.append(Rule(text.strip(), match["metric"], match["label"], field, match["test"], limit))
     return rules
 
 
-def failures(rules: Sequence[Rule], figures: Sequence[Figure]) -> list[str]:
+def failures(rules: Sequence[Rule], figures: Sequence[Estimate]) -> list[str]:
     failed = []
     for rule in rules:
         covered = [figure for figure in figures if rule.covers(figure)]
         if not covered:
             known = suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
-            raise Error(f"--require: nothing in this report matches {quoted(rule.text)}. {known}")
+            raise Error(f"`require`: nothing in this report matches {quoted(rule.text)}. {known}")
         for figure in covered:
             if not rule.holds(value := getattr(figure, rule.field)):
                 reason = f" ({'; '.join(figure.notes)})" if figure.notes else ""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from sampkit.core.errors import Error
-from sampkit.core.notes import note, printable
-from sampkit.core.report import Chart, Matrix
+from sampkit.core.log import note, printable
+from sampkit.reports.charts import Chart, Matrix
 
 MOST_PANELS = 24
 _MOST_POINTS = 4000
@@ -30,9 +30,9 @@ _STYLE: Any = {
 def plot_format(path: str) -> str:
     format = Path(path).suffix.lower()[1:]
     if format not in _METADATA:
-        raise Error(f"--plot: cannot draw {path}. End the name in .png, .svg or .pdf.")
+        raise Error(f"`plot`: cannot draw {path}. End the name in .png, .svg or .pdf.")
     if not find_spec("matplotlib"):
-        raise Error('--plot needs matplotlib, the plot extra. Run pip install ".[plot]" in a clone of sampkit.')
+        raise Error('`plot` needs matplotlib, the plot extra. Run pip install ".[plot]" in a clone of sampkit.')
     return format
 
 
@@ -41,9 +41,9 @@ def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
     from matplotlib.figure import Figure
 
     if not charts:
-        raise Error("--plot has nothing to draw: every figure is undefined. Run without it to see why.")
+        raise Error("`plot` has nothing to draw: every figure is undefined. Run without it to see why.")
     if len(charts) > MOST_PANELS:
-        note(f"--plot shows the first {MOST_PANELS} of {len(charts)} panels")
+        note(f"`plot` shows the first {MOST_PANELS} of {len(charts)} panels")
     charts = charts[:MOST_PANELS]
     across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
     down, image = math.ceil(len(charts) / across), io.BytesIO()
@@ -53,7 +53,10 @@ def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
         for index, chart in enumerate(charts, 1):
             axes = figure.add_subplot(down, across, index)
             axes.set_title(_label(chart.title, 48), fontsize=11)
-            _matrix(axes, chart) if isinstance(chart, Matrix) else _chart(axes, chart)
+            if isinstance(chart, Matrix):
+                _matrix(axes, chart)
+            else:
+                _chart(axes, chart)
         figure.savefig(image, format=format, dpi=110, metadata=_METADATA[format])
     return image.getvalue()
 
@@ -83,7 +86,7 @@ def _chart(axes: Any, chart: Chart) -> None:
         axes.set_xticks(range(len(chart.ticks)), [_label(tick, 20) for tick in chart.ticks], **slanted)
     axes.set(xlabel=_label(chart.axes[0]), ylabel=_label(chart.axes[1]))
     if len(handles) > _MOST_LEGEND_LINES:
-        return note(f"--plot: more than {_MOST_LEGEND_LINES} lines, so there is no legend")
+        return note(f"`plot`: more than {_MOST_LEGEND_LINES} lines, so there is no legend")
     # The space keeps a name that starts with an underscore in the legend.
     axes.legend(handles, [" " + _label(name) for name in (*chart.series, *chart.guides)], fontsize=8, frameon=False)
 
@@ -94,7 +97,7 @@ def _matrix(axes: Any, matrix: Matrix) -> None:
     axes.set(xlabel="predicted", ylabel="truth")
     if len(matrix.classes) <= 15:
         names = [_label(name, 16) for name in matrix.classes]
-        axes.set_xticks(range(len(names)), names, rotation=35 * (sum(map(len, names)) > 30))
+        axes.set_xticks(range(len(names)), names, rotation=35 if sum(map(len, names)) > 30 else 0)
         axes.set_yticks(range(len(names)), names)
         for (row, column), count in np.ndenumerate(matrix.counts):
             colour = "white" if shares[row, column] > 0.6 else "black"

@@ -1,39 +1,48 @@
-"""A report as CSV, JSON, Markdown or a terminal table."""
+"""A report as CSV, JSON, Markdown, HTML or a terminal table."""
 
 import io
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from html import escape
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from sampkit.core.errors import Error
-from sampkit.core.notes import printable
-from sampkit.core.report import Report
-from sampkit.options import Reporting
+from sampkit.core.log import printable
 from sampkit.reports.sheets import Sheet, sheets
 
-_BY_SUFFIX = {".csv": "csv", ".json": "json", ".md": "markdown", ".markdown": "markdown", ".txt": "table"}
+if TYPE_CHECKING:
+    from sampkit.reports.report import Report
 
 
-def report_format(options: Reporting, on_terminal: bool) -> str:
-    suffix = Path(options.output or "").suffix.lower()
-    if options.format or suffix in _BY_SUFFIX:
-        return options.format or _BY_SUFFIX[suffix]
-    if suffix:
-        raise Error(f"-o: cannot tell a report's format from {suffix}. Use .csv, .json, .md or .txt, or --format.")
-    return "table" if on_terminal else "csv"
-
-
-def render(report: Report, format: str, terminal_width: int | None = None) -> str:
+def render(report: "Report", format: str, terminal_width: int | None = None) -> str:
     if format == "csv":
-        return report.frame().with_columns(pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0")).write_csv()
+        return report.frame.with_columns(pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0")).write_csv()
     if format == "json":
-        return report.frame().write_json() + "\n"
+        return report.frame.write_json() + "\n"
     if format == "markdown":
         failures = [f"**Failed:** {_escaped(failure)}" for failure in report.failures]
         return "\n\n".join([*failures, *map(_markdown, sheets(report))]) + "\n"
+    if format == "html":
+        failures = [f"<p><strong>Failed:</strong> {_as_html(failure)}</p>" for failure in report.failures]
+        return "\n".join([*failures, *map(_html, sheets(report))])
     return _terminal(report, terminal_width)
+
+
+def _as_html(text: str) -> str:
+    # A notebook would set the text between two dollar signs as mathematics, unless each stands in its own element.
+    return escape(printable(text)).replace("$", "<span>$</span>")
+
+
+def _html(sheet: Sheet) -> str:
+    lines = ["<table>"]
+    if sheet.title:
+        lines.append(f"<caption>{_as_html(sheet.title)}</caption>")
+    lines.append("<tr>" + "".join(f"<th>{_as_html(name)}</th>" for name in sheet.header) + "</tr>")
+    for row in sheet.rows:
+        cells = (f"<strong>{_as_html(cell.text)}</strong>" if cell.best else _as_html(cell.text) for cell in row)
+        lines.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
+    return "\n".join([*lines, "</table>", *(f"<p>{_as_html(note)}</p>" for note in sheet.notes)])
 
 
 def _escaped(text: str) -> str:
@@ -54,7 +63,7 @@ def _pages(sheet: Sheet, width: int) -> Iterator[list[int]]:
     widths = [
         max(min(len(name), 24), *(len(row[i].text) for row in sheet.rows)) + 2 for i, name in enumerate(sheet.header)
     ]
-    marks = 2 * any(cell.best for row in sheet.rows for cell in row)
+    marks = 2 if any(cell.best for row in sheet.rows for cell in row) else 0
     page = [0]
     for column in range(1, len(widths)):
         if len(page) > 1 and sum(widths[i] + marks for i in [*page, column]) - marks - 2 > width:
@@ -64,14 +73,16 @@ def _pages(sheet: Sheet, width: int) -> Iterator[list[int]]:
     yield page
 
 
-def _terminal(report: Report, terminal_width: int | None) -> str:
+def _terminal(report: "Report", terminal_width: int | None) -> str:
     from rich.box import Box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     text, ruled = io.StringIO(), Box("    \n    \n ── \n" + "    \n" * 5)
-    console = Console(file=text, width=terminal_width or 80, force_terminal=terminal_width is not None)
+    console = Console(
+        file=text, width=terminal_width or 80, force_terminal=terminal_width is not None, force_jupyter=False
+    )
     for sheet in sheets(report):
         marked = any(cell.best for row in sheet.rows for cell in row)
         if sheet.title:
@@ -82,8 +93,8 @@ def _terminal(report: Report, terminal_width: int | None) -> str:
                 name = Text(printable(sheet.header[column]))
                 table.add_column(name, justify="right" if column and name.plain.strip() else "left", overflow="fold")
             for row in sheet.rows:
-                cells = [row[column] for column in page]
-                table.add_row(*(Text("* " * c.best + printable(c.text), "bold green" * c.best) for c in cells))
+                cells = [(printable(row[column].text), row[column].best) for column in page]
+                table.add_row(*(Text(f"* {words}", "bold green") if best else Text(words) for words, best in cells))
             console.print(table)
         for note in sheet.notes:
             console.print(Text(printable(note), "dim"))

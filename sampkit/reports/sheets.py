@@ -1,11 +1,16 @@
-"""A report laid out for people: models side by side, the best marked. The terminal and Markdown both draw this."""
+"""A report laid out for people: models side by side, the best marked. Every format for people draws this."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from sampkit.core.report import Figure, Matrix, Report
+from sampkit.core.estimates import Better, Estimate
+from sampkit.reports.charts import Matrix
+
+if TYPE_CHECKING:
+    from sampkit.reports.report import Report
 
 _MOST_CLASSES = 12
 _BAR_WIDTH = 12
@@ -47,14 +52,14 @@ def slice_title(by: Sequence[str], values: Sequence[object]) -> str:
     return ", ".join(f"{name} = {'(missing)' if value is None else value}" for name, value in zip(by, values))
 
 
-def sheets(report: Report) -> Iterator[Sheet]:
+def sheets(report: "Report") -> Iterator[Sheet]:
     if report.table is None:
-        slices: dict[tuple[str | None, ...], list[Figure]] = {}
-        for figure in report.figures:
+        slices: dict[tuple[str | None, ...], list[Estimate]] = {}
+        for figure in report.estimates:
             slices.setdefault(figure.by, []).append(figure)
         for values, figures in slices.items():
             # Only where a figure can be better or worse are there models to compare.
-            lay_out = _side_by_side if any(figure.better for figure in figures) else _one_by_one
+            lay_out = _side_by_side if any(figure.better != Better.NEITHER for figure in figures) else _one_by_one
             yield lay_out(slice_title(report.by, values), figures)
     elif not report.matrices or len(report.matrices[0].classes) > _MOST_CLASSES:
         keys = [*report.by, "model"]
@@ -63,25 +68,25 @@ def sheets(report: Report) -> Iterator[Sheet]:
     yield from (_matrix(matrix) for matrix in report.matrices if len(matrix.classes) <= _MOST_CLASSES)
 
 
-def _estimate(figure: Figure) -> str:
+def _estimate(figure: Estimate) -> str:
     if figure.lower is not None:
         return f"{number(figure.value)} [{number(figure.lower)}, {number(figure.upper)}]"
     return number(figure.value) + ("" if figure.se is None else f" ± {number(figure.se)}")
 
 
-def _name(figure: Figure) -> str:
+def _name(figure: Estimate) -> str:
     return figure.metric if figure.label is None else f"{figure.metric} ({figure.label})"
 
 
-def _one_by_one(title: str, figures: Sequence[Figure]) -> Sheet:
+def _one_by_one(title: str, figures: Sequence[Estimate]) -> Sheet:
     rows = [[Cell(text) for text in (_name(f), f.model or "", _estimate(f), number(f.n))] for f in figures]
     notes = [f"{_name(f)} of {f.model}: {note}" for f in figures for note in f.notes]
     return Sheet(title, ["metric", "of", "value", "n"], rows, notes)
 
 
-def _side_by_side(title: str, figures: Sequence[Figure]) -> Sheet:
+def _side_by_side(title: str, figures: Sequence[Estimate]) -> Sheet:
     models = list(dict.fromkeys(figure.model for figure in figures))
-    lines: dict[str, dict[str | None, Figure]] = {}
+    lines: dict[str, dict[str | None, Estimate]] = {}
     remarks: dict[str, dict[str, list[str | None]]] = {}
     for figure in figures:
         name = _name(figure)
@@ -90,7 +95,7 @@ def _side_by_side(title: str, figures: Sequence[Figure]) -> Sheet:
             remarks.setdefault(remark, {}).setdefault(name, []).append(figure.model)
     rows = []
     for name, line in lines.items():
-        merits = {model: f.value * f.better for model, f in line.items() if f.value is not None}
+        merits = {model: f.value * f.better.value for model, f in line.items() if f.value is not None}
         best = max(merits.values()) if len(set(merits.values())) > 1 else None
         cells = [
             Cell(_estimate(line[m]), best is not None and merits.get(m) == best) if m in line else Cell("")

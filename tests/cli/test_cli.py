@@ -8,7 +8,7 @@ import sys
 import pytest
 from helpers import DATA, ENV, ROOT, put, shell
 
-from sampkit.cli.main import COMMANDS
+from sampkit.cli.commands import COMMANDS
 
 SCRIPTS = {"bash": "sampkit.bash", "zsh": "_sampkit", "fish": "sampkit.fish"}
 

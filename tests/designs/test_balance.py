@@ -54,7 +54,7 @@ def test_weights_are_those_of_scikit_learn(sk):
     assert sk("balance in.csv --target y --method weights").column("weight", float) == pytest.approx([2 / 3] * 3 + [2])
 
 
-def test_case_36_whole_numbers_are_rounded_without_bias(sk):
+def test_whole_numbers_are_rounded_without_bias(sk):
     columns = {"flag": [0, 1], "step": [4, 5], "small": [10, 20], "y": [1, 1]}
     pq.write_table(pa.table({k: pa.array(v + [0] * 2000, pa.uint8()) for k, v in columns.items()}), "in.parquet")
     sk("balance in.parquet --target y --method smote -o out.parquet")
@@ -63,21 +63,21 @@ def test_case_36_whole_numbers_are_rounded_without_bias(sk):
     assert [np.mean(made[name].to_numpy()) for name in ("flag", "step")] == pytest.approx([0.5, 4.5], abs=0.04)
 
 
-def test_case_37_few_minority_rows(sk, refused):
+def test_smote_with_few_minority_rows_lowers_neighbours_or_stops(sk, refused):
     table(x=[1.5, 2, 3, 4, 5, 6, 7, 8], y=[1, 1, 1, 0, 0, 0, 0, 0])
     assert "neighbours lowered to 2" in sk(SMOTE).err
     table(x=[1.5, 2, 3], y=[1, 0, 0])
     refused(SMOTE, "--method up")
 
 
-def test_case_38_bases_and_neighbours(sk):
+def test_every_row_is_a_base_equally_often(sk):
     table(x=np.arange(30) ** 1.5, y=[1] * 10 + [0] * 20)
     assert sorted(int(row["source_row"]) for row in new_rows(sk(SMOTE))) == list(range(10))
     found = nearest(np.array([[4.0], [4], [4], [9]]), np.zeros((4, 0)), 2)
     assert found.tolist() == [[1, 2], [0, 2], [0, 1], [0, 1]]
 
 
-def test_case_39_a_real_table(sk):
+def test_smote_makes_plausible_rows_of_a_real_table(sk):
     random, rows = np.random.default_rng(0), range(120)
     y = [int(i % 6 == 0) for i in rows]
     table(

@@ -5,10 +5,13 @@ import pytest
 from helpers import DATA, read, table
 from scipy import stats
 
-from sampkit.metrics.statistics import estimator
+from sampkit.intervals.reweighing import Reweighing
+from sampkit.metrics.catalog import measures_of
+from sampkit.metrics.models import Model, Subset
+from sampkit.metrics.statistics import statistic
 
 
-def test_case_33(sk):
+def test_a_resample_holds_63_percent_of_the_rows_and_keeps_its_strata(sk):
     table(y=np.arange(50_000))
     assert np.mean(np.array(sk("bootstrap in.csv --counts").column("count", int)) > 0) == pytest.approx(
         0.632, abs=0.006
@@ -37,7 +40,7 @@ def test_moving_blocks(sk):
         assert len(rows) == 25 and (np.diff(rows) > 1).sum() <= 2
 
 
-def test_case_34_degenerate_intervals(sk):
+def test_intervals_of_constant_and_tied_values(sk):
     table(x=[3] * 6)
     figure = sk("bootstrap in.csv --stat mean:x").figure("mean:x")
     assert (figure["lower"], figure["upper"], figure["se"]) == (3, 3, 0)
@@ -80,7 +83,10 @@ def test_intervals_agree_with_scipy(sk, method):
 def test_the_quick_jackknife_equals_leaving_each_row_out(name):
     x, y = np.random.default_rng(3).gamma(2, size=(2, 30)).round(1)
     kind, rows = name.split(":")[0], np.arange(30)
-    quick = estimator(kind, [x, y] if "y" in name else [x], np.ones(30), rows).left_out(rows)
+    metric = statistic(name, kind)
+    models = [Model("x", (metric.needs(x, y if "y" in name else None),))]
+    reweighing = Reweighing(Subset.of(models, None, rows), measures_of(models, [metric]), rows, 30)
+    (quick,) = reweighing.values(1 - np.eye(30))
     assert quick == pytest.approx([ORACLES[name](np.delete(x, row), np.delete(y, row), 0) for row in rows])
 
 

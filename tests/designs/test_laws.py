@@ -100,10 +100,10 @@ def test_attrition(sk):
 
 
 def test_ten_folds_read_the_input_no_more_often_than_a_split(sk, monkeypatch):
-    from sampkit.io.formats.csv.read import TextFile
+    from sampkit.io.formats.csv.read import CsvFile
 
-    passes, blocks = [], TextFile.blocks
-    monkeypatch.setattr(TextFile, "blocks", lambda self: passes.append(self) or blocks(self))
+    passes, in_turn = [], CsvFile.in_turn
+    monkeypatch.setattr(CsvFile, "in_turn", lambda self, *rest: passes.append(self) or in_turn(self, *rest))
     for command in ("split --strata churn -O a", "cv -k 10 --strata churn -O b", "cv -k 10 --time date -O c"):
         sk(f"{command} {DATA}")
     assert list(Counter(passes).values()) == [2, 2, 2]

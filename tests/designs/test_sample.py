@@ -4,30 +4,30 @@ from helpers import ATTRITION, DATA, read, table
 
 
 @pytest.mark.parametrize(("share", "rows", "size"), [("0.07", 100, 7), ("0.29", 100, 29), ("25%", 10, 3)])
-def test_case_8_shares_are_exact(sk, share, rows, size):
+def test_shares_are_exact(sk, share, rows, size):
     table(i=range(rows))
     assert len(sk(f"sample in.csv -p {share}").rows) == len(sk(f"split in.csv --test {share} --only test").rows) == size
 
 
-def test_case_10_weights_that_cannot_be_drawn(refused):
+def test_weights_that_cannot_be_drawn_are_refused(refused):
     table(w=[1, 0, 0], v=[1, -1, 2])
     refused("sample in.csv -n 2 -w w", "weight above 0")
     refused("sample in.csv -n 1 -w v", "line 3", "negative")
 
 
-def test_case_11_more_than_there_is(sk, refused):
+def test_more_rows_than_there_are_need_replacement(sk, refused):
     refused(f"sample {ATTRITION} -n 5000 -o out.csv", "1,470", "--replace")
     assert len(sk(f"sample {ATTRITION} -n 5000 --replace").rows) == 5000
 
 
-def test_case_14_goalkeepers(sk):
+def test_a_small_stratum_gets_its_rounded_quota(sk):
     table(role=["keeper"] * 3 + ["field"] * 17)
     assert all(
         sk(f"sample in.csv -n 5 --strata role --seed {s}").count("role") == {"keeper": 1, "field": 4} for s in range(5)
     )
 
 
-def test_case_18_positions_differ_between_strata(sk):
+def test_positions_differ_between_strata(sk):
     table(s=list("aaaaabbbbbccccc"), position=list(range(5)) * 3)
     picks = [sk(f"sample in.csv --per-stratum 2 --strata s --seed {seed}").column("position") for seed in range(10)]
     assert sum(pick[:2] == pick[2:4] == pick[4:] for pick in picks) <= 1

@@ -8,7 +8,7 @@ from helpers import DATA, read, table
 SEEDS = range(8)
 
 
-def test_case_12_a_sample_and_a_split_by_one_key_are_independent(sk):
+def test_a_sample_and_a_split_by_one_key_are_independent(sk):
     table(id=range(20_000))
     sk("sample in.csv -p 10% --key id -o sample.csv")
     parts = sk("split sample.csv --key id").count("part")
@@ -17,7 +17,7 @@ def test_case_12_a_sample_and_a_split_by_one_key_are_independent(sk):
 
 @pytest.mark.parametrize("again", ["split train.csv", "split train.csv --test 0.25", "split train.csv --test 0.6"])
 @pytest.mark.parametrize("keys", [300, 20_000])
-def test_case_13_a_reused_seed(sk, refused, again, keys):
+def test_a_seed_that_is_reused_on_a_keyed_part_is_refused(sk, refused, again, keys):
     table(id=range(keys))
     sk("split in.csv --key id --only train -o train.csv")
     refused(f"{again} --key id", "same seed", "--seed")
@@ -36,27 +36,27 @@ def test_keys_keep_their_part_through_growth_sorting_and_shards(sk):
     }
 
 
-def test_case_15_rare_and_missing_classes(sk):
+def test_rare_and_missing_classes_are_strata_too(sk):
     table(y=["a"] * 92 + ["b"] * 8)
     assert all(sk(f"split in.csv --test 0.25 --strata y --only test --seed {s}").count("y")["b"] == 2 for s in SEEDS)
     table(i=range(60), y=["a", "b", ""] * 20)
     assert sk("split in.csv --test 0.25 --strata y --only test").count("y") == {"a": 5, "b": 5, "": 5}
 
 
-def test_case_16_an_absent_class_is_named(sk):
+def test_an_absent_class_is_named(sk):
     table(y=list("aaaaabbbbc"))
     result = sk("split in.csv --strata y")
     assert result.count("part") == {"train": 8, "test": 2} and 'absent from test: "c"' in result.err
 
 
-def test_case_17_many_small_strata_in_folds(sk):
+def test_many_small_strata_in_folds(sk):
     table(s=list(range(100)) * 7)
     result = sk("cv in.csv --strata s")
     assert set(result.count("fold").values()) == {140}
     assert len(result.count("s", "fold")) == 500 and set(result.count("s", "fold").values()) == {1, 2}
 
 
-def test_case_19_groups_are_sized_by_rows(sk):
+def test_groups_are_sized_by_rows(sk):
     table(g=["big"] * 16 + list("abcd"))
     assert all(sk(f"split in.csv --group g --only test --seed {s}").column("g") == list("abcd") for s in SEEDS)
     table(g=["big"] * 6 + list("abcdefghijklmn"))
@@ -65,19 +65,19 @@ def test_case_19_groups_are_sized_by_rows(sk):
 
 @pytest.mark.parametrize("days", [[3, 1, 4, 2, 6, 5], [1, 1, 2, 2, 2, 3]])
 @pytest.mark.parametrize("size", ["0.2", "0.5", "0.8"])
-def test_case_20_the_past_trains(sk, days, size):
+def test_the_past_trains(sk, days, size):
     table(day=days)
     rows = sk(f"split in.csv --time day --test {size}").rows
     train, test = ([int(row["day"]) for row in rows if row["part"] == part] for part in ("train", "test"))
     assert max(train) < min(test) and len(rows) == 6
 
 
-def test_case_40_the_column_with_fewest_values_leads(sk):
+def test_the_column_with_fewest_values_leads(sk):
     table(site=np.repeat(range(100), 5), y=[0, 0, 0, 0, 1] * 100)
     assert all(sk(f"split in.csv --strata site,y --only test --seed {s}").count("y")["1"] == 20 for s in SEEDS)
 
 
-def test_case_41_joint_rounding(sk):
+def test_three_parts_are_rounded_jointly(sk):
     table(s=list("aaaabbbccc"))
     for seed in SEEDS:
         result = sk(f"split in.csv --strata s --test 0.1 --valid 0.1 --seed {seed}")

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from helpers import DATA, ENV, files, put, read, shell, table
 
-from sampkit.engine import choose
+from sampkit.api import split
 
 
-def test_case_6_output_onto_an_input(refused):
+def test_output_onto_an_input_is_refused(refused):
     put(text := "a\n1\n2\n3\n4\n5\n", "parts/train.csv")
     os.symlink("parts/train.csv", "soft.csv")
     os.link("parts/train.csv", "hard.csv")
@@ -65,7 +65,7 @@ def test_head_append_and_permissions():
 
 def test_an_input_that_changes_between_passes(refused, monkeypatch):
     table(y=[0, 1] * 10)
-    monkeypatch.setattr(choose, "describe_parts", lambda *_, **__: table(y=[1, 0] * 11))
+    monkeypatch.setattr(split, "describe_parts", lambda *_, **__: table(y=[1, 0] * 11))
     refused("split in.csv --strata y -o out.csv", "changed")
 
 

@@ -9,7 +9,7 @@ from helpers import cells, put, shell, table
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sampkit.io.formats.csv.read import TextFile
+from sampkit.io.formats.csv.read import CsvPiece
 
 ALL = "sample in.csv -p 100%"
 CLEAN = "id,name,score\n1,Ann,0.5\n2,Zoë,1.5\n3,Bob,2\n4,Eve,7\n"
@@ -56,27 +56,27 @@ def test_same_result_as_the_clean_file(sk, form):
 
 
 @pytest.mark.parametrize("to", ["out.csv", "out.tsv", "out.csv.gz", "out.CSV.ZST", "out.parquet"])
-def test_case_1_cells_and_names_are_unchanged(sk, to):
+def test_cells_and_names_are_unchanged(sk, to):
     text = "a,a,,d,e,f\n00501,12345678901234567891,1.10,NA,TRUE,#x\n7,1,2,3, padded ,y\n"
     put(text)
     sk(f"{ALL} -o {to}")
     assert sk(f"sample {to} -p 100% --to csv").out == text
 
 
-def test_case_2_empty_rows_are_counted_and_keep_pandas_numbers(sk):
+def test_empty_rows_are_counted_and_keep_pandas_numbers(sk):
     put("a,b,c\n1,2,3\n\n,,\n4,5,6\n\n")
     result = sk(f"{ALL} --indices")
     assert result.column("row", int) == [0, 2] and "skipped 3 empty rows" in result.err
 
 
-def test_case_3_bare_quotes(sk):
+def test_a_bare_quote_is_text(sk):
     items = ['5" nail' if i in (10, 70_000) else "x" for i in range(100_000)]
     put("k,item\n" + "".join(f"{i % 2},{item}\n" for i, item in enumerate(items)))
     assert sk("split in.csv --strata k").column("item") == items
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_case_4_quoted_crlf_at_every_block_edge(sk, monkeypatch, end):
+def test_quoted_crlf_at_every_block_edge(sk, monkeypatch, end):
     put(end.join(["a,b", "1,x", '2,"p\r\nq"', '3,"r""\n"', "4,y", ""]))
     for size in range(1, 36):
         monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", str(size))
@@ -87,13 +87,13 @@ def test_case_4_quoted_crlf_at_every_block_edge(sk, monkeypatch, end):
     "command", ["split in.csv --strata y", "score in.csv --truth y --prob p", "sample in.csv -n 1 --method head"]
 )
 @pytest.mark.parametrize("row", ["1,0.5", "1,0.5,x,y", "1,0.5,x,", '1,0.5,"x', '1,0.5,"x"y', '1,0.5,"say "hi" ok"'])
-def test_case_5_broken_rows(refused, monkeypatch, command, row):
+def test_a_broken_row_is_named_by_its_line(refused, monkeypatch, command, row):
     monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "500")
     put('y,p,note\n0,0.1,"two\nlines"\n' + "0,0.1,a\n1,0.9,b\n" * 150 + row + "\n0,0.2,c\n")
     refused(f"{command} -o out.csv", "line 304")
 
 
-def test_case_7_names_and_paths_are_literal(sk):
+def test_names_and_paths_are_literal(sk):
     put("x^2,*,^a.*$,[/b],abc\n1,p,q,r,s\n2,p,q,r,s\n", "d[1].csv")
     put("other\n1\n", "d1.csv")
     for name in ("x^2", "*", "^a.*$", "[/b]"):
@@ -202,7 +202,7 @@ def test_an_unclosed_quote_stops_at_the_row_limit(refused):
 
 @pytest.mark.parametrize("form", ["semicolons", "BOM", "CRLF", "no final newline", "all quoted", "title", "gzip"])
 def test_regular_files_stay_on_the_fast_path(sk, monkeypatch, form):
-    monkeypatch.delattr(TextFile, "_repaired_block")
+    monkeypatch.delattr(CsvPiece, "_repaired")
     put(FORMS[form])
     assert len(cells(sk(ALL).out)) == 5
 

@@ -6,8 +6,8 @@ from helpers import table
 from sklearn import metrics as m
 from sklearn.calibration import calibration_curve
 
-from sampkit.metrics import evidence
-from sampkit.metrics.catalog import CATALOG
+from sampkit.metrics import models
+from sampkit.metrics.catalog import catalog
 
 ROWS = 600
 RANDOM = np.random.default_rng(0)
@@ -92,7 +92,7 @@ def test_the_whole_catalog_agrees(sk, task, weighted):
 
 def test_no_metric_lacks_an_oracle():
     covered = {name for task in TASKS for name in globals()[task](WEIGHT)}
-    assert {metric.name for metric in CATALOG} - covered == {"bias2", "variance"}  # see case 32
+    assert {metric.name for metric in catalog()} - covered == {"bias2", "variance"}  # test_score.py has worked values
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -101,7 +101,7 @@ def test_laws(sk, monkeypatch, task):
     table(**COLUMNS, w=counts)
     expected = pytest.approx(all_metrics(sk, task, "-w w"), rel=1e-11)
     with monkeypatch.context() as patch:
-        patch.setattr(evidence, "SHARD_ROWS", 37)
+        patch.setattr(models, "SHARD_ROWS", 37)
         assert all_metrics(sk, task, "-w w") == expected  # merged summaries of shards
     rows = np.random.default_rng(2).permutation(np.repeat(np.arange(ROWS), counts))
     table(**{name: column[rows] for name, column in COLUMNS.items()})

@@ -11,7 +11,7 @@ from scipy.stats import norm
 PROB, PRED = "score in.csv --truth y --prob p", "score in.csv --truth y --pred p"
 
 
-def test_case_21_ties_in_any_order(sk):
+def test_tied_scores_give_the_same_figures_in_any_order(sk):
     for rows in islice(permutations(zip([1, 1, 0, 0, 1, 0], [0.9, 0.5, 0.5, 0.5, 0.2, 0.2])), 0, None, 150):
         table(**dict(zip("yp", zip(*rows))))
         scores, lift = sk(PROB), sk("lift in.csv --truth y --prob p --bins 3")
@@ -25,21 +25,21 @@ def test_case_21_ties_in_any_order(sk):
     assert lift.column("ks", float) == approx([2 / 9, 0, 0])
 
 
-def test_case_22_equal_scores(sk):
+def test_equal_scores_rank_at_chance(sk):
     table(y=[1] + [0] * 9, p=[0.3] * 10)
     assert [sk(PROB).value("average_precision"), sk(PROB).value("roc_auc")] == approx([0.1, 0.5])
     assert sk("lift in.csv --truth y --prob p").column("lift", float) == approx([1] * 10)
 
 
 @pytest.mark.parametrize("labels", [["churn", "stay"], ["1", "2"]])
-def test_case_23_the_positive_class_is_not_guessed(sk, refused, labels):
+def test_the_positive_class_is_not_guessed(sk, refused, labels):
     table(y=labels, p=[0.8, 0.3])
     refused(PROB, *labels, "--positive")
     refused(f"{PROB} --positive other", *labels)
     assert sk(f"{PROB} --positive {labels[0]}").value("roc_auc") == 1
 
 
-def test_case_24_spelling_of_labels(sk, refused):
+def test_class_codes_match_in_any_spelling(sk, refused):
     table(y=[1, 0, 1], p=["1.0", "0.0", "1.000e+00"])
     assert sk(PRED).value("accuracy") == 1
     table(y=["Yes", "No"], p=[1, 0])
@@ -47,25 +47,25 @@ def test_case_24_spelling_of_labels(sk, refused):
 
 
 @pytest.mark.parametrize("positive", ["", "--positive yes", "--positive no"])
-def test_case_25_columns_are_matched_by_name(sk, positive):
+def test_columns_are_matched_by_name(sk, positive):
     table(y=["yes", "no"], p_yes=[0.8, 0.3], p_no=[0.2, 0.7], p_value=[0.5, 0.5])
     assert sk(f"score in.csv --truth y --probs p_{{}} {positive}").value("log_loss") == approx(0.289909, abs=1e-6)
 
 
-def test_case_26_an_undefined_value_fails_its_gate(sk):
+def test_an_undefined_value_fails_its_gate(sk):
     table(y=[1, 1], p=[0.9, 0.4])
     result = sk(f"{PROB} --require 'roc_auc>=0.8'", status=1)
     assert result.value("roc_auc") is None and "no negative" in result.figure("roc_auc")["note"]
     assert "failed: roc_auc>=0.8" in result.err
 
 
-def test_case_27_only_negatives(sk):
+def test_a_table_of_only_negatives_has_a_confusion_matrix(sk):
     table(y=[0] * 3, p=[0] * 3)
     assert sk(PRED).value("tn") == 3 and sk(PRED).value("f1") is None
     assert sk(f"{PRED} --curve confusion").column("count") == ["3", "0", "0", "0"]
 
 
-def test_case_28_a_class_that_is_never_predicted(sk):
+def test_a_class_that_is_never_predicted(sk):
     table(y=list("aabbcc"), p=list("aabbab"))
     result = sk(PRED)
     assert [result.value("precision_macro"), result.value("f1_macro")] == approx([4 / 9, 8 / 15])
@@ -82,37 +82,37 @@ def test_case_28_a_class_that_is_never_predicted(sk):
         ([0.1] * 3, [0.1, 0.2, 0.3], None),
     ],
 )
-def test_case_29_r2(sk, truth, predicted, r2):
+def test_r2_keeps_its_digits_and_may_be_negative_or_undefined(sk, truth, predicted, r2):
     table(y=truth, p=predicted)
     assert sk(f"{PRED} --task regression").value("r2") == r2
 
 
-def test_case_30_large_counts(sk):
+def test_mcc_does_not_overflow_on_large_counts(sk):
     counts = [54_000, 54_000, 6000, 6000]
     table(y=np.repeat([1, 0, 0, 1], counts), p=np.repeat([1, 0, 1, 0], counts))
     assert sk(PRED).value("mcc") == approx(0.8, abs=1e-12)
 
 
 @pytest.mark.parametrize("score", ["NaN", "inf", "-Infinity", "1e999"])
-def test_case_31_scores_that_are_not_finite(refused, score):
+def test_scores_that_are_not_finite_are_refused(refused, score):
     table(y=[1, 0, 1], p=[0.5, score, 0.2])
     refused(PROB, "line 3")
 
 
-def test_case_32_bias_and_variance(sk, refused):
+def test_bias_and_variance_add_up_to_mse(sk, refused):
     table(id=list("AABB"), y=[10, 10, 0, 0], p=[11, 13, -1, 1], other=list("xyxy"))
     result = sk(f"{PRED} --decompose id")
     assert [result.value(name) for name in ("mse", "bias2", "variance")] == [3, 2, 1]
     refused(f"{PRED} --decompose other", "truth differs")
 
 
-def test_case_35_resamples_of_one_class_are_counted(sk):
+def test_resamples_of_one_class_are_counted(sk):
     table(y=[1, 1] + [0] * 18, p=np.linspace(0, 1, 20)[[18, 9, *range(9), *range(10, 18), 19]])
     note = sk(f"{PROB} --ci --metrics roc_auc").figure("roc_auc")["note"]
     assert int(note.split()[0]) == approx(2000 * 0.9**20, abs=50) and "undefined" in note
 
 
-def test_case_42_and_folds(sk):
+def test_one_row_folds_are_pooled_and_others_averaged(sk):
     table(y=[0, 0], p=[1, 3], fold=[1, 2])
     assert sk(f"{PRED} --metrics rmse --fold fold").value("rmse") == approx(math.sqrt(5))
     table(y=[0] * 6, p=[1, 1, 2, 2, 6, 6], fold=[1, 1, 2, 2, 1, 1], repeat=[1, 1, 1, 1, 2, 2])

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.io.values import DRESSED_NUMBER, Spelling, as_text
+from sampkit.io.rules import DRESSED_NUMBER, Spelling
+from sampkit.io.values import as_numbers, as_text, is_missing
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
 _LEAST_RUNNING = 10
@@ -15,7 +16,7 @@ _LEAST_RUNNING = 10
 
 @dataclass
 class Profile:
-    """What has been seen of a column. The profiles of batches merge."""
+    """What has been seen of a column. The profiles of blocks merge."""
 
     known: int = 0  # cells that are not missing
     numbers: int = 0
@@ -27,15 +28,15 @@ class Profile:
     highest: float = -np.inf
     least_decimals: int = 99
     most_decimals: int = 0
-    variety: int = 0  # the most distinct texts in a batch
+    variety: int = 0  # the most distinct texts in a block
     distinct: list[Array] | None = field(default_factory=list)  # values or hashes, for as long as none repeats
 
     @staticmethod
     def of(text: pl.Series, spelling: Spelling, start: int, typed: bool) -> "Profile":
         """`typed` text comes from typed values, and so has decimal points."""
-        numbers = (Spelling(spelling.missing, False, False) if typed else spelling).numbers(text)
+        numbers = as_numbers(text, Spelling(spelling.missing, False, False) if typed else spelling)
         is_number, profile = numbers.is_not_null(), Profile(numbers=numbers.count())
-        is_text = ~is_number & ~spelling.is_missing(text) if numbers.null_count() else ~is_number
+        is_text = ~is_number & ~is_missing(text, spelling) if numbers.null_count() else ~is_number
         words = text.filter(is_text)
         profile.known = profile.numbers + len(words)
         profile.numberlike = profile.numbers + int(words.str.strip_chars().str.contains(DRESSED_NUMBER).sum())

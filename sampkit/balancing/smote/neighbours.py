@@ -5,12 +5,15 @@ and ties go to the earlier row.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from sampkit.core.arrays import Array, in_threads, positions_within, spans, starts_of
+from sampkit.core.arrays import Array, positions_within, spans, starts_of
+from sampkit.core.executor import ordered_map
 
 _TREE_DIMENSIONS = 10
+_TREE_CELLS = 1 << 15
 _BLOCK_CELLS = 1 << 22
 
 Pairs = Iterator[tuple[Array, Array]]
@@ -53,16 +56,21 @@ def _by_tree(numbers: Array, categories: Array, count: int) -> Pairs:
     one_hot = [(column[:, None] == np.arange(column.max() + 1)) * 0.5**0.5 for column in categories.T]
     points = np.hstack([numbers, *one_hot])
     tree = KDTree(points, leafsize=32)
+
+    def propose(asked: int, rows: Array) -> tuple[Array, Array, Array]:
+        """The pairs that are settled, and the rows that may have more neighbours at their last distance."""
+        distances, found = tree.query(points[rows], asked)
+        within = distances <= distances[:, count - 1, None] * (1 + 1e-9)
+        left, place = np.nonzero(within & ~within[:, -1:])
+        return rows[left], found[left, place], rows[within[:, -1]]
+
     unsettled, asked = tree.indices, count + 1
     while len(unsettled):
+        batches = (unsettled[start:stop] for start, stop in spans(len(unsettled), max(1, _TREE_CELLS // asked)))
         tied = []
-        for start, stop in spans(len(unsettled), max(1, _BLOCK_CELLS // 8 // asked)):
-            rows = unsettled[start:stop]
-            distances, found = tree.query(points[rows], asked, workers=-1)
-            within = distances <= distances[:, count - 1, None] * (1 + 1e-9)
-            tied.append(rows[within[:, -1]])  # there may be more at the same distance
-            left, place = np.nonzero(within & ~within[:, -1:])
-            yield rows[left], found[left, place]
+        for left, right, open_rows in ordered_map(partial(propose, asked), batches):
+            tied.append(open_rows)
+            yield left, right
         unsettled, asked = np.concatenate(tied), asked * 4
 
 
@@ -86,4 +94,4 @@ def _by_blocks(numbers: Array, categories: Array, count: int) -> Pairs:
         left, right = np.divmod(np.flatnonzero(distances <= (bound + rounding)[:, None]), len(norms))
         return left + span[0], right
 
-    return in_threads(propose, spans(len(norms), max(1, _BLOCK_CELLS // len(norms))))
+    return ordered_map(propose, spans(len(norms), max(1, _BLOCK_CELLS // len(norms))))

@@ -10,8 +10,9 @@ import polars as pl
 
 from sampkit.balancing.smote.features import Profile
 from sampkit.core.arrays import Array
+from sampkit.io.rules import Spelling
 from sampkit.io.times import TimeError, parse_dates
-from sampkit.io.values import Spelling, as_text
+from sampkit.io.values import as_numbers, as_text, is_missing
 
 _MOST_DIGITS = 12
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%-m/%-d/%Y", "%d %b %Y", "%d-%b-%Y")
@@ -27,7 +28,7 @@ class Scale:
 
 
 def number_scale(cells: pl.Series, profile: Profile, spelling: Spelling) -> Scale:
-    values = spelling.numbers(cells).to_numpy()
+    values = as_numbers(cells, spelling).to_numpy()
     room = max(0, _MOST_DIGITS - 1 - math.floor(math.log10(max(-profile.lowest, profile.highest))))
     decimals = 0 if profile.whole else min(profile.most_decimals, room, 300)
     padded = min(profile.least_decimals, room)
@@ -45,7 +46,7 @@ def number_scale(cells: pl.Series, profile: Profile, spelling: Spelling) -> Scal
 
 def date_scale(text: pl.Series, spelling: Spelling) -> Scale | None:
     """None if these are not dates, or are ambiguous: as a category, such a date is still a date."""
-    text = text.str.strip_chars().set(spelling.is_missing(text), None)
+    text = text.str.strip_chars().set(is_missing(text, spelling), None)
     if not text.count() or not text.str.contains(r"\d\d").all():
         return None
     try:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from sampkit.io.formats.csv.records import Record
+from sampkit.io.rules import MISSING
 
-MISSING = ("na", "n/a", "nan", "null", "#n/a")
 _NO_VALUE = {"", "?", "-", ".", "none", "inf", "-inf", *MISSING}
 _KINDS = {
     "date": re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([T ].*)?"),

@@ -1,159 +1,263 @@
-"""A delimited file as a sequence of regular blocks. The first pass checks them; later passes just read."""
+"""A delimited file as chunks of regular records.
 
-import os
-from collections.abc import Iterator, Sequence
+The file is cut by position, and each piece guesses where its first record starts, so that all can be checked at once.
+A guess holds if the piece before it ended there. Else, or if the piece is untidy, it is read again in sequence.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
+from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
-from sampkit.core.notes import note
-from sampkit.io.formats.csv.dialect import sniff
+from sampkit.io.formats.csv.dialect import Dialect, sniff
 from sampkit.io.formats.csv.records import Record, as_utf8, read_records, regular_text
-from sampkit.io.formats.csv.regular import prove_regular
-from sampkit.io.sources import Source, Spool
-from sampkit.options import Reading
-
-
-def block_bytes(columns: int) -> int:
-    """Larger for wide tables, where the cost of a block is per column. The variable is for tests."""
-    return max(1, int(os.environ.get("SAMPKIT_BLOCK_BYTES", min(max(4 << 20, columns << 14), 20 << 20))))
+from sampkit.io.formats.csv.regular import LF, QUOTE, Regular, prove_regular
+from sampkit.io.formats.csv.write import CsvTarget, RecordChunk
+from sampkit.io.formats.interface import Chunk, File, Format, Piece, Target, block_bytes, column_key
+from sampkit.io.reading import Reading
+from sampkit.io.sources import Source
+from sampkit.io.stores import Span
 
 
 class _ValueInPadding(Error):
     """A cell holds a value where the first rows had only trailing separators."""
 
 
-@dataclass(frozen=True)
-class TextBlock:
-    file: "TextFile"
-    offset: int
-    size: int
+@dataclass(frozen=True, eq=False)
+class Grammar:
+    """What it takes to read any part of one file."""
+
+    name: str
+    dialect: Dialect
+
+    @cached_property
+    def schema(self) -> dict[str, type[pl.String]]:
+        return dict.fromkeys(map(column_key, range(len(self.dialect.names))), pl.String)
+
+    @cached_property
+    def numbered_header(self) -> bytes:
+        """Keeps Polars from renaming columns, or taking the first bytes for a compression mark."""
+        return (self.dialect.syntax.delimiter.join(f'"{key}"' for key in self.schema) + "\n").encode()
+
+    @cached_property
+    def _header_cells(self) -> list[str]:
+        return [name.encode().decode("latin-1") for name in self.dialect.names]
+
+    def records(self, span: Span, line: int) -> Iterator[Record]:
+        return read_records(span.lines(self.name), self.dialect.syntax, self.name, line)
+
+    def is_data(self, record: Record) -> bool:
+        dialect = self.dialect
+        if record.is_empty():
+            return len(dialect.names) == 1 and '"' in record.raw  # how one column spells an empty cell
+        if dialect.typed and dialect.header and record.cells[0].endswith(self._header_cells[0]):
+            unmarked = record.raw.removeprefix("\xef\xbb\xbf")
+            cells = next(read_records([unmarked], dialect.syntax), record).cells
+            return cells[: len(dialect.names)] != self._header_cells
+        return True
+
+    def prove(self, data: bytes) -> Regular | None:
+        syntax = self.dialect.syntax
+        if syntax.spaced or (not syntax.quotes and b'"' in data):
+            return None
+        header = self.dialect.header if self.dialect.typed else None
+        return prove_regular(data, syntax.delimiter, len(self.dialect.names), header)
+
+    def check_padding(self, record: Record) -> None:
+        cells, width = len(record.cells), len(self.dialect.names)
+        if cells == self.dialect.padded_width and not "".join(record.cells[width:]).strip():
+            return
+        remedy = "Name every column, and quote cells that hold the separator" if cells > width else "Complete the row"
+        remedy += f"; or see `delimiter`, `skip_rows` and {'`decimal_comma`' if width == 1 else '`footer_rows`'}."
+        raise (_ValueInPadding if cells > width else Error)(
+            f"{self.name} line {record.line} has {counted(cells, 'field')}, but the table has "
+            f"{counted(width, 'column')}. {remedy}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class CsvChunk(RecordChunk):
+    grammar: Grammar
+    span: Span
+    start: int  # of the span, in the file
     line: int
     lines: int
     rows: int
     crlf: bool = False
-    repaired: tuple[int, int] | None = None  # where the regular version lies in the spool
-    gaps: Sequence[int] = ()  # for each skipped row that keeps its number, the rows before it
+    repaired: Span | None = None  # the regular version of untidy records
+    kept_numbers: Sequence[int] = ()
+    not_data: Mapping[str, int] = field(default_factory=dict)
     loaded: bytes | None = field(default=None, repr=False)
 
-    def data(self) -> bytes:
-        """Regular records, each ending in LF."""
+    @property
+    def delimiter(self) -> str:
+        return self.grammar.dialect.syntax.delimiter
+
+    def records(self) -> bytes:
         if self.repaired:
-            assert self.file.spool
-            return self.file.spool.read(*self.repaired)
-        data = self.loaded or self.file.source.read(self.offset, self.size)
-        data = data if data.endswith(b"\n") else data + b"\n"
+            return self.repaired.read()
+        data = self.loaded or _ended(self.span.read())
         return data.replace(b"\r\n", b"\n") if self.crlf else data
 
-    def cells(self, columns: Sequence[int]) -> list[pl.Series]:
-        # Our own header keeps Polars from renaming columns, or taking the first bytes for a compression mark.
-        scan = pl.scan_csv(self.file.numbered + self.data(), separator=self.file.delimiter, schema=self.file.schema)
-        wanted = sorted(set(columns))
-        frame = (scan if len(wanted) == len(self.file.names) else scan.select(f"c{c}" for c in wanted)).collect()
-        assert frame.height == self.rows
-        return [frame[f"c{column}"] for column in columns]
+    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+        schema = self.grammar.schema
+        scan = pl.scan_csv(self.grammar.numbered_header + self.records(), separator=self.delimiter, schema=schema)
+        return scan if len(columns) == len(schema) else scan.select(map(column_key, columns))
 
     def place(self, row: int) -> str:
-        records = (record for record in self.file.records(self.offset, self.line) if self.file.is_data(record))
-        return f"{self.file.source.name} line {next(islice(records, row, None)).line}"
+        records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))
+        return f"{self.grammar.name} line {next(islice(records, row, None)).line}"
+
+    def gaps(self) -> Sequence[int]:
+        return self.kept_numbers
+
+    def skipped(self) -> Mapping[str, int]:
+        return self.not_data
+
+    def following(self, previous: Chunk | None) -> "CsvChunk | None":
+        start, line = _position_after(previous, self.grammar.dialect)
+        return replace(self, line=line) if start == self.start else None
+
+    def unloaded(self) -> "CsvChunk":
+        return replace(self, loaded=None)
 
 
-class TextFile:
-    def __init__(self, source: Source, options: Reading) -> None:
-        self.source = source
-        self.spool: Spool | None = None
-        self._prepare(options, trim=True)
-        if self.dialect.trimmed:
-            # Only the whole file can show that an unnamed last column is empty.
-            try:
-                list(self.blocks())
-            except _ValueInPadding:
-                self._prepare(options, trim=False)
+def _ended(data: bytes) -> bytes:
+    return data if data.endswith(b"\n") else data + b"\n"
 
-    def _prepare(self, options: Reading, trim: bool) -> None:
-        self.dialect = sniff(self.source, options, trim)
-        self.names, self.delimiter = self.dialect.names, self.dialect.syntax.delimiter
-        self.schema = dict.fromkeys((f"c{index}" for index in range(len(self.names))), pl.String)
-        self.numbered = (self.delimiter.join(f'"{name}"' for name in self.schema) + "\n").encode()
-        self._header_cells = [name.encode().decode("latin-1") for name in self.names]
-        self._block_bytes = block_bytes(len(self.names))
-        self._known: list[TextBlock] = []
-        self._offset, self._line = self.dialect.start, self.dialect.line
-        self._skipped = {"empty row": 0, "repeated header": 0}
 
-    def estimated_blocks(self) -> int:
-        return self.source.size // self._block_bytes + 1
+def _position_after(previous: Chunk | None, dialect: Dialect) -> tuple[int, int]:
+    """The byte and the line at which the next chunk starts."""
+    if isinstance(previous, CsvChunk):
+        return previous.start + previous.span.size, previous.line + previous.lines
+    return dialect.start, dialect.line
 
-    def blocks(self) -> Iterator[TextBlock]:
-        yield from list(self._known)
-        while self._offset < self.dialect.end:
-            block = self._regular_block() or self._repaired_block()
-            self._offset, self._line = block.offset + block.size, block.line + block.lines
-            self._known.append(replace(block, loaded=None))
-            yield block
-        for what, count in self._skipped.items():
-            if count:
-                note(f"{self.source.name}: skipped {counted(count, what)}")
 
-    def records(self, offset: int, line: int) -> Iterator[Record]:
-        lines = self.source.lines(offset, self.dialect.end)
-        return read_records(lines, self.dialect.syntax, self.source.name, line)
+@dataclass(frozen=True)
+class CsvPiece(Piece):
+    """The records that start from byte `start` up to `stop`."""
 
-    def is_data(self, record: Record) -> bool:
-        if record.is_empty():
-            return len(self.names) == 1 and '"' in record.raw  # how one column spells an empty cell
-        if self.dialect.typed and self.dialect.header and record.cells[0].endswith(self._header_cells[0]):
-            unmarked = record.raw.removeprefix("\xef\xbb\xbf")
-            cells = next(read_records([unmarked], self.dialect.syntax), record).cells
-            return cells[: len(self.names)] != self._header_cells
-        return True
+    source: Source
+    grammar: Grammar
+    start: int
+    stop: int
 
-    def _regular_block(self) -> TextBlock | None:
-        left = self.dialect.end - self._offset
-        data = self.source.read(self._offset, min(self._block_bytes, left))
-        if len(data) == left and not data.endswith(b"\n"):
-            data += b"\n"
-        if self.dialect.syntax.spaced or (not self.dialect.syntax.quotes and b'"' in data):
+    def attempt(self) -> Chunk | None:
+        start = self._guess_border(self.start)
+        return None if start is None else self._regular(start, line=1)
+
+    def read_after(self, previous: Chunk | None) -> Chunk:
+        start, line = _position_after(previous, self.grammar.dialect)
+        if start >= self.stop:  # a long record has swallowed this piece
+            return CsvChunk(self.grammar, self.source.content.slice(start, start), start, line, lines=0, rows=0)
+        return self._regular(start, line) or self._repaired(start, line)
+
+    def _guess_border(self, offset: int) -> int | None:
+        """Where the first record at or after an offset seems to start."""
+        dialect = self.grammar.dialect
+        if offset in (dialect.start, dialect.end):
+            return offset
+        size, rest = 1 << 13, self.source.content.slice(offset - 1, dialect.end)
+        while (window := rest.read(0, size)).count(b"\n") < 3 and size < min(rest.size, self.stop - self.start):
+            size *= 8
+        text = np.frombuffer(window, np.uint8)
+        breaks = np.flatnonzero(text == LF)
+        if not len(breaks):
+            return dialect.end if size >= rest.size else None
+        return offset + self._break_outside_quotes(window, breaks, np.flatnonzero(text == QUOTE))
+
+    def _break_outside_quotes(self, window: bytes, breaks: Array, quotes: Array) -> int:
+        """Either the first line break, or the first that has an odd number of quotes between the two."""
+        parity = np.searchsorted(quotes, breaks) % 2
+        others = breaks[parity != parity[0]]
+        if len(others) and not self.grammar.prove(window[breaks[0] + 1 :]):
+            return int(others[0])
+        return int(breaks[0])
+
+    def _regular(self, start: int, line: int) -> CsvChunk | None:
+        stop = self._guess_border(self.stop)
+        if stop is None or stop <= start:
             return None
-        header = self.dialect.header if self.dialect.typed else None
-        proof = prove_regular(data, self.delimiter, len(self.names), header)
-        if not proof:
+        span = self.source.content.slice(start, stop)
+        data = _ended(span.read())
+        proof = self.grammar.prove(data)
+        if not proof or proof.size < len(data):
             return None
-        size, loaded = min(proof.size, left), data[: proof.size]
-        return TextBlock(self, self._offset, size, self._line, proof.lines, proof.rows, proof.crlf, loaded=loaded)
+        return CsvChunk(self.grammar, span, start, line, proof.lines, proof.rows, proof.crlf, loaded=data)
 
-    def _repaired_block(self) -> TextBlock:
+    def _repaired(self, start: int, line: int) -> CsvChunk:
+        grammar, content = self.grammar, self.source.content
         kept: list[str] = []
-        gaps = []
-        budget, width = self._block_bytes, len(self.names)
-        for record in self.records(self._offset, self._line):
-            if self.is_data(record):
+        gaps, skipped, width = [], Counter[str](), len(grammar.dialect.names)
+        for record in grammar.records(content.slice(start, grammar.dialect.end), line):
+            if grammar.is_data(record):
                 if len(record.cells) != width:
-                    self._check_padding(record)
+                    grammar.check_padding(record)
                 if not record.raw.isascii():
-                    as_utf8(record.raw, self.source.name, record.line)
-                kept.append(regular_text(record, width, self.dialect.syntax))
+                    as_utf8(record.raw, grammar.name, record.line)
+                kept.append(regular_text(record, width, grammar.dialect.syntax))
             else:
-                self._skipped["empty row" if record.is_empty() else "repeated header"] += 1
+                skipped["empty row" if record.is_empty() else "repeated header"] += 1
                 if len(record.cells) > 1 or not record.is_empty():
                     gaps.append(len(kept))
-            if record.end >= budget:
+            if start + record.end >= self.stop:
                 break
-        data = "\n".join([*kept, ""]).encode("latin-1")
-        self.spool = self.spool or Spool()
-        lines, stored = record.next_line - self._line, (self.spool.write(data), len(data))
-        return TextBlock(self, self._offset, record.end, self._line, lines, len(kept), repaired=stored, gaps=gaps)
+        repaired = self.source.spool.write("\n".join([*kept, ""]).encode("latin-1"))
+        span, lines = content.slice(start, start + record.end), record.next_line - line
+        return CsvChunk(grammar, span, start, line, lines, len(kept), False, repaired, gaps, skipped)
 
-    def _check_padding(self, record: Record) -> None:
-        cells, width = len(record.cells), len(self.names)
-        padded = cells == self.dialect.padded_width
-        if padded and not "".join(record.cells[width:]).strip():
-            return
-        remedy = "Name every column, and quote cells that hold the separator" if cells > width else "Complete the row"
-        remedy += f"; or see -d, --skip-rows and {'--decimal-comma' if width == 1 else '--footer-rows'}."
-        raise (_ValueInPadding if cells > width else Error)(
-            f"{self.source.name} line {record.line} has {counted(cells, 'field')}, but the table has "
-            f"{counted(width, 'column')}. {remedy}"
-        )
+
+class CsvFile(File):
+    is_text = True
+
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self.name, self.names, self._dialect = source.name, dialect.names, dialect
+        grammar, step = Grammar(source.name, dialect), block_bytes(len(dialect.names))
+        starts = range(dialect.start, dialect.end, step)
+        self._pieces = [CsvPiece(source, grammar, start, min(start + step, dialect.end)) for start in starts]
+
+    def pieces(self) -> Sequence[Piece]:
+        return self._pieces
+
+    def target(self) -> Target:
+        return CsvTarget(self._dialect.syntax.delimiter, self._dialect.header, self._dialect.header is not None)
+
+    def remarks(self) -> Sequence[str]:
+        return self._dialect.remarks
+
+    def has_values_in_padding(self) -> bool:
+        """Only the whole file can show that an unnamed last column is empty."""
+        chunk = None
+        try:
+            for piece in self._pieces:
+                chunk = piece.read_after(chunk)
+        except _ValueInPadding:
+            return True
+        return False
+
+
+class Csv(Format):
+    endings = ("csv", "tsv", "tab")
+
+    def recognises(self, source: Source) -> bool:
+        return True
+
+    def open(self, source: Source, reading: Reading) -> File:
+        if reading.encoding:
+            source = source.decoded(reading.encoding)
+        dialect = sniff(source, reading)
+        file = CsvFile(source, dialect)
+        if dialect.trimmed and file.has_values_in_padding():
+            return CsvFile(source, sniff(source, reading, trim=False))
+        return file
+
+    def target(self, ending: str, like: Target | None) -> Target:
+        if ending != "csv":
+            return CsvTarget("\t")
+        return CsvTarget(like.delimiter if isinstance(like, CsvTarget) and like.delimiter != "\t" else ",")

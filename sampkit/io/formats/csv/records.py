@@ -7,9 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 from sampkit.core.errors import Error
-from sampkit.io.sources import MAX_ROW_BYTES
+from sampkit.io.stores import MAX_ROW_BYTES
 
-csv.field_size_limit(MAX_ROW_BYTES)
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))  # the whole process shares it, so never lower it
 
 
 class Record(NamedTuple):
@@ -68,7 +68,9 @@ def read_records(lines: Iterable[str], syntax: Syntax, name: str | None = None, 
             fault = f"a quote is never closed, or the row passes the limit of {MAX_ROW_BYTES >> 20} MB"
         else:
             fault = "a quote is never closed"
-        remedy = 'Close it, and write "" for a quote inside quotes; if quotes are plain text here, add --no-quotes.'
+        remedy = (
+            'Close it, and write "" for a quote inside quotes; if quotes are plain text here, add `no_quotes=True`.'
+        )
         raise Error(f"{name} line {line}: {fault}. {remedy}") from None
 
 
@@ -100,5 +102,6 @@ def as_utf8(text: str, name: str, line: int) -> str:
         return text.encode("latin-1").decode()
     except UnicodeDecodeError:
         raise Error(
-            f"{name} line {line} is not UTF-8. Name the file's encoding, such as --encoding cp1252 (Excel on Windows)."
+            f"{name} line {line} is not UTF-8. Name the file's encoding, such as `encoding='cp1252'` (Excel on "
+            f"Windows)."
         ) from None

@@ -1,0 +1,69 @@
+"""sampkit.balance"""
+
+from typing import Unpack
+
+from sampkit.api.call import Call, public
+from sampkit.api.keywords import (
+    Amount,
+    Column,
+    Columns,
+    Data,
+    RowOptions,
+    Rows,
+    Seed,
+)
+from sampkit.balancing.resampling import marked
+from sampkit.core.plans import single
+from sampkit.engine.copy import Writing
+from sampkit.engine.delivery import Delivery
+from sampkit.engine.labels import LabelField
+from sampkit.engine.scan import scan
+
+
+@public
+def balance(
+    data: Data,
+    *,
+    target: Column | None = None,
+    method: str = "down",
+    ratio: Amount | None = None,
+    per_class: int | None = None,
+    mark: bool = False,
+    neighbors: int | None = None,
+    features: Columns | None = None,
+    exclude: Columns | None = None,
+    categorical: Columns | None = None,
+    no_scale: bool = False,
+    grow: Amount | None = None,
+    seed: Seed = 0,
+    **options: Unpack[RowOptions],
+) -> Rows:
+    """Even out the classes of training data. Split first: copies or blends of a row must not reach a held-out part.
+
+    Args:
+        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
+        target: The class column. It is required.
+        method: "down", "up", "smote" or "weights".
+        ratio, per_class: The smallest class over the largest afterwards (1 unless given), or the size to reach.
+        mark: Append `origin` and `source_row`.
+        neighbors, no_scale, grow: For SMOTE: how many nearest rows, distance in the columns' own units, and a
+            factor for every class.
+        features, exclude, categorical: For SMOTE: the only columns to use, those to leave empty, and categories.
+        options: How to read, and `output=` to write a file in place of returning rows.
+
+    >>> import sampkit
+    >>> even = sampkit.balance("data.csv", target="churn", method="smote")
+    >>> even["churn"].mean()
+    0.5
+    """
+    call = Call("balance", locals(), RowOptions)
+    writing, (design, _), job = call.take(Writing), call.design(), call.job()
+    design.check_writing(writing)
+    table = job.open(data)
+    delivery, field = Delivery(job, table, writing), LabelField(table, [table.find(design.target, "target")])
+    classes = scan(table, [field])[field]
+    targets = design.targets(classes)
+    selection = design.assign(classes.labels, targets, job.draws)
+    if design.mark:
+        selection = marked(selection, classes.dataset)
+    return delivery.deliver(classes.dataset, single(selection), design.new_rows(classes, targets, job.draws))

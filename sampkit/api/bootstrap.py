@@ -1,0 +1,113 @@
+"""sampkit.bootstrap"""
+
+from typing import Literal, Unpack
+
+from sampkit.api.call import Call, public
+from sampkit.api.keywords import (
+    Amount,
+    BootstrapOptions,
+    Column,
+    Columns,
+    Cuts,
+    Data,
+    Rows,
+    Seed,
+    Texts,
+)
+from sampkit.api.resampling import finish, take_destination
+from sampkit.api.results import Resamples
+from sampkit.core.errors import counted
+from sampkit.core.log import note
+from sampkit.engine.delivery import Delivery
+from sampkit.engine.population import load_population
+from sampkit.engine.publish import Reporting, publish
+from sampkit.reports.gates import parse_rules
+from sampkit.reports.report import Report
+from sampkit.scoring.slices import SliceFields, Slicing
+from sampkit.scoring.statistics import Estimating, Statistic, statistics_report
+
+
+@public
+def bootstrap(
+    data: Data,
+    *,
+    resamples: int | None = None,
+    n: int | None = None,
+    p: Amount | None = None,
+    block: int | None = None,
+    counts: bool = False,
+    strata: Columns | None = None,
+    bins: int | None = None,
+    cuts: Cuts | None = None,
+    group: Columns | None = None,
+    exec: str | None = None,
+    jobs: int | None = None,
+    stat: Texts | None = None,
+    level: Amount | None = None,
+    interval: Literal["bca", "percentile"] | None = None,
+    weight: Column | None = None,
+    by: Columns | None = None,
+    seed: Seed = 0,
+    **options: Unpack[BootstrapOptions],
+) -> Resamples | Report | Rows:
+    """Draw bootstrap resamples or, with `stat`, estimate statistics with their intervals.
+
+    Returns `Resamples`; a table with `counts` or `exec`; or a `Report` with `stat`.
+
+    Args:
+        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
+        resamples: How many: 1 unless given, or 2,000 with `stat`.
+        n, p: The size of each, as a count or a share, if not the input's.
+        strata, bins, cuts, group, block: Draw within strata, whole groups, or runs of so many consecutive rows.
+        counts: List every row once with `count`, where 0 is out of bag.
+        exec, jobs: As in `cv`.
+        stat: "mean:COLUMN" (or sum, median, sd, var, q0.9), "share:COLUMN=VALUE", "ratio:A/B" or "corr:A,B".
+        level, interval: The confidence level (0.95 unless given) and the kind of interval.
+        weight, by: For `stat`: sampling weights, and columns to report each value of.
+        options: How to read and where to write; with `stat`, also `require=` and `plot=`.
+
+    >>> import sampkit
+    >>> spend = sampkit.bootstrap("data.csv", stat="mean:spend")["mean:spend"]
+    >>> spend.lower < spend.value < spend.upper
+    True
+    """
+    call = Call("bootstrap", locals(), BootstrapOptions)
+    return _resamples(call, data) if stat is None else _estimates(call, data)
+
+
+def _resamples(call: Call, data: Data) -> Resamples | Rows:
+    call.refuse(["weight"], "needs `stat`. For weighted draws, use sample with `weight` and `replace=True`")
+    call.refuse(["by", "level", "interval", "format", "require", "plot"], "needs `stat`")
+    (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
+    if others := writing.given("out_dir") + program.given("exec"):
+        design.refuse(["counts"], f"gives one table, so it does not combine with `{others[0]}`. Drop one")
+    table = job.open(data)
+    delivery = Delivery(job, table, writing)
+    population, scanned = load_population(table, roles, job.draws)
+    plan = design.assign(population, job.draws)
+    note(counted(design.resamples, "resample"))
+    if design.counts:
+        return delivery.deliver(scanned.dataset, plan)
+    return finish(scanned.dataset, plan, program, delivery)
+
+
+def _estimates(call: Call, data: Data) -> Report:
+    for_rows = ["exec", "jobs", "to", "indices", "shuffle", "prefix", "manifest", "out_dir"]
+    call.refuse(for_rows, "does not apply to `stat`, which gives a report")
+    call.refuse(["n", "p", "counts"], "does not apply to `stat`: an interval needs resamples of the input's size")
+    estimating, slicing, reporting = call.take(Estimating), call.take(Slicing), call.take(Reporting)
+    (_, roles), job = call.design(), call.job()
+    if estimating.block:
+        roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")
+    rules = parse_rules(reporting.require, intervals=True)
+    table = job.open(data)
+    statistics, slices = (
+        [Statistic(table, text) for text in dict.fromkeys(estimating.stat)],
+        SliceFields(table, slicing),
+    )
+    fields = [field for statistic in statistics for field in statistic.fields]
+    population, scanned = load_population(table, roles, job.draws, [*fields, *slices.fields])
+    report = statistics_report(statistics, scanned, population, slices.loaded(scanned), estimating, rules, job.draws)
+    kind = f"{estimating.level * 100:g}% {'BCa' if estimating.interval == 'bca' else 'percentile'} intervals"
+    summary = f"{counted(population.rows, 'row')}, {estimating.resamples:,} resamples, {kind} (seed {job.seed})"
+    return publish(job, reporting, report, summary)

@@ -1,0 +1,94 @@
+"""Sharing out one call's keywords among the settings that take them, so that none is ignored."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from sampkit.core import settings as read
+from sampkit.core.errors import Error, suggestion
+from sampkit.core.settings import Settings
+from sampkit.designs.design import build_design
+from sampkit.designs.registry import BY_METHOD
+from sampkit.designs.roles import Roles
+from sampkit.engine.job import Job
+from sampkit.io.reading import Reading
+
+P = ParamSpec("P")
+R = TypeVar("R")
+S = TypeVar("S", bound=Settings)
+
+_TABLES = ("data", "population")  # arguments that are not settings
+
+
+class UnknownKeyword(Error, TypeError):
+    pass
+
+
+def public(function: Callable[P, R]) -> Callable[P, R]:
+    """A file that cannot be read is bad input like any other. A closed pipe is left to the caller."""
+
+    @wraps(function)
+    def guarded(*arguments: P.args, **keywords: P.kwargs) -> R:
+        try:
+            return function(*arguments, **keywords)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = error.filename or "a read or write failed"
+            raise Error(f"{place}: {error.strerror or error}. Check the path and its permissions.") from error
+
+    return guarded
+
+
+class Call:
+    """`arguments` are the function's locals() on entry; its **options may hold the keys of `shared`."""
+
+    def __init__(self, command: str, arguments: Mapping[str, Any], shared: type) -> None:
+        own = {name: value for name, value in arguments.items() if name not in (*_TABLES, "options")}
+        for keyword in arguments["options"]:
+            if keyword not in shared.__annotations__:
+                known = [*own, *shared.__annotations__]
+                raise UnknownKeyword(f"{command} has no keyword `{keyword}`. {suggestion(keyword, known)}")
+        self._command = command
+        self._left = {name: value for name, value in {**own, **arguments["options"]}.items() if value is not None}
+        if isinstance(self._left.get("method"), str) and self._left["method"] == next(iter(BY_METHOD[command])):
+            del self._left["method"]
+        self._recorded: dict[str, Any] = {}
+        self._seed = read.seed(self._left.pop("seed", 0), "seed")
+        self._reading = self.take(Reading)
+
+    def take(self, kind: type[S]) -> S:
+        """Settings from the keywords that they have fields for."""
+        keywords = {name: self._left.pop(name) for name in kind.keywords() if name in self._left}
+        settings = kind(**keywords)
+        self._record(keywords, settings)
+        return settings
+
+    def refuse(self, keywords: Iterable[str], reason: str) -> None:
+        for keyword in keywords:
+            if _is_set(self._left.pop(keyword, None)):
+                raise Error(f"`{keyword}` {reason}.")
+
+    def design(self) -> tuple[Any, Roles]:
+        """From all the keywords that are left."""
+        keywords = {name: value for name, value in self._left.items() if _is_set(value)}
+        design, roles = build_design(self._command, keywords)
+        self._record(keywords, design, roles)
+        self._left.clear()
+        return design, roles
+
+    def job(self) -> Job:
+        assert not self._left, f"no settings took {list(self._left)}"
+        return Job(self._command, self._reading, self._seed, self._recorded)
+
+    def _record(self, keywords: Mapping[str, Any], *settings: Settings) -> None:
+        """For a manifest: each value as it was given, except that one name becomes a list where there may be more."""
+        for name, value in keywords.items():
+            if _is_set(value):
+                valid = next((getattr(each, name) for each in settings if name in each.keywords()), None)
+                is_names = isinstance(valid, tuple) and all(isinstance(each, str) for each in valid)
+                self._recorded[name] = valid if is_names else value
+
+
+def _is_set(value: object) -> bool:
+    return value is not None and value is not False and not (isinstance(value, list | tuple) and not value)

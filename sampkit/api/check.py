@@ -1,0 +1,78 @@
+"""sampkit.check"""
+
+from typing import Unpack
+
+from sampkit.api.call import Call, public
+from sampkit.api.keywords import (
+    Column,
+    Columns,
+    Data,
+    Path,
+    ReportOptions,
+)
+from sampkit.api.results import Split
+from sampkit.checks.audit import audit_parts, audit_samples
+from sampkit.checks.manifest import verify_manifest
+from sampkit.checks.parts import open_sets
+from sampkit.checks.settings import Checking
+from sampkit.core.errors import Error, counted
+from sampkit.engine.publish import Reporting, publish
+from sampkit.io.opening import paths_in
+from sampkit.reports.gates import parse_rules
+from sampkit.reports.report import Report
+
+
+@public
+def check(
+    *data: Data,
+    key: Columns | None = None,
+    group: Columns | None = None,
+    time: Column | None = None,
+    time_format: str | None = None,
+    exclude: Columns | None = None,
+    columns: Columns | None = None,
+    population: Data | None = None,
+    manifest: Path | None = None,
+    **options: Unpack[ReportOptions],
+) -> Report:
+    """Audit parts for leakage, a sample for bias, or files against a manifest. See `Report.passed` for the verdict.
+
+    Args:
+        data: The parts, training part first; a `Split`; or a folder that `out_dir` wrote.
+        key, group: Fail if a value of these columns is in two parts.
+        time, time_format: Fail unless each part is later than those before it.
+        exclude: Columns to ignore when comparing rows.
+        columns: Compare these columns' distribution with the first part's.
+        population: Compare with this table instead, and skip the leak tests.
+        manifest: Verify the files that this manifest records.
+        options: How to read; `require=` for rules such as "psi<=0.25"; `output=` and `plot=` for files.
+
+    >>> import sampkit
+    >>> train, test = sampkit.split("data.csv")
+    >>> sampkit.check(train, test).passed, sampkit.check(train, test, group="user").passed
+    (True, False)
+    """
+    call = Call("check", locals(), ReportOptions)
+    checking, reporting = call.take(Checking), call.take(Reporting)
+    job, rules = call.job(), parse_rules(reporting.require, intervals=False)
+    parts = list(data[0]) if len(data) == 1 and isinstance(data[0], Split | list | tuple) else list(data)
+    if checking.manifest:
+        reporting.refuse(["require", "plot"], "does not apply to `manifest`")
+        if population is not None or (parts and not paths_in(parts)):
+            raise Error("`manifest` verifies files. It goes with neither `population` nor a frame.")
+        report = verify_manifest(checking.manifest, paths_in(parts) or [], reporting.output)
+        return publish(job, reporting, report, f"{counted(len(report.estimates), 'file')} in {checking.manifest}")
+    if not parts:
+        raise Error("check has no data. Give two or more parts, a sample with `population`, or `manifest`.")
+    if population is None:
+        if not checking.columns:
+            reporting.refuse(["plot"], "draws the histograms of `columns=...`. Name some")
+        report = audit_parts(open_sets(job, parts, least=2), checking, rules, bool(reporting.plot))
+    else:
+        checking.refuse(
+            ["key", "group", "time"], "looks for leaks between parts, and `population` compares a sample. Drop one"
+        )
+        samples = [table for tables in open_sets(job, parts, least=1) for table in tables]
+        report = audit_samples(job.open_other(population, "population"), samples, checking, rules, bool(reporting.plot))
+    verdict = counted(len(report.failures), "failure") if report.failures else "all checks passed"
+    return publish(job, reporting, report, f"{counted(len(job.inputs), 'file')}, {verdict}")

@@ -1,0 +1,25 @@
+"""What `cv` and `bootstrap` do with their plan."""
+
+from sampkit.api.call import Call
+from sampkit.api.keywords import Rows
+from sampkit.api.results import Resamples
+from sampkit.core.plans import Plan
+from sampkit.engine.copy import Writing
+from sampkit.engine.delivery import Delivery
+from sampkit.engine.programs import Program, run_program
+from sampkit.io.table import Dataset
+
+
+def take_destination(call: Call) -> tuple[Program, Writing]:
+    program, writing = call.take(Program), call.take(Writing)
+    if program.exec:
+        writing.refuse(["out_dir"], "keeps the parts, and `exec` gives one table of predictions. Use `output=...`")
+    return program, writing
+
+
+def finish(dataset: Dataset, plan: Plan, program: Program, delivery: Delivery) -> Resamples | Rows:
+    if program.exec:
+        return delivery.deliver(dataset, run_program(dataset, plan, program, delivery.writing, delivery.typing()))
+    if delivery.writing.to_files:
+        return delivery.deliver(dataset, plan)
+    return Resamples(delivery.gatherer(dataset), plan)

@@ -1,0 +1,78 @@
+"""sampkit.sample"""
+
+from typing import Unpack
+
+from sampkit.api.call import Call, public
+from sampkit.api.keywords import (
+    Amount,
+    Column,
+    Columns,
+    Cuts,
+    Data,
+    RowOptions,
+    Rows,
+    Seed,
+)
+from sampkit.core.plans import single
+from sampkit.engine.copy import Writing
+from sampkit.engine.delivery import Delivery
+from sampkit.engine.describe import describe_parts
+from sampkit.engine.population import load_population
+
+
+@public
+def sample(
+    data: Data,
+    *,
+    n: int | None = None,
+    p: Amount | None = None,
+    per_stratum: int | None = None,
+    method: str = "random",
+    every: Amount | None = None,
+    start: int | None = None,
+    order_by: Column | None = None,
+    descending: bool = False,
+    time_format: str | None = None,
+    strata: Columns | None = None,
+    bins: int | None = None,
+    cuts: Cuts | None = None,
+    allocation: str | None = None,
+    min_per_stratum: int | None = None,
+    cluster: Columns | None = None,
+    per_cluster: int | None = None,
+    weight: Column | None = None,
+    replace: bool = False,
+    key: Columns | None = None,
+    add_weights: bool = False,
+    seed: Seed = 0,
+    **options: Unpack[RowOptions],
+) -> Rows:
+    """Draw a random, systematic, stratified, cluster, weighted or keyed sample. Rows keep the input's order.
+
+    Args:
+        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
+        n, p, per_stratum, every: The size: a count, a share, a count for each stratum, or a systematic step.
+        method: "random", "bernoulli", "systematic" or "head".
+        start, order_by, descending, time_format: Where systematic and head samples start, and their order.
+        strata, bins, cuts: Columns whose distribution is kept, and how to cut numeric ones.
+        allocation, min_per_stratum: Among strata: "proportional", "equal" or "neyman:COLUMN", and a floor.
+        cluster, per_cluster: Draw whole clusters, and then this many rows from each.
+        weight, replace: Draw in proportion to a column; draw with replacement.
+        key: Decide by these columns' values alone, so that the choice survives growth and sorting.
+        add_weights: Append `weight`: how many input rows each row stands for.
+        options: How to read, and `output=` to write a file in place of returning rows.
+
+    >>> import polars as pl, sampkit
+    >>> customers = pl.read_csv("data.csv")
+    >>> sampkit.sample(customers, per_stratum=5, strata="region").shape
+    (20, 8)
+    """
+    call = Call("sample", locals(), RowOptions)
+    writing, (design, roles), job = call.take(Writing), call.design(), call.job()
+    table = job.open(data)
+    delivery = Delivery(job, table, writing)
+    population, scanned = load_population(table, roles, job.draws, spread=design.spread_column())
+    selection = design.assign(population, job.draws)
+    if population.strata:
+        describe_parts(population, {"sample": selection.copies})
+    return delivery.deliver(scanned.dataset, single(selection))

@@ -1,0 +1,80 @@
+"""sampkit.score"""
+
+from typing import Literal, Unpack
+
+from sampkit.api.call import Call, public
+from sampkit.api.keywords import (
+    Amount,
+    Column,
+    Columns,
+    Data,
+    Label,
+    ReportOptions,
+    Seed,
+    Texts,
+)
+from sampkit.core.errors import counted
+from sampkit.engine.publish import Reporting, publish
+from sampkit.reports.report import Report
+from sampkit.scoring.predictions import Predicted, describe_task
+from sampkit.scoring.request import Request, Scoring
+from sampkit.scoring.score import load, score_report
+from sampkit.scoring.slices import Slicing
+
+
+@public
+def score(
+    data: Data,
+    *,
+    truth: Column | None = None,
+    pred: Columns | None = None,
+    prob: Columns | None = None,
+    probs: Texts | None = None,
+    positive: Label | None = None,
+    task: Literal["regression", "classification"] | None = None,
+    threshold: float | str | None = None,
+    metrics: Texts | None = None,
+    fold: Columns | None = None,
+    baseline: Column | None = None,
+    decompose: Column | None = None,
+    curve: Literal["roc", "pr", "thresholds", "calibration", "confusion"] | None = None,
+    ci: bool = False,
+    resamples: int | None = None,
+    level: Amount | None = None,
+    group: Columns | None = None,
+    weight: Column | None = None,
+    by: Columns | None = None,
+    seed: Seed = 0,
+    **options: Unpack[ReportOptions],
+) -> Report:
+    """Measure and compare models from their predictions. A failed gate does not raise: see `Report.passed`.
+
+    Args:
+        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
+        truth: The true values. It is required.
+        pred, prob, probs: A model each: predicted numbers or labels; scores for the positive class; or patterns such
+            as "p_{}" for a probability per class.
+        positive, task: The positive class, and what `pred` holds, where sampkit cannot tell.
+        threshold: Positive at or above this score (0.5 unless given), or "youden", "f1" or "cost:FP,FN".
+        metrics: Their names, or "all". docs/metrics.md lists them.
+        fold, baseline, decompose: Average over folds; add differences from a model; split MSE by this id.
+        curve: Give this table in place of the metrics.
+        ci, resamples, level, group: Add intervals; with `group`, whole groups are the units.
+        weight, by: Sampling weights, and columns to report each value of.
+        options: How to read; `require=` for rules such as "roc_auc>=0.8"; `output=` and `plot=` for files.
+
+    >>> import sampkit
+    >>> report = sampkit.score("preds.csv", truth="churn", prob="new", require="roc_auc>=0.75")
+    >>> round(report["roc_auc"].value, 2), report.passed
+    (0.79, True)
+    """
+    call = Call("score", locals(), ReportOptions)
+    predicted, scoring, slicing = call.take(Predicted), call.take(Scoring), call.take(Slicing)
+    reporting, job = call.take(Reporting), call.job()
+    request = Request(predicted, scoring, reporting.require)
+    loaded = load(job.open(data), request, slicing)
+    report = score_report(loaded, request, bool(reporting.plot), job.draws)
+    summary = f"{counted(len(loaded.models[0]), 'row')}, {describe_task(loaded.models[0])}"
+    if scoring.ci:
+        summary += f", {scoring.resamples or 2000:,} resamples (seed {job.seed})"
+    return publish(job, reporting, report, summary)

@@ -1,0 +1,85 @@
+"""What all ways of balancing share: the classes, and the sizes that they are to reach."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core import settings as read
+from sampkit.core.arrays import Array
+from sampkit.core.draws import Draws
+from sampkit.core.errors import Error, quoted
+from sampkit.core.labels import Labels
+from sampkit.core.log import note
+from sampkit.core.plans import Selection
+from sampkit.core.settings import required, setting
+from sampkit.designs.design import Design
+from sampkit.designs.quotas import refuse_too_many, rounded
+from sampkit.engine.copy import NewRows, Writing
+from sampkit.engine.labels import LabelColumns
+
+_CLASSES_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class BalanceDesign(Design, ABC):
+    target: str = required(read.column, "the class column")
+    ratio: Fraction | None = setting(read.share)
+    per_class: int | None = setting(read.count())
+    mark: bool = setting(read.switch, False)
+
+    sizes: ClassVar[tuple[str, ...]] = ("ratio", "per_class")  # the fields that can set the class sizes
+    changes_rows: ClassVar[bool] = True
+
+    @abstractmethod
+    def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
+        """What becomes of the input's own rows."""
+
+    def new_rows(self, target: LabelColumns, targets: Array, draws: Draws) -> NewRows | None:
+        return None
+
+    def check(self) -> None:
+        if len(given := self.given(*self.sizes)) > 1:
+            raise Error(f"{read.joined(given)} both set the class sizes. Give one of them.")
+
+    def check_writing(self, writing: Writing) -> None:
+        """Refuse a form of output that cannot show the result."""
+
+    def wanted(self, sizes: list[int]) -> list[int]:
+        """Each class's size afterwards. Unless a design says otherwise, the smaller classes grow."""
+        floor = self.per_class or rounded(max(sizes) * (self.ratio or Fraction(1)))
+        return [max(size, floor) for size in sizes]
+
+    def targets(self, target: LabelColumns) -> Array:
+        classes = target.labels
+        target.refuse_twins()
+        _check_classes(classes, target.name, self.per_class is not None)
+        wanted = self.wanted(classes.sizes.tolist())
+        refuse_too_many(sum(wanted))
+        targets = np.array(wanted)
+        if self.changes_rows:
+            for name, before, after in zip(classes.names[:_CLASSES_SHOWN], classes.sizes, targets):
+                note(f"class {quoted(name)}: {before:,} -> {after:,}")
+        if self.per_class and (short := targets != self.per_class).any():
+            note(f"this method cannot bring these to {self.per_class:,} rows: {classes.listed(short)}")
+        return targets
+
+
+def _check_classes(classes: Labels, name: str, sized: bool) -> None:
+    if len(classes) < 2:
+        raise Error(f"`target`: {name} has only the class {classes.listed()}. Name a column with two or more.")
+    many, numbers, mostly_distinct = len(classes) > 20, classes.numbers, len(classes) > len(classes.codes) / 2
+    if numbers is None:
+        continuous = many and mostly_distinct
+    elif (numbers % 1).any():
+        continuous = many or (mostly_distinct and len(classes) > 2)
+    else:
+        are_codes = numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(classes) - 1
+        continuous = many and (mostly_distinct or not (are_codes or sized))
+    if continuous:
+        raise Error(
+            f"`target`: {name} has {len(classes):,} values and looks continuous, not like classes. To even out its "
+            "ranges, use sample with `strata`, `cuts` and `allocation='equal'`. For class codes, give `per_class=...`."
+        )

@@ -1,0 +1,66 @@
+"""The ways of balancing that only drop, repeat or weigh rows."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from sampkit.balancing.classes import BalanceDesign
+from sampkit.core.arrays import Array
+from sampkit.core.assignments import EVERY_ROW, Lookup, Stored
+from sampkit.core.draws import Draws
+from sampkit.core.labels import Labels
+from sampkit.core.plans import Column, Numbers, Selection
+from sampkit.designs.quotas import rounded
+from sampkit.designs.strata import first_of_each, shuffled
+from sampkit.designs.urn import Urn
+from sampkit.io.table import Dataset
+
+
+@dataclass(frozen=True, kw_only=True)
+class DownSampling(BalanceDesign):
+    """Drops rows of the larger classes at random."""
+
+    def wanted(self, sizes: list[int]) -> list[int]:
+        cap = self.per_class or rounded(min(sizes) / (self.ratio or Fraction(1)))
+        return [min(size, cap) for size in sizes]
+
+    def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
+        return Selection(Stored(first_of_each(shuffled(classes, len(classes.codes), draws), classes.sizes, targets)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpSampling(BalanceDesign):
+    """Keeps every row, and repeats rows of the smaller classes, drawn with replacement."""
+
+    def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
+        return Selection(Stored(Urn(len(classes.codes), classes, targets - classes.sizes).draw(draws) + 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassWeights(BalanceDesign):
+    """Appends weights that average 1."""
+
+    changes_rows: ClassVar = False
+
+    def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
+        weights = targets / classes.sizes * (len(classes.codes) / targets.sum())
+        return Selection(EVERY_ROW, {"weight": Numbers(Lookup(Stored(classes.codes), weights))})
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """The first copy of a row is the original."""
+
+    def cells(self, rows: Array) -> pl.Series:
+        return pl.Series(["original", "copy"]).gather((np.diff(rows, prepend=-1) == 0).astype(np.uint32))
+
+    def for_block(self, start: int, stop: int) -> Column:
+        return self
+
+
+def marked(selection: Selection, dataset: Dataset) -> Selection:
+    marks: dict[str, Column] = {"origin": _Origin(), "source_row": Numbers(Stored(dataset.row_numbers()))}
+    return replace(selection, added={**selection.added, **marks})

@@ -1,0 +1,118 @@
+"""Reading the rows of the classes that grow, and deciding what SMOTE does with each column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial, reduce
+
+import numpy as np
+import polars as pl
+
+from sampkit.balancing.smote.features import Profile, is_named_like_an_id
+from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Error, listed
+from sampkit.core.log import note
+from sampkit.core.settings import Names
+from sampkit.engine.fields import not_a_number
+from sampkit.engine.labels import LabelColumns
+from sampkit.io.blocks import Block
+from sampkit.io.formats.typed import has_text
+from sampkit.io.rules import Spelling
+from sampkit.io.table import Dataset
+from sampkit.io.values import as_text
+
+
+class Role(Enum):
+    """The value is what the summary says."""
+
+    UNUSED = "left empty"
+    IDENTIFIER = "identifiers, left empty"
+    DATE = "dates, interpolated"
+    WHOLE_NUMBER = "whole numbers, interpolated"
+    NUMBER = "numbers, interpolated"
+    FLAG = "0/1 flags, from neighbours"
+    CATEGORY = "categories, from neighbours"
+
+
+@dataclass(frozen=True)
+class HeldColumns:
+    """The cells of the `held` rows. Nothing of the other classes is kept."""
+
+    dataset: Dataset
+    held: Array
+    target: int
+    text: dict[int, pl.Series]
+    scales: dict[int, Scale]  # of the columns to interpolate
+    categories: list[int]  # the columns to borrow from a neighbour
+
+
+def held_in(held: Array, block: Block) -> Array:
+    first, last = np.searchsorted(held, [block.start, block.stop])
+    return np.asarray(held[first:last] - block.start)
+
+
+def read_columns(target: LabelColumns, held: Array, features: Names, exclude: Names, categorical: Names) -> HeldColumns:
+    dataset, (target_column,) = target.dataset, target.columns
+    named, excluded = dataset.find_all(features, "features"), dataset.find_all(exclude, "exclude")
+    categories = dataset.find_all(categorical, "categorical")
+    if target_column in named + excluded + categories or set(excluded) & {*named, *categories}:
+        raise Error("a column has two roles among `target`, `features`, `categorical` and `exclude`. Give it one.")
+    opaque = [column for column, field in enumerate(dataset.files[0].schema or ()) if not has_text(field)]
+    roles = {column: Role.UNUSED for column in range(len(dataset.names)) if column != target_column}
+    wanted = sorted({*named, *categories}) if named else [c for c in roles if c not in excluded + opaque]
+
+    profiles, cells = _read(dataset, [target_column, *wanted], held)
+    scales = {}
+    for column in wanted:
+        roles[column], scale = Role.CATEGORY, None
+        if column not in categories:
+            roles[column], scale = _judge(dataset, column, cells[column], profiles[column], column in named)
+        if scale:
+            scales[column] = scale
+    for role in dict.fromkeys(roles.values()):
+        note(f"{role.value}: {listed([dataset.names[column] for column in roles if roles[column] == role], most=40)}")
+    if len(held) and not scales and Role.FLAG not in roles.values():
+        raise Error("SMOTE needs a numeric feature, and there is none. Use `method='up'`, or name one in `features`.")
+    borrowed = [column for column in wanted if roles[column] in (Role.FLAG, Role.CATEGORY)]
+    text = {column: as_text(values) for column, values in cells.items()}
+    return HeldColumns(dataset, held, target_column, text, scales, borrowed)
+
+
+def _read(dataset: Dataset, columns: list[int], held: Array) -> tuple[dict[int, Profile], dict[int, pl.Series]]:
+    """Each column's profile over all rows, and its cells in the held rows."""
+    profiles, cells = zip(*dataset.map(partial(_read_block, columns, held, dataset.spelling), columns))
+    return (
+        {column: reduce(Profile.merge, parts) for column, parts in zip(columns, zip(*profiles))},
+        {column: pl.concat(parts, rechunk=True) for column, parts in zip(columns, zip(*cells))},
+    )
+
+
+def _read_block(
+    columns: Sequence[int], held: Array, spelling: Spelling, block: Block
+) -> tuple[list[Profile], list[pl.Series]]:
+    cells, rows = block.cells(columns), held_in(held, block)
+    profiles = [Profile.of(as_text(column), spelling, block.start, column.dtype != pl.String) for column in cells]
+    # Through Arrow, so that the few cells kept do not keep the whole block alive.
+    return profiles, [pl.Series(column.gather(rows).to_arrow()) for column in cells]
+
+
+def _judge(
+    dataset: Dataset, column: int, cells: pl.Series, profile: Profile, is_named: bool
+) -> tuple[Role, Scale | None]:
+    name, text = dataset.names[column], as_text(cells)
+    if not is_named and is_named_like_an_id(name):
+        return Role.IDENTIFIER, None
+    if not profile.numbers and (scale := date_scale(text, dataset.spelling)):
+        return Role.DATE, scale
+    continuous = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
+    if profile.first_text is not None and profile.numberlike > 0.8 * profile.known and continuous:
+        place, (cell,) = dataset.place(profile.first_text), dataset.text_at(profile.first_text, [column])
+        raise not_a_number(dataset.spelling, place, name, cell or "", " Or use `categorical` or `exclude`.")
+    if not is_named and profile.is_identifier():
+        return Role.IDENTIFIER, None
+    if profile.is_flag():
+        return Role.FLAG, None
+    if profile.is_numeric():
+        return Role.WHOLE_NUMBER if profile.whole else Role.NUMBER, number_scale(cells, profile, dataset.spelling)
+    return Role.CATEGORY, None

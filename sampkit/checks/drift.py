@@ -1,0 +1,98 @@
+"""Comparing the columns of tables with those of a reference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sampkit.checks.settings import Checking
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Error
+from sampkit.core.estimates import Estimate
+from sampkit.core.labels import Labels
+from sampkit.engine.labels import LabelColumns, LabelField
+from sampkit.engine.scan import scan
+from sampkit.io.table import Table
+from sampkit.io.values import plain_moments, value_of
+from sampkit.metrics.catalog import measures_of
+from sampkit.metrics.drift import KS, PSI, TVD, distributions
+from sampkit.metrics.models import Model, Subset
+from sampkit.reports.charts import Chart
+from sampkit.scoring.estimation import estimate
+
+_MOST_BARS = 15
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One column's rows per distinct value, in the reference and in another table. Missing is the last value."""
+
+    column: str
+    tables: tuple[str, str]
+    values: pl.Series
+    numbers: Array | None  # the values, ascending, if they are numbers
+    reference: Array
+    other: Array
+
+    def estimates(self) -> list[Estimate]:
+        rows, counts = distributions(self.reference, self.other, self.numbers is not None)
+        models = [Model(self.tables[1], (rows,))]
+        subset = Subset.of(models, counts, slice(None))
+        measures = measures_of(models, [TVD if self.numbers is None else KS, PSI])
+        return [replace(estimate(each, [subset], (), int(self.other.sum())), label=self.column) for each in measures]
+
+    def chart(self) -> Chart:
+        counts, axes = dict(zip(self.tables, (self.reference, self.other))), (self.column, "share of rows")
+        if self.numbers is not None and len(self.numbers) > _MOST_BARS:
+            edges = np.histogram_bin_edges(self.numbers, 20)
+            middles = (edges[:-1] + edges[1:]) / 2
+            series = {
+                table: (middles, np.histogram(self.numbers, edges, weights=rows[:-1])[0] / rows.sum())
+                for table, rows in counts.items()
+            }
+            return Chart("bars", self.column, axes, series)
+        both = self.reference + self.other
+        kept = np.sort(np.argsort(-both, kind="stable")[: min(_MOST_BARS, np.count_nonzero(both))])
+        bars = {table: (np.arange(len(kept)), rows[kept] / rows.sum()) for table, rows in counts.items()}
+        ticks = [self.values[int(index)] if index < len(self.values) else "(missing)" for index in kept]
+        return Chart("bars", self.column, axes, bars, ticks=ticks)
+
+
+def compare(tables: Sequence[Table], checking: Checking) -> list[Comparison]:
+    """Each later table's columns against the first's."""
+    first = tables[0]
+    excluded = [] if checking.columns else first.find_all(checking.exclude, "exclude")
+    shared = [name for i, name in enumerate(first.names) if i not in excluded and all(t.matches(name) for t in tables)]
+    names = first.split_names(checking.columns) or shared
+    if not names:
+        raise Error(f"{first.name} and {tables[1].name} have no column in common. Check their headers.")
+    references, *others = (_load(table, names) for table in tables)
+    return [_aligned(*pair) for columns in others for pair in zip(references, columns)]
+
+
+def _load(table: Table, names: Sequence[str]) -> list[LabelColumns]:
+    fields = [LabelField(table, [table.find(name, "columns")], required=False) for name in names]
+    scanned = scan(table, fields)
+    for field in fields:
+        scanned[field].refuse_decimal_commas()
+    return [scanned[field] for field in fields]
+
+
+def _aligned(reference: LabelColumns, other: LabelColumns) -> Comparison:
+    """Over the values of either column."""
+    sides: list[Labels] = [reference.labels, other.labels]
+    names = plain_moments(pl.concat([side.names for side in sides]))
+    numeric = names.count() > 0 and all(side.numbers is not None or not side.names.count() for side in sides)
+    keys = value_of(names) if numeric else names
+    ranks = keys.rank("dense") - 1
+    count = ranks.drop_nulls().n_unique()
+    codes: Array = ranks.fill_null(count).to_numpy()
+    first = np.unique(codes, return_index=True)[1][:count]
+    left, right = (
+        np.bincount(code, side.sizes, count + 1) for code, side in zip(np.split(codes, [len(sides[0])]), sides)
+    )
+    numbers = keys.gather(first).to_numpy() if numeric else None
+    return Comparison(
+        reference.name, (reference.dataset.name, other.dataset.name), names.gather(first), numbers, left, right
+    )

@@ -1,0 +1,247 @@
+"""Every flag, declared once. A flag sets the keyword that has its long name, and the library checks the value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sampkit.api.names import method_names
+
+
+@dataclass(frozen=True)
+class Flag:
+    spelling: str  # such as "-w --weight COL"; COL and COLS also make the shell complete column names
+    help: str
+    whole: bool = False
+    repeated: bool = False
+    choices: Sequence[str] = ()
+    heading: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        return [word for word in self.spelling.split() if word.startswith("-")]
+
+    @property
+    def metavar(self) -> str | None:
+        last = self.spelling.split()[-1]
+        return None if last.startswith("-") else last
+
+    @property
+    def keyword(self) -> str:
+        return self.names[-1].lstrip("-").replace("-", "_")
+
+    @property
+    def is_switch(self) -> bool:
+        return not self.metavar and not self.choices
+
+
+def _under(heading: str, *flags: Flag) -> list[Flag]:
+    return [replace(flag, heading=heading) for flag in flags]
+
+
+QUIET = _under(
+    "Options",
+    Flag("-q --quiet", "No summary and no progress bar."),
+)
+
+SEED = _under(
+    "Options",
+    Flag("--seed N", "A whole number, or 'random' to draw one and print it. Default: 0."),
+)
+
+READING = _under(
+    "Input",
+    Flag("-d --delimiter CHAR", "Field separator, or 'tab'. Default: told from the file."),
+    Flag("--encoding NAME", "Such as cp1252 or utf-16. Default: UTF-8."),
+    Flag("--decimal-comma", "Numbers are written as 0,5."),
+    Flag("--no-quotes", "Quote marks are plain text, as in raw TSV."),
+    Flag("--no-header", "There is no header; columns are column_1, column_2..."),
+    Flag("--header", "The first row is the header, though it looks like data."),
+    Flag("--skip-rows N", "Lines above the header. Default: told from the file.", whole=True),
+    Flag("--units-rows N", "Rows under the header to leave out.", whole=True),
+    Flag("--footer-rows N", "Lines at the end to leave out, such as totals.", whole=True),
+    Flag("--na TEXT", "Texts that mean missing, in place of NA, N/A, NaN, null and #N/A.", repeated=True),
+    Flag("--label-case", "Whether Yes and yes are one label or two.", choices=["ignore", "keep"]),
+    Flag("--drop-missing", "Leave out rows that lack a value the command needs."),
+)
+
+WRITING = _under(
+    "Output",
+    Flag("-o --output FILE", "Write here, not to stdout. The extension picks the format."),
+    Flag("--to FORMAT", "csv, tsv or parquet; csv.gz and csv.zst compress."),
+    Flag("--indices", "Write row numbers, from 0, in place of the input's columns."),
+    Flag("--shuffle", "Write rows in random order."),
+    Flag("--prefix TEXT", "Put this before the names of added columns."),
+    Flag("--manifest FILE", "Record options and checksums for 'check --manifest'."),
+)
+
+OUT_DIR = _under(
+    "Output",
+    Flag("-O --out-dir DIR", "Write one file per part into this folder."),
+)
+
+REPORTING = _under(
+    "Report",
+    Flag("-o --output FILE", "Write here, not to stdout. The extension picks the format."),
+    Flag("--format", "Default: a table on a terminal, CSV in a pipe.", choices=["table", "csv", "json", "markdown"]),
+    Flag("--require RULE", "Exit 1 unless a quoted rule such as 'roc_auc>=0.8' holds.", repeated=True),
+    Flag("--plot FILE", "Draw the report as .png, .svg or .pdf."),
+)
+
+SLICING = _under(
+    "Weights and slices",
+    Flag("-w --weight COL", "Sampling weights."),
+    Flag("--by COLS", "Report each value of these columns separately.", repeated=True),
+)
+
+STRATA = _under(
+    "Design",
+    Flag("--strata COLS", "Keep the distribution of these columns.", repeated=True),
+    Flag("--bins N", "Cut numeric strata into N quantile bins.", whole=True),
+    Flag("--cuts X,Y", "Cut numeric strata at these points."),
+)
+
+GROUP = _under(
+    "Design",
+    Flag("--group COLS", "Keep rows with the same value together.", repeated=True),
+)
+
+KEY_AND_TIME = _under(
+    "Design",
+    Flag("--key COLS", "Decide by this value alone, so a row keeps its part as data grows.", repeated=True),
+    Flag("--time COL", "Train on the past and hold out the future."),
+    Flag("--time-format PATTERN", "How dates are spelt, such as '%d/%m/%Y'."),
+    Flag("--gap SPAN", "Drop the training rows this close to the held-out ones: 7d, 12h, 1mo."),
+)
+
+PROGRAM = _under(
+    "Running a program",
+    Flag("--exec CMD", "Run 'CMD {train} {valid}' on each resample; it prints CSV predictions."),
+    Flag("-j --jobs N", "Programs to run at once. Default: 1.", whole=True),
+)
+
+SAMPLE = _under(
+    "Sample",
+    Flag("-n N", "How many rows (or clusters, or keys).", whole=True),
+    Flag("-p SHARE", "What share: 0.1 or 10%."),
+    Flag("--per-stratum N", "How many from each stratum.", whole=True),
+    Flag("--method", "How to choose. Default: random.", choices=method_names("sample")),
+    Flag("--every K", "systematic: the step, which may be fractional."),
+    Flag("--start I", "systematic: the first row, from 0. Default: seeded.", whole=True),
+    Flag("--order-by COL", "systematic, head: go through the rows in this order."),
+    Flag("--descending", "Largest or latest first."),
+    Flag("--time-format PATTERN", "How the dates in --order-by are spelt."),
+    Flag("--allocation RULE", "Among strata: proportional (default), equal or neyman:COL."),
+    Flag("--min-per-stratum N", "At least this many from each stratum.", whole=True),
+    Flag("--cluster COLS", "Draw whole clusters.", repeated=True),
+    Flag("--per-cluster N", "Then draw N rows from each cluster.", whole=True),
+    Flag("-w --weight COL", "Make each draw in proportion to this column."),
+    Flag("--replace", "Draw with replacement."),
+    Flag("--key COLS", "Decide by this value alone, so the choice survives growth and sorting.", repeated=True),
+    Flag("--add-weights", "Append 'weight': how many input rows each row stands for."),
+)
+
+SPLIT = _under(
+    "Split",
+    Flag("--test SIZE", "A share (0.2, 20%) or a number of rows. Default: 0.2."),
+    Flag("--valid SIZE", "Also hold out a validation part."),
+    Flag("--method", "head puts train on top. Default: random.", choices=method_names("split")),
+    Flag("--only", "Write just this part.", choices=["train", "valid", "test"]),
+    Flag("--extend FILE", "An earlier split, folder or table: its --key values keep their part."),
+)
+
+FOLDS = _under(
+    "Folds",
+    Flag("-k --folds K", "How many folds. Default: 5.", whole=True),
+    Flag("--repeats R", "Repeat with new draws.", whole=True),
+    Flag(
+        "--method",
+        "loo leaves one row or group out; shuffle makes K random holdouts. Default: kfold.",
+        choices=method_names("cv"),
+    ),
+    Flag("--valid SIZE", "shuffle: the size of each holdout. Default: 0.2."),
+    Flag("--window SPAN", "--time: train on this much of the past only."),
+    Flag("--horizon SPAN", "--time: hold out this much in each fold."),
+)
+
+BOOTSTRAP = _under(
+    "Resamples",
+    Flag("-B --resamples B", "How many. Default: 1, or 2000 with --stat.", whole=True),
+    Flag("-n N", "Rows (or groups) in each. Default: as many as the input.", whole=True),
+    Flag("-p SHARE", "Size as a share of the input."),
+    Flag("--block N", "Draw moving blocks of N consecutive rows.", whole=True),
+    Flag("--counts", "List every row once, with 'count' (0 is out of bag)."),
+    Flag(
+        "--stat STAT",
+        "Report mean:COL (or sum, median, sd, var, q0.9), share:COL=VALUE, ratio:A/B or corr:A,B, with an interval.",
+        repeated=True,
+    ),
+    Flag("--level SHARE", "Confidence level. Default: 0.95."),
+    Flag("--interval", "Default: bca.", choices=["bca", "percentile"]),
+)
+
+BALANCE = _under(
+    "Balance",
+    Flag("--target COL", "The class column."),
+    Flag("--method", "How to balance. Default: down.", choices=method_names("balance")),
+    Flag("--ratio R", "Smallest class over largest, afterwards. Default: 1."),
+    Flag("--per-class N", "The class size to reach.", whole=True),
+    Flag("--mark", "Append 'origin' and 'source_row'."),
+)
+
+SMOTE = _under(
+    "SMOTE",
+    Flag("--neighbors K", "Choose among the K nearest rows. Default: 5.", whole=True),
+    Flag("--features COLS", "Use only these columns; others stay empty in new rows.", repeated=True),
+    Flag("--exclude COLS", "Leave these columns empty in new rows.", repeated=True),
+    Flag("--categorical COLS", "Treat these columns as categories.", repeated=True),
+    Flag("--no-scale", "Measure distance in the columns' own units."),
+    Flag("--grow F", "Make every class F times its size."),
+)
+
+SCORES = _under(
+    "Predictions",
+    Flag("--truth COL", "The true values."),
+    Flag("--prob COLS", "Scores for the positive class; repeat to compare models.", repeated=True),
+    Flag("--positive LABEL", "The positive class. Known for 0/1, -1/1 and true/false."),
+)
+
+OTHER_PREDICTIONS = _under(
+    "Predictions",
+    Flag("--pred COLS", "Predicted numbers or labels; repeat to compare models.", repeated=True),
+    Flag("--probs PATTERN", "A probability column per class, such as 'p_{}'.", repeated=True),
+    Flag("--task", "What --pred holds.", choices=["regression", "classification"]),
+    Flag("--threshold T", "Positive at or above T (default 0.5), youden, f1 or cost:FP,FN."),
+)
+
+SCORING = _under(
+    "Assessment",
+    Flag("--metrics METRICS", "Which metrics, or 'all'. They are listed below.", repeated=True),
+    Flag("--fold COLS", "Average over these folds, with a standard error.", repeated=True),
+    Flag("--baseline COL", "Add each model's paired difference from this one."),
+    Flag("--decompose COL", "Split MSE into bias and variance over rows with the same id."),
+    Flag(
+        "--curve",
+        "Write this table in place of the metrics.",
+        choices=["roc", "pr", "thresholds", "calibration", "confusion"],
+    ),
+    Flag("--ci", "Add bootstrap intervals."),
+    Flag("-B --resamples B", "--ci: how many resamples. Default: 2000.", whole=True),
+    Flag("--level SHARE", "--ci: confidence level. Default: 0.95."),
+    Flag("--group COLS", "--ci: resample whole groups.", repeated=True),
+)
+
+LIFT = _under(
+    "Lift",
+    Flag("--bins N", "How many equal bins. Default: 10.", whole=True),
+)
+
+CHECK = _under(
+    "Checks",
+    Flag("--key COLS", "Fail if a key is in two parts.", repeated=True),
+    Flag("--group COLS", "Fail if a group is in two parts.", repeated=True),
+    Flag("--time COL", "Fail unless each part is later than those before it."),
+    Flag("--time-format PATTERN", "How dates are spelt, such as '%d/%m/%Y'."),
+    Flag("--exclude COLS", "Ignore these columns when comparing rows.", repeated=True),
+    Flag("--columns COLS", "Compare these columns' distribution with the first file's.", repeated=True),
+    Flag("--population FILE", "Compare with this file instead, and skip the leak tests."),
+    Flag("--manifest FILE", "Verify the files that this manifest records."),
+)

@@ -1,0 +1,47 @@
+"""Folds that move along time."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import polars as pl
+
+from sampkit.core.assignments import Constant
+from sampkit.core.draws import Draws
+from sampkit.core.plans import Column, Named, Numbers, Plan, Round, Selection, parts_of
+from sampkit.core.settings import setting
+from sampkit.designs import windows
+from sampkit.designs.cv.base import PARTS, FoldDesign, read_folds
+from sampkit.designs.population import Population
+from sampkit.designs.roles import TIME
+from sampkit.designs.spans import Span, read_span
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeWindows(FoldDesign):
+    """Each fold holds out one period, and trains on the time before it."""
+
+    folds: int = setting(read_folds, 5)
+    gap: Span | None = setting(read_span)
+    window: Span | None = setting(read_span)
+    horizon: Span | None = setting(read_span)
+
+    uses: ClassVar = (*TIME, "group")
+    why_not: ClassVar = {
+        **windows.TIME_ALONE,
+        "repeats": "would give the same time folds again. Leave it out",
+        "valid": "does not apply to `time`, whose folds are windows. See `horizon`",
+    }
+
+    def assign(self, population: Population, draws: Draws) -> Plan:
+        times = population.times
+        assert times
+        for span in filter(None, (self.gap, self.window, self.horizon)):
+            span.check_fits(times)
+        listing, resamples = [], []
+        for fold, valid in enumerate(windows.fold_periods(times, self.folds, self.horizon), 1):
+            train = windows.training_period(times, valid[0], self.gap, self.window)
+            part = windows.parts_in_time(population, [train, valid])
+            added: dict[str, Column] = {"fold": Numbers(Constant(fold)), "part": Named(part, pl.Series(PARTS))}
+            listing.append(Selection(part.at_most(1), added))
+            resamples.append(parts_of(part, PARTS))
+        return Plan([Round(listing, resamples)], PARTS, {"fold": self.folds})

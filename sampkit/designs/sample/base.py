@@ -1,0 +1,66 @@
+"""What all samples share: clusters, a second stage and weights. A design itself only chooses among units."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core import settings as read
+from sampkit.core.arrays import MAX_ROWS
+from sampkit.core.assignments import Assignment, Lookup, Stored
+from sampkit.core.draws import Draws
+from sampkit.core.errors import Error
+from sampkit.core.plans import Numbers, Selection
+from sampkit.core.settings import setting
+from sampkit.designs.design import Design
+from sampkit.designs.population import Population
+from sampkit.designs.roles import Roles
+from sampkit.designs.strata import first_of_each, shuffled
+
+
+@dataclass(frozen=True)
+class Chosen:
+    copies: Assignment  # of each unit
+    weights: Assignment | None = None  # how many units of the input each copy stands for, if that is known
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleDesign(Design, ABC):
+    per_cluster: int | None = setting(read.count())
+    add_weights: bool = setting(read.switch, False)
+
+    sizes: ClassVar[tuple[str, ...]]  # the fields that can set the size
+    by_position: ClassVar[bool] = False  # so clusters are taken in the input's order
+
+    @abstractmethod
+    def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
+        """The units are rows or clusters, as `noun` says."""
+
+    def spread_column(self) -> str | None:
+        return None
+
+    def check(self) -> None:
+        if len(given := self.given(*self.sizes)) != 1:
+            problem = f"{read.joined(given)} both set the size" if given else "the size is missing"
+            raise Error(f"{problem}. Give {read.joined((f'{size}=...' for size in self.sizes), 'or')}.")
+
+    def check_roles(self, roles: Roles) -> None:
+        if not roles.cluster:
+            self.refuse(["per_cluster"], "needs `cluster=...`")
+
+    def assign(self, population: Population, draws: Draws) -> Selection:
+        if self.by_position:
+            population = population.with_groups_in_file_order()
+        clusters, rows = population.groups, population.rows
+        chosen = self.choose(population.units(), "cluster" if clusters else "row", draws)
+        copies = population.per_row(chosen.copies)
+        weights = population.per_row(chosen.weights) if chosen.weights and self.add_weights else None
+        if clusters and self.per_cluster:
+            taken = np.minimum(clusters.sizes, min(self.per_cluster, MAX_ROWS))
+            inside = first_of_each(shuffled(clusters, rows, draws / "second stage"), clusters.sizes, taken)
+            copies = Stored(copies.values(0, rows) * inside)
+            if chosen.weights and weights:
+                of_clusters = chosen.weights.values(0, len(clusters)) * (clusters.sizes / taken)
+                weights = Lookup(Stored(clusters.codes), of_clusters)
+        return Selection(copies, {"weight": Numbers(weights)} if weights else {})

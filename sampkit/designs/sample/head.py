@@ -1,0 +1,31 @@
+"""The first rows."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from sampkit.core.assignments import Position, Stored
+from sampkit.core.draws import Draws
+from sampkit.designs.population import Population
+from sampkit.designs.roles import ORDER, STRATA
+from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sized import SizedSample
+from sampkit.designs.strata import first_of_each, in_order, sizes_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Head(SizedSample):
+    """Takes the first units of each stratum, in the input's order or by `order_by`."""
+
+    uses: ClassVar = (*STRATA, *ORDER, "cluster")
+    by_position: ClassVar = True
+
+    def check(self) -> None:
+        super().check()
+        self.refuse(["add_weights"], "needs a random choice: under `method='head'` a row has no chance to invert")
+
+    def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
+        counts = self.counts(units, noun, draws)
+        if not units.strata and units.ranks is None:
+            return Chosen(Position().at_most(int(counts[0]) - 1))
+        order = in_order(units.strata, units.rows, units.ranks)
+        return Chosen(Stored(first_of_each(order, sizes_of(units.strata, units.rows), counts)))

@@ -1,0 +1,35 @@
+"""The simple random sample, within strata if there are any."""
+
+from dataclasses import dataclass
+
+from sampkit.core import settings as read
+from sampkit.core.assignments import Assignment, Drawn, Position, Stored
+from sampkit.core.draws import Draws
+from sampkit.core.settings import setting
+from sampkit.designs.population import Population
+from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sized import SizedSample
+from sampkit.designs.strata import first_of_each, shuffled, sizes_of
+from sampkit.designs.urn import Urn
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimpleRandom(SizedSample):
+    """Takes the units with the smallest draws, so a larger sample contains a smaller one."""
+
+    replace: bool = setting(read.switch, False)
+
+    @property
+    def replaces(self) -> bool:
+        return self.replace
+
+    def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
+        sizes, counts = sizes_of(units.strata, units.rows), self.counts(units, noun, draws)
+        copies: Assignment
+        if self.replace:
+            copies = Stored(Urn(units.rows, units.strata, counts).draw(draws / "replace"))
+        elif units.strata:
+            copies = Stored(first_of_each(shuffled(units.strata, units.rows, draws), sizes, counts))
+        else:
+            copies = Drawn(Position(), draws).at_most(draws.cutoff(units.rows, int(counts[0])))
+        return Chosen(copies, units.per_stratum(sizes / counts.clip(1)))

@@ -1,0 +1,56 @@
+"""The weighted sample."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.core.assignments import Stored
+from sampkit.core.draws import Draws
+from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.labels import Labels
+from sampkit.designs.population import Population
+from sampkit.designs.roles import STRATA
+from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.random import SimpleRandom
+from sampkit.designs.strata import first_of_each, in_order, sizes_of
+from sampkit.designs.urn import Urn
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weighted(SimpleRandom):
+    """Makes each draw in proportion to the weights of the units that are left."""
+
+    uses: ClassVar = (*STRATA, "cluster", "weight")
+
+    def check(self) -> None:
+        super().check()
+        if not self.replace:
+            self.refuse(
+                ["add_weights"], "needs exact inclusion chances, which successive draws lack. Add `replace=True`"
+            )
+
+    def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
+        strata, rows, weights, counts = units.strata, units.rows, units.weights, self.counts(units, noun, draws)
+        assert weights is not None
+        codes = strata.codes if strata else np.zeros(rows, np.uint8)
+        self._check_available(np.bincount(codes, weights > 0).astype(np.int64), counts, strata, noun)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if self.replace:
+                stands_for = (np.bincount(codes, weights) / counts.clip(1))[codes] / weights
+                return Chosen(Stored(Urn(rows, strata, counts, weights).draw(draws / "replace")), Stored(stands_for))
+            # An exponential race: sorting by these times is the same as drawing one at a time.
+            arrival = np.log(-np.log(draws.uniform(0, rows))) - np.log(weights)
+        return Chosen(Stored(first_of_each(in_order(strata, rows, arrival), sizes_of(strata, rows), counts)))
+
+    def _check_available(self, available: Array, counts: Array, strata: Labels | None, noun: str) -> None:
+        short = available < (counts.clip(0, 1) if self.replace else counts)
+        if short.any():
+            first = int(np.argmax(short))
+            place = f" in stratum {quoted(strata.names[first])}" if strata else ""
+            remedy = "Ask for fewer, or add `replace=True`." if available[first] else "Check the `weight` column."
+            raise Error(
+                f"cannot draw {counts[first]:,}{place}: only {counted(int(available[first]), noun)} with a weight "
+                f"above 0. {remedy}"
+            )

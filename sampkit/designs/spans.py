@@ -1,0 +1,77 @@
+"""Lengths of time: 7d or 3mo for dates, a plain number where the time column holds numbers."""
+
+import calendar
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from fractions import Fraction
+
+from sampkit.core.errors import Error, quoted
+from sampkit.core.labels import Times
+
+_EPOCH, _MICROSECOND, _DAY = datetime(1970, 1, 1), timedelta(microseconds=1), 86_400_000_000
+_MICROS = {
+    "ms": 1000,
+    "s|sec|second": 10**6,
+    "m|min|minute": 60 * 10**6,
+    "h|hour": 3600 * 10**6,
+    "d|day": _DAY,
+    "w|week": 7 * _DAY,
+}
+_MONTHS = {"mo|month": 1, "q|quarter": 3, "y|year": 12}
+
+
+@dataclass(frozen=True)
+class Span:
+    keyword: str
+    text: str  # as it was given
+    dated: bool
+    amount: Fraction = Fraction(0)  # microseconds, if it is dated
+    months: int = 0
+
+    def check_fits(self, times: Times) -> None:
+        if self.dated != times.dated and (self.amount or self.months):
+            form = "a length with a unit, such as 7d, 12h, 2w, 3mo or 1y" if times.dated else "a plain number"
+            kind = "dates" if times.dated else "numbers"
+            raise Error(
+                f"`{self.keyword}`: {quoted(self.text)} will not do. The `time` column holds {kind}: give {form}."
+            )
+        if (match := re.fullmatch(r"([\d.]+)\s*m", self.text.strip().lower())) and not (times.instants % _DAY).any():
+            raise Error(
+                f"`{self.keyword}`: {self.text} could be minutes or months. Write {match[1]}mo or {match[1]}min."
+            )
+
+    def before(self, instant: Fraction, repeats: int = 1) -> Fraction:
+        """So many spans before an instant. The end of a month leads to the end of a month."""
+        if not self.months:
+            return instant - self.amount * repeats
+        moment = _EPOCH + int(instant) * _MICROSECOND
+        year, month = divmod(max(moment.year * 12 + moment.month - 1 - self.months * repeats, 12), 12)
+        last_day = calendar.monthrange(year, month + 1)[1]
+        at_month_end = moment.day == calendar.monthrange(moment.year, moment.month)[1]
+        earlier = moment.replace(year, month + 1, last_day if at_month_end else min(moment.day, last_day))
+        return Fraction((earlier - _EPOCH) // _MICROSECOND)
+
+
+def read_span(value: object, keyword: str) -> Span:
+    if isinstance(value, Span):
+        return value
+    if isinstance(value, timedelta) and value >= timedelta(0):
+        return Span(keyword, str(value), True, Fraction(value // _MICROSECOND))
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d{1,20})?)\s*([a-z]*)", str(value).strip().lower())
+    if match:
+        amount, unit = Fraction(match[1]), match[2]
+        if not unit:
+            return Span(keyword, str(value), False, amount)
+        if micros := _size_of(unit, _MICROS):
+            return Span(keyword, str(value), True, amount * micros)
+        if _size_of(unit, _MONTHS) and (months := amount * _size_of(unit, _MONTHS)).denominator == 1:
+            return Span(keyword, str(value), True, months=int(months))
+    raise Error(
+        f"`{keyword}`: {quoted(value)} will not do. Give a number and, for dates, a unit: s, min, h, d or w, or whole "
+        "mo, q or y."
+    )
+
+
+def _size_of(unit: str, units: dict[str, int]) -> int:
+    return next((size for names, size in units.items() if re.fullmatch(f"({names})s?", unit)), 0)

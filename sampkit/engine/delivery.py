@@ -1,0 +1,37 @@
+"""Handing over the rows of a plan: to files, or else to the caller."""
+
+from typing import Any
+
+from sampkit.core.errors import counted
+from sampkit.core.log import headline
+from sampkit.core.plans import Plan
+from sampkit.engine.copy import NewRows, Writing
+from sampkit.engine.gather import Gatherer
+from sampkit.engine.job import Job
+from sampkit.engine.write import FileWriter
+from sampkit.io.lossless import Typing, ValueTyping
+from sampkit.io.table import Dataset, Table
+
+
+class Delivery:
+    """Made before the work starts, so that a bad destination is refused at once."""
+
+    def __init__(self, job: Job, table: Table, writing: Writing) -> None:
+        self._job, self._table, self.writing = job, table, writing
+        self._files = FileWriter(job, table, writing) if writing.to_files else None
+
+    def typing(self) -> Typing | None:
+        """How to type added columns that come as text. None keeps them so."""
+        if not self._files:
+            return ValueTyping(self._table.spelling)
+        return None if self._files.kind.target.is_text else Typing()
+
+    def gatherer(self, dataset: Dataset) -> Gatherer:
+        headline(f"{self._job.command}: read {counted(dataset.rows, 'row')} (seed {self._job.seed})")
+        return Gatherer(dataset, self.writing, self._job.draws)
+
+    def deliver(self, dataset: Dataset, plan: Plan, new_rows: NewRows | None = None) -> Any:
+        """`Written`, or the plan as one table."""
+        if self._files:
+            return self._files.write(dataset, plan, new_rows)
+        return self.gatherer(dataset).table(plan, new_rows)

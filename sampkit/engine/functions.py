@@ -1,0 +1,60 @@
+"""Running a Python function on each resample."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.errors import Error, counted
+from sampkit.core.plans import Plan, chosen_rows
+from sampkit.engine.gather import Gatherer
+from sampkit.engine.predictions import check_names, describe, resamples_to_run, with_predictions
+from sampkit.io.formats.frames import frame_as_polars
+
+Fit = Callable[[Any, Any], Any]
+_REMEDY = "It must return one prediction per row of valid, in their order: an array, a Series or a frame."
+
+
+def run_function(gatherer: Gatherer, plan: Plan, fit: Fit) -> Plan:
+    dataset, writing = gatherer.dataset, gatherer.writing
+    plain = replace(gatherer, writing=replace(writing, indices=False, shuffle=False))
+    predictions: list[pl.DataFrame | None] = [None] * plan.resample_count
+    first = None
+    for index, tags, parts in resamples_to_run(dataset, plan, writing):
+        returned = fit(*plain.parts(parts, tags))
+        try:
+            frame, expected = _as_frame(returned), len(chosen_rows(parts[plan.parts[1]], 0, dataset.rows))
+            if frame.height != expected:
+                raise Error(f"it returned {counted(frame.height, 'row')} for {expected:,} held out. {_REMEDY}")
+            first = first or frame.columns
+            check_names(frame.columns, first, dataset, plan, writing)
+        except Error as error:
+            raise Error(f"`fit`, {describe(tags)}: {error}") from None
+        predictions[index] = frame
+    return with_predictions(dataset.rows, plan, predictions)
+
+
+def _as_frame(returned: Any) -> pl.DataFrame:
+    if isinstance(returned, Mapping):
+        columns = {str(name): _as_column(values) for name, values in returned.items()}
+        if len(set(map(len, columns.values()))) != 1:
+            raise Error(f"it returned columns of different lengths. {_REMEDY}")
+        return pl.DataFrame(columns)
+    frame = frame_as_polars(returned)
+    return _as_column(returned).to_frame("p") if frame is None else frame
+
+
+def _as_column(values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] > 1:
+        raise Error(
+            f"it returned an array of {array.shape[1]} columns without names. Return one of them, such as [:, 1], or "
+            "a frame."
+        )
+    if array.ndim not in (1, 2):
+        raise Error(f"it returned a {type(values).__name__}. {_REMEDY}")
+    return pl.Series(array.ravel().tolist(), strict=False) if array.dtype == object else pl.Series(array.ravel())

@@ -1,0 +1,101 @@
+"""Carrying out a plan in memory. Rows come back as the kind that went in, and as Polars for files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from sampkit.core.arrays import Array
+from sampkit.core.draws import Draws
+from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
+from sampkit.engine.copy import NewRows, Writing, copy_rows, part_path
+from sampkit.io.commit import Output
+from sampkit.io.formats.frames import Frame
+from sampkit.io.formats.interface import Encoder, Sink
+from sampkit.io.formats.typed import TypedEncoder, to_polars
+from sampkit.io.lossless import ValueTyping
+from sampkit.io.table import Dataset
+
+
+class _MemorySink:
+    def __init__(self) -> None:
+        self.tables: list[pa.Table] = []
+
+    def write(self, rows: pa.Table) -> None:
+        self.tables.append(rows)
+
+    def close(self) -> None:
+        pass
+
+
+class _MemoryEncoder(TypedEncoder):
+    def sink(self, output: Output, added: Sequence[str]) -> Sink:
+        return _MemorySink()
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    dataset: Dataset
+    writing: Writing
+    draws: Draws
+
+    def table(self, plan: Plan, new_rows: NewRows | None = None) -> Any:
+        """The plan as one labelled table."""
+        selections = [selection for round in plan.rounds for selection in round.listing]
+        self.writing.refuse_clash(self.dataset, selections[0].added)
+        if isinstance(frame := self.dataset.files[0], Frame):
+            return self._from_frame(frame, selections, "table", new_rows)
+        encoder, sink = self._encoder_for(new_rows.empty_columns) if new_rows else self._encoder, _MemorySink()
+        for selection in selections:
+            copy_rows(self.dataset, encoder, [(selection, sink)], self.writing)
+        if new_rows:
+            sink.tables += [rows for rows, _ in new_rows.batches(encoder, self.writing.prefix)]
+        return self._from_files(sink, "table")
+
+    def parts(self, parts: Parts, tags: Mapping[str, int]) -> list[Any]:
+        """A frame for each part of one resample."""
+        selections, names = list(map(Selection, parts.values())), [part_path(tags, part) for part in parts]
+        if isinstance(frame := self.dataset.files[0], Frame):
+            return [self._from_frame(frame, [selection], name) for selection, name in zip(selections, names)]
+        sinks = [_MemorySink() for _ in parts]
+        copy_rows(self.dataset, self._encoder, list(zip(selections, sinks)), self.writing)
+        return list(map(self._from_files, sinks, names))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return self._encoder_for(())
+
+    def _encoder_for(self, nullable: Sequence[int]) -> Encoder:
+        return _MemoryEncoder(self.dataset, ValueTyping(self.dataset.spelling), self.writing.indices, nullable)
+
+    def _from_files(self, sink: _MemorySink, name: str) -> Any:
+        rows = to_polars(pa.concat_tables(sink.tables), self.dataset.name)
+        return rows[self._order(rows.height, name)] if self.writing.shuffle else rows
+
+    def _from_frame(
+        self, frame: Frame, selections: Sequence[Selection], name: str, new_rows: NewRows | None = None
+    ) -> Any:
+        chosen = [chosen_rows(selection.copies, 0, self.dataset.rows) for selection in selections]
+        added = {
+            self.writing.prefix + column: pl.concat(
+                [each.added[column].cells(rows) for each, rows in zip(selections, chosen)]
+            )
+            for column in selections[0].added
+        }
+        numbers = self.dataset.row_numbers()
+        rows = numbers[np.concatenate(chosen)]
+        taken = frame.of_columns({"row": pl.Series(rows), **added}) if self.writing.indices else frame.take(rows, added)
+        if new_rows and (
+            batches := list(new_rows.batches(self._encoder_for(new_rows.empty_columns), self.writing.prefix))
+        ):
+            tables, sources = zip(*batches)
+            taken = frame.extend(taken, pa.concat_tables(tables), numbers[np.concatenate(sources)])
+        return frame.finish(frame.reorder(taken, self._order(len(taken), name)) if self.writing.shuffle else taken)
+
+    def _order(self, rows: int, name: str) -> Array:
+        """The order that a file of this name would be shuffled into."""
+        return (self.draws / "shuffle" / name).order(rows)

@@ -1,0 +1,198 @@
+"""Running an outside program on each resample. It reads two files, and prints its predictions as CSV."""
+
+import io
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from sampkit.core import settings as read
+from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.executor import ordered_map
+from sampkit.core.host import progress, uninterrupted
+from sampkit.core.plans import OnDemand, Parts, Plan, Selection
+from sampkit.core.settings import Settings, setting
+from sampkit.engine.copy import Writing, copy_rows
+from sampkit.engine.predictions import check_names, describe, resamples_to_run, with_predictions
+from sampkit.io.commit import Staging
+from sampkit.io.formats.typed import has_text
+from sampkit.io.lossless import Typing
+from sampkit.io.opening import open_files
+from sampkit.io.reading import Reading
+from sampkit.io.stores import Span, Spool
+from sampkit.io.table import Dataset
+from sampkit.io.targets import choose_kind
+
+_PLACEHOLDER = re.compile(r"\{(train|valid|fold|repeat|resample)\}")
+_SHELL_OPERATORS = ("|", "||", "&&", ">", ">>", "<", "2>&1")
+_STDERR_LINES = 30
+_REMEDY = "It must print a header and one CSV row per held-out row (a blank line is no row), and nothing else."
+
+
+def _command(value: object, keyword: str) -> str:
+    command = read.text(value, keyword)
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise Error(f"`{keyword}`: {str(error).lower()} in {quoted(command)}. Check its quotes.") from None
+    if operators := [word for word in words if word in _SHELL_OPERATORS]:
+        raise Error(f"`{keyword}` runs no shell, so {operators[0]} would be an argument. Use a script, or sh -c '...'.")
+    if "{valid}" not in command:
+        raise Error(
+            f"`{keyword}`: the command never names {{valid}}, the rows to predict. Write 'CMD {{train}} {{valid}}'."
+        )
+    return command
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program(Settings):
+    exec: str | None = setting(_command)
+    jobs: int | None = setting(read.count())
+
+    def check(self) -> None:
+        if not self.exec:
+            self.refuse(["jobs"], "needs `exec=...`")
+
+
+def run_program(dataset: Dataset, plan: Plan, program: Program, writing: Writing, typing: Typing | None) -> Plan:
+    """The plan of the held-out rows with the program's columns, which stay text unless there is a `typing`."""
+    folder = Path(tempfile.mkdtemp(prefix="sampkit-"))
+    try:
+        runner = _Runner(dataset, plan, shlex.split(program.exec or ""), folder, writing)
+        resamples, jobs = resamples_to_run(dataset, plan, writing), program.jobs or 1
+        with closing(ordered_map(runner.run, resamples, jobs, ahead=jobs, cancel=runner.processes.stop)) as runs:
+            printed = dict(progress(runs, "running", plan.resample_count))
+        stored = _store(printed, runner.reading, typing)
+    finally:
+        with uninterrupted():
+            shutil.rmtree(folder, ignore_errors=True)
+    return with_predictions(dataset.rows, plan, OnDemand(partial(_load, stored), plan.resample_count))
+
+
+def _store(printed: dict[int, Dataset], reading: Reading, typing: Typing | None) -> dict[int, Span]:
+    """Each run's columns, on disk, so that memory does not grow with the number of runs."""
+    paths = [str(output.sources[0].path) for output in printed.values()]
+    types = typing.types(open_files(paths, reading, "the output").checked()) if typing else []
+    spool, stored = Spool(), {}
+    for index, output in printed.items():
+        blocks = [block.text(range(len(output.names))) for block in output.in_turn(None)]
+        columns = [pl.concat(cells) for cells in zip(*blocks)]
+        if typing:
+            columns = [pl.Series(typing.convert(cells, kind)) for cells, kind in zip(columns, types)]
+        buffer = io.BytesIO()
+        pl.DataFrame(dict(zip(output.names, columns))).write_ipc(buffer)
+        stored[index] = spool.write(buffer.getvalue())
+    return stored
+
+
+def _load(stored: dict[int, Span], index: int) -> pl.DataFrame | None:
+    return pl.read_ipc(stored[index].read()) if index in stored else None
+
+
+class _Processes:
+    """The programs that are running. Once one fails, all are stopped and no more start."""
+
+    def __init__(self) -> None:
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._lock = threading.Lock()
+        self._stopped = False
+        self.failure: Error | None = None
+
+    def run(self, words: Sequence[str], stdout: Path, stderr: Path) -> int:
+        with self._lock, stdout.open("wb") as out, stderr.open("wb") as err:
+            if self._stopped:
+                raise Error("it was not started.")
+            try:
+                process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0)
+            except OSError as error:
+                raise Error(f"cannot run {quoted(words[0])}: {error.strerror}. Check its path.") from None
+            self._running.add(process)
+        status = process.wait()
+        _end(process)
+        with self._lock:
+            self._running.discard(process)
+        return status
+
+    def stop(self, failure: Error | None = None) -> None:
+        with self._lock:
+            self._stopped, self.failure = True, self.failure or failure
+            for process in self._running:
+                _end(process)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """End a program and whatever it started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+class _Runner:
+    def __init__(self, dataset: Dataset, plan: Plan, words: Sequence[str], folder: Path, writing: Writing) -> None:
+        self._dataset, self._plan, self._words, self._folder, self._writing = dataset, plan, words, folder, writing
+        # A frame has no format of its own, and most programs read CSV.
+        as_csv = not dataset.sources and all(map(has_text, dataset.files[0].schema or ()))
+        self._kind = choose_kind(dataset, "csv" if as_csv else None)
+        self._encoder = self._kind.target.encoder(dataset)
+        self._names: list[Sequence[str]] = []  # of each run that has ended
+        self.reading = Reading(header=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma)
+        self.processes = _Processes()
+
+    def run(self, resample: tuple[int, dict[str, int], Parts]) -> tuple[int, Dataset]:
+        index, tags, parts = resample
+        folder, output = self._folder / str(index), self._folder / f"{index}.csv"
+        files = {part: str(folder / (part + self._kind.suffix)) for part in ("train", "valid")}
+        held_out = self._write(parts, list(files.values()))
+        number = list(tags.values())[-1]
+        values = {"repeat": 1, "fold": number, "resample": number, **tags, **files}
+        words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
+        try:
+            printed = self._read(self.processes.run(words, output, folder / "stderr"), output, held_out)
+        except Error as error:
+            name = describe(tags)
+            said = (f"  {name} | {line}" for line in _last_lines(folder / "stderr"))
+            self.processes.stop(Error(f"`exec`, {name}: {error}", *said))
+            raise self.processes.failure or error from None  # the first failure, not that of a run which it stopped
+        shutil.rmtree(folder)
+        return index, printed
+
+    def _write(self, parts: Parts, paths: Sequence[str]) -> int:
+        """Returns the number of held-out rows."""
+        with Staging([]) as staging:
+            sinks = [self._encoder.sink(staging.open(path), []) for path in paths]
+            copy_rows(self._dataset, self._encoder, list(zip(map(Selection, parts.values()), sinks)), Writing())
+            for sink in sinks:
+                sink.close()
+        return staging.outputs[1].rows
+
+    def _read(self, status: int, output: Path, held_out: int) -> Dataset:
+        if status:
+            raise Error(f"the program exited with status {status}." if status > 0 else f"signal {-status} ended it.")
+        try:
+            printed = open_files([str(output)], self.reading, "its output").checked()
+        except Error as error:
+            raise Error(f"{str(error).split('. ')[0]}. {_REMEDY}") from None
+        if printed.rows != held_out:
+            raise Error(f"the program printed {counted(printed.rows, 'row')} for {held_out:,} held out. {_REMEDY}")
+        self._names.append(printed.names)
+        check_names(printed.names, self._names[0], self._dataset, self._plan, self._writing)
+        return printed
+
+
+def _last_lines(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - (1 << 14)))
+        return file.read().decode(errors="replace").splitlines()[-_STDERR_LINES:]

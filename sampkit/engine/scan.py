@@ -1,0 +1,116 @@
+"""Loading the few columns that a command interprets, all in one pass.
+
+A `Field` reads one block at a time, on any thread. Its `Collector` merges the blocks' results, in their order.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Error, counted, listed, quoted
+from sampkit.io.blocks import Block
+from sampkit.io.table import Dataset, Table
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Collector(Protocol[T_co]):
+    def add(self, part: Any, block: Block) -> None: ...
+    def finish(self, dataset: Dataset) -> T_co: ...
+
+
+class Field(ABC, Generic[T]):
+    """Columns to load. A missing value in a required field is an error, unless such rows are being left out."""
+
+    def __init__(self, table: Table, columns: Sequence[int], required: bool = True) -> None:
+        self.columns, self.required, self.spelling = tuple(columns), required, table.spelling
+        self.name = ",".join(table.names[column] for column in columns)
+
+    @abstractmethod
+    def read(self, cells: list[pl.Series], block: Block) -> tuple[Any, Array]:
+        """A block's values, and a mask of the rows that lack one."""
+
+    @abstractmethod
+    def collector(self) -> Collector[T]: ...
+
+
+class Joined:
+    """Collects arrays end to end. Its buffer grows in place, so the whole is never held twice."""
+
+    def __init__(self, kind: type[np.generic]) -> None:
+        self._kind, self._bytes = kind, bytearray()
+
+    def add(self, part: Array, block: Block) -> None:
+        self._bytes += np.ascontiguousarray(part, self._kind).data
+
+    def finish(self, dataset: Dataset) -> Array:
+        return np.frombuffer(self._bytes, self._kind)
+
+
+@dataclass(frozen=True)
+class Scanned:
+    dataset: Dataset
+    results: Mapping[Field[Any], Any]
+
+    def __getitem__(self, field: Field[T]) -> T:
+        result: T = self.results[field]
+        return result
+
+    def get(self, field: Field[T] | None) -> T | None:
+        return self[field] if field else None
+
+
+def scan(table: Table, fields: Sequence[Field[Any] | None], also_needed: Sequence[int] = ()) -> Scanned:
+    """The first scan of a table also checks it and, if asked, leaves out the rows that lack a needed value."""
+    collectors = {field: field.collector() for field in fields if field}
+    needed = _columns_to_drop_by(table, list(collectors), also_needed)
+    columns = [column for field in collectors for column in field.columns]
+    blocks = []
+    lacking: dict[Field[Any], tuple[int, int]] = {}  # the first row, and how many
+    for block, results in table.read(partial(_read_block, list(collectors), columns), columns, needed):
+        blocks.append(block)
+        for (field, collector), (part, missing) in zip(collectors.items(), results or ()):
+            collector.add(part, block)
+            if field.required and len(missing):
+                first, count = lacking.get(field, (block.start + int(missing[0]), 0))
+                lacking[field] = first, count + len(missing)
+    dataset = table.with_blocks(blocks)
+    if needed:
+        _tell_dropped(dataset, needed)
+    if lacking:
+        field, (first, count) = next(iter(lacking.items()))
+        raise Error(
+            f"{dataset.place(first)}: column {quoted(field.name)} is missing here ({counted(count, 'row')} in all). "
+            "Fill it in, or add `drop_missing=True` to leave such rows out; `na` says which texts mean missing."
+        )
+    return Scanned(dataset, {field: collector.finish(dataset) for field, collector in collectors.items()})
+
+
+def _read_block(fields: Sequence[Field[Any]], columns: Sequence[int], block: Block) -> list[tuple[Any, Array]]:
+    cells = dict(zip(columns, block.cells(columns)))
+    results = (field.read([cells[column] for column in field.columns], block) for field in fields)
+    return [(part, np.flatnonzero(missing)) for part, missing in results]
+
+
+def _columns_to_drop_by(table: Table, fields: Sequence[Field[Any]], also_needed: Sequence[int]) -> list[int]:
+    if not table.reading.drop_missing or isinstance(table, Dataset):
+        return []
+    needed = [*(column for field in fields if field.required for column in field.columns), *also_needed]
+    if not needed:
+        raise Error("`drop_missing` has nothing to do here (a missing stratum is kept). Leave it out.")
+    return list(dict.fromkeys(needed))
+
+
+def _tell_dropped(dataset: Dataset, needed: Sequence[int]) -> None:
+    names = listed([dataset.names[column] for column in needed])
+    if not dataset.rows:
+        raise Error(f"{dataset.name}: every row lacks a value in {names}. Check the columns and `na`.")
+    dropped = sum(block.chunk.rows for block in dataset.blocks) - dataset.rows
+    dataset.note(f"{dataset.name}: dropped {counted(dropped, 'row')} with a missing value in {names}")

@@ -1,0 +1,59 @@
+"""Loaded labels, read as times or put in order."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Error, quoted
+from sampkit.core.labels import Times, recode
+from sampkit.engine.labels import LabelColumns
+from sampkit.io.times import TimeError, parse_dates
+from sampkit.io.values import value_of
+
+_RUN_TOGETHER = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(19|20)\d\d$"
+_DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$"
+
+
+def instants_of(fields: Sequence[LabelColumns], pattern: str | None) -> tuple[list[Array], bool]:
+    """The time of each label of these columns, read as one, and whether they are dates rather than plain numbers."""
+    names = pl.concat([field.labels.names for field in fields])
+    ends = np.cumsum([len(field.labels) for field in fields])
+    numbers = value_of(names)
+    compact_dates = names.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$").all()
+    if pattern == "number":
+        for field in fields:
+            field.refuse_spoilt_numbers(always=True)
+    elif not pattern and not compact_dates and names.str.contains(_RUN_TOGETHER).all():
+        raise Error(
+            f"{fields[0].dataset.name}: column {quoted(fields[0].name)} holds {quoted(names[0])}, which may be a date. "
+            "Say how to read it: `time_format='%d%m%Y'`, '%m%d%Y' or 'number'."
+        )
+    if pattern == "number" or (numbers.is_finite().sum() == len(names) and not pattern and not compact_dates):
+        whole = names.cast(pl.Int64, strict=False)  # nanosecond counts do not fit a float
+        return np.split((numbers if whole.null_count() else whole).to_numpy(), ends[:-1]), False
+    try:
+        return np.split(parse_dates(names, pattern).to_numpy(), ends[:-1]), True
+    except TimeError as error:
+        which = int(np.searchsorted(ends, error.index, "right"))
+        field, cell = fields[which], names[error.index]
+        if not pattern and (numbers.count() > len(names) / 2 or re.fullmatch(r"\d+,\d+", cell)):
+            field.refuse_spoilt_numbers()
+        place = field.dataset.place(int(np.argmax(field.labels.codes == error.index - ends[which] + len(field.labels))))
+        raise Error(f"{place}: column {quoted(field.name)} holds {quoted(cell)}, {error.problem}.") from None
+
+
+def read_times(field: LabelColumns, pattern: str | None) -> Times:
+    (instants,), dated = instants_of([field], pattern)
+    distinct, ranks = np.unique(instants, return_inverse=True)
+    return Times(recode(field.labels.codes, ranks), distinct, dated)
+
+
+def read_order(field: LabelColumns, pattern: str | None) -> Array:
+    """Each row's rank: by time, by number, or else as text."""
+    if pattern or field.labels.names.str.contains(_DATELIKE).all():
+        return read_times(field, pattern).codes
+    field.refuse_spoilt_numbers()
+    return field.labels.codes

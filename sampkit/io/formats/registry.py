@@ -1,0 +1,12 @@
+"""The file formats. The first that recognises a file reads it."""
+
+from sampkit.io.formats.csv.read import Csv
+from sampkit.io.formats.interface import Format
+from sampkit.io.formats.parquet.read import Parquet
+
+FORMATS: tuple[Format, ...] = (
+    Parquet(),
+    Csv(),  # last, since it takes any text
+)
+BY_ENDING = {ending: format for format in FORMATS for ending in format.endings}
+COMPRESSIONS = ("gz", "zst")

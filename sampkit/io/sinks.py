@@ -1,0 +1,62 @@
+"""Sinks that do not depend on the format: finished records, and rows in shuffled order."""
+
+import pickle
+
+import numpy as np
+import pyarrow as pa
+
+from sampkit.core.arrays import members
+from sampkit.core.draws import Draws
+from sampkit.io.arrow import take
+from sampkit.io.commit import Output
+from sampkit.io.formats.interface import Sink
+from sampkit.io.stores import Span, Spool
+
+_SHUFFLE_BITS = 6
+
+
+class RecordSink:
+    """Takes tables of one column, which holds each row's bytes."""
+
+    def __init__(self, output: Output, header: bytes) -> None:
+        self._output, self._stream, self._header = output, output.compressing(), header
+
+    def write(self, rows: pa.Table) -> None:
+        self._stream.write(self._header)  # not before there are rows, so that an early error leaves stdout empty
+        self._header = b""
+        for records in rows[0].chunks:
+            if len(records):
+                _, offsets, data = records.buffers()
+                bounds = np.frombuffer(offsets, np.int64)[[records.offset, records.offset + len(records)]]
+                self._stream.write(data[bounds[0] : bounds[1]])
+        self._output.rows += rows.num_rows
+
+    def close(self) -> None:
+        self._stream.write(self._header)
+        self._stream.close()
+        self._output.close()
+
+
+class ShuffledSink:
+    """Sorts rows by a draw each. They wait on disk in buckets, so a 64th of them is in memory at a time."""
+
+    def __init__(self, inner: Sink, draws: Draws) -> None:
+        self._inner, self._draws, self._rows = inner, draws, 0
+        self._spool = Spool()
+        self._buckets: list[list[Span]] = [[] for _ in range(1 << _SHUFFLE_BITS)]
+
+    def write(self, rows: pa.Table) -> None:
+        if not rows.num_rows:
+            return self._inner.write(rows)
+        draws = self._draws.bits(self._rows, self._rows + rows.num_rows)
+        self._rows += rows.num_rows
+        top = (draws >> (64 - _SHUFFLE_BITS)).astype(np.uint8)
+        for bucket, chosen in zip(self._buckets, members(top, len(self._buckets))):
+            if len(chosen):
+                bucket.append(self._spool.write(pickle.dumps((draws[chosen], take(rows, chosen)))))
+
+    def close(self) -> None:
+        for bucket in filter(None, self._buckets):
+            draws, tables = zip(*(pickle.loads(span.read()) for span in bucket))
+            self._inner.write(take(pa.concat_tables(tables), np.argsort(np.concatenate(draws))))
+        self._inner.close()

@@ -1,0 +1,233 @@
+"""Metrics of predicted classes."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core.arrays import Array, divide, dot
+from sampkit.core.errors import listed, quoted
+from sampkit.metrics.metric import (
+    CORRELATION,
+    HIGHER,
+    LOWER,
+    NEITHER,
+    POSITIVE,
+    SHARE,
+    Compute,
+    Metric,
+    PerClass,
+    Rows,
+    Share,
+    Summaries,
+)
+from sampkit.metrics.summaries import Contributions, Summary, Term, ratio
+
+NO_POSITIVES, NO_NEGATIVES = "no positive rows in the truth", "no negative rows in the truth"
+_NONE_POSITIVE, _NONE_NEGATIVE = "no row is predicted positive", "no row is predicted negative"
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Rows):
+    truth: Array  # as places among `classes`
+    predicted: Array
+    classes: tuple[str, ...]
+
+    title: ClassVar = "Any classes"
+    source: ClassVar = "predicted classes (`pred`, probabilities, or scores with `threshold`)"
+
+
+class TwoClasses(Classes):
+    """The negative class has the code 0, and the positive class 1."""
+
+    title: ClassVar = "Two classes"
+    source: ClassVar = "predicted classes with a positive one (`positive`; scores beyond 0..1 need `threshold`)"
+
+
+class ManyClasses(Classes):
+    title: ClassVar = "More classes"
+    source: ClassVar = "classes without a positive one"
+
+
+class Outcomes(Summary):
+    """By class: its rows that were found and missed, then its predictions that were right and wrong."""
+
+    @property
+    def hits(self) -> Array:
+        return self.totals[..., 0, :]
+
+    @property
+    def misses(self) -> Array:
+        return self.totals[..., 1, :]
+
+    @cached_property
+    def actual(self) -> Array:
+        return np.asarray(self.hits + self.misses)
+
+    @cached_property
+    def called(self) -> Array:
+        return np.asarray(self.hits + self.totals[..., 3, :])
+
+    @cached_property
+    def weight(self) -> Array:
+        return np.asarray(self.actual.sum(axis=-1))
+
+    def unlike(self, one: Array, other: Array) -> Array:
+        """The chance that two draws, one by each of these totals, are of different classes."""
+        weight = self.weight[..., None]
+        return dot(one / weight, (other.sum(axis=-1, keepdims=True) - other) / weight)
+
+    def beyond_chance(self) -> Array:
+        weight = self.weight[..., None]
+        return np.asarray(self.hits.sum(axis=-1) / self.weight - dot(self.actual / weight, self.called / weight))
+
+
+def outcomes(rows: Classes) -> Contributions[Outcomes]:
+    count = len(rows.classes)
+    if_wrong = (rows.truth != rows.predicted) * count
+    terms = [Term(if_wrong + rows.truth), Term(if_wrong + 2 * count + rows.predicted)]
+    return Contributions(Outcomes(np.zeros((4, count))), len(rows), terms)
+
+
+def confusion(rows: Classes) -> Contributions[Summary]:
+    """Truth down, prediction across."""
+    count = len(rows.classes)
+    cells = rows.truth.astype(np.intp) * count + rows.predicted
+    return Contributions(Summary(np.zeros((count, count))), len(rows), [Term(cells)])
+
+
+_CELLS = {"tn": (0, 0), "tp": (0, 1), "fp": (1, 0), "fn": (1, 1)}  # for two classes: where each lies in Outcomes
+
+
+def _cells(summaries: Summaries, names: str) -> Array:
+    totals = summaries.of(outcomes).totals
+    return np.asarray(sum(totals[..., *_CELLS[name]] for name in names.split()))
+
+
+def _rate(hits: str, others: str, if_none: str) -> Share:
+    return Share(lambda s: (_cells(s, hits), _cells(s, f"{hits} {others}")), if_none)
+
+
+def _precision(code: int, name: str) -> Share:
+    reason = f"{quoted(name)} is never predicted"
+    return Share(lambda s: (s.of(outcomes).hits[..., code], s.of(outcomes).called[..., code]), reason)
+
+
+def _recall(code: int, name: str) -> Share:
+    reason = f"{quoted(name)} is not in the truth"
+    return Share(lambda s: (s.of(outcomes).hits[..., code], s.of(outcomes).actual[..., code]), reason)
+
+
+def _f_score(beta: float, code: int, name: str) -> Compute:
+    def compute(summaries: Summaries) -> Array:
+        found, reason = summaries.of(outcomes), f"{quoted(name)} is neither in the truth nor predicted"
+        bottom = beta**2 * found.actual[..., code] + found.called[..., code]
+        return ratio((1 + beta**2) * found.hits[..., code], bottom, reason)
+
+    return compute
+
+
+def _balanced_accuracy(summaries: Summaries) -> Array:
+    found = summaries.of(outcomes)
+    present = np.count_nonzero(found.actual, axis=-1)
+    recalls = np.nansum(divide(found.hits, found.actual), axis=-1)
+    return ratio(recalls, np.where(present > 1, present, 0), "the truth has only one class")
+
+
+def _mcc(summaries: Summaries) -> Array:
+    found = summaries.of(outcomes)
+    spread = found.unlike(found.actual, found.actual) * found.unlike(found.called, found.called)
+    return ratio(found.beyond_chance(), np.sqrt(spread), "the truth or the predictions have only one class")
+
+
+def _kappa(summaries: Summaries) -> Array:
+    found, reason = summaries.of(outcomes), "truth and predictions are all of one class"
+    return ratio(found.beyond_chance(), found.unlike(found.actual, found.called), reason)
+
+
+def _class_weights(found: Outcomes, how: str) -> Array:
+    """A plain average is over the classes that occur in the truth or the predictions."""
+    return found.actual if how == "weighted" else np.asarray(found.actual + found.called > 0, np.float64)
+
+
+def _average(metric: str, how: str, summaries: Summaries) -> Array:
+    found = summaries.of(outcomes)
+    bottom = {"precision": found.called, "recall": found.actual, "f1": (found.called + found.actual) / 2}[metric]
+    weights = _class_weights(found, how)
+    return divide(dot(np.nan_to_num(divide(found.hits, bottom)), weights), weights.sum(axis=-1))
+
+
+def _counted_as_zero(metric: str, how: str, summaries: Summaries) -> str | None:
+    found, rows = summaries.of(outcomes), summaries.rows
+    assert isinstance(rows, Classes)
+    lacking, why = (found.actual, "not in the truth") if metric == "recall" else (found.called, "never predicted")
+    names = [rows.classes[code] for code in np.flatnonzero((_class_weights(found, how) > 0) & (lacking == 0))]
+    return f"counted as 0 because {why}: {listed(names)}" if names else None
+
+
+def _averages(how: str, about: str) -> list[Metric]:
+    return [
+        Metric(
+            f"{name}_{how}",
+            ManyClasses,
+            HIGHER,
+            SHARE,
+            f"`{name}` {about}",
+            _ACCURACY if how == "micro" else partial(_average, name, how),
+            default=True,
+            also_for=Classes,
+            remark=None if how == "micro" else partial(_counted_as_zero, name, how),
+        )
+        for name in ("precision", "recall", "f1")
+    ]
+
+
+def _f_beta(beta: str) -> Metric:
+    about = f"F-score in which recall counts {beta} times as much as precision; any number works"
+    return Metric(f"f{beta}", TwoClasses, HIGHER, SHARE, about, PerClass(partial(_f_score, float(beta))))
+
+
+_ACCURACY = Share(lambda s: (s.of(outcomes).hits.sum(axis=-1), s.of(outcomes).weight))
+_TPR, _FPR = _rate("tp", "fn", NO_POSITIVES), _rate("fp", "tn", NO_NEGATIVES)
+
+# fmt: off
+METRICS = (
+    Metric("accuracy", Classes, HIGHER, SHARE, "Share of rows predicted right", _ACCURACY, default=True),
+    Metric("balanced_accuracy", Classes, HIGHER, SHARE, "Mean recall of the classes in the truth",
+           _balanced_accuracy, default=True),
+    Metric("precision", Classes, HIGHER, SHARE, "TP / (TP + FP)", PerClass(_precision), default=True),
+    Metric("recall", Classes, HIGHER, SHARE, "TP / (TP + FN); also called `sensitivity`", PerClass(_recall),
+           default=True),
+    Metric("specificity", TwoClasses, HIGHER, SHARE, "TN / (TN + FP)", _rate("tn", "fp", NO_NEGATIVES), default=True),
+    Metric("f1", Classes, HIGHER, SHARE, "2 TP / (2 TP + FP + FN)", PerClass(partial(_f_score, 1)), default=True),
+    Metric("mcc", Classes, HIGHER, CORRELATION, "Matthews correlation", _mcc, default=True),
+    Metric("tp", TwoClasses, HIGHER, POSITIVE, "True positives", lambda s: _cells(s, "tp"), default=True),
+    Metric("fp", TwoClasses, LOWER, POSITIVE, "False positives", lambda s: _cells(s, "fp"), default=True),
+    Metric("fn", TwoClasses, LOWER, POSITIVE, "False negatives", lambda s: _cells(s, "fn"), default=True),
+    Metric("tn", TwoClasses, HIGHER, POSITIVE, "True negatives", lambda s: _cells(s, "tn"), default=True),
+    Metric("baseline_accuracy", Classes, NEITHER, SHARE, "Accuracy of always predicting the commonest class",
+           Share(lambda s: (s.of(outcomes).actual.max(axis=-1), s.of(outcomes).weight)), default=True),
+    Metric("npv", TwoClasses, HIGHER, SHARE, "TN / (TN + FN)", _rate("tn", "fn", _NONE_NEGATIVE)),
+    Metric("fpr", TwoClasses, LOWER, SHARE, "FP / (FP + TN)", _FPR),
+    Metric("fnr", TwoClasses, LOWER, SHARE, "FN / (FN + TP)", _rate("fn", "tp", NO_POSITIVES)),
+    Metric("fdr", TwoClasses, LOWER, SHARE, "FP / (FP + TP)", _rate("fp", "tp", _NONE_POSITIVE)),
+    Metric("kappa", Classes, HIGHER, CORRELATION, "Cohen's kappa", _kappa),
+    Metric("youden", TwoClasses, HIGHER, CORRELATION, "Recall + specificity - 1", lambda s: _TPR(s) - _FPR(s)),
+    Metric("prevalence", TwoClasses, NEITHER, SHARE, "Share of positives in the truth",
+           _rate("tp fn", "tn fp", "there are no rows")),
+    _f_beta("0.5"),
+    _f_beta("2"),
+    *_averages("macro", "averaged over classes"),
+    *_averages("micro", "of all classes pooled"),
+    *_averages("weighted", "averaged by the classes' rows"),
+)
+# fmt: on
+
+
+def named(name: str) -> Metric | None:
+    """The metrics that are not listed."""
+    if name == "sensitivity":
+        return Metric(name, Classes, HIGHER, SHARE, "`recall`", PerClass(_recall))
+    return _f_beta(name[1:]) if re.fullmatch(r"f\d{1,3}(\.\d+)?", name) else None

@@ -1,0 +1,91 @@
+"""What a family of metrics is made of: a typed input, summarisers of it, and metrics of those summaries."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.core.estimates import Better
+from sampkit.metrics.summaries import Contributions, S, ratio
+
+HIGHER, LOWER, NEITHER = Better.HIGHER, Better.LOWER, Better.NEITHER
+ANY, POSITIVE, SHARE, CORRELATION, AT_MOST_ONE = (-math.inf, math.inf), (0, math.inf), (0, 1), (-1, 1), (-math.inf, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A family's input. Every array in it has an entry for each row."""
+
+    title: ClassVar[str]  # heads its metrics in the help and the manual
+    source: ClassVar[str]  # how a user supplies it
+
+    def _arrays(self) -> dict[str, Array]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def __len__(self) -> int:
+        return len(next(iter(self._arrays().values())))
+
+    def take(self, rows: Array | slice) -> Self:
+        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
+
+    def own_weights(self, weights: Array | None) -> Array | None:
+        """The sampling weights as this input uses them."""
+        return weights
+
+
+class Summaries(ABC):
+    """The summaries of one input, each made when a metric first asks for it."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._made: dict[Hashable, Any] = {}
+
+    def of(self, summariser: Callable[..., Contributions[S]], *arguments: Hashable) -> S:
+        """A summariser is a function of the input, and of any arguments, that says what each row contributes."""
+        key = (summariser, *arguments)
+        if key not in self._made:
+            self._made[key] = self._summarise(summariser, *arguments)
+        summary: S = self._made[key]
+        return summary
+
+    @abstractmethod
+    def _summarise(self, summariser: Callable[..., Contributions[S]], *arguments: Hashable) -> S: ...
+
+
+Compute = Callable[[Summaries], Array]  # may raise Undefined
+
+
+@dataclass(frozen=True)
+class Share:
+    """A metric that is the share of some rows which are hits."""
+
+    counts: Callable[[Summaries], tuple[Array, Array]]  # the weight of the hits, and of all those rows
+    if_none: str = "there are no rows"
+
+    def __call__(self, summaries: Summaries) -> Array:
+        return ratio(*self.counts(summaries), self.if_none)
+
+
+@dataclass(frozen=True)
+class PerClass:
+    """A metric that has a value for each class or, where one class is the positive, for that one."""
+
+    of: Callable[[int, str], Compute]  # from the class's code and name
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    needs: type[Rows]
+    better: Better
+    limits: tuple[float, float]
+    about: str
+    compute: Compute | PerClass
+    default: bool | type[Rows] = False  # a type makes it a default for that input alone
+    also_for: type[Rows] | None = None  # a wider input, for which it is given only if asked for by name
+    remark: Callable[[Summaries], str | None] | None = None

@@ -1,0 +1,119 @@
+"""A model's predictions, and the figures that are measured on them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from sampkit.core.arrays import Array, spans
+from sampkit.core.errors import Undefined
+from sampkit.core.executor import ordered_map
+from sampkit.metrics.metric import Compute, Metric, Rows, Summaries
+from sampkit.metrics.summaries import Contributions, S, merge_all
+
+R = TypeVar("R", bound=Rows)
+
+SHARD_ROWS = 1 << 19  # shards are cut by row number, so no figure depends on blocks or threads
+
+
+@dataclass(frozen=True)
+class Model:
+    """What one model's predictions offer to the families, such as scores and the classes that they predict."""
+
+    name: str
+    inputs: tuple[Rows, ...]
+
+    def __len__(self) -> int:
+        return len(self.inputs[0])
+
+    def find(self, kind: type[R]) -> R | None:
+        return next((rows for rows in self.inputs if isinstance(rows, kind)), None)
+
+    def has(self, kind: type[Rows]) -> bool:
+        return self.find(kind) is not None
+
+    def place_for(self, metric: Metric) -> int | None:
+        """Which of its inputs a metric reads."""
+        kind = metric.also_for or metric.needs
+        return next((place for place, rows in enumerate(self.inputs) if isinstance(rows, kind)), None)
+
+    def take(self, rows: Array | slice) -> "Model":
+        return Model(self.name, tuple(each.take(rows) for each in self.inputs))
+
+    def offering(self, rows: Rows) -> "Model":
+        """With this input, in place of any of its type."""
+        return Model(self.name, (*(each for each in self.inputs if type(each) is not type(rows)), rows))
+
+
+class Observed(Summaries):
+    """Summaries of the rows as they are, made shard by shard and merged."""
+
+    def __init__(self, rows: Rows, weights: Array | None) -> None:
+        super().__init__(rows)
+        self.weights = rows.own_weights(weights)
+
+    def _summarise(self, summariser: Callable[..., Contributions[S]], *arguments: Hashable) -> S:
+        shards = [slice(*span) for span in spans(len(self.rows), SHARD_ROWS)]
+        if not shards:
+            raise Undefined("the weights are all 0")
+        work = partial(self._of_shard, summariser, arguments)
+        return merge_all(list(ordered_map(work, shards))) if len(shards) > 1 else work(shards[0])
+
+    def _of_shard(
+        self, summariser: Callable[..., Contributions[S]], arguments: tuple[Hashable, ...], shard: slice
+    ) -> S:
+        with np.errstate(all="ignore"):  # a loss that is not finite becomes an undefined metric, with its reason
+            return summariser(self.rows.take(shard), *arguments).summary(
+                None if self.weights is None else self.weights[shard]
+            )
+
+
+class Subset:
+    """The rows of one slice or fold, with each model's predictions for them. No row has a weight of 0."""
+
+    def __init__(self, models: Sequence[Model], weights: Array | None, rows: Array | slice) -> None:
+        self.rows = rows  # their places in the table
+        self.models, self.weights = list(models), weights
+        self.observed = [[Observed(each, weights) for each in model.inputs] for model in models]
+
+    @staticmethod
+    def of(models: Sequence[Model], weights: Array | None, rows: Array | slice) -> "Subset":
+        """From the models and weights of the whole table."""
+        if weights is not None and not weights[rows].all():
+            rows = np.arange(len(weights))[rows][weights[rows] > 0]
+        return Subset([model.take(rows) for model in models], None if weights is None else weights[rows], rows)
+
+    def __len__(self) -> int:
+        return len(self.models[0])
+
+    def summaries(self, model: int, kind: type[Rows]) -> Observed | None:
+        return next((each for each in self.observed[model] if isinstance(each.rows, kind)), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """One figure of one model or, with a baseline, its difference from the same figure of another."""
+
+    metric: Metric
+    model: int
+    input: int | None  # None if the model has nothing that the metric can read
+    compute: Compute
+    label: str | None = None
+    baseline: "Measure | None" = None
+
+    @property
+    def name(self) -> str:
+        return self.metric.name + ("_diff" if self.baseline else "")
+
+    def alone(self, summaries: Sequence[Sequence[Summaries]]) -> Array:
+        """The model's own value. `summaries` are by model, then by input."""
+        if self.input is None:
+            raise Undefined("this model's scores are not between 0 and 1")
+        with np.errstate(all="ignore"):
+            return self.compute(summaries[self.model][self.input])
+
+    def value(self, summaries: Sequence[Sequence[Summaries]]) -> Array:
+        own = self.alone(summaries)
+        return own - self.baseline.alone(summaries) if self.baseline else own

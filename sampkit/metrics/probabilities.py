@@ -1,0 +1,121 @@
+"""Metrics of predicted probabilities."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core.arrays import Array, divide
+from sampkit.core.errors import Undefined
+from sampkit.metrics.metric import (
+    HIGHER,
+    LOWER,
+    NEITHER,
+    POSITIVE,
+    SHARE,
+    Metric,
+    Rows,
+    Summaries,
+)
+from sampkit.metrics.scores import ScoreCurve
+from sampkit.metrics.summaries import Contributions, Summary, Sums, Term, sums, tally
+
+CALIBRATION_BINS = 10
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities(Rows):
+    truth: Array
+    chances: Array
+    classes: tuple[str, ...]
+
+    title: ClassVar = "Probabilities"
+    source: ClassVar = "probabilities between 0 and 1 (`prob` or `probs`)"
+
+
+class PositiveProbability(Probabilities):
+    """One chance for each row: that of the positive class, whose code is 1."""
+
+    title: ClassVar = "Probability of the positive class"
+    source: ClassVar = "probabilities between 0 and 1 (`prob`)"
+
+
+class ClassProbabilities(Probabilities):
+    """A column of chances for each class."""
+
+    title: ClassVar = "A probability per class"
+    source: ClassVar = "a probability column per class (`probs`), without `positive`"
+
+
+def log_losses(rows: Probabilities) -> Contributions[Sums]:
+    if isinstance(rows, PositiveProbability):
+        of_truth = np.where(rows.truth == 1, rows.chances, 1 - rows.chances)
+    else:
+        of_truth = rows.chances[np.arange(len(rows)), rows.truth]
+    return sums(-np.log(of_truth.clip(_EPSILON, 1 - _EPSILON)))
+
+
+def squared_errors(rows: Probabilities) -> Contributions[Sums]:
+    if isinstance(rows, PositiveProbability):
+        return sums((rows.chances - rows.truth) ** 2)
+    squares = ((rows.chances - (rows.truth[:, None] == np.arange(len(rows.classes)))) ** 2).sum(axis=1)
+    return sums(squares / 2 if len(rows.classes) == 2 else squares)
+
+
+def doubts(rows: Probabilities) -> Contributions[Sums]:
+    if isinstance(rows, PositiveProbability):
+        return sums(np.minimum(rows.chances, 1 - rows.chances))
+    return sums(1 - rows.chances.max(axis=1))
+
+
+def calibration_bins(chances: Array) -> Array:
+    """Of equal width. A chance on an edge is in the lower bin."""
+    return np.searchsorted(np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS, chances)
+
+
+def calibration_gaps(rows: PositiveProbability) -> Contributions[Summary]:
+    """In each bin, the positives expected less those seen; then the total weight."""
+    terms = [Term(calibration_bins(rows.chances), rows.chances - rows.truth), Term(CALIBRATION_BINS)]
+    return Contributions(Summary(np.zeros(CALIBRATION_BINS + 1)), len(rows), terms)
+
+
+def one_against_rest(rows: ClassProbabilities, code: int) -> Contributions[ScoreCurve]:
+    return tally(ScoreCurve, -rows.chances[:, code], rows.truth == code)
+
+
+def _gaps(summaries: Summaries) -> Array:
+    totals = summaries.of(calibration_gaps).totals
+    return divide(totals[..., :-1], totals[..., -1:])
+
+
+def _mean_auc(by_rows: bool, summaries: Summaries) -> Array:
+    """Over the classes that occur in the truth."""
+    rows = summaries.rows
+    assert isinstance(rows, ClassProbabilities)
+    curves = [summaries.of(one_against_rest, code) for code in np.unique(rows.truth).tolist()]
+    if not curves:
+        raise Undefined("the weights are all 0")
+    weights = [curve.tp[..., -1] for curve in curves] if by_rows else None
+    return np.asarray(np.average([curve.roc_auc() for curve in curves], axis=0, weights=weights))
+
+
+# fmt: off
+METRICS = (
+    Metric("log_loss", Probabilities, LOWER, POSITIVE,
+           "Mean of -log(probability of the truth), clipped at float64 epsilon",
+           lambda s: s.of(log_losses).mean(), default=True),
+    Metric("brier", Probabilities, LOWER, POSITIVE,
+           "Mean squared error of the probabilities; summed over three or more classes",
+           lambda s: s.of(squared_errors).mean(), default=PositiveProbability),
+    Metric("ece", PositiveProbability, LOWER, SHARE, "Expected calibration error in 10 equal-width bins",
+           lambda s: np.abs(_gaps(s)).sum(axis=-1)),
+    Metric("bayes_error", Probabilities, NEITHER, SHARE,
+           "1 - mean(largest probability): the least error rate, if they are true", lambda s: s.of(doubts).mean()),
+    Metric("roc_auc_macro", ClassProbabilities, HIGHER, SHARE, "AUC of each class against the rest, averaged",
+           partial(_mean_auc, False), default=True),
+    Metric("roc_auc_weighted", ClassProbabilities, HIGHER, SHARE, "The same, averaged by the classes' rows",
+           partial(_mean_auc, True)),
+)
+# fmt: on

@@ -1,0 +1,117 @@
+"""Metrics of predicted numbers."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.metrics.metric import (
+    ANY,
+    AT_MOST_ONE,
+    HIGHER,
+    LOWER,
+    NEITHER,
+    POSITIVE,
+    Metric,
+    Rows,
+    Summaries,
+)
+from sampkit.metrics.summaries import Contributions, Moments, Sums, Tally, moments, ratio, sums, tally
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers(Rows):
+    truth: Array
+    predicted: Array
+
+    title: ClassVar = "Regression"
+    source: ClassVar = "numeric predictions (`pred`)"
+
+    @property
+    def error(self) -> Array:
+        return np.asarray(self.predicted - self.truth)
+
+
+def squared_errors(rows: Numbers) -> Contributions[Sums]:
+    return sums(rows.error**2)
+
+
+def absolute_errors(rows: Numbers) -> Contributions[Sums]:
+    return sums(np.abs(rows.error))
+
+
+def relative_errors(rows: Numbers) -> Contributions[Sums]:
+    return sums(np.abs(rows.error / rows.truth))
+
+
+def squared_log_errors(rows: Numbers) -> Contributions[Sums]:
+    return sums((np.log1p(rows.predicted) - np.log1p(rows.truth)) ** 2)
+
+
+def moments_of(rows: Numbers, column: str) -> Contributions[Moments]:
+    return moments(getattr(rows, column))
+
+
+def error_sizes(rows: Numbers) -> Contributions[Tally]:
+    return tally(Tally, np.abs(rows.error))
+
+
+def mse(summaries: Summaries) -> Array:
+    return summaries.of(squared_errors).mean("the errors are too large")
+
+
+def _sst(summaries: Summaries) -> Array:
+    return summaries.of(moments_of, "truth").squares()
+
+
+def _ssm(summaries: Summaries) -> Array:
+    predicted, truth = summaries.of(moments_of, "predicted"), summaries.of(moments_of, "truth")
+    return np.asarray(predicted.squares() + predicted.weight * (predicted.mean() - truth.mean()) ** 2)
+
+
+def _r2(summaries: Summaries) -> Array:
+    return 1 - ratio(summaries.of(squared_errors).total(), _sst(summaries), "the truth is constant")
+
+
+def _explained_variance(summaries: Summaries) -> Array:
+    return 1 - ratio(summaries.of(moments_of, "error").squares(), _sst(summaries), "the truth is constant")
+
+
+def _median_error(summaries: Summaries) -> Array:
+    """Where half the weight ends exactly between two values, their mean."""
+    sizes = summaries.of(error_sizes)
+    running = sizes.running()
+    below, above = (sizes.value_past(running, running[..., -1] / 2 * slack) for slack in (1 - 1e-13, 1 + 1e-13))
+    return np.asarray((below + above) / 2)
+
+
+def _largest_error(summaries: Summaries) -> Array:
+    sizes = summaries.of(error_sizes)
+    return np.asarray(np.where(sizes.totals[..., 0, :] > 0, sizes.values, -np.inf).max(axis=-1))
+
+
+# fmt: off
+METRICS = (
+    Metric("rmse", Numbers, LOWER, POSITIVE, "Root mean squared error", lambda s: np.sqrt(mse(s)), default=True),
+    Metric("mse", Numbers, LOWER, POSITIVE, "Mean squared error", mse, default=True),
+    Metric("mae", Numbers, LOWER, POSITIVE, "Mean absolute error",
+           lambda s: s.of(absolute_errors).mean("the errors are too large"), default=True),
+    Metric("r2", Numbers, HIGHER, AT_MOST_ONE, "1 - SSE / SST", _r2, default=True),
+    Metric("sse", Numbers, LOWER, POSITIVE, "Sum of squared errors", lambda s: s.of(squared_errors).total()),
+    Metric("sst", Numbers, NEITHER, POSITIVE, "Sum of (truth - mean truth)^2", _sst),
+    Metric("ssm", Numbers, NEITHER, POSITIVE, "Sum of (prediction - mean truth)^2", _ssm),
+    Metric("mean_error", Numbers, NEITHER, ANY, "Mean of prediction - truth",
+           lambda s: s.of(moments_of, "error").mean()),
+    Metric("median_ae", Numbers, LOWER, POSITIVE, "Median absolute error", _median_error),
+    Metric("max_error", Numbers, LOWER, POSITIVE, "Largest absolute error", _largest_error),
+    Metric("mape", Numbers, LOWER, POSITIVE, "Mean absolute error relative to the truth, as a share",
+           lambda s: s.of(relative_errors).mean("the truth has a 0")),
+    Metric("rmsle", Numbers, LOWER, POSITIVE, "RMSE of log(1 + value)",
+           lambda s: np.sqrt(s.of(squared_log_errors).mean("a value is -1 or less"))),
+    Metric("explained_variance", Numbers, HIGHER, AT_MOST_ONE, "1 - variance of the errors / variance of the truth",
+           _explained_variance),
+    Metric("baseline_rmse", Numbers, NEITHER, POSITIVE, "RMSE of always predicting the mean",
+           lambda s: np.sqrt(_sst(s) / s.of(moments_of, "truth").weight)),
+)
+# fmt: on

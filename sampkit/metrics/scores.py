@@ -1,0 +1,121 @@
+"""Metrics of the order that scores put the rows in."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core.arrays import Array, dot
+from sampkit.core.errors import Error
+from sampkit.metrics.classification import NO_NEGATIVES, NO_POSITIVES, TwoClasses
+from sampkit.metrics.metric import (
+    CORRELATION,
+    HIGHER,
+    SHARE,
+    Metric,
+    Rows,
+)
+from sampkit.metrics.summaries import Contributions, Tally, ratio, tally
+
+
+@dataclass(frozen=True, eq=False)
+class Scores(Rows):
+    truth: Array  # 1 for the positive class
+    scores: Array
+    classes: tuple[str, str]
+
+    title: ClassVar = "Scores"
+    source: ClassVar = "a score for the positive class (`prob`)"
+
+    def at_threshold(self, threshold: float) -> TwoClasses:
+        return TwoClasses(self.truth, (self.scores >= threshold).view(np.uint8), self.classes)
+
+
+class ScoreCurve(Tally):
+    """The weight of each class at each distinct score. It runs from the best score down, so its values are negated."""
+
+    @cached_property
+    def scores(self) -> Array:
+        return 0 - self.values
+
+    @property
+    def negative(self) -> Array:
+        return self.totals[..., 0, :]
+
+    @property
+    def positive(self) -> Array:
+        return self.totals[..., 1, :]
+
+    @cached_property
+    def tp(self) -> Array:
+        """Positives at or above each score."""
+        return np.cumsum(self.positive, axis=-1)
+
+    @cached_property
+    def fp(self) -> Array:
+        return np.cumsum(self.negative, axis=-1)
+
+    def per_positive(self, amount: Array) -> Array:
+        positives = self.tp[..., -1:] if amount.ndim == self.tp.ndim else self.tp[..., -1]
+        return ratio(amount, positives, NO_POSITIVES)
+
+    def roc_auc(self) -> Array:
+        pairs_in_order = dot(self.negative, self.tp) - dot(self.negative, self.positive) / 2
+        return ratio(self.per_positive(pairs_in_order), self.negative.sum(axis=-1), NO_NEGATIVES)
+
+    def average_precision(self) -> Array:
+        steps = np.flatnonzero(self.positive.reshape(-1, len(self.values)).any(axis=0))
+        tp, fp = self.tp[..., steps], self.fp[..., steps]
+        return self.per_positive(dot(self.positive[..., steps], tp / np.maximum(tp + fp, 1e-300)))
+
+    def gaps(self) -> Array:
+        """Between the two classes' shares at or above each score."""
+        return np.asarray(self.per_positive(self.tp) - ratio(self.fp, self.fp[..., -1:], NO_NEGATIVES))
+
+    def gain(self, depth: float) -> Array:
+        """The share of the positives among the best-scored rows. Tied scores on the edge are shared pro rata."""
+        rows = self.tp + self.fp
+        wanted = depth * rows[..., -1:]
+        edge = (rows < wanted).sum(axis=-1, keepdims=True)
+        through, tp, positive, negative = (
+            np.take_along_axis(each, edge, axis=-1) for each in (rows, self.tp, self.positive, self.negative)
+        )
+        return self.per_positive((tp - (through - wanted) * positive / (positive + negative))[..., 0])
+
+
+def score_curve(rows: Scores) -> Contributions[ScoreCurve]:
+    return tally(ScoreCurve, -rows.scores, rows.truth)
+
+
+def _at_depth(kind: str, percent: str) -> Metric:
+    name, depth = f"{kind}@{percent}%", float(percent) / 100
+    if not 0 < depth <= 1:
+        raise Error(f"{name}: the depth must be above 0% and at most 100%.")
+    if kind == "gain":
+        about = "Share of all positives found in the best-scored rows; any depth works"
+        return Metric(name, Scores, HIGHER, SHARE, about, lambda s: s.of(score_curve).gain(depth))
+    about = "Positive rate of the best-scored rows over the overall rate; any depth works"
+    return Metric(name, Scores, HIGHER, (0, 1 / depth), about, lambda s: s.of(score_curve).gain(depth) / depth)
+
+
+# fmt: off
+METRICS = (
+    Metric("roc_auc", Scores, HIGHER, SHARE, "Chance that a positive outscores a negative; a tie counts half",
+           lambda s: s.of(score_curve).roc_auc(), default=True),
+    Metric("average_precision", Scores, HIGHER, SHARE, "Precision averaged over the positives, without interpolation",
+           lambda s: s.of(score_curve).average_precision(), default=True),
+    Metric("gini", Scores, HIGHER, CORRELATION, "2 `roc_auc` - 1", lambda s: 2 * s.of(score_curve).roc_auc() - 1),
+    Metric("ks", Scores, HIGHER, SHARE, "Largest gap between the two classes' score distributions",
+           lambda s: np.abs(s.of(score_curve).gaps()).max(axis=-1)),
+    _at_depth("lift", "10"),
+    _at_depth("gain", "10"),
+)
+# fmt: on
+
+
+def named(name: str) -> Metric | None:
+    """The metrics that are not listed."""
+    match = re.fullmatch(r"(lift|gain)@(\d*\.?\d+)%", name)
+    return _at_depth(match[1], match[2]) if match else None

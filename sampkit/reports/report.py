@@ -1,0 +1,115 @@
+"""What `score`, `lift`, `check` and `bootstrap` with `stat` return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from sampkit.core.errors import Error, listed, quoted, suggestion
+from sampkit.core.estimates import Estimate
+from sampkit.core.log import printable
+from sampkit.reports.charts import Chart, Matrix
+from sampkit.reports.render import render
+
+ESTIMATE_COLUMNS = ("model", "metric", "class", "value", "se", "lower", "upper", "n", "note")
+
+
+class NoSuchFigure(Error, KeyError):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """Single figures or, for curves and lift, a table. It prints as that table.
+
+    >>> import sampkit
+    >>> report = sampkit.score("preds.csv", truth="churn", prob=["new", "old"], require="roc_auc>=0.75")
+    >>> round(report["roc_auc", "new"].value, 2)
+    0.79
+    >>> report.passed, len(report.failures)
+    (False, 1)
+    """
+
+    by: Sequence[str] = ()
+    estimates: Sequence[Estimate] = ()
+    table: pl.DataFrame | None = None
+    matrices: Sequence[Matrix] = ()
+    charts: Sequence[Chart | Matrix] = ()
+    failures: Sequence[str] = ()
+
+    @property
+    def passed(self) -> bool:
+        """Whether every rule and check held."""
+        return not self.failures
+
+    def __bool__(self) -> bool:
+        """The same as `passed`, so that `assert report` cannot pass a failed gate."""
+        return self.passed
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """The rows of the CSV report."""
+        if self.table is not None:
+            return self.table
+        schema = {
+            **dict.fromkeys([*self.by, "model", "metric", "class"], pl.String),
+            **dict.fromkeys(["value", "se", "lower", "upper"], pl.Float64),
+            "n": pl.Int64,
+            "note": pl.String,
+        }
+        rows = [
+            (
+                *each.by,
+                each.model,
+                each.metric,
+                each.label,
+                each.value,
+                each.se,
+                each.lower,
+                each.upper,
+                each.n,
+                each.note,
+            )
+            for each in self.estimates
+        ]
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def __getitem__(self, key: str | tuple[object, ...]) -> Estimate:
+        """One figure: by its metric and then, as far as needed to single it out, its model, class and slice."""
+        metric, *words = key if isinstance(key, tuple) else (key,)
+        found = [each for each in self.estimates if each.metric.lower() == str(metric).lower()]
+        if not found:
+            known = dict.fromkeys(each.metric for each in self.estimates)
+            hint = suggestion(str(metric), known) if known else "It is a table: see its frame."
+            raise NoSuchFigure(f"this report has no figure {quoted(metric)}. {hint}")
+        wanted = [_as_label(word) for word in words if word is not None]
+        fitting = [each for each in found if _names(each)[: len(wanted)] == wanted]
+        fitting = fitting or [each for each in found if _in_order(wanted, _names(each))]
+        if len(fitting) != 1:
+            problem = f"{len(fitting)} figures fit {key!r}" if fitting else f"no figure fits {key!r}"
+            places = listed([", ".join(_names(each)) for each in fitting or found])
+            raise NoSuchFigure(f"{problem}. Give the metric, then its model, class and slice: {places}.")
+        return fitting[0]
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [render(self, "table").rstrip("\n"), *(f"failed: {printable(each)}" for each in self.failures)]
+        )
+
+    def _repr_html_(self) -> str:
+        return render(self, "html")
+
+
+def _as_label(word: object) -> str:
+    return str(word).lower() if isinstance(word, bool) else str(word)
+
+
+def _names(estimate: Estimate) -> list[str]:
+    slices = ["(missing)" if value is None else value for value in estimate.by]
+    return [name for name in (estimate.model, estimate.label, *slices) if name is not None]
+
+
+def _in_order(wanted: Sequence[str], names: Sequence[str]) -> bool:
+    """Whether the wanted words are among the names, in the same order."""
+    rest = iter(names)
+    return all(word in rest for word in wanted)

@@ -1,0 +1,107 @@
+"""Matching the labels of truth and predictions, and finding the positive class."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.labels import Labels, recode
+from sampkit.core.log import note
+from sampkit.engine.labels import LabelColumns
+from sampkit.io.rules import Spelling
+from sampkit.io.values import typed_label
+from sampkit.metrics.classification import ManyClasses, TwoClasses
+from sampkit.metrics.models import Model
+from sampkit.metrics.probabilities import PositiveProbability
+from sampkit.metrics.scores import Scores
+
+MAX_CLASSES = 2000
+FEW = 20
+_KNOWN_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
+
+
+def models_of_scores(truth: LabelColumns, scores: Sequence[tuple[str, Array]], positive: str | None) -> list[Model]:
+    check_classes(truth)
+    labels = _canonical(truth.labels)
+    pair = two_classes(truth.dataset.spelling, labels.unique(maintain_order=True).to_list(), positive)
+    if not pair:
+        many = " For more than two classes, use `probs`." if len(truth.labels) > 2 else ""
+        raise Error(
+            f"`truth={quoted(truth.name)}` has the labels {truth.labels.listed()}. "
+            f"Say which one `prob` is the score of, "
+            f"with `positive=...`.{many}"
+        )
+    is_positive = recode(truth.labels.codes, (labels == pair[1]).to_numpy())
+    return [model_of_scores(name, Scores(is_positive, values, pair)) for name, values in scores]
+
+
+def model_of_scores(name: str, rows: Scores) -> Model:
+    """Scores between 0 and 1 are also probabilities, and predict a class at 0.5."""
+    if rows.scores.min() < 0 or rows.scores.max() > 1:
+        note(f"{quoted(name)} has scores outside 0..1, so it is not read as a probability")
+        return Model(name, (rows,))
+    return Model(name, (rows, PositiveProbability(rows.truth, rows.scores, rows.classes), rows.at_threshold(0.5)))
+
+
+def models_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], positive: str | None) -> list[Model]:
+    check_classes(truth, *predicted)
+    names = {column: _canonical(column.labels).to_list() for column in (truth, *predicted)}
+    true_names = set(names[truth])
+    for column in predicted:
+        both = true_names | set(names[column])
+        # One true class that is always mistaken for the other is a bad model, not a bad file.
+        one_pair = len(both) == 2 and (truth.labels.numbers is None) == (column.labels.numbers is None)
+        stray = positive is not None and len(true_names) == 2 < len(both)
+        if stray or (true_names.isdisjoint(names[column]) and not one_pair):
+            raise Error(
+                f"`truth={quoted(truth.name)}` has the labels {truth.labels.listed()}, but "
+                f"`pred={quoted(column.name)}` "
+                f"has {column.labels.listed()}. Spell the classes alike in both, or use `prob` for scores."
+            )
+    classes = list(dict.fromkeys(name for some in names.values() for name in some))
+    pair = two_classes(truth.dataset.spelling, classes, positive)
+    if not pair and len(classes) == 2:
+        note("no `positive`, so both classes are reported")
+    code = {name: int(name == pair[1]) if pair else index for index, name in enumerate(classes)}
+    codes = {each: recode(each.labels.codes, np.array([code[name] for name in names[each]])) for each in names}
+    kind = TwoClasses if pair else ManyClasses
+    return [Model(each.name, (kind(codes[truth], codes[each], pair or tuple(classes)),)) for each in predicted]
+
+
+def _canonical(labels: Labels) -> pl.Series:
+    """Class codes written with an exponent, as NumPy saves them, count as the whole numbers that they are."""
+    if labels.numbers is None:
+        return labels.names
+    names = zip(labels.names, labels.numbers.tolist())
+    return pl.Series([str(int(n)) if re.search("[eE][-+]", name) and n % 1 == 0 else name for name, n in names])
+
+
+def check_classes(*fields: LabelColumns) -> None:
+    for field in fields:
+        count, rows = len(field.labels), len(field.labels.codes)
+        if count > MAX_CLASSES or (count > FEW and count > 0.9 * rows):
+            raise Error(
+                f"column {quoted(field.name)} has {count:,} labels in {rows:,} rows ({field.labels.listed()}): an id "
+                f"or a quantity, not classes (limit {MAX_CLASSES:,}). "
+                f"Name the class column, or use `task='regression'`."
+            )
+    fields[0].refuse_twins(*fields[1:])
+
+
+def two_classes(spelling: Spelling, labels: list[str], given: str | None) -> tuple[str, str] | None:
+    """The negative and the positive class, if there is a positive one."""
+    if given is None:
+        return next((pair for pair in _KNOWN_PAIRS if set(labels) <= set(pair)), None)
+    positive = typed_label(given, spelling)
+    if positive not in labels:
+        alike = [label for label in labels if label.lower() == positive.lower()]
+        if len(alike) != 1 and len(labels) > 1:
+            raise Error(f"`positive`: {quoted(given)} is not among the labels. Choose from {listed(labels)}.")
+        positive = alike[0] if alike else positive
+    rest = [label for label in labels if label != positive]
+    if len(rest) > 1:
+        note(f"scoring {quoted(positive)} against the rest: {listed(rest)}")
+    return rest[0] if len(rest) == 1 else f"not {positive}", positive

@@ -1,0 +1,48 @@
+"""The value of each measure on one slice: of all its rows, or as the mean over its folds."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sampkit.core.errors import Undefined
+from sampkit.core.estimates import Better, Estimate, Slice
+from sampkit.metrics.models import Measure, Subset
+
+_MOST_NOTES = 3
+
+
+def value_of(measure: Measure, subset: Subset) -> tuple[float, list[str]]:
+    """The value, or NaN, and what there is to say about it."""
+    try:
+        value = float(measure.value(subset.observed))
+    except Undefined as reason:
+        return math.nan, [str(reason)]
+    if not math.isfinite(value):
+        return math.nan, ["the numbers are too large"]
+    notes = []
+    for each in (measure, measure.baseline):
+        if each and each.metric.remark and each.input is not None:
+            notes.append(each.metric.remark(subset.observed[each.model][each.input]))
+    return value, [note for note in notes if note]
+
+
+def estimate(measure: Measure, folds: Sequence[Subset], by: Slice, rows: int) -> Estimate:
+    """Without folds, the slice is its one fold."""
+    found = [value_of(measure, fold) for fold in folds]
+    values = np.array([value for value, _ in found])
+    notes = list(dict.fromkeys(note for _, some in found for note in some))[:_MOST_NOTES]
+    undefined = int(np.isnan(values).sum())
+    if undefined and len(folds) > 1:
+        notes.insert(0, f"undefined in {undefined} of {len(folds)} folds")
+    return Estimate(
+        model=folds[0].models[measure.model].name,
+        metric=measure.name,
+        value=None if undefined else float(values.mean()),
+        n=rows,
+        label=measure.label,
+        notes=tuple(notes),
+        se=float(values.std(ddof=1) / math.sqrt(len(folds))) if len(folds) > 1 and not undefined else None,
+        by=by,
+        better=Better.NEITHER if measure.baseline else measure.metric.better,
+    )

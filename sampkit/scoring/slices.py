@@ -1,0 +1,61 @@
+"""The weights of a table's rows, and the slices that a report is given for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from sampkit.core import settings as read
+from sampkit.core.arrays import Array, members
+from sampkit.core.estimates import Slice
+from sampkit.core.labels import cross
+from sampkit.core.settings import Names, Settings, setting
+from sampkit.engine.fields import weight_field, weights_in
+from sampkit.engine.labels import LabelColumns, label_field
+from sampkit.engine.scan import Field, Scanned
+from sampkit.io.table import Table
+from sampkit.reports.report import ESTIMATE_COLUMNS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slicing(Settings):
+    weight: str | None = setting(read.column)
+    by: Names = setting(read.columns, ())
+
+
+class SliceFields:
+    def __init__(self, table: Table, slicing: Slicing) -> None:
+        self._weights, self._by = weight_field(table, slicing.weight), label_field(table, slicing.by, "by", False)
+        self.fields: list[Field[Any] | None] = [self._weights, self._by]
+
+    def loaded(self, scanned: Scanned) -> "Slices":
+        return Slices(weights_in(scanned, self._weights), scanned.get(self._by))
+
+
+@dataclass(frozen=True)
+class Slices:
+    weights: Array | None
+    by: LabelColumns | None
+
+    def names(self, taken: Sequence[str] = ESTIMATE_COLUMNS) -> list[str]:
+        """For the report. A name that it has already gets by_ in front."""
+        names = [self.by.dataset.names[column] for column in self.by.columns] if self.by else []
+        return [f"by_{name}" if name in taken else name for name in names]
+
+    def __iter__(self) -> Iterator[tuple[Slice, Array | slice]]:
+        """Each slice's values, and its rows."""
+        if not self.by:
+            return iter([((), slice(None))])
+        crossed, components = cross(self.by.each)
+        values = [column.names.gather(codes).to_list() for column, codes in zip(self.by.each, components)]
+        return zip(zip(*values), members(crossed.codes, len(crossed)))
+
+    def stack(self, tables: Sequence[tuple[Slice, str, pl.DataFrame]]) -> tuple[list[str], pl.DataFrame]:
+        """One table from those of each slice and model, and the names of its `by` columns."""
+        by = self.names(["model", *tables[0][2].columns])
+        keyed = (
+            table.select(*(pl.lit(v, pl.String).alias(k) for k, v in zip([*by, "model"], [*values, model])), pl.all())
+            for values, model, table in tables
+        )
+        return by, pl.concat(keyed).fill_nan(None)
