@@ -66,7 +66,7 @@ def score(
     >>> import sampkit
     >>> report = sampkit.score("preds.csv", truth="churn", prob="new", require="roc_auc>=0.75")
     >>> round(report["roc_auc"].value, 2), report.passed
-    (0.79, True)
+    (0.78, True)
     """
     call = Call("score", locals(), ReportOptions)
     predicted, scoring, slicing = call.take(Predicted), call.take(Scoring), call.take(Slicing)

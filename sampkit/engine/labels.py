@@ -6,18 +6,20 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from sampkit.core.arrays import Array, code_type, narrow
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Labels, cross
 from sampkit.engine.fields import not_a_number
 from sampkit.engine.scan import Collector, Field
+from sampkit.io.arrow import as_numpy, kernel
 from sampkit.io.blocks import Block
 from sampkit.io.rules import DRESSED_NUMBER, Spelling
 from sampkit.io.table import Dataset, Table
 from sampkit.io.values import as_labels, as_text, is_missing, value_of
 
-Coded = tuple[pl.Series, Array]  # the distinct texts of a block, and each row's place among them
+Coded = tuple[pa.Array, Array]  # distinct texts, and each row's place among them
 _THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # 1.234
 
 
@@ -77,10 +79,8 @@ class LabelField(Field[LabelColumns]):
         for column in cells:
             if self.spelling.decimal_comma and column.dtype == pl.String:
                 self._refuse_thousands(column, block)
-            dictionary = _Dictionary()
-            codes = dictionary.code(as_text(column).fill_null(""))
-            texts = dictionary.texts()
-            if self.required and (absent := is_missing(texts, self.spelling)).any():
+            texts, codes = _coded(as_text(column).fill_null("").to_arrow())
+            if self.required and (absent := is_missing(pl.Series(texts), self.spelling)).any():
                 missing |= absent.to_numpy()[codes]
             coded.append((texts, codes))
         return coded, missing
@@ -97,31 +97,47 @@ def label_field(table: Table, names: Sequence[str], keyword: str, required: bool
     return LabelField(table, table.find_all(names, keyword), required) if names else None
 
 
+def _coded(texts: pa.Array) -> Coded:
+    encoded = kernel("dictionary_encode", texts)
+    return encoded.dictionary, narrow(as_numpy(encoded.indices))
+
+
 class _Dictionary:
-    """Gives each text a code when it is first seen."""
+    """The blocks of one column, under one set of codes. They are merged several at a time."""
 
     def __init__(self) -> None:
-        self._categories = pl.Categories.random()
-        self._alive = pl.Series(dtype=pl.Categorical(self._categories))  # Polars forgets categories that are not in use
+        self.texts = pa.nulls(0, pa.large_string())
+        self.codes: list[Array] = []
+        self._waiting: list[Coded] = []
+        self._waiting_bytes = 0
 
-    def code(self, texts: pl.Series) -> Array:
-        return narrow(texts.cast(self._alive.dtype).to_physical().to_numpy())
+    def add(self, block: Coded) -> None:
+        self._waiting.append(block)
+        self._waiting_bytes += block[0].nbytes
+        if self._waiting_bytes > max(2 * self.texts.nbytes, 1 << 22):
+            self.merge()
 
-    def texts(self) -> pl.Series:
-        return self._categories.to_series()
+    def merge(self) -> None:
+        start = len(self.texts)  # the known texts come first, so they keep their codes
+        self.texts, places = _coded(pa.concat_arrays([self.texts, *(texts for texts, _ in self._waiting)]))
+        for texts, codes in self._waiting:
+            self.codes.append(places[start : start + len(texts)][codes])
+            start += len(texts)
+        self._waiting, self._waiting_bytes = [], 0
 
 
 class _LabelCollector:
     def __init__(self, field: LabelField) -> None:
-        self._field = field
-        self._columns: list[tuple[_Dictionary, list[Array]]] = [(_Dictionary(), []) for _ in field.columns]
+        self._field, self._dictionaries = field, [_Dictionary() for _ in field.columns]
 
     def add(self, part: list[Coded], block: Block) -> None:
-        for (dictionary, all_codes), (texts, codes) in zip(self._columns, part):
-            all_codes.append(dictionary.code(texts)[codes])
+        for dictionary, coded in zip(self._dictionaries, part):
+            dictionary.add(coded)
 
     def finish(self, dataset: Dataset) -> LabelColumns:
-        each = [_labels(dictionary.texts(), codes, self._field.spelling) for dictionary, codes in self._columns]
+        for dictionary in self._dictionaries:
+            dictionary.merge()
+        each = [_labels(pl.Series(found.texts), found.codes, self._field.spelling) for found in self._dictionaries]
         return LabelColumns(dataset, self._field.columns, self._field.name, each)
 
 

@@ -1,18 +1,25 @@
 """Arrow operations that work for every type."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
+from pyarrow._compute import call_function
 
 from sampkit.core.arrays import Array
+
+
+def kernel(name: str, *arguments: Any) -> Any:
+    """A function of pyarrow.compute. Importing that module would add a tenth to the start-up time."""
+    return call_function(name, list(arguments))
 
 
 def take(table: pa.Table, rows: Array) -> pa.Table:
     # Handed a NumPy array, Arrow would import pandas, which doubles the start-up time.
     indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))])
     try:
-        return table.take(indices)
+        return kernel("take", table, indices)
     except pa.ArrowNotImplementedError:  # view types have no take kernel
         plain = pa.schema([field.with_type(_without_views(field.type)) for field in table.schema])
         return table.cast(plain).take(indices).cast(table.schema)
@@ -40,11 +47,11 @@ def value_bytes(values: pa.Array) -> Array | int:
     if kind in (pa.string_view(), pa.binary_view()):
         return value_bytes(values.cast(_without_views(kind)))
     if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
-        return as_numpy(pc.binary_length(values)).astype(np.int64) + 4
+        return as_numpy(kernel("binary_length", values)).astype(np.int64) + 4
     if types.is_struct(kind):
         return sum((value_bytes(child) for child in values.flatten()), 0)
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        items, lengths = values.flatten(), as_numpy(pc.list_value_length(values))
+        items, lengths = values.flatten(), as_numpy(kernel("list_value_length", values))
         running = np.append(0, np.cumsum(np.broadcast_to(value_bytes(items), len(items))))
         return np.diff(running[np.cumsum(lengths, dtype=np.int64)], prepend=0) + 4
     return max(kind.bit_width // 8, 1) if types.is_primitive(kind) or types.is_fixed_size_binary(kind) else 16

@@ -62,14 +62,17 @@ class Spelling:
     def is_missing(self, text: pl.Expr) -> pl.Expr:
         return text.str.strip_chars().str.to_lowercase().is_in(self.missing).fill_null(True)
 
-    def label(self, text: pl.Expr) -> pl.Expr:
-        """Null where missing."""
-        label = text.str.strip_chars().str.normalize("NFC")
+    def tidied(self, text: pl.Expr) -> pl.Expr:
+        """The first step to a label: trimmed, in NFC, and with 7.0 as 7."""
+        tidy = text.str.strip_chars().str.normalize("NFC")
         if self.decimal_comma:
-            label = label.str.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", "$1.$2")
-        label = label.str.replace(r"^([-+]?\d+)\.0+$", "$1")
-        lower = label.str.to_lowercase()
-        cased = lower if self.ignore_case else pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(label)
+            tidy = tidy.str.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", "$1.$2")
+        return tidy.str.replace(r"^([-+]?\d+)\.0+$", "$1")
+
+    def label(self, tidy: pl.Expr) -> pl.Expr:
+        """Of tidied text. Null where missing."""
+        lower = tidy.str.to_lowercase()
+        cased = lower if self.ignore_case else pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(tidy)
         return pl.when(~lower.is_in(self.missing)).then(cased)
 
     def number(self, cells: pl.Expr, kind: pl.DataType, tidy: bool = False) -> pl.Expr:

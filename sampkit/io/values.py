@@ -18,7 +18,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
-    return _applied(spelling.label(_CELLS), text)
+    return _applied(spelling.label(_CELLS), _applied(spelling.tidied(_CELLS), text))
 
 
 def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:

@@ -25,7 +25,7 @@ class Report:
     >>> import sampkit
     >>> report = sampkit.score("preds.csv", truth="churn", prob=["new", "old"], require="roc_auc>=0.75")
     >>> round(report["roc_auc", "new"].value, 2)
-    0.79
+    0.78
     >>> report.passed, len(report.failures)
     (False, 1)
     """

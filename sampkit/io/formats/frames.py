@@ -110,12 +110,10 @@ class PolarsFrame(Frame):
         return self._frame[rows]
 
     def extend(self, taken: pl.DataFrame, new: pa.Table, sources: Array) -> pl.DataFrame:
-        columns = [
-            pl.Series(name, cells).cast(kind)
-            if cells.null_count < len(cells)
-            else pl.Series(name, dtype=kind).extend_constant(None, len(cells))
-            for (name, kind), cells in zip(taken.schema.items(), new.columns)
-        ]
+        columns = {}
+        for (name, kind), cells in zip(taken.schema.items(), new.columns):
+            is_empty = cells.null_count == len(cells)
+            columns[name] = pl.Series(dtype=kind).clear(len(cells)) if is_empty else pl.Series("", cells).cast(kind)
         return pl.concat([taken, pl.DataFrame(columns)])
 
     def reorder(self, taken: pl.DataFrame, order: Array) -> pl.DataFrame:

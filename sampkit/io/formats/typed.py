@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.errors import Error, quoted
 from sampkit.io.arrow import take
@@ -126,6 +125,8 @@ def _plain(array: pa.Array) -> pa.Array | None:
 
 
 def _decimal_text(array: pa.Array) -> pa.Array:
+    import pyarrow.compute as pc
+
     text = array.cast(pa.string())
     if pc.any(pc.match_substring(text, "E")).as_py():  # Arrow writes small decimals with an exponent
         text = pa.array([None if value is None else f"{value:f}" for value in array.to_pylist()], pa.string())

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.io.arrow import take
 from sampkit.io.blocks import Block
@@ -101,6 +100,8 @@ class CsvEncoder(Encoder):
     def _append(self, records: pa.Table, added: Added) -> pa.Table:
         if not added or not records.num_rows:
             return records
+        import pyarrow.compute as pc
+
         # The empty first cell of each ending brings the separator.
         nothing = pl.repeat(None, records.num_rows, dtype=pl.String, eager=True)
         endings = self.from_cells([nothing], added)
