@@ -1,11 +1,15 @@
 import csv
 import io
 import os
+import re
+import shlex
 import subprocess
 import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+
+from sampkit.cli.commands import COMMANDS
 
 ROOT = Path(__file__).resolve().parent.parent
 ATTRITION = ROOT / "fixtures/attrition.csv"
@@ -79,3 +83,19 @@ class Result:
 
     def value(self, metric, **where):
         return self.figure(metric, **where)["value"]
+
+
+def keywords_of(line):
+    """A command line without files, as the function's name and its keywords in Python's own values."""
+    name, *words = shlex.split(line)
+    flags = {spelling: flag for flag in COMMANDS[name].flags().values() for spelling in flag.names}
+    keywords = {}
+    while words:
+        flag = flags[words.pop(0)]
+        value = True if flag.is_switch else words.pop(0)
+        if flag.repeated:
+            value = [*keywords.get(flag.keyword, []), *(value.split(",") if flag.metavar == "COLS" else [value])]
+        elif not flag.is_switch and re.fullmatch(r"[\d.]+", value):
+            value = float(value) if "." in value else int(value)
+        keywords[flag.keyword] = value
+    return name, keywords

@@ -45,14 +45,16 @@ def test_commands_run(clone, page):
         else:
             continue
         assert result.returncode == 0, f"{script}\n{result.stderr}"
+    if code := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        result = subprocess.run([sys.executable, "-c", "\n".join(code)], cwd="clone/fixtures", capture_output=True)
+        assert result.returncode == 0, result.stderr.decode()
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists()
 
 
-def test_the_metric_reference_is_current():
-    assert shell(f"python {ROOT}/docs/make_metrics.py").stdout == (ROOT / "docs/metrics.md").read_text(), (
-        "run make docs"
-    )
+@pytest.mark.parametrize(("option", "made"), [("", "docs/metrics.md"), ("--names", "sampkit/api/metric_names.json")])
+def test_the_lists_of_metrics_are_current(option, made):
+    assert shell(f"python {ROOT}/docs/make_metrics.py {option}").stdout == (ROOT / made).read_text(), "run make docs"
 
 
 @pytest.mark.parametrize(

@@ -44,4 +44,7 @@ def test_order_settles_ties_between_shortened_keys():
 
 @pytest.mark.parametrize(("digest", "command"), GOLDEN, ids=[command for _, command in GOLDEN])
 def test_golden_rows(sk, digest, command):
+    if "--extend" in command:
+        sk(f"sample {DATA} -n 600 --method head -o first.csv")
+        sk("split first.csv --valid 0.1 --strata churn -O earlier")
     assert hashlib.sha256(sk(f"{command} {DATA} --seed 42").out.encode()).hexdigest()[:16] == digest

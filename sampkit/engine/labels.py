@@ -13,7 +13,7 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Labels, cross
 from sampkit.engine.fields import not_a_number
 from sampkit.engine.scan import Collector, Field
-from sampkit.io.arrow import as_numpy, kernel
+from sampkit.io.arrow import as_numpy, as_series, kernel
 from sampkit.io.blocks import Block
 from sampkit.io.rules import DRESSED_NUMBER, Spelling
 from sampkit.io.table import Dataset, Table
@@ -80,7 +80,7 @@ class LabelField(Field[LabelColumns]):
             if self.spelling.decimal_comma and column.dtype == pl.String:
                 self._refuse_thousands(column, block)
             texts, codes = _coded(as_text(column).fill_null("").to_arrow())
-            if self.required and (absent := is_missing(pl.Series(texts), self.spelling)).any():
+            if self.required and (absent := is_missing(as_series(texts), self.spelling)).any():
                 missing |= absent.to_numpy()[codes]
             coded.append((texts, codes))
         return coded, missing
@@ -114,7 +114,7 @@ class _Dictionary:
     def add(self, block: Coded) -> None:
         self._waiting.append(block)
         self._waiting_bytes += block[0].nbytes
-        if self._waiting_bytes > max(2 * self.texts.nbytes, 1 << 22):
+        if self._waiting_bytes > max(self.texts.nbytes, 1 << 22):
             self.merge()
 
     def merge(self) -> None:
@@ -137,7 +137,7 @@ class _LabelCollector:
     def finish(self, dataset: Dataset) -> LabelColumns:
         for dictionary in self._dictionaries:
             dictionary.merge()
-        each = [_labels(pl.Series(found.texts), found.codes, self._field.spelling) for found in self._dictionaries]
+        each = [_labels(as_series(found.texts), found.codes, self._field.spelling) for found in self._dictionaries]
         return LabelColumns(dataset, self._field.columns, self._field.name, each)
 
 

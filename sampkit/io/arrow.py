@@ -1,5 +1,6 @@
 """Arrow operations that work for every type."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,14 @@ def _without_views(kind: pa.DataType) -> pa.DataType:
     return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
 
 
+def as_series(values: pa.Array) -> pl.Series:
+    """Through Arrow's C interface. Handed the array itself, Polars would import pyarrow.compute."""
+    return pl.Series(SimpleNamespace(__arrow_c_array__=values.__arrow_c_array__))
+
+
 def as_numpy(numbers: pa.Array) -> Array:
     """Whole numbers, with 0 for null. Arrow's own conversion would import pandas."""
-    column: Array = pl.Series(numbers).fill_null(0).to_numpy()
+    column: Array = as_series(numbers).fill_null(0).to_numpy()
     return column
 
 

@@ -1,0 +1,136 @@
+"""How the library behaves in someone else's program."""
+
+import doctest
+import importlib
+import logging
+import re
+import shutil
+import sys
+from datetime import timedelta
+
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import DATA, PREDS, ROOT, put, shell
+
+import sampkit
+from sampkit.cli.commands import COMMANDS
+from sampkit.designs.split.by_rows import RandomSplit
+
+NEEDS = {
+    "sample": {"n": 5},
+    "balance": {"target": "churn", "method": "smote"},
+    "score": {"truth": "churn", "prob": "spend"},
+    "lift": {"truth": "churn", "prob": "spend"},
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("sample", {"method": "sytematic"}),
+        ("sample", {"n": 2.5}),
+        ("sample", {"n": True}),
+        ("sample", {"n": 2000}),
+        ("sample", {"p": 0.1}),
+        ("sample", {"replace": "no"}),
+        ("sample", {"order_by": "date"}),
+        ("sample", {"strata": "regoin"}),
+        ("sample", {"strata": pd.Series(["a", "b"])}),
+        ("sample", {"key": {"id", "user"}}),
+        ("sample", {"stratify": "churn"}),
+        ("sample", {"manifest": "m.json"}),
+        ("split", {"test": 1.5}),
+        ("split", {"test": -0.2}),
+        ("split", {"test": float("nan")}),
+        ("split", {"seed": 1.5}),
+        ("split", {"only": "tset"}),
+        ("split", {"gap": timedelta(days=-1), "time": "date"}),
+        ("split", {"gap": timedelta(days=1), "time": "months"}),
+        ("split", {"cuts": [1, "x"], "strata": "spend"}),
+        ("cv", {"folds": 1}),
+        ("cv", {"horizon": "7d"}),
+        ("bootstrap", {"level": 95, "stat": "mean:spend"}),
+        ("bootstrap", {"interval": "bca"}),
+        ("balance", {"neighbors": 0}),
+        ("score", {"require": "roc_auc"}),
+        ("score", {"metrics": ["roc"]}),
+        ("score", {"format": "csv"}),
+        ("lift", {"bins": 0}),
+    ],
+)
+def test_a_bad_value_is_an_error_that_names_its_keyword(name, keywords):
+    with pytest.raises(sampkit.Error, match=f"`{next(iter(keywords))}[`=]") as raised:
+        getattr(sampkit, name)(DATA, **NEEDS.get(name, {}) | keywords)
+    assert isinstance(raised.value, ValueError) and not re.search(r"(^|\s)--?[a-zA-Z]", str(raised.value))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_keyword_takes_a_value_of_the_wrong_type(name):
+    for keyword in set(COMMANDS[name].flags()) - {"quiet"}:
+        with pytest.raises(sampkit.Error, match=keyword):
+            getattr(sampkit, name)(DATA, **NEEDS.get(name, {}) | {keyword: object()})
+
+
+def test_no_message_of_the_library_names_a_flag():
+    for path in (ROOT / "sampkit").rglob("*.py"):
+        if "cli" not in path.parts:
+            assert not re.findall(r"(?<![\w-])--(?!help)[a-z]\S*", path.read_text()), path
+
+
+def test_a_design_is_valid_once_built():
+    assert RandomSplit(test=0.2) == RandomSplit(test="20%")
+    with pytest.raises(sampkit.Error, match="`test`"):
+        RandomSplit(test="a fifth")
+
+
+def test_a_cell_that_looks_like_a_keyword_stays_text(refused):
+    put("x\n1\n`seed`\n")
+    refused("bootstrap in.csv --stat mean:x --units-rows 0", "`seed`", "--na")
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        ("absent.csv", "no such file"),
+        ({"a": [1]}, "cannot read a dict"),
+        (pl.DataFrame({"a": []}), "no rows"),
+        (pl.LazyFrame({"a": ["x"]}).cast(pl.Int64), "cannot be evaluated"),
+        (pd.DataFrame({"g": ["a", None]}), "data row 1.*`drop_missing=True`"),
+    ],
+)
+def test_bad_data_is_an_error(data, words):
+    with pytest.raises(sampkit.Error, match=words):
+        sampkit.split(data, group="g" if isinstance(data, pd.DataFrame) else None)
+
+
+def test_the_summary_goes_to_the_logger(caplog, capfd):
+    with caplog.at_level(logging.INFO, "sampkit"):
+        sampkit.split(DATA, strata="churn", seed=7)
+    assert "train 800 (80.0%), test 200 (20.0%)" in caplog.messages and "seed 7" in caplog.messages[-1]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_it_prints_nothing_sets_no_handler_and_needs_no_optional_library():
+    put(
+        f"""
+import signal, sys
+sys.modules.update(pandas=None, sklearn=None, matplotlib=None, typer=None)
+import polars, sampkit
+signal.signal = None
+sampkit.split({str(DATA)!r}, out_dir="parts")
+sampkit.cv({str(DATA)!r}, folds=2, exec="sed s/.*/1/ {{valid}}")
+sampkit.balance(polars.read_csv({str(DATA)!r}), target="churn", method="smote")
+assert not sampkit.score({str(PREDS)!r}, truth="churn", prob="new", require="roc_auc>1").passed
+""",
+        "script.py",
+    )
+    result = shell(f"{sys.executable} script.py")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("module", ["", *(f".api.{name}" for name in (*COMMANDS, "results")), ".reports.report"])
+def test_the_examples_in_docstrings(module):
+    shutil.copytree(ROOT / "fixtures", ".", dirs_exist_ok=True)
+    result = doctest.testmod(importlib.import_module(f"sampkit{module}"))
+    assert result.attempted and not result.failed

@@ -1,0 +1,104 @@
+"""Folds with scikit-learn and with a function, and reading a report."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import DATA, PREDS, table
+from polars.testing import assert_frame_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+
+import sampkit
+
+CUSTOMERS = pd.read_csv(DATA)
+FEATURES = ["months", "calls", "spend"]
+X, Y = CUSTOMERS[FEATURES], CUSTOMERS["churn"]
+
+
+def fit(train, valid):
+    return LogisticRegression().fit(train[FEATURES], train["churn"]).predict_proba(valid[FEATURES])[:, 1]
+
+
+def test_predict_and_scikit_learn_see_the_same_folds():
+    folds = sampkit.cv(CUSTOMERS, strata="churn", group="user")
+    predictions = folds.predict(fit)
+    theirs = cross_val_predict(LogisticRegression(), X, Y, cv=folds, method="predict_proba")[:, 1]
+    assert predictions.index.equals(CUSTOMERS.index) and predictions["p"].to_numpy() == pytest.approx(theirs)
+    scores = cross_validate(LogisticRegression(), X, Y, cv=folds, scoring="roc_auc")["test_score"]
+    report = sampkit.score(predictions, truth="churn", prob="p", fold="fold")
+    assert report["roc_auc"].value == pytest.approx(scores.mean())
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: sampkit.cv(CUSTOMERS, time="date", folds=3), lambda: sampkit.bootstrap(DATA, resamples=3)]
+)
+def test_grid_search_takes_any_resamples(make):
+    search = GridSearchCV(LogisticRegression(), {"C": [1e-6, 1]}, cv=make(), scoring="neg_log_loss").fit(X, Y)
+    assert search.n_splits_ == 3 and search.best_params_ == {"C": 1}
+
+
+def test_folds_refuse_other_rows():
+    folds = sampkit.cv(CUSTOMERS)
+    with pytest.raises(sampkit.Error, match=r"X has 999 rows.*1,000"):
+        cross_validate(LogisticRegression(), X[1:], Y[1:], cv=folds)
+    with pytest.raises(sampkit.Error, match="`group="):
+        cross_validate(LogisticRegression(), X, Y, cv=folds, groups=CUSTOMERS["user"])
+
+
+@pytest.mark.parametrize(
+    ("function", "keywords"),
+    [
+        (sampkit.cv, {"repeats": 2}),
+        (sampkit.cv, {"time": "date"}),
+        (sampkit.cv, {"method": "shuffle", "prefix": "my_"}),
+        (sampkit.bootstrap, {"resamples": 3}),
+    ],
+)
+def test_predict_is_exec_for_python(function, keywords):
+    with open("twice.sh", "w") as script:
+        script.write("awk -F, '{ print NR == 1 ? \"twice\" : 2 * $1 }' $1")
+    customers = pl.read_csv(DATA)
+    by_program = function(customers, exec="sh twice.sh {valid}", **keywords)
+    assert_frame_equal(function(customers, **keywords).predict(lambda _, valid: {"twice": valid["id"] * 2}), by_program)
+    assert (by_program[:, 8] == 2 * by_program["id"]).all()
+
+
+@pytest.mark.parametrize(
+    ("returned", "words"),
+    [
+        (lambda valid: np.zeros(3), "3 rows for 200"),
+        (lambda valid: np.zeros((len(valid), 2)), r"\[:, 1\]"),
+        (lambda valid: None, "NoneType"),
+        (lambda valid: {"fold": np.zeros(len(valid))}, "Rename"),
+    ],
+)
+def test_a_function_that_returns_the_wrong_thing(returned, words):
+    with pytest.raises(sampkit.Error, match=f"fold 1: .*{words}"):
+        sampkit.cv(CUSTOMERS).predict(lambda _, valid: returned(valid))
+
+
+def test_figures_are_found_by_metric_model_class_and_slice():
+    table(y=[0, 0, 1, 2], a=[0, 1, 1, 2], b=[0, 0, 1, 1], site=list("uuvv"))
+    report = sampkit.score("in.csv", truth="y", pred=["a", "b"])
+    assert [report["recall", "a", 0].value, report["recall", "b", "2"].value, report["ACCURACY", "b"].n] == [0.5, 0, 4]
+    assert sampkit.score("in.csv", truth="y", pred="a", by="site")["accuracy", "u"].value == 0.5
+    for key, words in (("recall", "6 figures"), ("acuracy", "accuracy"), (("recall", "c"), "no figure fits")):
+        with pytest.raises(KeyError, match=words):
+            report[key]
+
+
+def test_a_failed_gate_does_not_raise():
+    predictions = pd.read_csv(PREDS)
+    report = sampkit.score(predictions, truth="churn", prob="old", require="roc_auc>=0.9")
+    assert not report.passed and not report and "failed: roc_auc>=0.9" in str(report)
+    assert report["roc_auc"].value == pytest.approx(roc_auc_score(predictions["churn"], predictions["old"]))
+
+
+def test_a_report_prints_as_its_table_and_shows_as_html(sk):
+    table(y=[0, 1], **{"<b>$x$": [0.2, 0.9]})
+    report = sampkit.score("in.csv", truth="y", prob="<b>$x$")
+    assert f"{report}\n" == sk("score in.csv --truth y --prob '<b>$x$' --format table").out
+    html = report._repr_html_()
+    assert "<td>roc_auc</td><td>1</td>" in html and "&lt;b&gt;" in html and "<b>" not in html and "$x$" not in html

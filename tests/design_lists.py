@@ -1,0 +1,35 @@
+"""Every design, as the options that ask for it. The law tests run them all."""
+
+SAMPLES = [
+    "-n 100", "-p 0.1 --method bernoulli", "-n 77 --method systematic --order-by spend",
+    "--every 7.5 --method systematic",
+    "-n 9 --method head --order-by date --descending",
+    "-n 90 --strata region --allocation neyman:spend --add-weights",
+    "--per-stratum 5 --strata region,churn", "-n 20 --cluster user --per-cluster 2", "-n 50 -w spend",
+    "-p 1.5 --replace --strata churn", "-p 0.3 --key user", "-n 10 --key user", "-n 300 --shuffle",
+]  # fmt: skip
+SPLITS = [
+    "", "--strata churn", "--strata spend", "--strata spend --bins 4", "--strata months,churn", "--method head",
+    "--method systematic --strata region", "--group user", "--group user --strata churn", "--group user --strata spend",
+    "--key user", "--time date",
+]  # fmt: skip
+FOLDS = [
+    "",
+    "--strata churn",
+    "--strata spend",
+    "--group user --strata region",
+    "--key user",
+    "--method loo --group region",
+]
+OTHERS = [
+    "cv --repeats 2 --strata churn", "cv --method shuffle -k 2", "cv --time date --gap 3d --window 2mo",
+    "bootstrap -B 2 --strata churn", "bootstrap --group user --counts", "bootstrap --block 10",
+    "balance --target churn",
+    "balance --target region --method up --mark",
+]  # fmt: skip
+EVERY = [
+    *(f"sample {o}" for o in SAMPLES),
+    *(f"split --valid 0.1 {o}" for o in SPLITS),
+    *(f"cv {o}" for o in FOLDS),
+    *OTHERS,
+]
