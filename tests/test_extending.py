@@ -16,7 +16,7 @@ from sampkit.designs import registry
 from sampkit.designs.sample.base import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.io import opening
-from sampkit.io.formats.frames import ArrowFrame
+from sampkit.io.formats.frames.arrow import ArrowFrame
 from sampkit.io.formats.interface import Format
 from sampkit.metrics import catalog
 from sampkit.metrics.metric import LOWER, POSITIVE, Metric

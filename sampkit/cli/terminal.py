@@ -12,7 +12,7 @@ from typing import TypeVar
 from sampkit.cli.commands import COMMANDS
 from sampkit.cli.flags import Flag
 from sampkit.cli.signals import held_back
-from sampkit.core.errors import KEYWORD
+from sampkit.core.errors import KEYWORD, unescaped
 from sampkit.core.host import HOST, Host
 from sampkit.core.log import LOGGER, printable
 
@@ -58,7 +58,7 @@ class Terminal(logging.Handler, Host):
 
     def spelt(self, message: str) -> str:
         """With flags for its keywords: `method='up'` becomes --method up."""
-        return KEYWORD.sub(self._as_flag, message)
+        return unescaped(KEYWORD.sub(self._as_flag, message))
 
     def _as_flag(self, match: re.Match[str]) -> str:
         flag, value = self._flags.get(match["name"]), match["value"]

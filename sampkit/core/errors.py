@@ -18,7 +18,7 @@ class Error(ValueError):
     """
 
     def __str__(self) -> str:
-        return "\n".join(self.args)
+        return unescaped("\n".join(self.args))
 
 
 class NoRows(Error):
@@ -27,6 +27,11 @@ class NoRows(Error):
 
 class Undefined(Exception):
     """A figure has no value on these rows. The message is the reason."""
+
+
+def unescaped(message: str) -> str:
+    """With users' text as it was, once the keywords have been dealt with."""
+    return re.sub(r"\\(`[a-z_]+[`=])", r"\1", message)
 
 
 def quoted(text: object) -> str:

@@ -87,7 +87,7 @@ def text(value: object, keyword: str) -> str:
 
 
 def path(value: object, keyword: str) -> str:
-    return text(os.fspath(value) if isinstance(value, os.PathLike) else value, keyword)
+    return os.path.expanduser(text(os.fspath(value) if isinstance(value, os.PathLike) else value, keyword))
 
 
 def column(value: object, keyword: str) -> str:

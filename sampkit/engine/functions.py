@@ -11,13 +11,15 @@ from sampkit.core.errors import Error, counted
 from sampkit.core.plans import Plan, chosen_rows
 from sampkit.engine.gather import Gatherer
 from sampkit.engine.predictions import check_names, describe, resamples_to_run, with_predictions
-from sampkit.io.formats.frames import frame_as_polars
+from sampkit.io.formats.frames.kinds import frame_as_polars
 
 Fit = Callable[[Any, Any], Any]
 _REMEDY = "It must return one prediction per row of valid, in their order: an array, a Series or a frame."
 
 
 def run_function(gatherer: Gatherer, plan: Plan, fit: Fit) -> Plan:
+    if not callable(fit):
+        raise Error("`fit` must be a function of train and valid.")
     dataset, writing = gatherer.dataset, gatherer.writing
     plain = replace(gatherer, writing=replace(writing, indices=False, shuffle=False))
     predictions: list[pl.DataFrame | None] = [None] * plan.resample_count
@@ -31,7 +33,7 @@ def run_function(gatherer: Gatherer, plan: Plan, fit: Fit) -> Plan:
             first = first or frame.columns
             check_names(frame.columns, first, dataset, plan, writing)
         except Error as error:
-            raise Error(f"`fit`, {describe(tags)}: {error}") from None
+            raise Error(f"`fit`, {describe(tags)}: {error.args[0]}") from None
         predictions[index] = frame
     return with_predictions(dataset.rows, plan, predictions)
 
@@ -49,7 +51,12 @@ def _as_frame(returned: Any) -> pl.DataFrame:
 def _as_column(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
-    array = np.asarray(values)
+    if hasattr(values, "to_frame") and (frame := frame_as_polars(values.to_frame())) is not None:
+        return frame.to_series()
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise Error(f"it returned rows of different lengths. {_REMEDY}") from None
     if array.ndim == 2 and array.shape[1] > 1:
         raise Error(
             f"it returned an array of {array.shape[1]} columns without names. Return one of them, such as [:, 1], or "
@@ -57,4 +64,6 @@ def _as_column(values: Any) -> pl.Series:
         )
     if array.ndim not in (1, 2):
         raise Error(f"it returned a {type(values).__name__}. {_REMEDY}")
-    return pl.Series(array.ravel().tolist(), strict=False) if array.dtype == object else pl.Series(array.ravel())
+    if array.dtype.kind in "biuf" and not np.ma.is_masked(values):
+        return pl.Series(array.ravel())
+    return pl.Series(np.ma.ravel(values).tolist(), strict=False)

@@ -14,7 +14,7 @@ from sampkit.core.draws import Draws
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
 from sampkit.engine.copy import NewRows, Writing, copy_rows, part_path
 from sampkit.io.commit import Output
-from sampkit.io.formats.frames import Frame
+from sampkit.io.formats.frames.base import Frame
 from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.formats.typed import TypedEncoder, to_polars
 from sampkit.io.lossless import ValueTyping

@@ -164,7 +164,7 @@ class _Runner:
         except Error as error:
             name = describe(tags)
             said = (f"  {name} | {line}" for line in _last_lines(folder / "stderr"))
-            self.processes.stop(Error(f"`exec`, {name}: {error}", *said))
+            self.processes.stop(Error(f"`exec`, {name}: {error.args[0]}", *said))
             raise self.processes.failure or error from None  # the first failure, not that of a run which it stopped
         shutil.rmtree(folder)
         return index, printed
@@ -184,7 +184,7 @@ class _Runner:
         try:
             printed = open_files([str(output)], self.reading, "its output").checked()
         except Error as error:
-            raise Error(f"{str(error).split('. ')[0]}. {_REMEDY}") from None
+            raise Error(f"{error.args[0].split('. ')[0]}. {_REMEDY}") from None
         if printed.rows != held_out:
             raise Error(f"the program printed {counted(printed.rows, 'row')} for {held_out:,} held out. {_REMEDY}")
         self._names.append(printed.names)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.io.folders import expand
-from sampkit.io.formats.frames import open_frame
+from sampkit.io.formats.frames.kinds import open_frame
 from sampkit.io.formats.interface import File
 from sampkit.io.formats.registry import FORMATS
 from sampkit.io.reading import Reading
@@ -20,7 +20,7 @@ def paths_in(data: Any) -> list[str] | None:
     """None if the data is not a path or a list of them."""
     entries = data if isinstance(data, list | tuple) else [data]
     if entries and all(isinstance(entry, str | os.PathLike) for entry in entries):
-        return [os.fspath(entry) for entry in entries]
+        return [os.path.expanduser(entry) for entry in entries]
     return None
 
 

@@ -1,6 +1,6 @@
 """What `score`, `lift`, `check` and `bootstrap` with `stat` return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -73,6 +73,12 @@ class Report:
             for each in self.estimates
         ]
         return pl.DataFrame(rows, schema, orient="row")
+
+    def __iter__(self) -> Iterator[Estimate]:
+        return iter(self.estimates)
+
+    def __contains__(self, metric: object) -> bool:
+        return any(each.metric.lower() == str(metric).lower() for each in self.estimates)
 
     def __getitem__(self, key: str | tuple[object, ...]) -> Estimate:
         """One figure: by its metric and then, as far as needed to single it out, its model, class and slice."""

@@ -129,3 +129,33 @@ def test_a_frame_is_written_as_parquet_unless_told():
 def test_parquet_with_a_zone_that_polars_lacks():
     pq.write_table(pa.table({"at": pa.array([0], pa.timestamp("ms", "+05:30"))}), "in.parquet")
     assert sampkit.sample("in.parquet", n=1)["at"].dt.epoch().to_list() == [0]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.arrays.SparseArray([False] * 39 + [True]),
+        pd.Categorical([1, 5, 9, 20] * 10),
+        pd.Series([1, "one"] * 20),
+        pd.qcut(np.arange(ROWS) % 5, 2),
+        pd.period_range("2024-01", periods=ROWS, freq="M"),
+    ],
+    ids=["sparse", "numeric categories", "mixed", "intervals", "periods"],
+)
+def test_types_of_pandas_own_are_strata_and_survive_smote(column):
+    frame = pd.DataFrame({"x": np.arange(ROWS) ** 1.5, "y": [0] * 30 + [1] * 10, "c": column})
+    assert len(sampkit.split(frame, strata="c").test) == 8
+    even = sampkit.balance(frame, target="y", method="smote")["c"]
+    assert even.dtype == frame["c"].dtype and set(even[40:]) <= set(frame["c"][30:]) and even[40:].nunique() > 1
+
+
+def test_a_named_range_index_stays_with_the_rows_of_an_arrow_table():
+    frame = pd.DataFrame({"x": range(100, 110)}, index=pd.RangeIndex(100, 110, name="id"))
+    shuffled = sampkit.sample(pa.Table.from_pandas(frame), p=1, shuffle=True).to_pandas()
+    assert list(shuffled.index) == list(shuffled["x"]) != list(frame["x"])
+
+
+def test_a_tilde_is_the_home_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    sampkit.sample(DATA, n=3, output="~/few.csv")
+    assert (tmp_path / "home/few.csv").exists() and sampkit.sample("~/few.csv", p=1).height == 3

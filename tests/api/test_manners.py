@@ -86,7 +86,7 @@ def test_a_design_is_valid_once_built():
 
 def test_a_cell_that_looks_like_a_keyword_stays_text(refused):
     put("x\n1\n`seed`\n")
-    refused("bootstrap in.csv --stat mean:x --units-rows 0", "`seed`", "--na")
+    refused("bootstrap in.csv --stat mean:x --units-rows 0", '"`seed`"', "--na")
 
 
 @pytest.mark.parametrize(

@@ -102,3 +102,15 @@ def test_a_report_prints_as_its_table_and_shows_as_html(sk):
     assert f"{report}\n" == sk("score in.csv --truth y --prob '<b>$x$' --format table").out
     html = report._repr_html_()
     assert "<td>roc_auc</td><td>1</td>" in html and "&lt;b&gt;" in html and "<b>" not in html and "$x$" not in html
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rows: pd.Series(["yes", None] * (rows // 2), dtype="string"),
+        lambda rows: pd.Series([True, None] * (rows // 2), dtype="boolean"),
+        lambda rows: np.ma.masked_equal([1, 0] * (rows // 2), 0),
+    ],
+)
+def test_missing_predictions_stay_missing(make):
+    assert sampkit.cv(DATA).predict(lambda _, valid: make(len(valid)))["p"].null_count() == 500

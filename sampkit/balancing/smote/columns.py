@@ -7,6 +7,7 @@ from functools import partial, reduce
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from sampkit.balancing.smote.features import Profile, is_named_like_an_id
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
@@ -62,11 +63,12 @@ def read_columns(target: LabelColumns, held: Array, features: Names, exclude: Na
     roles = {column: Role.UNUSED for column in range(len(dataset.names)) if column != target_column}
     wanted = sorted({*named, *categories}) if named else [c for c in roles if c not in excluded + opaque]
 
+    coded = [column for column, field in enumerate(dataset.files[0].schema or ()) if _is_numeric_category(field.type)]
     profiles, cells = _read(dataset, [target_column, *wanted], held)
     scales = {}
     for column in wanted:
         roles[column], scale = Role.CATEGORY, None
-        if column not in categories:
+        if column not in categories and column not in coded:
             roles[column], scale = _judge(dataset, column, cells[column], profiles[column], column in named)
         if scale:
             scales[column] = scale
@@ -77,6 +79,10 @@ def read_columns(target: LabelColumns, held: Array, features: Names, exclude: Na
     borrowed = [column for column in wanted if roles[column] in (Role.FLAG, Role.CATEGORY)]
     text = {column: as_text(values) for column, values in cells.items()}
     return HeldColumns(dataset, held, target_column, text, scales, borrowed)
+
+
+def _is_numeric_category(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_dictionary(kind) and pa.types.is_primitive(kind.value_type))
 
 
 def _read(dataset: Dataset, columns: list[int], held: Array) -> tuple[dict[int, Profile], dict[int, pl.Series]]:

@@ -1,5 +1,6 @@
 """What all formats with typed columns share. Arrow holds their rows, because Polars changes some types on the way."""
 
+import json
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ class TypedChunk(Chunk):
             if not has_text(field):
                 raise Error(
                     f"{self.name}: column {quoted(field.name)} ({field.type}) has a type with no text or CSV form. "
-                    "It can only pass through to Parquet: use `to='parquet'`."
+                    "It can only pass through: leave it out or, to write it, use `to='parquet'`."
                 )
             array = stored.chunk(0) if stored.num_chunks == 1 else stored.combine_chunks()
             cells.append(pl.Series(column_key(column), _plain(array)))
@@ -88,6 +89,23 @@ def to_polars(table: pa.Table, name: str) -> pl.DataFrame:
             cells = cells.cast(pa.timestamp(field.type.unit, "UTC"))  # Polars knows no zone such as +05:30
         columns.append(pl.Series(field.name, cells))
     return pl.DataFrame({column.name: column for column in columns})
+
+
+def with_named_ranges(schema: pa.Schema, rows: int) -> tuple[pa.Schema, dict[str, tuple[int, int]]]:
+    """pandas stores an index of consecutive ids as a start and a step. As a column, the ids stay with their rows."""
+    about, ranges = schema.pandas_metadata or {}, {}
+    for place, index in enumerate(about.get("index_columns", [])):
+        name = index.get("name") if isinstance(index, dict) else None
+        if (
+            isinstance(name, str)
+            and name not in schema.names
+            and len(range(*map(index.get, ("start", "stop", "step")))) == rows
+        ):
+            ranges[name], about["index_columns"][place] = (index["start"], index["step"]), name
+            types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+            about["columns"].append({"name": name, "field_name": name, **types})
+            schema = schema.append(pa.field(name, pa.int64()))
+    return schema.with_metadata({**schema.metadata, b"pandas": json.dumps(about)}) if ranges else schema, ranges
 
 
 def has_text(field: pa.Field) -> bool:

@@ -1,6 +1,5 @@
 """A Parquet file as chunks: its row groups, or slices of those that are large."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,7 +13,7 @@ import pyarrow as pa
 from sampkit.core.errors import Error
 from sampkit.io.formats.interface import File, Format, Piece, Target, block_bytes
 from sampkit.io.formats.parquet.write import ParquetTarget
-from sampkit.io.formats.typed import TypedChunk
+from sampkit.io.formats.typed import TypedChunk, with_named_ranges
 from sampkit.io.reading import Reading
 from sampkit.io.sources import Source
 from sampkit.io.stores import Span
@@ -102,7 +101,7 @@ class ParquetFile(File):
             unit = "ns" if int96 and _fits_nanoseconds(reader, int96) else "us"
         with _opened(source.name, source.content, unit, footer) as reader:
             stored = reader.schema_arrow
-        self.schema, ranges = _with_named_ranges(stored, footer.num_rows)
+        self.schema, ranges = with_named_ranges(stored, footer.num_rows)
         self.names = self.schema.names
         groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
         row_bytes = max(4 * len(leaves), sum(group.total_byte_size for group in groups) // max(footer.num_rows, 1), 1)
@@ -155,20 +154,3 @@ def _fits_nanoseconds(reader: Any, columns: list[str]) -> bool:
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return False
     return True
-
-
-def _with_named_ranges(schema: pa.Schema, rows: int) -> tuple[pa.Schema, dict[str, tuple[int, int]]]:
-    """pandas stores an index of consecutive ids as a start and a step. As a column, the ids stay with their rows."""
-    about, ranges = schema.pandas_metadata or {}, {}
-    for place, index in enumerate(about.get("index_columns", [])):
-        name = index.get("name") if isinstance(index, dict) else None
-        if (
-            isinstance(name, str)
-            and name not in schema.names
-            and len(range(*map(index.get, ("start", "stop", "step")))) == rows
-        ):
-            ranges[name], about["index_columns"][place] = (index["start"], index["step"]), name
-            types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-            about["columns"].append({"name": name, "field_name": name, **types})
-            schema = schema.append(pa.field(name, pa.int64()))
-    return schema.with_metadata({**schema.metadata, b"pandas": json.dumps(about)}) if ranges else schema, ranges
