@@ -4,7 +4,7 @@ SETUP ?= $(VENV)/.installed
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint bench growth completions docs
+.PHONY: demo test lowest lint bench growth completions docs
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := demo
 
@@ -20,6 +20,13 @@ demo: $(SETUP)
 
 test: $(SETUP)
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+# The tests again, with each dependency at the oldest version that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	sed -n 's/.*"\([a-z]*\)>=\([0-9.]*\).*# lowest$$/\1==\2/p' pyproject.toml > build/lowest/pins.txt
+	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/pins.txt --editable '.[dev]'
+	$(MAKE) test VENV=build/lowest SETUP=
 
 lint: $(SETUP)
 	$(BIN)/ruff check .
