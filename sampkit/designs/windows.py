@@ -53,7 +53,11 @@ def nearest_cuts(sizes: Array, counts: Sequence[int], noun: str) -> list[int]:
 
 
 def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) -> Assignment:
-    """Each row's period, or DROPPED. A period is a range of the distinct times."""
+    """Each row's period, or DROPPED. A period is a range of the distinct times.
+
+    A group stays in the earliest period that it touches, and only its later rows are dropped. Dropping it whole would
+    train on just the groups that ended in time, such as the loans that defaulted.
+    """
     assert population.times
     period_of_time = np.full(len(population.times.instants), DROPPED, np.uint8)
     for index, (first, last) in enumerate(periods):
@@ -62,15 +66,15 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
     if not groups:
         return by_time
     part = by_time.values(0, population.rows)
-    straddles = sum(tabulate(groups.codes[part == index], len(groups)) > 0 for index in range(len(periods))) > 1
-    straddling = np.asarray(straddles)
-    if straddling.any():
-        rows = int(np.count_nonzero(straddling[groups.codes] & (part != DROPPED)))
+    earliest = np.full(len(groups), DROPPED, np.uint8)
+    np.minimum.at(earliest, groups.codes, part)
+    is_later = (part != earliest[groups.codes]) & (part != DROPPED)
+    if is_later.any():
+        rows = counted(int(is_later.sum()), "held-out row")
+        seen = counted(int(np.count_nonzero(tabulate(groups.codes[is_later], len(groups)))), "group")
         where = " and ".join(describe_time(population.times, first) for first, _ in periods[1:])
-        note(
-            f"dropped {counted(int(straddling.sum()), 'group')} ({counted(rows, 'row')}) straddling the cut at {where}"
-        )
-    return Stored(np.where(straddling[groups.codes], np.uint8(DROPPED), part))
+        note(f"dropped {rows} of {seen} already seen before the cut at {where}")
+    return Stored(np.where(is_later, np.uint8(DROPPED), part))
 
 
 def training_period(times: Times, cut: int, gap: Span | None, window: Span | None = None) -> tuple[int, int]:

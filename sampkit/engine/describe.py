@@ -26,7 +26,8 @@ def rows_by_stratum(population: Population, copies: Assignment) -> Array:
 def _refuse_empty(name: str, rows: int) -> None:
     if not rows:
         raise Error(
-            f"{name} would be empty. Shorten `gap`, lengthen `window`, or drop `group` if every group spans the cut."
+            f"{name} would be empty. Shorten `gap`, lengthen `window`, or drop `group` if no group is new after the "
+            f"cut."
         )
 
 

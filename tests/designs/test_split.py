@@ -168,11 +168,28 @@ def test_month_ends_stay_month_ends(sk):
     assert spans(sk("cv in.csv --time t -k 2 --horizon 1mo")) == [(0, 1), (2, 2), (0, 2), (3, 3)]
 
 
-def test_groups_that_straddle_a_time_cut_are_dropped(sk):
-    table(t=range(10), g=list("aaaabbbccd"))
-    result = sk("split in.csv --time t --group g")
-    assert result.count("g", "part") == {("a", "train"): 4, ("b", "train"): 3, ("d", "test"): 1}
-    assert "1 group (2 rows)" in result.err
+def test_a_group_stays_in_the_earliest_part_that_it_touches(sk):
+    table(t=range(10), g=list("aabbcdbdce"))
+    result = sk("split in.csv --time t --group g --valid 2 --test 3")
+    assert result.column("t", int) == [0, 1, 2, 3, 4, 5, 9] and "dropped 3 held-out rows of 3 groups" in result.err
+    assert result.column("part") == ["train"] * 5 + ["valid", "test"]
+
+
+@pytest.mark.parametrize("command", ["split", "cv -k 3"])
+def test_training_rows_are_not_selected_on_survival(sk, command):
+    random = np.random.default_rng(0)
+    starts, lives = random.integers(60, size=3000), random.geometric(0.01, 3000)
+    rows = [
+        (loan, month, int(month == start + life - 1))
+        for loan, (start, life) in enumerate(zip(starts, lives))
+        for month in range(start, min(start + life, 60))
+    ]
+    table(**dict(zip(["loan", "month", "default"], zip(*rows))))
+    whole, grouped = (
+        [row for row in sk(f"{command} in.csv --time month {option}").rows if row["part"] == "train"]
+        for option in ("", "--group loan")
+    )
+    assert grouped == whole and np.mean([int(row["default"]) for row in grouped]) == pytest.approx(0.01, abs=0.001)
 
 
 def test_other_folds(sk):
