@@ -2,16 +2,32 @@
 
 import inspect
 import os
+from collections import Counter
 from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 import sampkit
 from sampkit.cli.commands import COMMANDS
-from sampkit.cli.ending import exit_status
+from sampkit.cli.ending import Finished, exit_status
 from sampkit.cli.flags import Flag
-from sampkit.cli.terminal import Terminal
+from sampkit.cli.terminal import Terminal, tell
 from sampkit.core.settings import seed as read_seed
+
+
+class _EachOptionOnce(TyperCommand):
+    """Left to itself, Typer keeps the last value of a repeated option, and drops the others unsaid."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        flags = COMMANDS[self.name or ""].flags()
+        for keyword, times in Counter(parameter.name for parameter in given).items():
+            flag = flags.get(keyword or "")
+            if flag and times > 1 and not flag.repeated and not flag.is_switch:
+                tell([f"error: {flag.names[-1]} is given {times} times, but takes one value. Give it once."])
+                raise Finished(2)
+        return super().parse_args(ctx, args)
 
 
 def add_command(app: typer.Typer, name: str) -> None:
@@ -25,7 +41,7 @@ def add_command(app: typer.Typer, name: str) -> None:
                 raise typer.Exit(2)
             files = ["-"]
         terminal = Terminal(command.flags(), quiet=keywords.pop("quiet"))
-        raise typer.Exit(exit_status(lambda: _call(name, files or [], keywords, terminal), terminal))
+        raise Finished(exit_status(lambda: _call(name, files or [], keywords, terminal), terminal))
 
     files = typer.Argument(metavar="FILE", help="Files or folders. None, or -, reads stdin.", show_default=False)
     parameters = [
@@ -37,7 +53,9 @@ def add_command(app: typer.Typer, name: str) -> None:
     invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     examples = "\n".join(f"sampkit {example}" for example in command.examples)
-    app.command(name, help=command.help, epilog=f"{command.footer}\n\nExamples:\n{examples}".strip())(invoke)
+    app.command(
+        name, cls=_EachOptionOnce, help=command.help, epilog=f"{command.footer}\n\nExamples:\n{examples}".strip()
+    )(invoke)
 
 
 def _call(name: str, files: list[str], keywords: dict[str, Any], terminal: Terminal) -> list[str]:
@@ -46,7 +64,7 @@ def _call(name: str, files: list[str], keywords: dict[str, Any], terminal: Termi
         keywords.setdefault("output", "-")
     if terminal.quiet and keywords.get("seed", "").lower() == "random":
         keywords["seed"] = read_seed("random", "seed")
-        terminal.tell([f"seed {keywords['seed']}"])  # without it the run could never be repeated
+        tell([f"seed {keywords['seed']}"])  # without it the run could never be repeated
     return list(getattr(getattr(sampkit, name)(files, **keywords), "failures", ()))
 
 

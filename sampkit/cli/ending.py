@@ -2,13 +2,16 @@
 
 import resource
 import signal
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from sampkit.cli.signals import Stopped, stop_on_signals
-from sampkit.cli.terminal import Terminal
+from sampkit.cli.terminal import Terminal, tell
 from sampkit.core.errors import Error
+
+
+class Finished(BaseException):
+    """A command ran to its end; the status is the argument. Only this way can the status be 1."""
 
 
 def _prepare_process() -> None:
@@ -41,8 +44,5 @@ def exit_status(work: Callable[[], Sequence[str]], terminal: Terminal) -> int:
         lines = ["error: out of memory. Ask for fewer rows or resamples, or work shard by shard."]
     except Stopped as stopped:
         status = 128 + stopped.args[0]
-    except Exception:
-        sys.excepthook(*sys.exc_info())  # our bug: keep the trace, but never exit 1, which means a failed gate
-    with suppress(OSError):
-        terminal.tell(lines)
+    tell(lines)
     return status

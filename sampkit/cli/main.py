@@ -2,7 +2,9 @@
 
 import gc
 import os
+import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -13,6 +15,8 @@ from sampkit import __version__
 from sampkit.cli import completion
 from sampkit.cli.command import add_command
 from sampkit.cli.commands import COMMANDS
+from sampkit.cli.ending import Finished
+from sampkit.cli.terminal import tell
 
 
 def _top(
@@ -27,29 +31,48 @@ def _top(
         raise typer.Exit
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run a command line, and return its exit status."""
+def _dispatch(arguments: Sequence[str]) -> None:
     if arguments and arguments[0] == completion.REQUEST:
-        completion.answer(arguments[1:])
-        return 0
+        return completion.answer(arguments[1:])
     settings = {"help_option_names": ["-h", "--help"]}
     app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings=settings)
     app.callback(invoke_without_command=True)(_top)
     for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
         add_command(app, name)
+    app(list(arguments), prog_name="sampkit")
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status. 1 means a failed gate or check, and nothing else."""
     try:
-        app(list(arguments), prog_name="sampkit")
+        _dispatch(arguments)
+    except Finished as finished:
+        return int(finished.args[0])
     except SystemExit as end:
-        return int(end.code or 0)
+        return 2 if end.code == 1 or isinstance(end.code, str) else int(end.code or 0)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BaseException:  # our bug, or a panic in Polars, which is no Exception
+        tell(traceback.format_exc().splitlines())
+        return 2
     return 0
+
+
+def _fill_closed_streams() -> None:
+    """Else the next file to be opened would become stdout. Using the stand-in fails, as the closed stream would."""
+    for descriptor, name, mode in ((0, "stdin", "r"), (1, "stdout", "w"), (2, "stderr", "w")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY if mode == "r" else os.O_RDONLY), descriptor)
+            setattr(sys, name, open(descriptor, mode))  # noqa: SIM115 - lives as long as the process
 
 
 def main() -> None:
     # Start-up is most of a small job: skip needless collections and the teardown of large libraries.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle BLAS threads sleep, and leave the cores to ours
+    _fill_closed_streams()
     status = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             stream.flush()
     os._exit(status)

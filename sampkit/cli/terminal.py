@@ -6,7 +6,7 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TypeVar
 
 from sampkit.cli.commands import COMMANDS
@@ -20,6 +20,12 @@ T = TypeVar("T")
 
 _PROGRESS_DELAY = 0.5
 _QUOTES = ('"', "'")
+
+
+def tell(lines: Iterable[str]) -> None:
+    with suppress(OSError):  # with nowhere to say it, the status must still come through
+        sys.stderr.writelines(printable(line) + "\n" for line in lines)
+        sys.stderr.flush()
 
 
 class Terminal(logging.Handler, Host):
@@ -51,10 +57,6 @@ class Terminal(logging.Handler, Host):
 
     def summary(self) -> list[str]:
         return [] if self.quiet else [self._headline, *(f"  {note}" for note in self._notes)]
-
-    def tell(self, lines: Iterable[str]) -> None:
-        sys.stderr.writelines(printable(line) + "\n" for line in lines)
-        sys.stderr.flush()
 
     def spelt(self, message: str) -> str:
         """With flags for its keywords: `method='up'` becomes --method up."""

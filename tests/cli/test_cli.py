@@ -7,8 +7,10 @@ import sys
 
 import pytest
 from helpers import DATA, ENV, ROOT, put, shell
+from polars.exceptions import PanicException
 
 from sampkit.cli.commands import COMMANDS
+from sampkit.cli.main import run
 
 SCRIPTS = {"bash": "sampkit.bash", "zsh": "_sampkit", "fish": "sampkit.fish"}
 
@@ -89,3 +91,41 @@ def test_completion_in_the_real_shell(name):
     assert complete(name, "sampkit score --metrics f1,gi") == {"f1,gini"}
     assert complete(name, "sampkit split -q in.csv --strata re") == {"region", "real $(touch x) name"}
     assert os.listdir() == ["in.csv"]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_single_valued_option_given_twice_stops(refused, name):
+    for flag in COMMANDS[name].flags().values():
+        if not flag.repeated and not flag.is_switch:
+            value = flag.choices[0] if flag.choices else 1
+            refused(f"{name} {DATA} {flag.names[0]} {value} {flag.names[-1]} {value}", flag.names[-1], "2 times")
+
+
+def test_a_second_truth_does_not_replace_the_first(refused):
+    put("y1,p1,y2,p2\n1,.9,0,.1\n0,.1,1,.9\n")
+    refused("score in.csv --truth y1 --prob p1 --truth=y2 --prob p2", "--truth", "once")
+
+
+def test_a_crash_is_never_status_1(monkeypatch, capfd):
+    def panic(*_, **__):
+        raise PanicException("in Rust")
+
+    monkeypatch.setattr("sampkit.api.split.load_population", panic)
+    monkeypatch.setattr("sampkit.cli.ending.stop_on_signals", lambda: None)
+    assert run(["split", str(DATA)]) == 2 and "in Rust" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        (f"sample {DATA} -n 1 >&-", 2),
+        (f"sample {DATA} -n 1 -o out.csv >&- 2>&- <&-", 0),
+        ("sample -n 1 <&-", 2),
+        ("split --help > /dev/full", 2),
+        (f"bootstrap {DATA} --stat mean:spend --level 0.99999999999999999999", 2),
+        (f"score {DATA} --truth churn --prob spend --require 'roc_auc>1' 2>&-", 1),
+    ],
+)
+def test_status_1_means_a_failed_gate_and_nothing_else(line, status):
+    result = shell(f"sampkit {line}")
+    assert result.returncode == status and ("help" in line or "Traceback" not in result.stderr)
