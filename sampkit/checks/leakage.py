@@ -20,39 +20,21 @@ from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Collector, Field, Joined, scan
 from sampkit.engine.times import instants_of
 from sampkit.io.blocks import Block
-from sampkit.io.rules import Spelling
+from sampkit.io.hashes import value_hashes
 from sampkit.io.table import Dataset, Table
-from sampkit.io.values import as_labels, as_text, plain_moments
+from sampkit.io.values import as_text
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
 _EXAMPLES = 3
-_TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}$)"  # a code with a leading zero, or a whole number too long for a float
 # Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
 _BOOKKEEPING = {"resample", "fold", "repeat", "", "unnamed: 0", "__index_level_0__"}
-
-
-def _number_hashes(text: pl.Series) -> pl.Series:
-    """Null where the text does not compare as a number."""
-    number = text.cast(pl.Float64, strict=False) + 0.0
-    return pl.select(pl.when(number.is_finite() & ~text.str.contains(_TEXT_OF_DIGITS)).then(number.hash())).to_series()
-
-
-def _by_value(text: pl.Series, spelling: Spelling) -> Array:
-    """A hash that is the same for the same value in CSV and Parquet; 0 where missing."""
-    plain = _number_hashes(text)  # most cells need none of the slower rules for labels
-    hashes = plain.fill_null(0).to_numpy().copy()
-    if len(rest := (plain.is_null() | text.is_in(spelling.missing)).arg_true()):
-        label = as_labels(text.gather(rest), spelling)
-        as_label = pl.when(label.is_not_null()).then(plain_moments(label).hash()).otherwise(0)
-        hashes[rest.to_numpy()] = pl.select(pl.coalesce(_number_hashes(label), as_label)).to_series().to_numpy()
-    return hashes
 
 
 class _HashField(Field[Array]):
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
         # End to end, so that a wide table does not cost a call per column.
         text = pl.concat([as_text(column) for column in cells], rechunk=True)
-        hashes = _by_value(text, self.spelling).reshape(len(cells), -1)
+        hashes = value_hashes(text, self.spelling).reshape(len(cells), -1)
         places = Draws("check").bits(0, len(cells))[:, None]  # so that swapped cells make another row
         return Draws("check").at(hashes ^ places).sum(axis=0), (hashes == 0).any(axis=0)
 

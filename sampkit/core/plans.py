@@ -115,6 +115,7 @@ class Plan:
     rounds: Sequence[Round]
     parts: Sequence[str] = ()
     shape: Mapping[str, int] = field(default_factory=dict)  # such as {"repeat": 3, "fold": 5}
+    is_partition: bool = False  # each round holds out every row once, and trains on the others
 
     @property
     def resample_count(self) -> int:

@@ -10,7 +10,7 @@ import polars as pl
 from sampkit.core.errors import Error, counted
 from sampkit.core.plans import Plan, chosen_rows
 from sampkit.engine.gather import Gatherer
-from sampkit.engine.predictions import check_names, describe, resamples_to_run, with_predictions
+from sampkit.engine.predictions import check_alike, checked, describe, resamples_to_run, with_predictions
 from sampkit.io.formats.frames.kinds import frame_as_polars
 
 Fit = Callable[[Any, Any], Any]
@@ -25,17 +25,34 @@ def run_function(gatherer: Gatherer, plan: Plan, fit: Fit) -> Plan:
     predictions: list[pl.DataFrame | None] = [None] * plan.resample_count
     first = None
     for index, tags, parts in resamples_to_run(dataset, plan, writing):
-        returned = fit(*plain.parts(parts, tags))
+        train, valid = plain.parts(parts, tags)
+        returned = _by_index(fit(train, valid), valid)
         try:
             frame, expected = _as_frame(returned), len(chosen_rows(parts[plan.parts[1]], 0, dataset.rows))
             if frame.height != expected:
                 raise Error(f"it returned {counted(frame.height, 'row')} for {expected:,} held out. {_REMEDY}")
+            frame = checked(frame, dataset, plan, parts, writing)
             first = first or frame.columns
-            check_names(frame.columns, first, dataset, plan, writing)
+            check_alike(frame.columns, first)
         except Error as error:
             raise Error(f"`fit`, {describe(tags)}: {error.args[0]}") from None
         predictions[index] = frame
     return with_predictions(dataset.rows, plan, predictions)
+
+
+def _by_index(returned: Any, valid: Any) -> Any:
+    """A pandas result that has the labels of valid in another order is put back in theirs."""
+    if not hasattr(returned, "iloc") or not hasattr(valid, "iloc"):
+        return returned
+    theirs, ours = returned.index, valid.index
+    is_fresh = np.array_equal(theirs, np.arange(len(theirs)))  # as pandas numbers a new Series
+    if is_fresh or theirs.equals(ours) or len(theirs) != len(ours) or not theirs.isin(ours).all():
+        return returned
+    if not ours.is_unique or not theirs.is_unique:
+        raise Error(
+            "`fit` returned its rows in another order, and their index does not tell them apart. Keep their order."
+        )
+    return returned.loc[ours]
 
 
 def _as_frame(returned: Any) -> pl.DataFrame:

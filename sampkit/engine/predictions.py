@@ -6,17 +6,19 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from sampkit.core.arrays import spans
 from sampkit.core.assignments import Stored
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
 from sampkit.core.plans import Named, OnDemand, Parts, Plan, Round, Selection, chosen_rows
 from sampkit.engine.copy import Writing
+from sampkit.engine.echoes import in_held_out_order
 from sampkit.io.table import Dataset
 
 
 def resamples_to_run(dataset: Dataset, plan: Plan, writing: Writing) -> Iterator[tuple[int, dict[str, int], Parts]]:
     """The resamples that hold out a row, each with its place among all and its tags."""
-    writing.refuse_clash(dataset, plan.shape)
+    writing.refuse_clash(dataset, _own_columns(plan))
     any_run = False
     for index, (tags, parts) in enumerate(plan.resamples()):
         if len(chosen_rows(parts[plan.parts[1]], 0, dataset.rows)):
@@ -32,13 +34,23 @@ def describe(tags: dict[str, int]) -> str:
     return ", ".join(f"{tag} {number}" for tag, number in tags.items())
 
 
-def check_names(names: Sequence[str], first: Sequence[str], dataset: Dataset, plan: Plan, writing: Writing) -> None:
-    """`names` are the columns of one resample's predictions, and `first` those of the first resample's."""
+def _own_columns(plan: Plan) -> list[str]:
+    """Those that sampkit adds after the predictions."""
+    return [*reversed(list(plan.shape)), *([] if plan.is_partition else ["train_rows"])]
+
+
+def checked(frame: pl.DataFrame, dataset: Dataset, plan: Plan, parts: Parts, writing: Writing) -> pl.DataFrame:
+    """One resample's predictions, in the order of its held-out rows."""
+    frame = in_held_out_order(frame, dataset, parts[plan.parts[1]], keep_echoes=bool(writing.prefix or writing.indices))
+    if clash := set(frame.columns) & set(_own_columns(plan)):
+        raise Error(f"the predictions have a column {listed(sorted(clash))}, which sampkit adds. Rename it.")
+    writing.refuse_clash(dataset, frame.columns)
+    return frame
+
+
+def check_alike(names: Sequence[str], first: Sequence[str]) -> None:
     if list(names) != list(first) or len(set(names)) < len(names):
         raise Error(f"the predictions' columns {listed(names)} must be distinct, and the same in every run.")
-    if clash := set(names) & set(plan.shape):
-        raise Error(f"the predictions have a column {listed(sorted(clash))}, which sampkit adds. Rename it.")
-    writing.refuse_clash(dataset, names)
 
 
 def with_predictions(rows: int, plan: Plan, predictions: Sequence[pl.DataFrame | None]) -> Plan:
@@ -54,8 +66,10 @@ def _round(
     for place, parts in enumerate(resamples, index * len(resamples)):
         if (frame := predictions[place]) is not None:
             held_out.append(chosen_rows(parts[plan.parts[1]], 0, rows))
-            tags = reversed(all_tags[place].items())
-            frames.append(frame.with_columns(pl.lit(number, pl.Int64).alias(tag) for tag, number in tags))
+            own = dict(all_tags[place])
+            if not plan.is_partition:
+                own["train_rows"] = sum(int(np.count_nonzero(parts["train"].values(*span))) for span in spans(rows))
+            frames.append(frame.with_columns(pl.lit(own[name], pl.Int64).alias(name) for name in _own_columns(plan)))
     if not frames:
         return Round([])
     cells = pl.concat(frames, how="vertical_relaxed")

@@ -24,7 +24,7 @@ from sampkit.core.host import progress, uninterrupted
 from sampkit.core.plans import OnDemand, Parts, Plan, Selection
 from sampkit.core.settings import Settings, setting
 from sampkit.engine.copy import Writing, copy_rows
-from sampkit.engine.predictions import check_names, describe, resamples_to_run, with_predictions
+from sampkit.engine.predictions import check_alike, checked, describe, resamples_to_run, with_predictions
 from sampkit.io.commit import Staging
 from sampkit.io.formats.typed import has_text
 from sampkit.io.lossless import Typing
@@ -72,32 +72,26 @@ def run_program(dataset: Dataset, plan: Plan, program: Program, writing: Writing
         runner = _Runner(dataset, plan, shlex.split(program.exec or ""), folder, writing)
         resamples, jobs = resamples_to_run(dataset, plan, writing), program.jobs or 1
         with closing(ordered_map(runner.run, resamples, jobs, ahead=jobs, cancel=runner.processes.stop)) as runs:
-            printed = dict(progress(runs, "running", plan.resample_count))
-        stored = _store(printed, runner.reading, typing)
+            stored = dict(progress(runs, "running", plan.resample_count))
     finally:
         with uninterrupted():
             shutil.rmtree(folder, ignore_errors=True)
-    return with_predictions(dataset.rows, plan, OnDemand(partial(_load, stored), plan.resample_count))
+    types = typing.types_of(_load(stored, index).get_columns() for index in stored) if typing else []
+    predictions = OnDemand(partial(_typed, stored, typing, types), plan.resample_count)
+    return with_predictions(dataset.rows, plan, predictions)
 
 
-def _store(printed: dict[int, Dataset], reading: Reading, typing: Typing | None) -> dict[int, Span]:
-    """Each run's columns, on disk, so that memory does not grow with the number of runs."""
-    paths = [str(output.sources[0].path) for output in printed.values()]
-    types = typing.types(open_files(paths, reading, "the output").checked()) if typing else []
-    spool, stored = Spool(), {}
-    for index, output in printed.items():
-        blocks = [block.text(range(len(output.names))) for block in output.in_turn(None)]
-        columns = [pl.concat(cells) for cells in zip(*blocks)]
-        if typing:
-            columns = [pl.Series(typing.convert(cells, kind)) for cells, kind in zip(columns, types)]
-        buffer = io.BytesIO()
-        pl.DataFrame(dict(zip(output.names, columns))).write_ipc(buffer)
-        stored[index] = spool.write(buffer.getvalue())
-    return stored
+def _load(stored: dict[int, Span], index: int) -> pl.DataFrame:
+    return pl.read_ipc(stored[index].read())
 
 
-def _load(stored: dict[int, Span], index: int) -> pl.DataFrame | None:
-    return pl.read_ipc(stored[index].read()) if index in stored else None
+def _typed(stored: dict[int, Span], typing: Typing | None, types: Sequence[object], index: int) -> pl.DataFrame | None:
+    if index not in stored:
+        return None
+    frame = _load(stored, index)
+    if not typing:
+        return frame
+    return pl.DataFrame({cells.name: typing.convert(cells.alias(""), kind) for cells, kind in zip(frame, types)})
 
 
 class _Processes:
@@ -148,12 +142,13 @@ class _Runner:
         self._kind = choose_kind(dataset, "csv" if as_csv else None)
         self._encoder = self._kind.target.encoder(dataset)
         self._names: list[Sequence[str]] = []  # of each run that has ended
-        self.reading = Reading(header=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma)
-        self.processes = _Processes()
+        self._reading = Reading(header=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma)
+        self._spool, self.processes = Spool(), _Processes()
 
-    def run(self, resample: tuple[int, dict[str, int], Parts]) -> tuple[int, Dataset]:
+    def run(self, resample: tuple[int, dict[str, int], Parts]) -> tuple[int, Span]:
+        """The predictions wait on disk, so that memory does not grow with the number of runs."""
         index, tags, parts = resample
-        folder, output = self._folder / str(index), self._folder / f"{index}.csv"
+        folder, output = self._folder / str(index), self._folder / str(index) / "stdout"
         files = {part: str(folder / (part + self._kind.suffix)) for part in ("train", "valid")}
         held_out = self._write(parts, list(files.values()))
         number = list(tags.values())[-1]
@@ -161,13 +156,18 @@ class _Runner:
         words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
         try:
             printed = self._read(self.processes.run(words, output, folder / "stderr"), output, held_out)
+            frame = checked(printed, self._dataset, self._plan, parts, self._writing)
+            self._names.append(frame.columns)
+            check_alike(frame.columns, self._names[0])
         except Error as error:
             name = describe(tags)
             said = (f"  {name} | {line}" for line in _last_lines(folder / "stderr"))
             self.processes.stop(Error(f"`exec`, {name}: {error.args[0]}", *said))
             raise self.processes.failure or error from None  # the first failure, not that of a run which it stopped
         shutil.rmtree(folder)
-        return index, printed
+        buffer = io.BytesIO()
+        frame.write_ipc(buffer)
+        return index, self._spool.write(buffer.getvalue())
 
     def _write(self, parts: Parts, paths: Sequence[str]) -> int:
         """Returns the number of held-out rows."""
@@ -178,18 +178,18 @@ class _Runner:
                 sink.close()
         return staging.outputs[1].rows
 
-    def _read(self, status: int, output: Path, held_out: int) -> Dataset:
+    def _read(self, status: int, output: Path, held_out: int) -> pl.DataFrame:
         if status:
             raise Error(f"the program exited with status {status}." if status > 0 else f"signal {-status} ended it.")
         try:
-            printed = open_files([str(output)], self.reading, "its output").checked()
+            printed = open_files([str(output)], self._reading, "its output").checked()
         except Error as error:
             raise Error(f"{error.args[0].split('. ')[0]}. {_REMEDY}") from None
         if printed.rows != held_out:
             raise Error(f"the program printed {counted(printed.rows, 'row')} for {held_out:,} held out. {_REMEDY}")
-        self._names.append(printed.names)
-        check_names(printed.names, self._names[0], self._dataset, self._plan, self._writing)
-        return printed
+        check_alike(printed.names, printed.names)
+        blocks = [block.text(range(len(printed.names))) for block in printed.in_turn(None)]
+        return pl.DataFrame(dict(zip(printed.names, map(pl.concat, zip(*blocks)))))
 
 
 def _last_lines(path: Path) -> list[str]:

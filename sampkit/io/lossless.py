@@ -1,6 +1,6 @@
 """Types for the columns of a text file: only those that lose nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial, reduce
@@ -53,18 +53,27 @@ class Typing:
         return (text == "").fill_null(True)
 
     def types(self, dataset: Dataset) -> list[pa.DataType]:
-        width = len(dataset.names)
-        fits, has_values = reduce(_merge, dataset.map(partial(self._examine, width), None))
+        return self._chosen(dataset.map(partial(self._examine_block, len(dataset.names)), None))
+
+    def types_of(self, blocks: Iterable[Sequence[pl.Series]]) -> list[pa.DataType]:
+        """For text that is already in memory."""
+        return self._chosen(map(self._examine, blocks))
+
+    def _chosen(self, examined: Iterable[tuple[Array, Array]]) -> list[pa.DataType]:
+        fits, has_values = reduce(_merge, examined)
         names = [*self.tests(), "string"]
         return [pa.type_for_alias(names[int(np.argmax([*column, True]))]) for column in (fits & has_values).T]
 
-    def _examine(self, width: int, block: Block) -> tuple[Array, Array]:
+    def _examine_block(self, width: int, block: Block) -> tuple[Array, Array]:
+        return self._examine(block.text(range(width)))
+
+    def _examine(self, named: Sequence[pl.Series]) -> tuple[Array, Array]:
         """Which types fit each column of a block, and which columns have a value."""
-        columns = block.text(range(width))
+        columns, width = [column.alias("") for column in named], len(named)
         absent = self.is_absent(pl.concat(columns)).to_numpy().reshape(width, -1)
         fits = np.ones((len(self.tests()), width), np.bool_)
         for open_columns, test in zip(fits, self.tests().values()):
-            for rows in (_FIRST_LOOK, block.rows):  # a few cells rule out most types
+            for rows in (_FIRST_LOOK, len(columns[0])):  # a few cells rule out most types
                 if len(chosen := np.flatnonzero(open_columns)):
                     # End to end, so that a wide table does not cost a call per column.
                     text = pl.concat([columns[index].head(rows) for index in chosen], rechunk=True)

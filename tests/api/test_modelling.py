@@ -114,3 +114,16 @@ def test_a_report_prints_as_its_table_and_shows_as_html(sk):
 )
 def test_missing_predictions_stay_missing(make):
     assert sampkit.cv(DATA).predict(lambda _, valid: make(len(valid)))["p"].null_count() == 500
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda _, valid: valid.sort_values("spend")["spend"],
+        lambda _, valid: valid.assign(p=valid["spend"]).sort_values("spend").reset_index(drop=True),
+    ],
+    ids=["by index", "by echoed columns"],
+)
+def test_predictions_in_another_order_meet_their_rows(fit):
+    predictions = sampkit.cv(CUSTOMERS).predict(fit)
+    assert list(predictions["p"]) == list(CUSTOMERS["spend"]) and list(predictions)[-3:] == ["churn", "p", "fold"]

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -102,3 +103,32 @@ def test_ctrl_c_leaves_no_child_and_no_file():
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 130 and not is_running(int(Path("pid").read_text()))
     assert not os.listdir("a b") and not Path("out.csv").exists()
+
+
+def printing(columns, sort_key):
+    """A program that prints these of the columns id, y and p, where p is ten times the id."""
+    put(
+        "import csv, sys\n"
+        f"rows = sorted(csv.DictReader(open(sys.argv[1])), key=lambda row: row[{sort_key!r}])\n"
+        f"out = csv.DictWriter(sys.stdout, {columns.split(',')}, extrasaction='ignore')\n"
+        "out.writeheader()\n"
+        "out.writerows({**row, 'p': 10 * int(row['id']), 'x': 'other'} for row in rows)\n",
+        "model.py",
+    )
+    return f"cv in.csv -k 2 --exec '{sys.executable} model.py {{valid}}'"
+
+
+@pytest.mark.parametrize("prefix", ["", "my_"])
+def test_an_echoed_id_puts_predictions_with_their_rows(sk, prefix):
+    table(id=[3, 1, 4, 2, 8, 7, 6, 5], y=[1, 0] * 4)
+    result = sk(f"{printing('id,y,p', 'id')} --prefix '{prefix}'")
+    assert result.column(f"{prefix}p", int) == [30, 10, 40, 20, 80, 70, 60, 50]
+    assert result.out.startswith("id,y,my_id,my_y,my_p,my_fold\n" if prefix else "id,y,p,fold\n")
+
+
+@pytest.mark.parametrize("prefix", ["", "--prefix my_"])
+def test_echoes_that_identify_no_row_are_checked(sk, refused, prefix):
+    table(id=range(10, 30), y=[1, 0] * 10, x=["a"] * 20)
+    sk(f"{printing('y,p', 'id')} {prefix}")
+    refused(f"{printing('y,p', 'y')} {prefix}", "another order", '"y"')
+    refused(f"{printing('x,p', 'id')} {prefix}", '"x" differs')

@@ -28,7 +28,9 @@ class KFold(RandomFolds):
 
     def assign(self, population: Population, draws: Draws) -> Plan:
         _check_enough(population, self.folds)
-        return Plan(OnDemand(partial(self._round, population, draws), self.repeats or 1), PARTS, self.shape())
+        return Plan(
+            OnDemand(partial(self._round, population, draws), self.repeats or 1), PARTS, self.shape(), is_partition=True
+        )
 
     def _round(self, population: Population, draws: Draws, index: int) -> Round:
         return _partition(self._folds(population, draws / (index + 1)), self.folds, self.repeat_column(index + 1))
@@ -54,7 +56,7 @@ class LeaveOneOut(FoldDesign):
     def assign(self, population: Population, draws: Draws) -> Plan:
         folds = max(len(population.groups) if population.groups else population.rows, 2)
         _check_enough(population, folds)
-        return Plan([_partition(population.per_row(Position()), folds, {})], PARTS, {"fold": folds})
+        return Plan([_partition(population.per_row(Position()), folds, {})], PARTS, {"fold": folds}, is_partition=True)
 
 
 def _check_enough(population: Population, folds: int) -> None:
