@@ -106,6 +106,8 @@ class ParquetFile(File):
         groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
         row_bytes = max(4 * len(leaves), sum(group.total_byte_size for group in groups) // max(footer.num_rows, 1), 1)
         step = max(1, 2 * block_bytes(len(leaves)) // row_bytes)
+        if step < (largest := max((group.num_rows for group in groups), default=0)) <= 2 * step:
+            step = largest  # whole row groups are decoded side by side
         self._decoder = Decoder(source.name, source.content, footer, unit, stored.names, ranges, step)
         self._chunks, start = [], 0
         for number, group in enumerate(groups):
