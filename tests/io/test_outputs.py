@@ -93,7 +93,10 @@ def test_added_columns_do_not_clash(sk, refused):
 
 def test_format_follows_the_input_unless_told(sk, refused):
     put("a;b\n1,5;x\n2,5;y\n")
-    assert sk("sample in.csv -n 2 --decimal-comma --add-weights").out == "a;b;weight\n1,5;x;1\n2,5;y;1\n"
+    assert (
+        sk("sample in.csv -n 2 --decimal-comma --add-weights").out
+        == "a;b;weight;weight_fraction\n1,5;x;1;1\n2,5;y;1;1\n"
+    )
     assert sk("sample in.csv -n 2 --to csv").out == 'a,b\n"1,5",x\n"2,5",y\n'
     refused("sample in.csv -n 1 -o out.xlsx", ".parquet")
     refused("sample in.csv -n 1 -o out.csv --to parquet", "contradicts")

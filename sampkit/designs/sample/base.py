@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from sampkit.core import settings as read
-from sampkit.core.arrays import MAX_ROWS
-from sampkit.core.assignments import Assignment, Lookup, Stored
+from sampkit.core.arrays import MAX_ROWS, Array
+from sampkit.core.assignments import Assignment, Derived, Lookup, Position, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
 from sampkit.core.plans import Numbers, Selection
@@ -16,6 +16,7 @@ from sampkit.core.settings import setting
 from sampkit.designs.design import Design
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
+from sampkit.designs.sample import carried
 from sampkit.designs.strata import first_of_each, shuffled
 
 
@@ -23,6 +24,7 @@ from sampkit.designs.strata import first_of_each, shuffled
 class Chosen:
     copies: Assignment  # of each unit
     weights: Assignment | None = None  # how many units of the input each copy stands for, if that is known
+    fraction: Assignment | None = None  # of the units in its stratum that were drawn, without replacement
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class SampleDesign(Design, ABC):
 
     sizes: ClassVar[tuple[str, ...]]  # the fields that can set the size
     by_position: ClassVar[bool] = False  # so clusters are taken in the input's order
+    random_size: ClassVar[bool] = False
 
     @abstractmethod
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
@@ -53,7 +56,8 @@ class SampleDesign(Design, ABC):
         if self.by_position:
             population = population.with_groups_in_file_order()
         clusters, rows = population.groups, population.rows
-        chosen = self.choose(population.units(), "cluster" if clusters else "row", draws)
+        units = population.units()
+        chosen = self.choose(units, "cluster" if clusters else "row", draws)
         copies = population.per_row(chosen.copies)
         weights = population.per_row(chosen.weights) if chosen.weights and self.add_weights else None
         if clusters and self.per_cluster:
@@ -63,4 +67,27 @@ class SampleDesign(Design, ABC):
             if chosen.weights and weights:
                 of_clusters = chosen.weights.values(0, len(clusters)) * (clusters.sizes / taken)
                 weights = Lookup(Stored(clusters.codes), of_clusters)
-        return Selection(copies, {"weight": Numbers(weights)} if weights else {})
+        if not weights:
+            return Selection(copies)
+        columns = {f"weight_{ending}": values for ending, values in self._carried(population, units, chosen).items()}
+        return Selection(copies, {name: Numbers(values) for name, values in {"weight": weights, **columns}.items()})
+
+    def _carried(self, population: Population, units: Population, chosen: Chosen) -> dict[str, Assignment]:
+        """The fewest columns from which an interval can tell the design."""
+        columns = {}
+        if units.strata:
+            columns[carried.STRATUM] = population.per_row(units.per_stratum(np.arange(1, len(units.strata) + 1)))
+        if population.groups:
+            columns[carried.UNIT] = population.per_row(Position(1))
+        elif population.keys:
+            columns[carried.UNIT] = _Shortened(population.keys)
+        if chosen.fraction:
+            columns[carried.CHANCE if self.random_size else carried.FRACTION] = population.per_row(chosen.fraction)
+        return columns
+
+
+class _Shortened(Derived):
+    """A hash in the 15 digits that a spreadsheet keeps."""
+
+    def apply(self, values: Array) -> Array:
+        return values >> 16

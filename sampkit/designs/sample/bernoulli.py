@@ -21,10 +21,13 @@ class Bernoulli(SampleDesign):
 
     sizes: ClassVar = ("p",)
     uses: ClassVar = ("cluster",)
+    random_size: ClassVar = True
     why_not: ClassVar = {
         "n": "is exact, and `method='bernoulli'` is not. Give `p`, or use `method='random'`",
         "strata": "needs exact counts. Use `method='random'`",
     }
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
-        return Chosen(Drawn(Position(), draws).at_most(threshold(self.p)), Constant(float(1 / self.p)))
+        return Chosen(
+            Drawn(Position(), draws).at_most(threshold(self.p)), Constant(float(1 / self.p)), Constant(float(self.p))
+        )

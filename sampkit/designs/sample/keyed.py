@@ -24,6 +24,7 @@ class KeyedSample(SampleDesign):
 
     sizes: ClassVar = ("n", "p")
     uses: ClassVar = ("key",)
+    random_size: ClassVar = True
     why_not: ClassVar = {"strata": "needs the whole table, and `key` sees one row. Use `cluster` for whole units"}
 
     def check(self) -> None:
@@ -38,4 +39,4 @@ class KeyedSample(SampleDesign):
         if self.p is None:
             return Chosen(take_keys(units.keys, units.rows, self.n or 0, draws / "key"))
         part = parts_by_key(units.keys, units.rows, [self.p, 1 - self.p], draws / "key", may_be_empty=True)
-        return Chosen(part.equals(0), Constant(float(1 / self.p)))
+        return Chosen(part.equals(0), Constant(float(1 / self.p)), Constant(float(self.p)))

@@ -32,4 +32,5 @@ class SimpleRandom(SizedSample):
             copies = Stored(first_of_each(shuffled(units.strata, units.rows, draws), sizes, counts))
         else:
             copies = Drawn(Position(), draws).at_most(draws.cutoff(units.rows, int(counts[0])))
-        return Chosen(copies, units.per_stratum(sizes / counts.clip(1)))
+        fraction = None if self.replace else units.per_stratum(counts / sizes)
+        return Chosen(copies, units.per_stratum(sizes / counts.clip(1)), fraction)

@@ -41,12 +41,14 @@ class Systematic(SizedSample):
         sizes = sizes_of(units.strata, units.rows)
         if self.every:
             pace = (1 / self.every).limit_denominator(MAX_ROWS)
-            marks, weights = self._at_pace(sizes, pace, draws), np.full(len(sizes), float(1 / pace))
+            marks = self._at_pace(sizes, pace, draws)
+            weights, fractions = np.full(len(sizes), float(1 / pace)), np.full(len(sizes), float(pace))
         else:
             counts = self.counts(units, noun, draws)
-            marks, weights = evenly(sizes, counts, self._starts(sizes, counts, draws)), sizes / counts.clip(1)
+            marks = evenly(sizes, counts, self._starts(sizes, counts, draws))
+            weights, fractions = sizes / counts.clip(1), counts / sizes
         copies = scatter(in_order(units.strata, units.rows, units.ranks), marks)
-        return Chosen(Stored(copies), units.per_stratum(weights))
+        return Chosen(Stored(copies), units.per_stratum(weights), units.per_stratum(fractions))
 
     def _starts(self, sizes: Array, counts: Array, draws: Draws) -> Array:
         """Starts for `evenly`, which measures them in steps of 1 / count."""
