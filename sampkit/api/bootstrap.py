@@ -18,11 +18,15 @@ from sampkit.api.resampling import finish, take_destination
 from sampkit.api.results import Resamples
 from sampkit.core.errors import counted
 from sampkit.core.log import note
+from sampkit.designs.roles import Roles
 from sampkit.engine.delivery import Delivery
 from sampkit.engine.population import load_population
 from sampkit.engine.publish import Reporting, publish
+from sampkit.engine.scan import scan
+from sampkit.intervals.confidence import Confidence
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
+from sampkit.scoring.sampling import SamplingFields
 from sampkit.scoring.slices import SliceFields, Slicing
 from sampkit.scoring.statistics import Estimating, Statistic, statistics_report
 
@@ -46,6 +50,7 @@ def bootstrap(
     level: Amount | None = None,
     interval: Literal["bca", "percentile"] | None = None,
     weight: Column | None = None,
+    count: Column | None = None,
     by: Columns | None = None,
     seed: Seed = 0,
     **options: Unpack[BootstrapOptions],
@@ -62,8 +67,8 @@ def bootstrap(
         counts: List every row once with `count`, where 0 is out of bag.
         exec, jobs: As in `cv`.
         stat: "mean:COLUMN" (or sum, median, sd, var, q0.9), "share:COLUMN=VALUE", "ratio:A/B" or "corr:A,B".
-        level, interval: The confidence level (0.95 unless given) and the kind of interval.
-        weight, by: For `stat`: sampling weights, and columns to report each value of.
+        level, interval: The confidence level (0.95 unless given), and "percentile" or "bca" for a classic interval.
+        weight, count, by: For `stat`: sampling weights, the cases that each row stands for, and columns to slice by.
         options: How to read and where to write; with `stat`, also `require=` and `plot=`.
 
     >>> import sampkit
@@ -77,7 +82,7 @@ def bootstrap(
 
 def _resamples(call: Call, data: Data) -> Resamples | Rows:
     call.refuse(["weight"], "needs `stat`. For weighted draws, use sample with `weight` and `replace=True`")
-    call.refuse(["by", "level", "interval", "format", "require", "plot"], "needs `stat`")
+    call.refuse(["count", "by", "level", "interval", "format", "require", "plot"], "needs `stat`")
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
     if others := writing.given("out_dir") + program.given("exec"):
         design.refuse(["counts"], f"gives one table, so it does not combine with `{others[0]}`. Drop one")
@@ -96,7 +101,7 @@ def _estimates(call: Call, data: Data) -> Report:
     call.refuse(for_rows, "does not apply to `stat`, which gives a report")
     call.refuse(["n", "p", "counts"], "does not apply to `stat`: an interval needs resamples of the input's size")
     estimating, slicing, reporting = call.take(Estimating), call.take(Slicing), call.take(Reporting)
-    (_, roles), job = call.design(), call.job()
+    confidence, roles, job = call.take(Confidence), call.take(Roles), call.job()
     if estimating.block:
         roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")
     rules = parse_rules(reporting.require, intervals=True)
@@ -105,9 +110,10 @@ def _estimates(call: Call, data: Data) -> Report:
         [Statistic(table, text) for text in dict.fromkeys(estimating.stat)],
         SliceFields(table, slicing),
     )
+    sampling = SamplingFields(table, roles, slicing.weight, estimating.block)
     fields = [field for statistic in statistics for field in statistic.fields]
-    population, scanned = load_population(table, roles, job.draws, [*fields, *slices.fields])
-    report = statistics_report(statistics, scanned, population, slices.loaded(scanned), estimating, rules, job.draws)
-    kind = f"{estimating.level * 100:g}% {'BCa' if estimating.interval == 'bca' else 'percentile'} intervals"
-    summary = f"{counted(population.rows, 'row')}, {estimating.resamples:,} resamples, {kind} (seed {job.seed})"
-    return publish(job, reporting, report, summary)
+    scanned = scan(table, [*fields, *slices.fields, *sampling.fields])
+    loaded, sliced = [statistic.loaded(scanned) for statistic in statistics], slices.loaded(scanned)
+    design = sampling.loaded(scanned, sliced, job.draws)
+    report = statistics_report(loaded, sliced, design, confidence, rules, bool(reporting.plot), job.draws)
+    return publish(job, reporting, report, f"{counted(sliced.rows, 'row')}, {confidence.describe()} (seed {job.seed})")

@@ -11,13 +11,14 @@ from sampkit.designs.design import build_design
 from sampkit.designs.registry import BY_METHOD
 from sampkit.designs.roles import Roles
 from sampkit.engine.job import Job
+from sampkit.intervals.confidence import Confidence
 from sampkit.io.reading import Reading
 
 P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S", bound=Settings)
 
-_TABLES = ("data", "population")  # arguments that are not settings
+_TABLES = ("data", "population", "tune_on")  # arguments that are not settings
 
 
 class UnknownKeyword(Error, TypeError):
@@ -63,6 +64,13 @@ class Call:
         settings = kind(**keywords)
         self._record(keywords, settings)
         return settings
+
+    def confidence(self, *only_with_ci: str) -> Confidence | None:
+        """None unless `ci` is set; without it, these other keywords are refused too."""
+        if read.switch(self._left.pop("ci", False), "ci"):
+            return self.take(Confidence)
+        self.refuse([*Confidence.keywords(), *only_with_ci], "needs `ci=True`")
+        return None
 
     def refuse(self, keywords: Iterable[str], reason: str) -> None:
         for keyword in keywords:

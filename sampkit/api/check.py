@@ -4,14 +4,16 @@ from typing import Unpack
 
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
+    Amount,
     Column,
     Columns,
     Data,
     Path,
     ReportOptions,
+    Seed,
 )
 from sampkit.api.results import Split
-from sampkit.checks.audit import audit_parts, audit_samples
+from sampkit.checks.audit import Audit
 from sampkit.checks.manifest import verify_manifest
 from sampkit.checks.parts import open_sets
 from sampkit.checks.settings import Checking
@@ -33,6 +35,10 @@ def check(
     columns: Columns | None = None,
     population: Data | None = None,
     manifest: Path | None = None,
+    ci: bool = False,
+    resamples: int | None = None,
+    level: Amount | None = None,
+    seed: Seed = 0,
     **options: Unpack[ReportOptions],
 ) -> Report:
     """Audit parts for leakage, a sample for bias, or files against a manifest. See `Report.passed` for the verdict.
@@ -45,6 +51,7 @@ def check(
         columns: Compare these columns' distribution with the first part's.
         population: Compare with this table instead, and skip the leak tests.
         manifest: Verify the files that this manifest records.
+        ci, resamples, level: Give the drift figures intervals, which reach 0 where chance explains a difference.
         options: How to read; `require=` for rules such as "psi<=0.25"; `output=` and `plot=` for files.
 
     >>> import sampkit
@@ -53,8 +60,11 @@ def check(
     (True, False)
     """
     call = Call("check", locals(), ReportOptions)
-    checking, reporting = call.take(Checking), call.take(Reporting)
-    job, rules = call.job(), parse_rules(reporting.require, intervals=False)
+    checking, confidence, reporting, job = call.take(Checking), call.confidence(), call.take(Reporting), call.job()
+    if confidence and not checking.columns and population is None:
+        raise Error("`ci` is for drift figures. Add `columns=...` or `population=...`.")
+    rules = parse_rules(reporting.require, intervals=bool(confidence))
+    audit = Audit(checking, rules, confidence, bool(reporting.plot), job.draws)
     parts = list(data[0]) if len(data) == 1 and isinstance(data[0], Split | list | tuple) else list(data)
     if checking.manifest:
         reporting.refuse(["require", "plot"], "does not apply to `manifest`")
@@ -67,12 +77,11 @@ def check(
     if population is None:
         if not checking.columns:
             reporting.refuse(["plot"], "draws the histograms of `columns=...`. Name some")
-        report = audit_parts(open_sets(job, parts, least=2), checking, rules, bool(reporting.plot))
+        report = audit.of_parts(open_sets(job, parts, least=2))
     else:
         checking.refuse(
             ["key", "group", "time"], "looks for leaks between parts, and `population` compares a sample. Drop one"
         )
         samples = [table for tables in open_sets(job, parts, least=1) for table in tables]
-        report = audit_samples(job.open_other(population, "population"), samples, checking, rules, bool(reporting.plot))
-    verdict = counted(len(report.failures), "failure") if report.failures else "all checks passed"
-    return publish(job, reporting, report, f"{counted(len(job.inputs), 'file')}, {verdict}")
+        report = audit.of_samples(job.open_other(population, "population"), samples)
+    return publish(job, reporting, report, f"{counted(len(job.inputs), 'file')}, {audit.verdict(report)}")

@@ -14,11 +14,13 @@ from sampkit.api.keywords import (
     Texts,
 )
 from sampkit.core.errors import counted
+from sampkit.designs.roles import Roles
 from sampkit.engine.publish import Reporting, publish
 from sampkit.reports.report import Report
+from sampkit.scoring.loading import load, load_for_tuning
 from sampkit.scoring.predictions import Predicted, describe_task
 from sampkit.scoring.request import Request, Scoring
-from sampkit.scoring.score import load, score_report
+from sampkit.scoring.score import Scorer
 from sampkit.scoring.slices import Slicing
 
 
@@ -33,6 +35,7 @@ def score(
     positive: Label | None = None,
     task: Literal["regression", "classification"] | None = None,
     threshold: float | str | None = None,
+    tune_on: Data | None = None,
     metrics: Texts | None = None,
     fold: Columns | None = None,
     baseline: Column | None = None,
@@ -41,8 +44,11 @@ def score(
     ci: bool = False,
     resamples: int | None = None,
     level: Amount | None = None,
+    interval: Literal["percentile", "bca"] | None = None,
     group: Columns | None = None,
+    strata: Columns | None = None,
     weight: Column | None = None,
+    count: Column | None = None,
     by: Columns | None = None,
     seed: Seed = 0,
     **options: Unpack[ReportOptions],
@@ -56,11 +62,13 @@ def score(
             as "p_{}" for a probability per class.
         positive, task: The positive class, and what `pred` holds, where sampkit cannot tell.
         threshold: Positive at or above this score (0.5 unless given), or "youden", "f1" or "cost:FP,FN".
+        tune_on: Other rows with the same columns, on which such a rule is tuned.
         metrics: Their names, or "all". docs/metrics.md lists them.
         fold, baseline, decompose: Average over folds; add differences from a model; split MSE by this id.
         curve: Give this table in place of the metrics.
-        ci, resamples, level, group: Add intervals; with `group`, whole groups are the units.
-        weight, by: Sampling weights, and columns to report each value of.
+        ci, resamples, level, interval: Add intervals. docs/uncertainty.md has the methods.
+        group, strata: For intervals: rows that belong together, and strata that were sampled apart.
+        weight, count, by: Sampling weights; how many cases each row stands for; columns to report each value of.
         options: How to read; `require=` for rules such as "roc_auc>=0.8"; `output=` and `plot=` for files.
 
     >>> import sampkit
@@ -70,11 +78,14 @@ def score(
     """
     call = Call("score", locals(), ReportOptions)
     predicted, scoring, slicing = call.take(Predicted), call.take(Scoring), call.take(Slicing)
+    confidence, roles = call.confidence("group", "strata"), call.take(Roles)
     reporting, job = call.take(Reporting), call.job()
-    request = Request(predicted, scoring, reporting.require)
-    loaded = load(job.open(data), request, slicing)
-    report = score_report(loaded, request, bool(reporting.plot), job.draws)
-    summary = f"{counted(len(loaded.models[0]), 'row')}, {describe_task(loaded.models[0])}"
-    if scoring.ci:
-        summary += f", {scoring.resamples or 2000:,} resamples (seed {job.seed})"
+    request = Request(predicted, scoring, confidence, roles, reporting.require, tune_on is not None)
+    loaded, tuning_rows = load(job.open(data), request, slicing, job.draws), None
+    if tune_on is not None:
+        tuning_rows = load_for_tuning(job.open_other(tune_on, "tune_on"), request, slicing, loaded)
+    report = Scorer(loaded, request, tuning_rows, job.draws).report(plot=bool(reporting.plot))
+    summary = f"{counted(loaded.slices.rows, 'row')}, {describe_task(loaded.models[0])}"
+    if confidence:
+        summary += f", {confidence.describe()} " + ("from the folds" if scoring.fold else f"(seed {job.seed})")
     return publish(job, reporting, report, summary)

@@ -8,11 +8,14 @@ import polars as pl
 
 from sampkit.checks.settings import Checking
 from sampkit.core.arrays import Array
-from sampkit.core.errors import Error
+from sampkit.core.draws import Draws
+from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels
-from sampkit.engine.labels import LabelColumns, LabelField
+from sampkit.engine.labels import LabelColumns, LabelField, are_spoilt_numbers
 from sampkit.engine.scan import scan
+from sampkit.intervals.confidence import Confidence
+from sampkit.intervals.methods import with_drift_interval
 from sampkit.io.table import Table
 from sampkit.io.values import plain_moments, value_of
 from sampkit.metrics.catalog import measures_of
@@ -35,12 +38,17 @@ class Comparison:
     reference: Array
     other: Array
 
-    def estimates(self) -> list[Estimate]:
+    def estimates(self, confidence: Confidence | None, draws: Draws) -> list[Estimate]:
         rows, counts = distributions(self.reference, self.other, self.numbers is not None)
         models = [Model(self.tables[1], (rows,))]
         subset = Subset.of(models, counts, slice(None))
         measures = measures_of(models, [TVD if self.numbers is None else KS, PSI])
-        return [replace(estimate(each, [subset], (), int(self.other.sum())), label=self.column) for each in measures]
+        estimates = [
+            replace(estimate(each, [subset], (), int(self.other.sum())), label=self.column) for each in measures
+        ]
+        if not confidence:
+            return estimates
+        return [with_drift_interval(*pair, subset, confidence, draws) for pair in zip(estimates, measures)]
 
     def chart(self) -> Chart:
         counts, axes = dict(zip(self.tables, (self.reference, self.other))), (self.column, "share of rows")
@@ -60,28 +68,44 @@ class Comparison:
 
 
 def compare(tables: Sequence[Table], checking: Checking) -> list[Comparison]:
-    """Each later table's columns against the first's."""
+    """Each later table's columns against the first's: those that are named, or else all that the two share."""
     first = tables[0]
-    excluded = [] if checking.columns else first.find_all(checking.exclude, "exclude")
-    shared = [name for i, name in enumerate(first.names) if i not in excluded and all(t.matches(name) for t in tables)]
-    names = first.split_names(checking.columns) or shared
-    if not names:
-        raise Error(f"{first.name} and {tables[1].name} have no column in common. Check their headers.")
-    references, *others = (_load(table, names) for table in tables)
-    return [_aligned(*pair) for columns in others for pair in zip(references, columns)]
+    named = first.split_names(checking.columns)
+    wanted = [named or [name for name in _expected(first, checking) if table.matches(name)] for table in tables[1:]]
+    names = list(dict.fromkeys(name for some in wanted for name in some))
+    references, comparisons = dict(zip(names, _load(first, names))), []
+    for table, some in zip(tables[1:], wanted):
+        if not some:
+            raise Error(f"{first.name} and {table.name} have no column in common. Check their headers.")
+        comparisons += [_aligned(references[name], column) for name, column in zip(some, _load(table, some))]
+    return comparisons
+
+
+def _expected(reference: Table, checking: Checking) -> list[str]:
+    excluded = reference.find_all(checking.exclude, "exclude")
+    return [name for column, name in enumerate(reference.names) if column not in excluded]
+
+
+def missing_columns(reference: Table, other: Table, rows: int, checking: Checking) -> Estimate:
+    missing = [name for name in _expected(reference, checking) if not other.matches(name)]
+    notes = (f"lacks {listed(missing)}",) if missing else ()
+    return Estimate(other.name, "missing_columns", len(missing), rows, notes=notes)
 
 
 def _load(table: Table, names: Sequence[str]) -> list[LabelColumns]:
     fields = [LabelField(table, [table.find(name, "columns")], required=False) for name in names]
     scanned = scan(table, fields)
-    for field in fields:
-        scanned[field].refuse_decimal_commas()
     return [scanned[field] for field in fields]
 
 
 def _aligned(reference: LabelColumns, other: LabelColumns) -> Comparison:
     """Over the values of either column."""
     sides: list[Labels] = [reference.labels, other.labels]
+    # A reference of measurements does not turn into labels because a later file is broken.
+    is_measured = reference.labels.numbers is not None and (len(sides[0]) > 20 or sides[0].has_fractions())
+    if is_measured or are_spoilt_numbers(sides):
+        reference.require_numbers()
+        other.require_numbers()
     names = plain_moments(pl.concat([side.names for side in sides]))
     numeric = names.count() > 0 and all(side.numbers is not None or not side.names.count() for side in sides)
     keys = value_of(names) if numeric else names

@@ -91,7 +91,17 @@ COMMANDS = {
     ),
     "score": Command(
         "Measure and compare models from their predictions.",
-        [flags.SCORES, flags.OTHER_PREDICTIONS, flags.SCORING, flags.SLICING, flags.REPORTING, flags.SEED],
+        [
+            flags.SCORES,
+            flags.OTHER_PREDICTIONS,
+            flags.SCORING,
+            flags.INTERVALS,
+            flags.UNITS,
+            flags.SAMPLING,
+            flags.SLICING,
+            flags.REPORTING,
+            flags.SEED,
+        ],
         [
             "score preds.csv --truth churn --prob new --require 'roc_auc>=0.7'",
             "score preds.csv --truth churn --prob new --baseline old --ci --plot report.png",
@@ -101,7 +111,7 @@ COMMANDS = {
     ),
     "lift": Command(
         "Tabulate lift and gains, best scores first.",
-        [flags.SCORES, flags.LIFT, flags.SLICING, flags.REPORTING],
+        [flags.SCORES, flags.LIFT, flags.INTERVALS, flags.UNITS, flags.SLICING, flags.REPORTING, flags.SEED],
         [
             "lift preds.csv --truth churn --prob new --prob old --plot lift.png",
             "lift preds.csv --truth churn --prob new --require 'lift@10%>=1.5'",
@@ -109,7 +119,7 @@ COMMANDS = {
     ),
     "check": Command(
         "Audit parts for leakage, a sample for bias, or files against a manifest.",
-        [flags.CHECK, flags.REPORTING],
+        [flags.CHECK, flags.INTERVALS, flags.REPORTING, flags.SEED],
         [
             "check parts/ --key id",
             "check parts/train.csv parts/test.csv --columns spend,region --require 'psi<=0.25'",

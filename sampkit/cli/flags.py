@@ -37,6 +37,8 @@ def _under(heading: str, *flags: Flag) -> list[Flag]:
     return [replace(flag, heading=heading) for flag in flags]
 
 
+_CLASSIC = "A classic bootstrap interval. These are too narrow with few events."
+
 QUIET = _under(
     "Options",
     Flag("-q --quiet", "No summary and no progress bar."),
@@ -88,7 +90,8 @@ REPORTING = _under(
 
 SLICING = _under(
     "Weights and slices",
-    Flag("-w --weight COL", "Sampling weights."),
+    Flag("-w --weight COL", "Sampling weights. Those of sample --add-weights bring their design."),
+    Flag("--count COL", "Each row stands for this many cases."),
     Flag("--by COLS", "Report each value of these columns separately.", repeated=True),
 )
 
@@ -136,7 +139,7 @@ SAMPLE = _under(
     Flag("-w --weight COL", "Make each draw in proportion to this column."),
     Flag("--replace", "Draw with replacement."),
     Flag("--key COLS", "Decide by this value alone, so the choice survives growth and sorting.", repeated=True),
-    Flag("--add-weights", "Append 'weight': how many input rows each row stands for."),
+    Flag("--add-weights", "Append 'weight', the input rows that each row stands for, and the design."),
 )
 
 SPLIT = _under(
@@ -175,7 +178,7 @@ BOOTSTRAP = _under(
         repeated=True,
     ),
     Flag("--level SHARE", "Confidence level. Default: 0.95."),
-    Flag("--interval", "Default: bca.", choices=["bca", "percentile"]),
+    Flag("--interval", _CLASSIC, choices=["bca", "percentile"]),
 )
 
 BALANCE = _under(
@@ -210,6 +213,7 @@ OTHER_PREDICTIONS = _under(
     Flag("--probs PATTERN", "A probability column per class, such as 'p_{}'.", repeated=True),
     Flag("--task", "What --pred holds.", choices=["regression", "classification"]),
     Flag("--threshold T", "Positive at or above T (default 0.5), youden, f1 or cost:FP,FN."),
+    Flag("--tune-on FILE", "Tune such a threshold on these other rows."),
 )
 
 SCORING = _under(
@@ -223,10 +227,21 @@ SCORING = _under(
         "Write this table in place of the metrics.",
         choices=["roc", "pr", "thresholds", "calibration", "confusion"],
     ),
-    Flag("--ci", "Add bootstrap intervals."),
-    Flag("-B --resamples B", "--ci: how many resamples. Default: 2000.", whole=True),
-    Flag("--level SHARE", "--ci: confidence level. Default: 0.95."),
-    Flag("--group COLS", "--ci: resample whole groups.", repeated=True),
+)
+
+INTERVALS = _under(
+    "Intervals",
+    Flag("--ci", "Add intervals."),
+    Flag("--level SHARE", "Confidence level. Default: 0.95."),
+    Flag("-B --resamples B", "How many resamples. Default: 2000.", whole=True),
+)
+
+UNITS = _under("Intervals", Flag("--group COLS", "Rows with the same value are not independent.", repeated=True))
+
+SAMPLING = _under(
+    "Intervals",
+    Flag("--strata COLS", "The rows were sampled within these strata.", repeated=True),
+    Flag("--interval", _CLASSIC, choices=["bca", "percentile"]),
 )
 
 LIFT = _under(

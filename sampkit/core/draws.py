@@ -52,6 +52,10 @@ class Draws:
         bits -= bits // divisor * divisor  # the remainder; NumPy's % is several times slower
         return bits.view(np.int64)
 
+    def generator(self) -> "np.random.Generator":
+        """For the random weights of an interval, never for rows: NumPy may change what it draws."""
+        return np.random.default_rng(int(self.state))
+
     def order(self, rows: int, strata: Array | None = None) -> Array:
         """The rows sorted by stratum, then by draw, in 8 bytes a row."""
         row_bits = rows.bit_length()

@@ -25,6 +25,9 @@ def ordered_map(
     No work outlives the map. If it is left early, `cancel` is called to cut short the work that is under way.
     """
     threads = threads or min(pl.thread_pool_size(), _MOST_THREADS)
+    if threads == 1 and not cancel:
+        yield from map(work, items)
+        return
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

@@ -49,6 +49,17 @@ class WeightField(NumberField):
         return values, missing
 
 
+class CountField(NumberField):
+    def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
+        values, missing = super().read(cells, block)
+        if len(wrong := np.flatnonzero((values < 0) | (values % 1 > 0) | (values > 2**53))):
+            raise Error(
+                f"{block.place(int(wrong[0]))}: the count in {quoted(self.name)} is {values[wrong[0]]:g}. Counts are "
+                "whole numbers of 0 or more; for sampling weights, use `weight`."
+            )
+        return values, missing
+
+
 def weight_field(table: Table, name: str | None) -> WeightField | None:
     return None if name is None else WeightField(table, [table.find(name, "weight")])
 

@@ -15,12 +15,37 @@ from sampkit.engine.fields import not_a_number
 from sampkit.engine.scan import Collector, Field
 from sampkit.io.arrow import as_numpy, as_series, kernel
 from sampkit.io.blocks import Block
-from sampkit.io.rules import DRESSED_NUMBER, Spelling
+from sampkit.io.rules import DRESSED_NUMBER, NO_WORD, Spelling
 from sampkit.io.table import Dataset, Table
 from sampkit.io.values import as_labels, as_text, is_missing, value_of
 
 Coded = tuple[pa.Array, Array]  # distinct texts, and each row's place among them
 _THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # 1.234
+_MANY_NUMBERS = 20
+
+
+def is_number(labels: pl.Series) -> pl.Series:
+    return value_of(labels).is_finite().fill_null(False)
+
+
+def are_spoilt_numbers(columns: Sequence[Labels]) -> bool:
+    """The one rule that tells numbers with stray cells from labels, for columns that are read as one.
+
+    They are numbers if all else is punctuation or an infinity, has a decimal comma, or is a few cells among many
+    distinct numbers. 0, 1, 2, 3+ are labels.
+    """
+    if all(column.numbers is not None for column in columns):
+        return False
+    names = pl.concat([column.names for column in columns])
+    sizes, plain = np.concatenate([column.sizes for column in columns]), is_number(names)
+    is_odd = ~plain & names.is_not_null()
+    odd, numbers = names.filter(is_odd), names.filter(plain).n_unique()
+    if not len(odd):
+        return False
+    if odd.str.contains(r"^[-+]?\d+([.,]\d+)+$").all() and odd.str.contains(",").any():
+        return True
+    is_few = sizes[is_odd.to_numpy()].sum() <= max(3, sizes.sum() / 20)
+    return (numbers > 0 and odd.str.contains(NO_WORD).all()) or bool(numbers > _MANY_NUMBERS and is_few)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +62,30 @@ class LabelColumns:
         """The combinations of the columns."""
         return cross(self.each)[0]
 
-    def refuse_spoilt_numbers(self, index: int = 0, alternative: str = "", always: bool = False) -> None:
-        """Stop if a column that is not all numbers seems meant to be (or, with `always`, has to be)."""
+    def first_with(self, which: Array, index: int = 0) -> tuple[str, str]:
+        """The place and the label of the first row that has one of these labels."""
         labels = self.each[index]
-        if labels.numbers is not None:
-            return
-        plain = value_of(labels.names).is_finite().fill_null(False)
-        numberlike = plain | labels.names.str.contains(DRESSED_NUMBER).fill_null(False)
-        odd = (~plain & labels.names.is_not_null()).to_numpy()
-        if odd.any() and (always or numberlike.mean() > 0.6):  # type: ignore[operator]
-            row = int(np.argmax(odd[labels.codes]))
-            name, cell = self.dataset.names[self.columns[index]], labels.names[int(labels.codes[row])]
-            raise not_a_number(self.dataset.spelling, self.dataset.place(row), name, cell, alternative)
+        row = int(np.argmax(which[labels.codes]))
+        return self.dataset.place(row), labels.names[int(labels.codes[row])]
 
-    def refuse_decimal_commas(self, index: int = 0) -> None:
-        """For a column that may hold any labels, but would be treated otherwise if they were read as numbers."""
+    def require_numbers(self, index: int = 0, alternative: str = "") -> None:
+        """Stop at the first cell that is neither a number nor missing."""
         names = self.each[index].names
-        if names.str.contains(r"^[-+]?\d+([.,]\d+)*$").all() and names.str.contains(",").any():
-            self.refuse_spoilt_numbers(index)
+        if (odd := (~is_number(names) & names.is_not_null()).to_numpy()).any():
+            place, cell = self.first_with(odd, index)
+            raise not_a_number(self.dataset.spelling, place, self.dataset.names[self.columns[index]], cell, alternative)
+
+    def refuse_stray_cells(self, index: int = 0, alternative: str = "") -> None:
+        """For a column that may hold numbers or labels."""
+        if are_spoilt_numbers([self.each[index]]):
+            self.require_numbers(index, alternative)
+
+    def refuse_spoilt_numbers(self, index: int = 0, alternative: str = "") -> None:
+        """The same, where numbers with units or currency signs would go wrong as labels too."""
+        names = self.each[index].names
+        if (is_number(names) | names.str.contains(DRESSED_NUMBER).fill_null(False)).sum() > 0.6 * len(names):
+            self.require_numbers(index, alternative)
+        self.refuse_stray_cells(index, alternative)
 
     def refuse_twins(self, *others: "LabelColumns") -> None:
         """Stop at labels that look like one class typed in two ways."""
@@ -79,7 +110,7 @@ class LabelField(Field[LabelColumns]):
         for column in cells:
             if self.spelling.decimal_comma and column.dtype == pl.String:
                 self._refuse_thousands(column, block)
-            texts, codes = _coded(as_text(column).fill_null("").to_arrow())
+            texts, codes = _coded_column(column)
             if self.required and (absent := is_missing(as_series(texts), self.spelling)).any():
                 missing |= absent.to_numpy()[codes]
             coded.append((texts, codes))
@@ -95,6 +126,13 @@ class LabelField(Field[LabelColumns]):
 
 def label_field(table: Table, names: Sequence[str], keyword: str, required: bool = True) -> LabelField | None:
     return LabelField(table, table.find_all(names, keyword), required) if names else None
+
+
+def _coded_column(cells: pl.Series) -> Coded:
+    if cells.dtype.is_integer() and not cells.null_count():  # only the distinct numbers need become text
+        numbers, codes = _coded(cells.to_arrow())
+        return as_text(as_series(numbers)).to_arrow(), codes
+    return _coded(as_text(cells).fill_null("").to_arrow())
 
 
 def _coded(texts: pa.Array) -> Coded:

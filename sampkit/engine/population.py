@@ -17,6 +17,8 @@ from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.engine.times import read_order, read_times
 from sampkit.io.table import Table
 
+_CODE = r"^[A-Za-z]+\d"  # such as V45.8 among 250.01: these are codes, whose order does not matter
+
 
 def load_population(
     table: Table, roles: Roles, draws: Draws, others: Sequence[Field[Any] | None] = (), spread: str | None = None
@@ -51,8 +53,8 @@ def strata_of(field: LabelColumns, roles: Roles, draws: Draws) -> Labels:
         # As text, the values of a continuous column would lose their order.
         if nothing_to_cut or (cutting and len(column) > FEW_STRATA):
             field.refuse_spoilt_numbers(index)
-        elif len(column) > FEW_STRATA:
-            field.refuse_decimal_commas(index)
+        elif len(column) > FEW_STRATA and not column.names.str.contains(_CODE).any():
+            field.refuse_stray_cells(index)
     if nothing_to_cut:
         roles.refuse(["bins", "cuts"], "cuts numbers, and no `strata` column holds only numbers")
     return build_strata(field.each, roles, draws)

@@ -25,7 +25,7 @@ def instants_of(fields: Sequence[LabelColumns], pattern: str | None) -> tuple[li
     compact_dates = names.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$").all()
     if pattern == "number":
         for field in fields:
-            field.refuse_spoilt_numbers(always=True)
+            field.require_numbers()
     elif not pattern and not compact_dates and names.str.contains(_RUN_TOGETHER).all():
         raise Error(
             f"{fields[0].dataset.name}: column {quoted(fields[0].name)} holds {quoted(names[0])}, which may be a date. "

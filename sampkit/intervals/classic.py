@@ -1,100 +1,83 @@
-"""The percentile and BCa intervals, from resamples that are drawn with replacement."""
+"""The percentile and BCa intervals, for those who ask for them by name. They are too narrow with few events."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
+import polars as pl
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error
 from sampkit.core.estimates import Estimate
-from sampkit.core.executor import ordered_map
-from sampkit.core.host import progress
+from sampkit.core.labels import Labels
 from sampkit.designs.bootstrap import MovingBlocks, Resampler
 from sampkit.designs.population import Population
 from sampkit.designs.urn import Urn
+from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.reweighing import Reweighing
+from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.metrics.models import Measure, Subset
 
 _NORMAL = NormalDist()
 _MOST_LEFT_OUT = 1000  # beyond this many units, the jackknife leaves out several at a time
-_CELLS_A_BATCH = 1 << 18
 
 
-@dataclass(frozen=True)
-class Resampling:
-    """How a table is resampled: by rows or whole groups, within strata, or in moving blocks."""
+class _Resampling:
+    """Draws with replacement: rows or whole groups, within strata, or moving blocks."""
 
-    units: Population
-    unit_of_row: Array
-    resampler: Resampler
-    factor: Array | float  # by which each unit's copies are scaled
-    block: int
-    draws: Draws
-
-    @staticmethod
-    def of(population: Population, block: int | None, draws: Draws) -> "Resampling":
-        units, factor = population.units(), 1.0
-        resampler: Resampler = Urn(units.rows, None, np.array([units.rows]))
+    def __init__(self, stage: Stage, block: int | None, draws: Draws) -> None:
         if block:
-            resampler = MovingBlocks(block=block).resampler(units, units.rows, draws)
-        elif strata := units.strata:
-            if (strata.sizes < 2).any():
-                raise Error(
-                    f"strata of one {'group' if population.groups else 'row'} say nothing about variance: "
-                    f"{strata.listed(strata.sizes < 2)}. Use coarser strata (`bins` or `cuts` for numbers), or none."
-                )
+            stage = Stage(stage.rows)
+        self.stage, self._block, self._draws = stage, block or 1, draws
+        self._factor: Array | float = 1.0
+        self._resampler: Resampler = Urn(stage.units, None, np.array([stage.units]))
+        if block:
+            self._resampler = MovingBlocks(block=block).resampler(Population(stage.rows), stage.rows, draws)
+        elif stage.stratum_of_unit is not None:
+            sizes = stage.stratum_sizes
+            strata = Labels(stage.stratum_of_unit, pl.Series(np.arange(len(sizes))))
             # n draws from a stratum of n would shrink its variance by (n - 1) / n.
-            resampler = Urn(units.rows, strata, strata.sizes - 1)
-            factor = (strata.sizes / (strata.sizes - 1))[strata.codes]
-        unit_of_row = population.groups.codes if population.groups else np.arange(population.rows)
-        return Resampling(units, unit_of_row, resampler, factor, block or 1, draws)
+            drawn = np.maximum(sizes - 1, 1)
+            self._resampler, self._factor = Urn(stage.units, strata, drawn), (sizes / drawn)[strata.codes]
+        self.left_out_count = min(-(-stage.units // self._block), _MOST_LEFT_OUT)
 
     def weights(self, start: int, stop: int) -> Array:
-        """Those of the units in each of some resamples."""
-        copies = [self.resampler.draw(self.draws / (number + 1)) for number in range(start, stop)]
-        return np.asarray(np.array(copies) * self.factor)
-
-    def left_out_count(self) -> int:
-        return min(-(-self.units.rows // self.block), _MOST_LEFT_OUT)
+        copies = [self._resampler.draw(self._draws / (number + 1)) for number in range(start, stop)]
+        return np.asarray(np.array(copies) * self._factor)
 
     def left_out_weights(self, start: int, stop: int) -> Array:
         """For the jackknife. Within strata, the others make up for those that are left out."""
-        bunch = np.arange(self.units.rows) // self.block % self.left_out_count()
+        bunch, strata = np.arange(self.stage.units) // self._block % self.left_out_count, self.stage.stratum_of_unit
         is_out = bunch == np.arange(start, stop)[:, None]
-        if not (strata := self.units.strata):
+        if strata is None:
             return np.asarray(1.0 - is_out)
-        shares = np.array([np.bincount(strata.codes, row) / strata.sizes for row in is_out])
-        return np.asarray(1.0 - is_out + shares[:, strata.codes])
+        shares = np.array([np.bincount(strata, row) / self.stage.stratum_sizes for row in is_out])
+        return np.asarray(1.0 - is_out + shares[:, strata])
 
 
-def replicate(reweighings: Sequence[Reweighing], weights: Callable[[int, int], Array], count: int) -> Array:
-    """A reweighings x measures x count table."""
-    batches = list(spans(count, max(1, _CELLS_A_BATCH // max(each.size for each in reweighings))))
-    work = partial(_batch, reweighings, weights)
-    results: Iterator[Array] = ordered_map(work, batches) if len(batches) > 1 else map(work, batches)
-    return np.concatenate(list(progress(results, "resampling", len(batches))), axis=-1)
+class ClassicIntervals:
+    """The whole table is resampled and the slice read off it, so a slice's size varies as it would in a new sample."""
+
+    def __init__(
+        self, subset: Subset, measures: Sequence[Measure], sampling: Sampling, confidence: Confidence, draws: Draws
+    ) -> None:
+        resampling, figures = _Resampling(sampling.first, sampling.block, draws), [each.value for each in measures]
+        reweighing = Reweighing(subset, resampling.stage.units_of(subset.rows), resampling.stage.units)
+        self._level, self._left_out = confidence.level, {}
+        self._replicates = dict(zip(measures, reweighing.replicate(figures, resampling.weights, confidence.resamples)))
+        if confidence.interval == "bca":
+            left_out = reweighing.replicate(figures, resampling.left_out_weights, resampling.left_out_count)
+            self._left_out = dict(zip(measures, left_out))
+
+    def add_to(self, estimate: Estimate, measure: Measure) -> Estimate:
+        return _with_interval(estimate, self._replicates[measure], self._level, self._left_out.get(measure))
+
+    def replicates(self, measure: Measure, value: float) -> Array:
+        return np.asarray(self._replicates[measure])
 
 
-def _batch(reweighings: Sequence[Reweighing], weights: Callable[[int, int], Array], batch: tuple[int, int]) -> Array:
-    unit_weights = weights(*batch)
-    return np.array([each.values(unit_weights) for each in reweighings])
-
-
-def resample(
-    subsets: Sequence[Subset], measures: Sequence[Measure], resampling: Resampling, resamples: int, bca: bool
-) -> tuple[Array, Array | None]:
-    """The values in each resample and, for BCa, in each step of the jackknife: by subset, then by measure."""
-    count = resampling.units.rows
-    reweighings = [Reweighing(subset, measures, resampling.unit_of_row[subset.rows], count) for subset in subsets]
-    replicates = replicate(reweighings, resampling.weights, resamples)
-    return replicates, replicate(reweighings, resampling.left_out_weights, resampling.left_out_count()) if bca else None
-
-
-def with_interval(estimate: Estimate, replicates: Array, level: float, left_out: Array | None = None) -> Estimate:
+def _with_interval(estimate: Estimate, replicates: Array, level: float, left_out: Array | None) -> Estimate:
     """Percentile bounds or, given the jackknife's values, BCa bounds."""
     defined = replicates[np.isfinite(replicates)]
     if estimate.value is None:
@@ -113,7 +96,7 @@ def with_interval(estimate: Estimate, replicates: Array, level: float, left_out:
         else:
             estimate = estimate.noted("BCa is undefined here, so this is the percentile interval")
     lower, upper = np.quantile(defined, tails).tolist()
-    se = float(np.std(defined - defined[0], ddof=1)) if estimate.se is None else estimate.se
+    se = float(np.std(defined - defined[0], ddof=1))
     return replace(estimate, lower=lower, upper=upper, se=se)
 
 

@@ -13,6 +13,7 @@ from sampkit.io.reading import Reading
 
 MISSING = ("na", "n/a", "nan", "null", "#n/a")
 DRESSED_NUMBER = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
+NO_WORD = r"(?i)^(\W+|[-+\u2212]?inf(inity)?|[-+]?\d+(\.\d*)?e\+?\d{3,})$"  # punctuation, or an infinity
 MOMENT = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$"
 
 

@@ -44,7 +44,9 @@ def default_metrics(models: Sequence[Model]) -> list[Metric]:
 
 def measures_of(models: Sequence[Model], metrics: Sequence[Metric], baseline: int | None = None) -> list[Measure]:
     """Every metric of every model, then the other models' differences from the baseline."""
-    measures = [measure for place in range(len(models)) for metric in metrics for measure in _of(models, place, metric)]
+    measures = [
+        measure for place in range(len(models)) for metric in metrics for measure in measures_for(models, place, metric)
+    ]
     of_baseline = {(each.name, each.label): each for each in measures if each.model == baseline}
     differences = [
         Measure(each.metric, each.model, each.input, each.compute, each.label, of_baseline[each.name, each.label])
@@ -54,7 +56,7 @@ def measures_of(models: Sequence[Model], metrics: Sequence[Metric], baseline: in
     return measures + differences
 
 
-def _of(models: Sequence[Model], model: int, metric: Metric) -> list[Measure]:
+def measures_for(models: Sequence[Model], model: int, metric: Metric) -> list[Measure]:
     place, compute = models[model].place_for(metric), metric.compute
     if not isinstance(compute, PerClass):
         return [Measure(metric, model, place, compute)]

@@ -1,9 +1,9 @@
 """Metrics of predicted classes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -38,12 +38,26 @@ class Classes(Rows):
     title: ClassVar = "Any classes"
     source: ClassVar = "predicted classes (`pred`, probabilities, or scores with `threshold`)"
 
+    def classes_of_rows(self) -> Array:
+        return self.truth
+
+    def mistakes(self) -> Array:
+        return np.asarray(self.truth != self.predicted)
+
+    def imagined(self) -> Self:
+        classes = self.imagined_classes()
+        mistaken_for = np.roll(classes, 1) if len(classes) > 1 else (classes + 1) % len(self.classes)
+        return replace(self, truth=classes.repeat(2), predicted=np.column_stack([mistaken_for, classes]).ravel())
+
 
 class TwoClasses(Classes):
     """The negative class has the code 0, and the positive class 1."""
 
     title: ClassVar = "Two classes"
     source: ClassVar = "predicted classes with a positive one (`positive`; scores beyond 0..1 need `threshold`)"
+
+    def imagined_classes(self) -> Array:
+        return np.arange(2)
 
 
 class ManyClasses(Classes):

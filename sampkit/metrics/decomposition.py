@@ -24,11 +24,16 @@ class Repeated(Numbers):
     source: ClassVar = "numeric predictions with `decompose=...`"
 
 
-def errors_by_id(rows: Repeated) -> Contributions[Tally]:
+class ById(Tally):
     """The weight, then the summed error, of each id."""
+
+    is_ordered = False
+
+
+def errors_by_id(rows: Repeated) -> Contributions[ById]:
     ids, places = np.unique(rows.ids, return_inverse=True)
     terms = [Term(places), Term(places + len(ids), rows.error)]
-    return Contributions(Tally(np.zeros((2, len(ids))), ids), len(rows), terms)
+    return Contributions(ById(np.zeros((2, len(ids))), ids), len(rows), terms)
 
 
 def _squared_bias(summaries: Summaries) -> Array:

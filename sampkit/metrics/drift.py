@@ -1,10 +1,12 @@
 """How far one column's distribution lies from a reference's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide, dot
+from sampkit.core.arrays import Array, dot
 from sampkit.metrics.metric import (
     NEITHER,
     POSITIVE,
@@ -16,6 +18,7 @@ from sampkit.metrics.metric import (
 from sampkit.metrics.summaries import Contributions, Summary, Tally, Term, ratio, tally
 
 _LEAST_SHARE = 1e-4  # an empty bin would make PSI infinite
+_NO_NUMBERS = "one file has no numbers in this column"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,30 +59,40 @@ def by_value(rows: Distributions) -> Contributions[Tally]:
     return Contributions(found.blank, len(rows), [Term(found.terms[0].places, np.asarray(rows.value >= 0, float))])
 
 
-def _shares(summaries: Summaries) -> Array:
-    totals = summaries.of(by_bin).totals
-    return divide(totals, totals.sum(axis=-1, keepdims=True))
+@dataclass(frozen=True)
+class TwoSample:
+    """A distance between the two rows of a table of counts."""
+
+    summariser: Callable[[Distributions], Contributions[Any]]
+    between: Callable[[Summary], Array]
+
+    def __call__(self, summaries: Summaries) -> Array:
+        return self.between(summaries.of(self.summariser))
 
 
-def _ks(summaries: Summaries) -> Array:
-    running = np.cumsum(summaries.of(by_value).totals, axis=-1)
+def _shares(counts: Summary) -> tuple[Array, Array]:
     reference, other = (
-        ratio(running[..., file, :], running[..., file, -1:], "one file has no numbers in this column")
+        ratio(counts.totals[..., file, :], counts.totals[..., file, :].sum(axis=-1, keepdims=True), _NO_NUMBERS)
         for file in (0, 1)
     )
+    return reference, other
+
+
+def _ks(counts: Summary) -> Array:
+    running = np.cumsum(counts.totals, axis=-1)
+    reference, other = (ratio(running[..., file, :], running[..., file, -1:], _NO_NUMBERS) for file in (0, 1))
     return np.asarray(np.abs(reference - other).max(axis=-1))
 
 
-def _tvd(summaries: Summaries) -> Array:
-    return np.asarray(np.abs(np.diff(_shares(summaries), axis=-2)).sum(axis=(-2, -1)) / 2)
+def _tvd(counts: Summary) -> Array:
+    return np.asarray(np.abs(np.subtract(*_shares(counts))).sum(axis=-1) / 2)
 
 
-def _psi(summaries: Summaries) -> Array:
-    shares = _shares(summaries).clip(_LEAST_SHARE)
-    expected, seen = shares[..., 0, :], shares[..., 1, :]
+def _psi(counts: Summary) -> Array:
+    expected, seen = (shares.clip(_LEAST_SHARE) for shares in _shares(counts))
     return dot(seen - expected, np.log(seen / expected))
 
 
-KS = Metric("ks", Distributions, NEITHER, SHARE, "Largest gap between the cumulative distributions", _ks)
-TVD = Metric("tvd", Distributions, NEITHER, SHARE, "Half the summed differences in share", _tvd)
-PSI = Metric("psi", Distributions, NEITHER, POSITIVE, "Population stability index", _psi)
+KS = Metric("ks", Distributions, NEITHER, SHARE, "Largest gap in cumulative share", TwoSample(by_value, _ks))
+TVD = Metric("tvd", Distributions, NEITHER, SHARE, "Half the summed differences in share", TwoSample(by_bin, _tvd))
+PSI = Metric("psi", Distributions, NEITHER, POSITIVE, "Population stability index", TwoSample(by_bin, _psi))

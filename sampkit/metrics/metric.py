@@ -10,7 +10,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.estimates import Better
-from sampkit.metrics.summaries import Contributions, S, ratio
+from sampkit.metrics.summaries import Contributions, S, Tally, ratio
 
 HIGHER, LOWER, NEITHER = Better.HIGHER, Better.LOWER, Better.NEITHER
 ANY, POSITIVE, SHARE, CORRELATION, AT_MOST_ONE = (-math.inf, math.inf), (0, math.inf), (0, 1), (-1, 1), (-math.inf, 1)
@@ -37,6 +37,32 @@ class Rows:
         """The sampling weights as this input uses them."""
         return weights
 
+    def imagined(self) -> Self | None:
+        """Rows that a sample may lack by chance, for an interval to allow for. None if nothing bounds the values.
+
+        There are two for each class in `imagined_classes`: the worst outcome of such a row, then the best.
+        """
+        return None
+
+    def unbounded_columns(self) -> list[Array]:
+        """The values whose spread an interval rests on, where there are no imagined rows."""
+        return []
+
+    def classes_of_rows(self) -> Array:
+        """Each row's true class, as far as the input has one."""
+        return np.zeros(len(self), np.uint8)
+
+    def mistakes(self) -> Array | None:
+        """The rows on which the model did badly. While a class has few of them, its imagined rows count in full."""
+        return None
+
+    def imagined_classes(self) -> Array:
+        return np.flatnonzero(np.bincount(self.classes_of_rows()))
+
+    def above(self, *others: Self) -> Self:
+        every = [rows._arrays() for rows in (self, *others)]
+        return replace(self, **{name: np.concatenate([arrays[name] for arrays in every]) for name in every[0]})
+
 
 class Summaries(ABC):
     """The summaries of one input, each made when a metric first asks for it."""
@@ -57,7 +83,8 @@ class Summaries(ABC):
     def _summarise(self, summariser: Callable[..., Contributions[S]], *arguments: Hashable) -> S: ...
 
 
-Compute = Callable[[Summaries], Array]  # may raise Undefined
+# It may raise Undefined. Where a metric is of one of the kinds below, that decides how its interval is found.
+Compute = Callable[[Summaries], Array]
 
 
 @dataclass(frozen=True)
@@ -69,6 +96,44 @@ class Share:
 
     def __call__(self, summaries: Summaries) -> Array:
         return ratio(*self.counts(summaries), self.if_none)
+
+
+@dataclass(frozen=True)
+class Quantile:
+    """A metric that is the value below which a share of the rows lie."""
+
+    summariser: Callable[..., Contributions[Tally]]
+    share: float
+    between: Callable[[Tally, float], Array]  # how it is read off where it falls between two values
+
+    def __call__(self, summaries: Summaries) -> Array:
+        return self.between(summaries.of(self.summariser), self.share)
+
+
+@dataclass(frozen=True)
+class Largest:
+    """A metric that is the largest value."""
+
+    summariser: Callable[..., Contributions[Tally]]
+
+    def __call__(self, summaries: Summaries) -> Array:
+        found = summaries.of(self.summariser)
+        return np.asarray(np.where(found.totals[..., 0, :] > 0, found.values, -np.inf).max(axis=-1))
+
+
+@dataclass(frozen=True)
+class Distance:
+    """A metric that is the size of some gaps. Noise alone makes it positive, so it is biased upward."""
+
+    gaps: Compute
+    order: float  # 1 for their sum, or infinity for the largest
+    by_chance: Compute | None = None  # each gap's variance if all were 0, for rows of weight 1, where that is known
+
+    def size(self, gaps: Array) -> Array:
+        return np.asarray(np.linalg.norm(gaps, self.order, axis=-1))
+
+    def __call__(self, summaries: Summaries) -> Array:
+        return self.size(self.gaps(summaries))
 
 
 @dataclass(frozen=True)
@@ -88,4 +153,5 @@ class Metric:
     compute: Compute | PerClass
     default: bool | type[Rows] = False  # a type makes it a default for that input alone
     also_for: type[Rows] | None = None  # a wider input, for which it is given only if asked for by name
+    ranks: bool = False  # it compares the scores of different rows
     remark: Callable[[Summaries], str | None] | None = None

@@ -85,6 +85,18 @@ class Subset:
             rows = np.arange(len(weights))[rows][weights[rows] > 0]
         return Subset([model.take(rows) for model in models], None if weights is None else weights[rows], rows)
 
+    @staticmethod
+    def joined(subsets: Sequence["Subset"]) -> "Subset":
+        if len(subsets) == 1:
+            return subsets[0]
+        models = [
+            Model(same[0].name, tuple(first.above(*rest) for first, *rest in zip(*(model.inputs for model in same))))
+            for same in zip(*(subset.models for subset in subsets))
+        ]
+        weights = [subset.weights for subset in subsets if subset.weights is not None]
+        rows = np.concatenate([np.asarray(subset.rows) for subset in subsets])
+        return Subset(models, np.concatenate(weights) if weights else None, rows)
+
     def __len__(self) -> int:
         return len(self.models[0])
 

@@ -1,8 +1,8 @@
 """Metrics of predicted probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -14,11 +14,12 @@ from sampkit.metrics.metric import (
     NEITHER,
     POSITIVE,
     SHARE,
+    Distance,
     Metric,
     Rows,
     Summaries,
 )
-from sampkit.metrics.scores import ScoreCurve
+from sampkit.metrics.scores import ScoreCurve, among_the_others
 from sampkit.metrics.summaries import Contributions, Summary, Sums, Term, sums, tally
 
 CALIBRATION_BINS = 10
@@ -33,6 +34,22 @@ class Probabilities(Rows):
 
     title: ClassVar = "Probabilities"
     source: ClassVar = "probabilities between 0 and 1 (`prob` or `probs`)"
+
+    def classes_of_rows(self) -> Array:
+        return self.truth
+
+    def mistakes(self) -> Array:
+        if self.chances.ndim == 1:
+            return among_the_others(self.truth == 1, self.chances)
+        return np.asarray(self.chances.argmax(axis=1) != self.truth)
+
+    def imagined(self) -> Self:
+        """Each class meets the least and the most that the model ever gave it: log loss has no worst of its own."""
+        classes, chances = self.imagined_classes(), self.chances
+        if chances.ndim == 1:
+            chances = np.column_stack([1 - chances, chances])
+        extremes = np.column_stack([chances.argmin(axis=0), chances.argmax(axis=0)])[classes].ravel()
+        return replace(self, truth=classes.repeat(2), chances=self.chances[extremes])
 
 
 class PositiveProbability(Probabilities):
@@ -75,10 +92,12 @@ def calibration_bins(chances: Array) -> Array:
     return np.searchsorted(np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS, chances)
 
 
-def calibration_gaps(rows: PositiveProbability) -> Contributions[Summary]:
-    """In each bin, the positives expected less those seen; then the total weight."""
-    terms = [Term(calibration_bins(rows.chances), rows.chances - rows.truth), Term(CALIBRATION_BINS)]
-    return Contributions(Summary(np.zeros(CALIBRATION_BINS + 1)), len(rows), terms)
+def by_bin(rows: PositiveProbability) -> Contributions[Summary]:
+    """In each bin: the weight, the positives expected less those seen, and the variance that the chances imply."""
+    bins, chances = calibration_bins(rows.chances), rows.chances
+    amounts = [None, chances - rows.truth, chances * (1 - chances)]
+    terms = [Term(bins + place * CALIBRATION_BINS, each) for place, each in enumerate(amounts)]
+    return Contributions(Summary(np.zeros((len(terms), CALIBRATION_BINS))), len(rows), terms)
 
 
 def one_against_rest(rows: ClassProbabilities, code: int) -> Contributions[ScoreCurve]:
@@ -86,15 +105,20 @@ def one_against_rest(rows: ClassProbabilities, code: int) -> Contributions[Score
 
 
 def _gaps(summaries: Summaries) -> Array:
-    totals = summaries.of(calibration_gaps).totals
-    return divide(totals[..., :-1], totals[..., -1:])
+    totals = summaries.of(by_bin).totals
+    return divide(totals[..., 1, :], totals[..., 0, :].sum(axis=-1, keepdims=True))
+
+
+def _variances_if_calibrated(summaries: Summaries) -> Array:
+    totals = summaries.of(by_bin).totals
+    return divide(totals[..., 2, :], totals[..., 0, :].sum(axis=-1, keepdims=True) ** 2)
 
 
 def _mean_auc(by_rows: bool, summaries: Summaries) -> Array:
     """Over the classes that occur in the truth."""
     rows = summaries.rows
     assert isinstance(rows, ClassProbabilities)
-    curves = [summaries.of(one_against_rest, code) for code in np.unique(rows.truth).tolist()]
+    curves = [summaries.of(one_against_rest, code) for code in np.flatnonzero(np.bincount(rows.truth)).tolist()]
     if not curves:
         raise Undefined("the weights are all 0")
     weights = [curve.tp[..., -1] for curve in curves] if by_rows else None
@@ -110,12 +134,12 @@ METRICS = (
            "Mean squared error of the probabilities; summed over three or more classes",
            lambda s: s.of(squared_errors).mean(), default=PositiveProbability),
     Metric("ece", PositiveProbability, LOWER, SHARE, "Expected calibration error in 10 equal-width bins",
-           lambda s: np.abs(_gaps(s)).sum(axis=-1)),
+           Distance(_gaps, 1, _variances_if_calibrated)),
     Metric("bayes_error", Probabilities, NEITHER, SHARE,
            "1 - mean(largest probability): the least error rate, if they are true", lambda s: s.of(doubts).mean()),
     Metric("roc_auc_macro", ClassProbabilities, HIGHER, SHARE, "AUC of each class against the rest, averaged",
-           partial(_mean_auc, False), default=True),
+           partial(_mean_auc, False), default=True, ranks=True),
     Metric("roc_auc_weighted", ClassProbabilities, HIGHER, SHARE, "The same, averaged by the classes' rows",
-           partial(_mean_auc, True)),
+           partial(_mean_auc, True), ranks=True),
 )
 # fmt: on

@@ -13,7 +13,9 @@ from sampkit.metrics.metric import (
     LOWER,
     NEITHER,
     POSITIVE,
+    Largest,
     Metric,
+    Quantile,
     Rows,
     Summaries,
 )
@@ -31,6 +33,9 @@ class Numbers(Rows):
     @property
     def error(self) -> Array:
         return np.asarray(self.predicted - self.truth)
+
+    def unbounded_columns(self) -> list[Array]:
+        return [self.error]
 
 
 def squared_errors(rows: Numbers) -> Contributions[Sums]:
@@ -78,17 +83,11 @@ def _explained_variance(summaries: Summaries) -> Array:
     return 1 - ratio(summaries.of(moments_of, "error").squares(), _sst(summaries), "the truth is constant")
 
 
-def _median_error(summaries: Summaries) -> Array:
-    """Where half the weight ends exactly between two values, their mean."""
-    sizes = summaries.of(error_sizes)
+def _midpoint(sizes: Tally, share: float) -> Array:
+    """Where that share of the weight ends exactly between two values, their mean."""
     running = sizes.running()
-    below, above = (sizes.value_past(running, running[..., -1] / 2 * slack) for slack in (1 - 1e-13, 1 + 1e-13))
+    below, above = (sizes.value_past(running, running[..., -1] * share * slack) for slack in (1 - 1e-13, 1 + 1e-13))
     return np.asarray((below + above) / 2)
-
-
-def _largest_error(summaries: Summaries) -> Array:
-    sizes = summaries.of(error_sizes)
-    return np.asarray(np.where(sizes.totals[..., 0, :] > 0, sizes.values, -np.inf).max(axis=-1))
 
 
 # fmt: off
@@ -103,8 +102,8 @@ METRICS = (
     Metric("ssm", Numbers, NEITHER, POSITIVE, "Sum of (prediction - mean truth)^2", _ssm),
     Metric("mean_error", Numbers, NEITHER, ANY, "Mean of prediction - truth",
            lambda s: s.of(moments_of, "error").mean()),
-    Metric("median_ae", Numbers, LOWER, POSITIVE, "Median absolute error", _median_error),
-    Metric("max_error", Numbers, LOWER, POSITIVE, "Largest absolute error", _largest_error),
+    Metric("median_ae", Numbers, LOWER, POSITIVE, "Median absolute error", Quantile(error_sizes, 0.5, _midpoint)),
+    Metric("max_error", Numbers, LOWER, POSITIVE, "Largest absolute error", Largest(error_sizes)),
     Metric("mape", Numbers, LOWER, POSITIVE, "Mean absolute error relative to the truth, as a share",
            lambda s: s.of(relative_errors).mean("the truth has a 0")),
     Metric("rmsle", Numbers, LOWER, POSITIVE, "RMSE of log(1 + value)",

@@ -1,9 +1,9 @@
 """Metrics of the order that scores put the rows in."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sampkit.metrics.metric import (
     CORRELATION,
     HIGHER,
     SHARE,
+    Distance,
     Metric,
     Rows,
 )
@@ -29,8 +30,27 @@ class Scores(Rows):
     title: ClassVar = "Scores"
     source: ClassVar = "a score for the positive class (`prob`)"
 
-    def at_threshold(self, threshold: float) -> TwoClasses:
+    def classes_of_rows(self) -> Array:
+        return self.truth
+
+    def mistakes(self) -> Array:
+        return among_the_others(self.truth == 1, self.scores)
+
+    def imagined(self) -> Self:
+        truth = self.imagined_classes()
+        best = np.where(truth == 1, np.inf, -np.inf)
+        return replace(self, truth=truth.repeat(2), scores=np.column_stack([-best, best]).ravel())
+
+    def at_threshold(self, threshold: float | Array) -> TwoClasses:
         return TwoClasses(self.truth, (self.scores >= threshold).view(np.uint8), self.classes)
+
+
+def among_the_others(is_positive: Array, scores: Array) -> Array:
+    """The rows whose score would not stand out in the other class: beyond its nearest tenth."""
+    if is_positive.all() or not is_positive.any():
+        return np.zeros(len(scores), np.bool_)
+    high, low = np.quantile(scores[~is_positive], 0.9), np.quantile(scores[is_positive], 0.1)
+    return np.asarray(np.where(is_positive, scores <= high, scores >= low))
 
 
 class ScoreCurve(Tally):
@@ -89,26 +109,29 @@ def score_curve(rows: Scores) -> Contributions[ScoreCurve]:
     return tally(ScoreCurve, -rows.scores, rows.truth)
 
 
+_ranking = partial(Metric, ranks=True)
+
+
 def _at_depth(kind: str, percent: str) -> Metric:
     name, depth = f"{kind}@{percent}%", float(percent) / 100
     if not 0 < depth <= 1:
         raise Error(f"{name}: the depth must be above 0% and at most 100%.")
     if kind == "gain":
         about = "Share of all positives found in the best-scored rows; any depth works"
-        return Metric(name, Scores, HIGHER, SHARE, about, lambda s: s.of(score_curve).gain(depth))
+        return _ranking(name, Scores, HIGHER, SHARE, about, lambda s: s.of(score_curve).gain(depth))
     about = "Positive rate of the best-scored rows over the overall rate; any depth works"
-    return Metric(name, Scores, HIGHER, (0, 1 / depth), about, lambda s: s.of(score_curve).gain(depth) / depth)
+    return _ranking(name, Scores, HIGHER, (0, 1 / depth), about, lambda s: s.of(score_curve).gain(depth) / depth)
 
 
 # fmt: off
 METRICS = (
-    Metric("roc_auc", Scores, HIGHER, SHARE, "Chance that a positive outscores a negative; a tie counts half",
+    _ranking("roc_auc", Scores, HIGHER, SHARE, "Chance that a positive outscores a negative; a tie counts half",
            lambda s: s.of(score_curve).roc_auc(), default=True),
-    Metric("average_precision", Scores, HIGHER, SHARE, "Precision averaged over the positives, without interpolation",
+    _ranking("average_precision", Scores, HIGHER, SHARE, "Precision averaged over the positives, without interpolation",
            lambda s: s.of(score_curve).average_precision(), default=True),
-    Metric("gini", Scores, HIGHER, CORRELATION, "2 `roc_auc` - 1", lambda s: 2 * s.of(score_curve).roc_auc() - 1),
-    Metric("ks", Scores, HIGHER, SHARE, "Largest gap between the two classes' score distributions",
-           lambda s: np.abs(s.of(score_curve).gaps()).max(axis=-1)),
+    _ranking("gini", Scores, HIGHER, CORRELATION, "2 `roc_auc` - 1", lambda s: 2 * s.of(score_curve).roc_auc() - 1),
+    _ranking("ks", Scores, HIGHER, SHARE, "Largest gap between the two classes' score distributions",
+           Distance(lambda s: s.of(score_curve).gaps(), np.inf)),
     _at_depth("lift", "10"),
     _at_depth("gain", "10"),
 )

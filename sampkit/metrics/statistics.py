@@ -1,8 +1,8 @@
 """The statistics of `bootstrap` with `stat`: figures of any columns, with no model."""
 
 import re
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from sampkit.metrics.metric import (
     SHARE,
     Compute,
     Metric,
+    Quantile,
     Rows,
     Share,
     Summaries,
@@ -29,6 +30,19 @@ SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}  # what parts the argumen
 class Values(Rows):
     x: Array
     y: Array | None = None
+
+    def unbounded_columns(self) -> list[Array]:
+        return _columns(self)
+
+
+class Flags(Values):
+    """Values that can only be 0 or 1."""
+
+    def imagined(self) -> Self:
+        return replace(self, x=np.array([0.0, 1.0]))
+
+    def unbounded_columns(self) -> list[Array]:
+        return []
 
 
 class CountedValues(Values):
@@ -71,9 +85,8 @@ def _correlation(summaries: Summaries) -> Array:
     return np.asarray(np.clip(ratio(found.products(0, 1), scale, "a column is constant"), -1, 1))
 
 
-def _quantile(share: float, summaries: Summaries) -> Array:
+def _interpolated(values: Tally, share: float) -> Array:
     """NumPy's default definition, with a row of weight 2 filling two places in the sorted order."""
-    values = summaries.of(value_tally)
     running = values.running()
     place, fraction = np.divmod(np.maximum(running[..., -1] - 1, 0) * share, 1)
     low, high = (values.value_past(running, each + 1e-9) for each in (place, place + 1))
@@ -83,7 +96,8 @@ def _quantile(share: float, summaries: Summaries) -> Array:
 _KINDS: dict[str, tuple[type[Values], tuple[float, float], Compute]] = {
     "mean": (Values, ANY, lambda s: s.of(value_sums).mean()),
     "sum": (Values, ANY, lambda s: s.of(value_sums).total()),
-    "share": (Values, SHARE, Share(lambda s: (s.of(value_sums).total(), s.of(value_sums).weight))),
+    "share": (Flags, SHARE, Share(lambda s: (s.of(value_sums).total(), s.of(value_sums).weight))),
+    "count": (Flags, POSITIVE, lambda s: s.of(value_sums).total()),  # the sum of a column of flags
     "ratio": (Values, ANY, _ratio),
     "var": (CountedValues, POSITIVE, _variance),
     "sd": (CountedValues, POSITIVE, lambda s: np.sqrt(_variance(s))),
@@ -95,7 +109,7 @@ def parse_statistic(text: str) -> tuple[str, str]:
     """Its kind and its argument."""
     kind, _, argument = text.partition(":")
     kind = kind.strip().lower()
-    known = kind in _KINDS or re.fullmatch(r"median|q(0?\.\d+|[01](\.0*)?)", kind)
+    known = kind in _KINDS.keys() - {"count"} or re.fullmatch(r"median|q(0?\.\d+|[01](\.0*)?)", kind)
     if not known or not argument or SEPARATORS.get(kind, "") not in argument:
         raise Error(
             f"`stat`: cannot read {quoted(text)}. Write mean:COL (or sum, median, sd, var, q0.9), share:COL=VALUE, "
@@ -109,5 +123,9 @@ def _share_below(kind: str) -> float:
 
 
 def statistic(name: str, kind: str) -> Metric:
-    needs, limits, compute = _KINDS.get(kind) or (CountedValues, ANY, partial(_quantile, _share_below(kind)))
+    needs, limits, compute = _KINDS.get(kind) or (
+        CountedValues,
+        ANY,
+        Quantile(value_tally, _share_below(kind), _interpolated),
+    )
     return Metric(name, needs, NEITHER, limits, kind, compute)

@@ -8,12 +8,13 @@ a metric that is written with `...` indexing then gives all their values at once
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array, divide, dot
 from sampkit.core.errors import Undefined
+from sampkit.core.executor import ordered_map
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +64,14 @@ def weighted(amounts: Array | None, weights: Array | None) -> Array | None:
 
 def merge_all(parts: Sequence[S]) -> S:
     """In pairs, so that large summaries are merged only a few times."""
-    if len(parts) == 1:
-        return parts[0]
-    middle = len(parts) // 2
-    return merge_all(parts[:middle]).merge(merge_all(parts[middle:]))
+    while len(parts) > 1:
+        pairs = [parts[first : first + 2] for first in range(0, len(parts), 2)]
+        parts = list(ordered_map(_merge_pair, pairs))
+    return parts[0]
+
+
+def _merge_pair(pair: Sequence[S]) -> S:
+    return pair[0].merge(pair[1]) if len(pair) == 2 else pair[0]
 
 
 def ratio(top: Array, bottom: Array, if_zero: str) -> Array:
@@ -141,6 +146,8 @@ class Tally(Summary):
     """The weight at each distinct value, ascending, with a row for each of some classes."""
 
     values: Array
+
+    is_ordered: ClassVar[bool] = True  # so neighbouring values may share a bin
 
     def merge(self, later: Self) -> Self:
         values = np.concatenate([self.values, later.values])

@@ -69,7 +69,9 @@ def sheets(report: "Report") -> Iterator[Sheet]:
 
 
 def _estimate(figure: Estimate) -> str:
-    if figure.lower is not None:
+    if figure.metric == "threshold" and figure.value is not None:
+        return repr(figure.value)  # in full, since it is meant to be passed back
+    if figure.lower is not None or figure.upper is not None:
         return f"{number(figure.value)} [{number(figure.lower)}, {number(figure.upper)}]"
     return number(figure.value) + ("" if figure.se is None else f" ± {number(figure.se)}")
 
@@ -116,10 +118,14 @@ def _table(title: str, table: pl.DataFrame) -> Sheet:
         tallest = max(table["lift"].fill_null(0).to_list()) or 1
         bars = pl.Series(" ", [_bar(lift / tallest) for lift in table["lift"].fill_null(0)])
         depths = pl.Series("depth", [f"{depth * 100:.4g}%" for depth in table["depth"]])
-        table = table.select(_LIFT_COLUMNS).with_columns(depths, bars)
+        bounds = [name for name in ("cum_lift_lower", "cum_lift_upper") if name in table.columns]
+        table = table.select(*_LIFT_COLUMNS[:-1], *bounds, _LIFT_COLUMNS[-1]).with_columns(depths, bars)
     columns = []
     for column in table.iter_columns():
         decimals = _decimals(column) if column.dtype.is_numeric() else None
+        if column.name == "threshold":
+            columns.append([Cell("-" if value is None else repr(value)) for value in column])
+            continue
         columns.append([Cell(value if decimals is None else number(value, decimals)) for value in column])
     return Sheet(title, table.columns, list(zip(*columns)))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Better, Estimate, Slice
+from sampkit.intervals.folds import FoldLayout
 from sampkit.metrics.models import Measure, Subset
 
 _MOST_NOTES = 3
@@ -27,7 +28,9 @@ def value_of(measure: Measure, subset: Subset) -> tuple[float, list[str]]:
     return value, [note for note in notes if note]
 
 
-def estimate(measure: Measure, folds: Sequence[Subset], by: Slice, rows: int) -> Estimate:
+def estimate(
+    measure: Measure, folds: Sequence[Subset], by: Slice, rows: int, layout: FoldLayout | None = None
+) -> Estimate:
     """Without folds, the slice is its one fold."""
     found = [value_of(measure, fold) for fold in folds]
     values = np.array([value for value, _ in found])
@@ -42,7 +45,7 @@ def estimate(measure: Measure, folds: Sequence[Subset], by: Slice, rows: int) ->
         n=rows,
         label=measure.label,
         notes=tuple(notes),
-        se=float(values.std(ddof=1) / math.sqrt(len(folds))) if len(folds) > 1 and not undefined else None,
+        se=layout.standard_error(values) if layout and not undefined else None,
         by=by,
         better=Better.NEITHER if measure.baseline else measure.metric.better,
     )

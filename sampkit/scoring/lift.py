@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from sampkit.core import settings as read
+from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
+from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.log import note
 from sampkit.core.settings import Settings, setting
+from sampkit.intervals.confidence import Confidence
+from sampkit.intervals.methods import intervals_of
+from sampkit.intervals.sampling import Sampling
 from sampkit.metrics import curves
 from sampkit.metrics.catalog import find_metric, measures_of
-from sampkit.metrics.metric import Metric
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.scores import Scores, score_curve
 from sampkit.reports.gates import Rule, failures
@@ -19,6 +25,7 @@ from sampkit.scoring.estimation import estimate
 from sampkit.scoring.slices import Slices
 
 MAX_BINS = 10_000
+_MOST_BINS_WITH_INTERVALS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,28 +37,55 @@ class Lifting(Settings):
             raise Error(f"`bins` is limited to {MAX_BINS:,}. For every threshold, use score with `curve='thresholds'`.")
 
 
-def gated_metrics(rules: Sequence[Rule]) -> list[Metric]:
-    names = list(dict.fromkeys(rule.metric.lower() for rule in rules))
-    for name in names:
-        if not name.startswith(("lift@", "gain@")):
-            raise Error(f"`require`: lift has no figure {quoted(name)}. Name a depth: lift@10% or gain@10%.")
-    return [find_metric(name, "require") for name in names]
+class Lifter:
+    """Made before any row is read, so that a bad rule is refused at once."""
 
+    def __init__(self, lifting: Lifting, rules: Sequence[Rule], confidence: Confidence | None, draws: Draws) -> None:
+        self._bins, self._rules, self._confidence, self._draws = lifting.bins, rules, confidence, draws
+        names = list(dict.fromkeys(rule.metric.lower() for rule in rules))
+        for name in names:
+            if not name.startswith(("lift@", "gain@")):
+                raise Error(f"`require`: lift has no figure {quoted(name)}. Name a depth: lift@10% or gain@10%.")
+        self._gated = [find_metric(name, "require") for name in names]
+        if confidence and self._bins > _MOST_BINS_WITH_INTERVALS:
+            raise Error(f"`bins` is limited to {_MOST_BINS_WITH_INTERVALS} with `ci`. Give fewer.")
+        depths = range(1, self._bins) if confidence else ()  # at the last, the gain is 1 for certain
+        self._gains = [find_metric(f"gain@{100 * number / self._bins:.12f}%", "bins") for number in depths]
 
-def lift_report(
-    models: Sequence[Model], slices: Slices, lifting: Lifting, metrics: Sequence[Metric], rules: Sequence[Rule]
-) -> Report:
-    measures, estimates, tables = measures_of(models, metrics), [], []
-    for by, rows in slices:
-        subset = Subset.of(models, slices.weights, rows)
-        estimates += [estimate(measure, [subset], by, len(subset)) for measure in measures]
-        for place, model in enumerate(models if len(subset) else ()):
-            summaries = subset.summaries(place, Scores)
-            assert summaries
-            curve = summaries.of(score_curve)
-            tables.append((by, model.name, curves.lift(curve, lifting.bins)))
-            if not curve.tp[-1]:
-                note(f"{charts.title(model.name, by)}: no positive rows, so lift is undefined")
-    names, table = slices.stack(tables)
-    pictures = charts.of_lift({charts.title(model, by): bins for by, model, bins in tables})
-    return Report(names, estimates, table, charts=pictures, failures=failures(rules, estimates))
+    def report(self, models: Sequence[Model], slices: Slices, sampling: Sampling | None) -> Report:
+        gated, estimates, tables = len(self._gated), [], []
+        for by, rows in slices:
+            for model in models:
+                subset = Subset.of([model], slices.weights, rows)
+                found = self._estimates(subset, by, slices.size(rows), sampling)
+                estimates += found[:gated]
+                if len(subset):
+                    tables.append((by, model.name, self._table(subset, by, found[gated:])))
+        names, table = slices.stack(tables)
+        pictures = charts.of_lift({charts.title(model, by): bins for by, model, bins in tables})
+        return Report(names, estimates, table, charts=pictures, failures=failures(self._rules, estimates))
+
+    def _estimates(self, subset: Subset, by: Slice, size: int, sampling: Sampling | None) -> list[Estimate]:
+        """The figures that rules name, then the gain at each bin's depth."""
+        measures = measures_of(subset.models, [*self._gated, *self._gains])
+        estimates = [estimate(measure, [subset], by, size) for measure in measures]
+        if not sampling or not self._confidence:
+            return estimates
+        intervals = intervals_of(subset, measures, sampling, self._confidence, self._draws)
+        return list(map(intervals.add_to, estimates, measures))
+
+    def _table(self, subset: Subset, by: Slice, gains: Sequence[Estimate]) -> pl.DataFrame:
+        summaries = subset.summaries(0, Scores)
+        assert summaries
+        curve = summaries.of(score_curve)
+        table = curves.lift(curve, self._bins)
+        if not curve.tp[-1]:
+            note(f"{charts.title(subset.models[0].name, by)}: no positive rows, so lift is undefined")
+        if not self._confidence:
+            return table
+        lower = pl.Series([*(each.lower for each in gains), table["gain"][-1]], dtype=pl.Float64)
+        upper = pl.Series([*(each.upper for each in gains), table["gain"][-1]], dtype=pl.Float64)
+        depth = table["depth"]
+        return table.with_columns(
+            gain_lower=lower, gain_upper=upper, cum_lift_lower=lower / depth, cum_lift_upper=upper / depth
+        )

@@ -88,7 +88,7 @@ def _task_at_a_glance(table: Table, columns: list[int]) -> str | None:
 
 
 def _numbers(column: LabelColumns) -> Array:
-    column.refuse_spoilt_numbers(always=True)
+    column.require_numbers()
     assert column.labels.numbers is not None
     return np.asarray(column.labels.numbers[column.labels.codes])
 
@@ -98,11 +98,13 @@ def _is_regression(truth: LabelColumns, predicted: Sequence[LabelColumns]) -> bo
     if truth.labels.numbers is None:
         if len(truth.labels) > FEW or any(column.labels.has_fractions() for column in columns):
             truth.refuse_spoilt_numbers(alternative=_IF_LABELS)
+        truth.refuse_stray_cells(alternative=_IF_LABELS)
         return False
     for column in predicted:
         if column.labels.numbers is None and not column.labels.names.str.contains(r"\d").any():
+            column.refuse_stray_cells(alternative=_IF_LABELS)
             return False  # labels of another kind, which the caller reports
-        column.refuse_spoilt_numbers(always=True, alternative=_IF_LABELS)
+        column.require_numbers(alternative=_IF_LABELS)
     fractions = [each for each in columns if each.labels.numbers is not None and np.any(each.labels.numbers % 1)]
     if not fractions and all(len(column.labels) <= FEW for column in columns):
         return False

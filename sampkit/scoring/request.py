@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.designs.bootstrap import read_resamples
+from sampkit.designs.roles import Roles
+from sampkit.intervals.confidence import Confidence
 from sampkit.io.table import Table
 from sampkit.metrics.catalog import default_metrics, find_metric, offered_metrics
 from sampkit.metrics.classification import Classes
@@ -20,6 +21,11 @@ from sampkit.reports.gates import Rule, parse_rules
 from sampkit.scoring.predictions import Predicted
 from sampkit.scoring.thresholds import Tuning, read_threshold
 
+TUNE_ELSEWHERE = (
+    "a `threshold` that is tuned on the scored rows flatters them, so no interval or rule may rest on it. Tune it on "
+    "other rows with `tune_on=...`, or on the other folds with `fold=...`; or give a number."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring(Settings):
@@ -29,19 +35,11 @@ class Scoring(Settings):
     baseline: str | None = setting(read.column)
     decompose: str | None = setting(read.column)
     curve: str | None = setting(read.choice(*OF_SCORES, "confusion"))
-    ci: bool = setting(read.switch, False)
-    resamples: int | None = setting(read_resamples)
-    level: float | None = setting(read.level)
-    group: Names = setting(read.columns, ())
 
     def check(self) -> None:
-        if not self.ci:
-            self.refuse(["resamples", "level", "group"], "needs `ci=True`")
-        if self.resamples == 1:
-            raise Error("`resamples=1` gives no interval. Leave it out for 2,000 resamples.")
         if self.curve:
             reason = "does not apply to `curve`, which is a table. See `by`"
-            self.refuse(["metrics", "fold", "baseline", "decompose", "ci"], reason)
+            self.refuse(["metrics", "fold", "baseline", "decompose"], reason)
         if self.curve not in (None, "confusion"):
             self.refuse(["threshold"], f"does not apply to `curve='{self.curve}'`, which covers every threshold")
         if self.decompose:
@@ -51,17 +49,38 @@ class Scoring(Settings):
 class Request:
     """The settings, with the metrics that they name or that the rules need."""
 
-    def __init__(self, predicted: Predicted, scoring: Scoring, requirements: Sequence[str]) -> None:
+    def __init__(
+        self,
+        predicted: Predicted,
+        scoring: Scoring,
+        confidence: Confidence | None,
+        roles: Roles,
+        requirements: Names,
+        tunes_elsewhere: bool,
+    ) -> None:
         if predicted.pred:
             scoring.refuse(["threshold"], "cuts scores. Give them with `prob`, not `pred`")
-        self.scoring = scoring
-        self.rules: list[Rule] = parse_rules(requirements, scoring.ci, errors=bool(scoring.fold))
+        if confidence:
+            scoring.refuse(["curve"], "is a table, and `ci` is for single figures. Drop one")
+            if scoring.fold and (others := confidence.given("interval") + roles.given("strata")):
+                raise Error(
+                    f"`{others[0]}` does not apply under `fold`, where intervals follow from the folds' spread."
+                )
+        self.scoring, self.confidence, self.roles = scoring, confidence, roles
+        self.rules: list[Rule] = parse_rules(requirements, bool(confidence), errors=bool(scoring.fold))
         self._names = [name.strip().lower() for text in scoring.metrics for name in text.split(",")]
         gated = [rule.metric.lower() for rule in self.rules]
         if not scoring.baseline and any(name.endswith("_diff") for name in gated):
             raise Error("`require`: a _diff figure needs `baseline=...`.")
         self._needed = [find_metric(name, "metrics") for name in self._names if name != "all"]
-        self._needed += [find_metric(name.removesuffix("_diff"), "require") for name in gated]
+        required = [find_metric(name.removesuffix("_diff"), "require") for name in gated]
+        self._needed += required
+        self.relies_on_threshold = bool(confidence) or any(issubclass(each.needs, Classes) for each in required)
+        if not isinstance(scoring.threshold, Tuning):
+            if tunes_elsewhere:
+                raise Error("`tune_on` needs a rule to tune by: `threshold='youden'`, f1 or cost:FP,FN.")
+        elif self.relies_on_threshold and not tunes_elsewhere and not scoring.fold:
+            raise Error(TUNE_ELSEWHERE)
         self._predicted = replace(predicted, task=predicted.task or self._implied_task(predicted))
 
     def _implied_task(self, predicted: Predicted) -> str | None:

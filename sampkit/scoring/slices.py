@@ -2,41 +2,58 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, members
+from sampkit.core.errors import Error
 from sampkit.core.estimates import Slice
 from sampkit.core.labels import cross
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.engine.fields import weight_field, weights_in
+from sampkit.engine.fields import CountField, weight_field, weights_in
 from sampkit.engine.labels import LabelColumns, label_field
 from sampkit.engine.scan import Field, Scanned
 from sampkit.io.table import Table
+from sampkit.metrics.summaries import weighted
 from sampkit.reports.report import ESTIMATE_COLUMNS
 
 
 @dataclass(frozen=True, kw_only=True)
 class Slicing(Settings):
     weight: str | None = setting(read.column)
+    count: str | None = setting(read.column)
     by: Names = setting(read.columns, ())
 
 
 class SliceFields:
     def __init__(self, table: Table, slicing: Slicing) -> None:
         self._weights, self._by = weight_field(table, slicing.weight), label_field(table, slicing.by, "by", False)
-        self.fields: list[Field[Any] | None] = [self._weights, self._by]
+        self._counts = CountField(table, [table.find(slicing.count, "count")]) if slicing.count else None
+        self.fields: list[Field[Any] | None] = [self._weights, self._counts, self._by]
 
     def loaded(self, scanned: Scanned) -> "Slices":
-        return Slices(weights_in(scanned, self._weights), scanned.get(self._by))
+        counts = scanned.get(self._counts)
+        weights = weighted(weights_in(scanned, self._weights), counts)
+        if weights is not None and not weights.any():
+            raise Error("`count`: no row has a count, and a weight, above 0. Name another column.")
+        return Slices(scanned.dataset.rows, weights, counts, scanned.get(self._by))
 
 
 @dataclass(frozen=True)
 class Slices:
-    weights: Array | None
+    rows: int
+    weights: Array | None  # times the counts
+    counts: Array | None
     by: LabelColumns | None
+
+    def size(self, rows: Array | slice) -> int:
+        """How many cases some rows stand for, whatever they weigh."""
+        if self.counts is not None:
+            return int(self.counts[rows].sum())
+        return len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
 
     def names(self, taken: Sequence[str] = ESTIMATE_COLUMNS) -> list[str]:
         """For the report. A name that it has already gets by_ in front."""
@@ -50,6 +67,13 @@ class Slices:
         crossed, components = cross(self.by.each)
         values = [column.names.gather(codes).to_list() for column, codes in zip(self.by.each, components)]
         return zip(zip(*values), members(crossed.codes, len(crossed)))
+
+    def rows_of(self, by: Slice) -> Array | slice | None:
+        return self._by_values.get(by)
+
+    @cached_property
+    def _by_values(self) -> dict[Slice, Array | slice]:
+        return dict(iter(self))
 
     def stack(self, tables: Sequence[tuple[Slice, str, pl.DataFrame]]) -> tuple[list[str], pl.DataFrame]:
         """One table from those of each slice and model, and the names of its `by` columns."""

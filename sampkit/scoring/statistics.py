@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,17 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.designs.bootstrap import read_resamples
-from sampkit.designs.population import Population
 from sampkit.engine.fields import NumberField
 from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.engine.scan import Scanned
-from sampkit.intervals.classic import Resampling, resample, with_interval
+from sampkit.engine.scan import Field, Scanned
+from sampkit.intervals.confidence import Confidence
+from sampkit.intervals.methods import intervals_of
+from sampkit.intervals.sampling import Sampling
 from sampkit.io.table import Table
-from sampkit.io.values import typed_label
-from sampkit.metrics.metric import Metric, PerClass
-from sampkit.metrics.models import Measure, Model, Subset
+from sampkit.io.values import as_labels, as_text, typed_label
+from sampkit.metrics.catalog import measures_for
+from sampkit.metrics.metric import Metric
+from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.statistics import SEPARATORS, Values, parse_statistic, statistic
 from sampkit.reports.charts import Chart, Matrix
 from sampkit.reports.gates import Rule, failures
@@ -28,18 +30,15 @@ from sampkit.scoring import charts
 from sampkit.scoring.estimation import estimate
 from sampkit.scoring.slices import Slices
 
+_OF_FLAGS = {"mean": "share", "sum": "count"}  # what a statistic of a yes-or-no column comes to
+
 
 @dataclass(frozen=True, kw_only=True)
 class Estimating(Settings):
     stat: Names = setting(read.several(read.text), ())
-    resamples: int = setting(read_resamples, 2000)
-    level: float = setting(read.level, 0.95)
-    interval: str = setting(read.choice("bca", "percentile"), "bca")
     block: int | None = setting(read.count())
 
     def check(self) -> None:
-        if self.resamples == 1:
-            raise Error("`resamples=1` gives no interval. Leave it out for 2,000 resamples.")
         for text in self.stat:
             parse_statistic(text)
 
@@ -48,64 +47,78 @@ class Statistic:
     """One statistic, and the fields that it reads."""
 
     def __init__(self, table: Table, text: str) -> None:
-        kind, argument = parse_statistic(text)
-        self.metric: Metric = statistic(text, kind)
+        self._text, (self._kind, argument) = text, parse_statistic(text)
         names = [argument]
-        if separator := SEPARATORS.get(kind):
+        if separator := SEPARATORS.get(self._kind):
             # A name may hold the separator too, so try each place.
             cuts = [[argument[:i], argument[i + 1 :]] for i, character in enumerate(argument) if character == separator]
-            names = next((cut for cut in cuts if all(map(table.matches, cut[: 1 if kind == "share" else 2]))), cuts[0])
-        self.fields: Sequence[NumberField | LabelField]
-        if kind == "share":
-            self.fields, self._label = [LabelField(table, [table.find(names[0], "stat")])], names[1]
-        else:
-            self.fields = [NumberField(table, [table.find(name, "stat")]) for name in names]
+            named = 1 if self._kind == "share" else 2
+            names = next((cut for cut in cuts if all(map(table.matches, cut[:named]))), cuts[0])
+        self._label = names.pop() if self._kind == "share" else None
+        columns = [table.find(name, "stat") for name in names]
+        self._is_boolean = self._kind in _OF_FLAGS and _starts_with_booleans(table, columns[0])
+        if self._is_boolean:
+            self._kind, self._label = _OF_FLAGS[self._kind], "true"
+        kind = NumberField if self._label is None else LabelField
+        self.fields: Sequence[Field[Any]] = [kind(table, [column]) for column in columns]
 
-    def model(self, scanned: Scanned) -> Model:
-        columns = [
-            self._matches(scanned[each]) if isinstance(each, LabelField) else scanned[each] for each in self.fields
-        ]
-        assert issubclass(self.metric.needs, Values)
-        return Model(",".join(field.name for field in self.fields), (self.metric.needs(*columns),))
+    def loaded(self, scanned: Scanned) -> tuple[Metric, Model]:
+        kind, columns = self._kind, [scanned[field] for field in self.fields]
+        if self._label is not None:
+            columns = [self._matches(columns[0], self._label)]
+        elif kind in _OF_FLAGS and _has_just_0_and_1(columns[0]):
+            kind = _OF_FLAGS[kind]
+        metric = statistic(self._text, kind)
+        assert issubclass(metric.needs, Values)
+        return metric, Model(",".join(field.name for field in self.fields), (metric.needs(*columns),))
 
-    def _matches(self, column: LabelColumns) -> Array:
-        names, label = column.labels.names, typed_label(self._label, column.dataset.spelling)
+    def _matches(self, column: LabelColumns, given: str) -> Array:
+        names, label = column.labels.names, typed_label(given, column.dataset.spelling)
         column.refuse_twins()
-        wanted = names == label if label in names else names.str.to_lowercase() == label.lower()
-        if wanted.sum() != 1:
+        if self._is_boolean and (odd := ~names.is_in(["true", "false"]).to_numpy()).any():
+            place, cell = column.first_with(odd)
             raise Error(
-                f"`stat={quoted(self.metric.name)}`: no row has {quoted(label)}. {suggestion(label, names.head(1000))}"
+                f"{place}: column {quoted(column.name)} holds {quoted(cell)} among true and false. "
+                f"Correct it, or see `na`."
+            )
+        wanted = names == label if label in names else names.str.to_lowercase() == label.lower()
+        # Any other label that is absent is more likely misspelt.
+        may_be_absent = any({*names, label} <= pair for pair in ({"0", "1"}, {"true", "false"}))
+        if wanted.sum() != 1 and not may_be_absent:
+            raise Error(
+                f"`stat={quoted(self._text)}`: no row has {quoted(label)}. {suggestion(label, names.head(1000))}"
             )
         return np.asarray(wanted.to_numpy()[column.labels.codes], np.float64)
 
-    def measure(self, place: int) -> Measure:
-        assert not isinstance(self.metric.compute, PerClass)
-        return Measure(self.metric, place, 0, self.metric.compute)
+
+def _starts_with_booleans(table: Table, column: int) -> bool:
+    labels = as_labels(as_text(table.head([column])[0].head(100)), table.spelling).drop_nulls()
+    return len(labels) > 0 and labels[0] in ("true", "false")
+
+
+def _has_just_0_and_1(values: Array) -> bool:
+    """Both: a column of zeros may as well be amounts."""
+    return bool(values.min() == 0 and values.max() == 1 and not (values % 1).any())
 
 
 def statistics_report(
-    statistics: Sequence[Statistic],
-    scanned: Scanned,
-    population: Population,
+    loaded: Sequence[tuple[Metric, Model]],
     slices: Slices,
-    estimating: Estimating,
+    sampling: Sampling,
+    confidence: Confidence,
     rules: Sequence[Rule],
+    plot: bool,
     draws: Draws,
 ) -> Report:
-    models = [each.model(scanned) for each in statistics]
-    measures = [each.measure(place) for place, each in enumerate(statistics)]
-    resampling = Resampling.of(population, estimating.block, draws)
-    if resampling.units.rows < 2:
-        raise Error(f"`stat` needs at least two {'groups' if population.groups else 'rows'} to resample.")
-    # The whole table is resampled and each slice read off it, so a slice's size varies as it would in a new sample.
-    sliced = [(by, Subset.of(models, slices.weights, rows), len(resampling.unit_of_row[rows])) for by, rows in slices]
-    subsets = [subset for _, subset, _ in sliced]
-    replicates, left_out = resample(subsets, measures, resampling, estimating.resamples, estimating.interval == "bca")
+    models = [model for _, model in loaded]
+    measures = [measure for place, (metric, _) in enumerate(loaded) for measure in measures_for(models, place, metric)]
     estimates, pictures = [], list[Chart | Matrix]()
-    for index, (by, subset, count) in enumerate(sliced):
-        for place, measure in enumerate(measures):
-            jackknife = None if left_out is None else left_out[index, place]
-            found = estimate(measure, [subset], by, count)
-            estimates.append(with_interval(found, replicates[index, place], estimating.level, jackknife))
-            pictures += charts.of_replicates(estimates[-1], replicates[index, place])
+    for by, rows in slices:
+        subset = Subset.of(models, slices.weights, rows)
+        intervals = intervals_of(subset, measures, sampling, confidence, draws)
+        for measure in measures:
+            found = intervals.add_to(estimate(measure, [subset], by, slices.size(rows)), measure)
+            estimates.append(found)
+            if plot and found.value is not None and found.lower is not None and found.upper is not None:
+                pictures += charts.of_replicates(found, intervals.replicates(measure, found.value))
     return Report(slices.names(), estimates, charts=pictures, failures=failures(rules, estimates))

@@ -40,12 +40,12 @@ def test_moving_blocks(sk):
         assert len(rows) == 25 and (np.diff(rows) > 1).sum() <= 2
 
 
-def test_intervals_of_constant_and_tied_values(sk):
+def test_classic_intervals_of_constant_and_tied_values(sk):
     table(x=[3] * 6)
-    figure = sk("bootstrap in.csv --stat mean:x").figure("mean:x")
+    figure = sk("bootstrap in.csv --stat mean:x --interval bca").figure("mean:x")
     assert (figure["lower"], figure["upper"], figure["se"]) == (3, 3, 0)
     table(x=[1, 2, 5, 5, 5, 8, 9])
-    figure = sk("bootstrap in.csv --stat median:x").figure("median:x")
+    figure = sk("bootstrap in.csv --stat median:x --interval bca").figure("median:x")
     assert 1 <= figure["lower"] <= 5 <= figure["upper"] <= 9 and "percentile" in figure["note"]
 
 
@@ -85,8 +85,8 @@ def test_the_quick_jackknife_equals_leaving_each_row_out(name):
     kind, rows = name.split(":")[0], np.arange(30)
     metric = statistic(name, kind)
     models = [Model("x", (metric.needs(x, y if "y" in name else None),))]
-    reweighing = Reweighing(Subset.of(models, None, rows), measures_of(models, [metric]), rows, 30)
-    (quick,) = reweighing.values(1 - np.eye(30))
+    reweighing = Reweighing(Subset.of(models, None, rows), rows, 30)
+    (quick,) = reweighing.values([measures_of(models, [metric])[0].value], 1 - np.eye(30))
     assert quick == pytest.approx([ORACLES[name](np.delete(x, row), np.delete(y, row), 0) for row in rows])
 
 
@@ -116,6 +116,6 @@ def test_a_weighted_sample_estimates_its_population(sk):
 
 def test_slices_undefined_resamples_and_gates(sk):
     table(x=[1, 2, 3, 4, 5, 6, 10, 20], s=list("aaaaaabb"))
-    result = sk("bootstrap in.csv --stat mean:x --by s --require 'mean:x.upper<=9'", status=1)
+    result = sk("bootstrap in.csv --stat mean:x --by s --interval bca --require 'mean:x.upper<=9'", status=1)
     assert result.value("mean:x", s="a") == 3.5 and result.value("mean:x", s="b") == 15
     assert "resamples undefined" in result.figure("mean:x", s="b")["note"] and "for b, x: 20" in result.err

@@ -150,3 +150,44 @@ def test_files_stored_with_format_1_still_open(sk):
     assert sk(f"check --manifest {stored}/manifest.json").column("value") == ["0"] * 4
     again = sk(f"split {stored}/input.csv --extend {stored} --key id --only test")
     assert again.out == (stored / "test.csv").read_text()
+
+
+REFERENCE = "x,z\n1.1,1\n2.2,2\n3.3,3\n"
+
+
+@pytest.mark.parametrize("cell", ["inf", "-Infinity", "1e999", "?", "broken"])
+def test_a_stray_cell_does_not_turn_a_drift_gate_off(refused, cell):
+    put(REFERENCE, "all.csv")
+    put(f"x,z\n101.1,1\n102.2,2\n{cell},3\n")
+    refused("check in.csv --population all.csv --require 'ks<=0.1'", "in.csv line 4", cell)
+
+
+def test_a_column_that_has_vanished_fails(sk):
+    put(REFERENCE, "all.csv")
+    put("z\n1\n2\n3\n")
+    result = sk("check in.csv all.csv --population all.csv --require 'ks<=0.1'", status=1)
+    assert 'lacks "x"' in result.err and result.value("ks", model="all.csv", class_="x") == 0
+    sk("check in.csv --population all.csv --exclude x")
+
+
+@pytest.mark.parametrize("cell", ["?", "unknown"])
+def test_numbers_with_a_marker_are_not_read_as_labels(sk, refused, cell):
+    table("a.csv", x=[*range(100), cell])
+    table("b.csv", x=[*np.arange(0.5, 100), cell], y=[0] * 101)
+    refused("check b.csv --population a.csv --columns x", "line 102", "--na")
+    assert sk(f"check b.csv --population a.csv --columns x --na '{cell}'").value("ks") == pytest.approx(0.01)
+    for command in ("split --strata x", "sample -n 5 --method head --order-by x", "score --truth x --pred x"):
+        refused(f"{command} a.csv", "line 102", "--na")
+
+
+def test_a_few_numbers_and_a_word_are_labels_and_a_rule_says_what_it_leaves_out(sk):
+    table(children=["0", "1", "2", "3+"] * 5, x=range(20))
+    result = sk("check in.csv --population in.csv --require 'ks<=0.1'")
+    assert result.value("tvd", class_="children") == 0 and 'ks does not cover "children"' in result.err
+
+
+def test_drift_with_no_rule_is_not_called_passed(sk):
+    table("a.csv", x=[1, 2, 3])
+    table("b.csv", x=[7, 8, 9])
+    assert "nothing was required" in sk("check a.csv b.csv --columns x").err
+    assert "all checks passed" in sk("check a.csv b.csv").err

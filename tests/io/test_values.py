@@ -128,3 +128,10 @@ def test_labels_that_resemble_numbers(sk, refused):
     assert sk("score in.csv --truth band --pred band").value("accuracy") == 1
     table(price=[f"{i},5" for i in range(30)], name=["x"] * 30)
     refused("split in.csv --strata price", "--decimal-comma")
+
+
+@pytest.mark.parametrize("column", ["y", "p"])
+def test_a_full_stop_among_class_codes_is_no_class(sk, refused, column):
+    table(**{"y": [1, 0, 1, 1, 0], "p": [1, 0, 1, 1, 0], column: [1, 0, ".", 1, 0]})
+    refused("score in.csv --truth y --pred p", "line 4", "--na")
+    assert sk("score in.csv --truth y --pred p --na . --drop-missing").value("accuracy") == 1

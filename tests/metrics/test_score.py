@@ -108,16 +108,16 @@ def test_bias_and_variance_add_up_to_mse(sk, refused):
 
 def test_resamples_of_one_class_are_counted(sk):
     table(y=[1, 1] + [0] * 18, p=np.linspace(0, 1, 20)[[18, 9, *range(9), *range(10, 18), 19]])
-    note = sk(f"{PROB} --ci --metrics roc_auc").figure("roc_auc")["note"]
+    note = sk(f"{PROB} --ci --interval percentile --metrics roc_auc").figure("roc_auc")["note"]
     assert int(note.split()[0]) == approx(2000 * 0.9**20, abs=50) and "undefined" in note
 
 
 def test_one_row_folds_are_pooled_and_others_averaged(sk):
     table(y=[0, 0], p=[1, 3], fold=[1, 2])
     assert sk(f"{PRED} --metrics rmse --fold fold").value("rmse") == approx(math.sqrt(5))
-    table(y=[0] * 6, p=[1, 1, 2, 2, 6, 6], fold=[1, 1, 2, 2, 1, 1], repeat=[1, 1, 1, 1, 2, 2])
-    figure = sk(f"{PRED} --metrics rmse --fold repeat,fold").figure("rmse")
-    assert [figure["value"], figure["se"]] == approx([3, math.sqrt(7 / 3)])
+    table(y=[0] * 6, p=[1, 1, 2, 2, 6, 6], fold=[1, 1, 2, 2, 3, 3])
+    figure = sk(f"{PRED} --metrics rmse --fold fold").figure("rmse")
+    assert [figure["value"], figure["se"]] == approx([3, math.sqrt(7 * (1 / 3 + 1 / 2))])
 
 
 def test_repeated_predictions_are_not_resampled_as_new_rows(sk, refused):
@@ -195,7 +195,7 @@ def test_class_probabilities_are_checked(sk, refused):
         ("-B 100", "--ci"),
         ("--curve roc --ci", "--curve"),
         ("--baseline new", "only model"),
-        ("--ci --fold region,user", "--group"),
+        ("--ci --fold region --interval bca", "--fold"),
         ("--plot x.gif", ".png"),
         ("-o x.parquet", "--format"),
     ],

@@ -112,7 +112,10 @@ def _judge(
     if not profile.numbers and (scale := date_scale(text, dataset.spelling)):
         return Role.DATE, scale
     continuous = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
-    if profile.first_text is not None and profile.numberlike > 0.8 * profile.known and continuous:
+    is_spoilt = (
+        profile.numberlike > 0.8 * profile.known and continuous
+    ) or 0 < profile.numbers == profile.known - profile.wordless
+    if profile.first_text is not None and is_spoilt:
         place, (cell,) = dataset.place(profile.first_text), dataset.text_at(profile.first_text, [column])
         raise not_a_number(dataset.spelling, place, name, cell or "", " Or use `categorical` or `exclude`.")
     if not is_named and profile.is_identifier():

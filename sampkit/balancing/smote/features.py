@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.io.rules import DRESSED_NUMBER, Spelling
+from sampkit.io.rules import DRESSED_NUMBER, NO_WORD, Spelling
 from sampkit.io.values import as_numbers, as_text, is_missing
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
@@ -22,6 +22,7 @@ class Profile:
     numbers: int = 0
     numberlike: int = 0  # numbers, and text such as 1,5 or 3 kg
     first_text: int | None = None  # the row
+    wordless: int = 0  # punctuation and infinities
     coded: bool = False  # has a leading zero, as in 007
     whole: bool = True
     lowest: float = np.inf
@@ -40,6 +41,7 @@ class Profile:
         words = text.filter(is_text)
         profile.known = profile.numbers + len(words)
         profile.numberlike = profile.numbers + int(words.str.strip_chars().str.contains(DRESSED_NUMBER).sum())
+        profile.wordless = int(words.str.strip_chars().str.contains(NO_WORD).sum())
         values = numbers.drop_nulls().to_numpy()
         if len(words):
             profile.first_text = start + is_text.arg_true()[0]
@@ -66,6 +68,7 @@ class Profile:
             self.numbers + later.numbers,
             self.numberlike + later.numberlike,
             later.first_text if self.first_text is None else self.first_text,
+            self.wordless + later.wordless,
             self.coded or later.coded,
             self.whole and later.whole,
             min(self.lowest, later.lowest),

@@ -1,0 +1,48 @@
+"""How the rows of a table came to be in it, and so what varies from one sample to the next."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Units that were drawn independently of each other, within strata. A unit is a row, or a group of rows."""
+
+    rows: int
+    unit_of_row: Array | None = None  # None if each row is a unit
+    stratum_of_unit: Array | None = None
+    unsampled: Array | float = 1.0  # by stratum: the finite-population correction, 1 - the share that was drawn
+    random_size: bool = False  # each unit was taken or left by itself
+    counts: Array | None = None  # how many like units each row stands for
+
+    @cached_property
+    def units(self) -> int:
+        return self.rows if self.unit_of_row is None else int(self.unit_of_row.max()) + 1
+
+    @cached_property
+    def stratum_sizes(self) -> Array:
+        if self.stratum_of_unit is None:
+            return np.array([self.units if self.counts is None else self.counts.sum()])
+        return np.bincount(self.stratum_of_unit, self.counts)
+
+    @property
+    def is_plain(self) -> bool:
+        """Independent rows of an endless population."""
+        return self.unit_of_row is None and self.stratum_of_unit is None and bool(np.all(self.unsampled == 1))
+
+    def units_of(self, rows: Array | slice) -> Array:
+        if self.unit_of_row is not None:
+            return self.unit_of_row[rows]
+        return np.arange(self.rows)[rows] if isinstance(rows, slice) else rows
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    first: Stage
+    second: Stage | None = None  # rows within the first stage's units, where that adds to the variance
+    counts: Array | None = None  # how many cases each row stands for
+    block: int | None = None  # if the units are runs of so many rows

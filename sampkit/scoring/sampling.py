@@ -1,0 +1,168 @@
+"""Finding out how a table's rows were sampled: from the options, and from the columns that `sample` left in it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.core.draws import Draws
+from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.labels import Labels, cross
+from sampkit.core.log import note
+from sampkit.designs.population import Population
+from sampkit.designs.roles import Roles
+from sampkit.designs.sample import carried
+from sampkit.engine.fields import AddedRows, NumberField
+from sampkit.engine.labels import LabelField, label_field
+from sampkit.engine.population import strata_of
+from sampkit.engine.scan import Field, Scanned
+from sampkit.intervals.sampling import Sampling, Stage
+from sampkit.io.table import Table
+from sampkit.io.values import as_numbers
+from sampkit.scoring.slices import Slices
+
+_NEGLIGIBLE_FRACTION = 0.02  # below this, a second stage is allowed for by leaving out the first one's correction
+
+
+class SamplingFields:
+    def __init__(self, table: Table, roles: Roles, weight: str | None, block: int | None = None) -> None:
+        self._roles, self._block, self._marks = roles, block, AddedRows(table)
+        self._strata = label_field(table, roles.strata, "strata", required=False)
+        self._groups = label_field(table, roles.group, "group")
+        found = _carried_columns(table, weight)
+        self._own_strata, self._own_units = (
+            LabelField(table, [found[ending]]) if ending in found else None
+            for ending in (carried.STRATUM, carried.UNIT)
+        )
+        self._random_size = carried.CHANCE in found
+        fraction = found.get(carried.CHANCE, found.get(carried.FRACTION))
+        self._fraction = None if fraction is None else NumberField(table, [fraction])
+        if found and block:
+            raise Error("`block` is for a series, and these weights come with the design of a sample. Drop one.")
+        self.fields: list[Field[Any] | None] = [self._strata, self._groups, self._marks]
+        self.fields += [self._own_strata, self._own_units, self._fraction]
+
+    def loaded(self, scanned: Scanned, slices: Slices, draws: Draws) -> Sampling:
+        rows, counts = scanned.dataset.rows, slices.counts
+        if len(added := scanned[self._marks]):
+            raise Error(
+                f"{scanned.dataset.place(int(added[0]))}: {counted(len(added), 'row')} added by balance would count as "
+                "new evidence, and narrow the interval. Use rows that were not balanced."
+            )
+        if self._block:
+            if self._block >= rows:
+                raise Error(f"`block={self._block}` leaves nothing to draw from {rows:,} rows. Use shorter ones.")
+            return Sampling(Stage(rows, np.arange(rows) // self._block), counts=counts, block=self._block)
+
+        own_strata, own_units = (scanned[each].labels if each else None for each in (self._own_strata, self._own_units))
+        strata = strata_of(scanned[self._strata], self._roles, draws) if self._strata else own_strata
+        groups = scanned[self._groups].labels if self._groups else own_units
+        # The correction holds only for the very design that the sample was drawn by.
+        is_own = _same_partition(strata, own_strata) and _same_partition(groups, own_units)
+        fractions = self._fractions(scanned) if is_own else None
+        population = Population(rows, strata, groups)
+        first = self._first_stage(population, None if groups else counts, fractions, own_strata is not None and is_own)
+        if groups and fractions is not None and slices.weights is not None and counts is None:
+            return _in_two_stages(first, groups, fractions, slices.weights)
+        return Sampling(first, counts=counts)
+
+    def _fractions(self, scanned: Scanned) -> Array | None:
+        if not self._fraction:
+            return None
+        fractions = scanned[self._fraction]
+        if len(wrong := np.flatnonzero((fractions <= 0) | (fractions > 1))):
+            raise Error(
+                f"{scanned.dataset.place(int(wrong[0]))}: column {quoted(self._fraction.name)} is read as the share "
+                "that was sampled, and must be above 0 and at most 1. If it is something else, rename it."
+            )
+        return fractions
+
+    def _first_stage(
+        self, population: Population, counts: Array | None, fractions: Array | None, is_own: bool
+    ) -> Stage:
+        groups, strata = population.groups, population.units().strata
+        unit_of_row = groups.codes if groups else None
+        unsampled = np.full(len(strata) if strata else 1, float(fractions is None))
+        if fractions is not None:
+            of_row = np.zeros(population.rows, np.uint8)
+            if strata:
+                of_row = strata.codes if unit_of_row is None else strata.codes[unit_of_row]
+            np.maximum.at(unsampled, of_row, 1 - fractions)
+        if not strata:
+            return Stage(population.rows, unit_of_row, None, unsampled, self._random_size, counts)
+        codes, lone = strata.codes, (np.bincount(strata.codes, counts) < 2) & (unsampled > 0)
+        if not is_own:
+            self._refuse_lone_units(population, strata, lone)
+        elif lone.any():
+            note(f"{counted(int(lone.sum()), 'stratum', 'strata')} of one unit pooled, which widens the intervals")
+            codes, unsampled = _pooled(codes, unsampled, lone)
+        return Stage(population.rows, unit_of_row, codes, unsampled, self._random_size, counts)
+
+    def _refuse_lone_units(self, population: Population, strata: Labels, lone: Array) -> None:
+        assert population.strata
+        if population.groups and (lone.any() or len(strata) < len(population.strata)):
+            first_stratum = np.empty(len(population.groups), np.int64)
+            first_stratum[population.groups.codes] = population.strata.codes
+            if (first_stratum[population.groups.codes] != population.strata.codes).any():
+                names = ",".join((*self._roles.strata, *self._roles.group))
+                raise Error(
+                    "the same `group` values occur in several strata, and leave some with fewer than two groups. "
+                    f"If groups are numbered within each stratum, give `group={quoted(names)}`; else drop `strata`."
+                )
+        if lone.any():
+            raise Error(
+                f"strata of one {'group' if population.groups else 'row'} say nothing about variance: "
+                f"{strata.listed(lone)}. Use coarser `strata`, or none."
+            )
+
+
+def _carried_columns(table: Table, weight: str | None) -> dict[str, int]:
+    if weight is None:
+        return {}
+    name = table.names[table.find(weight, "weight")]
+    endings = (carried.STRATUM, carried.UNIT, carried.FRACTION, carried.CHANCE)
+    found = {
+        ending: table.find(f"{name}_{ending}", "weight") for ending in endings if table.matches(f"{name}_{ending}")
+    }
+    if (
+        carried.UNIT in found
+        and not {carried.FRACTION, carried.CHANCE} & set(found)
+        and not _holds_numbers(table, found[carried.UNIT])
+    ):
+        del found[carried.UNIT]  # such as "kg"
+    if found:
+        note(f"the design comes from {', '.join(quoted(table.names[column]) for column in found.values())}")
+    return found
+
+
+def _holds_numbers(table: Table, column: int) -> bool:
+    return as_numbers(table.head([column])[0].head(1), table.spelling).count() > 0
+
+
+def _same_partition(one: Labels | None, other: Labels | None) -> bool:
+    if one is None or other is None or one is other:
+        return one is other
+    return len(one) == len(other) == len(cross([one, other])[0])
+
+
+def _pooled(codes: Array, unsampled: Array, lone: Array) -> tuple[Array, Array]:
+    """Strata of one unit become one stratum. If there is only one, it joins the smallest of the others."""
+    pooled = lone.copy()
+    if lone.sum() == 1 and len(lone) > 1:
+        pooled[np.argmin(np.where(lone, np.inf, np.bincount(codes)))] = True
+    kept, mapping = np.unique(np.where(pooled, np.argmax(pooled), np.arange(len(lone))), return_inverse=True)
+    return mapping[codes], np.where(pooled, unsampled[pooled].max(), unsampled)[kept]
+
+
+def _in_two_stages(first: Stage, clusters: Labels, fractions: Array, weights: Array) -> Sampling:
+    """The variance between clusters, once corrected, lacks that share of the variance within them."""
+    inner = np.minimum(1 / np.maximum(weights * fractions, 1e-300), 1)  # the share of its cluster's rows that was drawn
+    lacking = np.bincount(clusters.codes, fractions * (1 - inner)) / clusters.sizes
+    lacking[lacking < 1e-9] = 0
+    if not lacking.any():
+        return Sampling(first)
+    if fractions.max() < _NEGLIGIBLE_FRACTION or (clusters.sizes[lacking > 0] < 2).any():
+        return Sampling(replace(first, unsampled=1.0))
+    second = Stage(first.rows, None, clusters.codes, lacking)
+    return Sampling(first, second) if np.any(first.unsampled) else Sampling(second)
