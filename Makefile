@@ -4,7 +4,7 @@ SETUP ?= $(VENV)/.installed
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lowest lint bench growth completions docs
+.PHONY: demo test lowest lint bench growth coverage completions docs
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := demo
 
@@ -41,6 +41,10 @@ bench: $(SETUP)
 
 growth: $(SETUP)
 	$(BIN)/python benchmarks/growth.py $(ONLY)
+
+# ONLY='Groups Sample' runs the scenarios whose names have one of these words.
+coverage: $(SETUP)
+	$(BIN)/python benchmarks/simulate.py $(ONLY)
 
 completions: $(SETUP)
 	$(BIN)/sampkit --completion bash > completions/sampkit.bash

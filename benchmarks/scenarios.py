@@ -1,0 +1,301 @@
+"""The simulated data on which intervals are tested. Each scenario makes a data set, and knows its true figures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logit, ndtri
+
+import sampkit
+
+LARGE = 2_000_000  # rows that stand for an endless population
+TOTALS = ("tp", "sum:x")  # they grow with the rows
+OF_SCORES = (
+    "accuracy balanced_accuracy precision recall f1 mcc tp roc_auc average_precision ks gain@10% log_loss brier ece"
+)
+OF_PAIRS = "accuracy f1 roc_auc average_precision log_loss"
+OF_CLASSES = "accuracy balanced_accuracy f1_macro precision_macro kappa recall roc_auc_macro log_loss"
+OF_NUMBERS = "rmse mae r2 mean_error median_ae"
+OF_VALUES = "mean:x sum:x median:x q0.9:x q0.99:x sd:x ratio:x/z corr:x,z"
+OF_SURVEYS = "mean:x sum:x median:x share:y=1"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    make: Callable  # from a random generator and a number of rows
+    rows: int
+    measure: Callable  # from the data and keywords for intervals
+    least: float | None = 0.92  # the coverage that is required; None is only reported
+    known: dict = field(default_factory=dict)  # true values that need no population
+    population: Callable | None = None  # a finite one
+    compare_widths: bool = False
+
+    def truths(self):
+        data = self.population() if self.population else self.make(np.random.default_rng(0), LARGE)
+        scale = 1 if self.population else self.rows / LARGE
+        found = self.measure(data, None)
+        return {
+            key(each): each.value * (scale if each.metric in TOTALS else 1) for each in found if each.value is not None
+        }
+
+
+def key(estimate):
+    return estimate.metric + (f"[{estimate.label}]" if estimate.label else "")
+
+
+def scored(metrics, design=None, **keywords):
+    def measure(data, interval):
+        asked = {"ci": True, **interval, **(design or {})} if interval else {}
+        report = sampkit.score(data, truth="y", metrics=metrics.split(), **keywords, **asked)
+        return [each for each in report if "baseline" not in keywords or each.metric.endswith("_diff")]
+
+    return measure
+
+
+def estimated(statistics, **design):
+    def measure(data, interval):
+        asked = {**interval, **design} if interval else {"resamples": 2}
+        return list(sampkit.bootstrap(data, stat=statistics.split(), **asked))
+
+    return measure
+
+
+def chances(y, noise, prevalence, auc):
+    """Calibrated probabilities that have this AUC."""
+    shift = 2**0.5 * ndtri(auc)
+    return expit(logit(prevalence) + shift * (shift * (y - 0.5) + noise))
+
+
+def two_classes(prevalence, auc, random, rows):
+    y = (random.random(rows) < prevalence).astype(int)
+    return pl.DataFrame({"y": y, "p": chances(y, random.normal(size=rows), prevalence, auc)})
+
+
+def overconfident(random, rows):
+    return two_classes(0.3, 0.8, random, rows).with_columns(pl.col("p") ** 0.6)
+
+
+def useless(random, rows):
+    return pl.DataFrame({"y": random.integers(2, size=rows), "p": random.random(rows)})
+
+
+def two_models(aucs, likeness, random, rows):
+    y, shared = random.integers(2, size=rows), random.normal(size=rows)
+    noises = (likeness**0.5 * shared + (1 - likeness) ** 0.5 * random.normal(size=rows) for _ in aucs)
+    return pl.DataFrame({"y": y, **{name: chances(y, noise, 0.5, auc) for name, noise, auc in zip("pq", noises, aucs)}})
+
+
+def many_classes(shares, skill, random, rows):
+    y = random.choice(len(shares), rows, p=shares)
+    odds = shares * np.exp(skill * (skill * np.eye(len(shares))[y] + random.normal(size=(rows, len(shares)))))
+    return pl.DataFrame({"y": y, **{f"p_{c}": column for c, column in enumerate((odds / odds.sum(1)[:, None]).T)}})
+
+
+def numbers(skewed, random, rows):
+    p, noise = random.normal(10, 2, rows), random.gamma(2, 0.7, rows) - 1.4 if skewed else random.normal(size=rows)
+    return pl.DataFrame({"y": p + noise, "p": p, "q": p + random.normal(0, 0.5, rows)})
+
+
+def repeated(random, rows):
+    case = np.arange(rows) // 5
+    return pl.DataFrame({"id": case, "y": 0.5, "p": random.normal(size=rows)[case] + random.normal(size=rows)})
+
+
+def values(kind, random, rows):
+    x = {
+        "normal": random.normal(10, 2, rows),
+        "gamma": random.gamma(2, size=rows),
+        "lognormal": random.lognormal(size=rows),
+    }
+    return pl.DataFrame({"x": x[kind], "z": x[kind] + random.normal(10, 2, rows)})
+
+
+def mostly_zero(share, random, rows):
+    y = random.random(rows) < share
+    return pl.DataFrame({"x": y * random.lognormal(size=rows), "y": y.astype(int)})
+
+
+def grouped(size, random, rows, unequal=False):
+    """Groups differ in their level and in how well the model does on them."""
+    groups = rows // size
+    group = np.repeat(np.arange(groups), random.geometric(1 / size, groups) if unequal else size)
+    level, y = random.normal(size=groups)[group], random.integers(2, size=len(group))
+    p = chances(y, 0.5 * level * (2 * y - 1) + 0.85 * random.normal(size=len(y)), 0.5, 0.85)
+    return pl.DataFrame({"g": group, "x": level + random.normal(size=len(y)), "y": y, "p": p})
+
+
+def copies(random, rows):
+    return two_classes(0.5, 0.99, random, rows // 10).with_row_index("g")[np.arange(rows) // 10]
+
+
+def in_strata(size, random, rows):
+    stratum = np.arange(rows) // size
+    return pl.DataFrame({"s": stratum, "x": random.normal(stratum % 2 * 5, 1 + stratum % 2)})
+
+
+def series(random, rows):
+    noise = random.normal(size=rows + 1)
+    return pl.DataFrame({"x": noise[1:] + 0.5 * noise[:-1]})
+
+
+def weighted(random, rows):
+    data = two_classes(0.3, 0.9, random, rows)
+    return data.with_columns(w=random.uniform(1, 3, rows) * (1 + 2 * (1 - data["y"].to_numpy())))
+
+
+def counted(random, rows):
+    data = two_classes(0.1, 0.9, random, rows).with_columns(pl.col("p").round(1))
+    return data.group_by("y", "p").len("n").sort("y", "p")
+
+
+@cache
+def survey_population():
+    """4,000 people in 200 districts of four regions, which differ in level and spread."""
+    random = np.random.default_rng(1)
+    district = np.sort(np.append(np.arange(200).repeat(5), random.integers(200, size=3000)))
+    region, level = np.searchsorted([100, 160, 190], district, "right"), random.normal(size=200)[district]
+    x = 20 + 3 * region + 2 * level + random.gamma(4, 1 + region / 2)
+    y = (random.random(4000) < expit(level - 1)).astype(int)
+    p = chances(y, random.normal(size=4000), 0.3, 0.85)
+    return pl.DataFrame(
+        {"id": np.arange(4000), "district": district, "region": region, "size": 1 + region, "x": x, "y": y, "p": p}
+    )
+
+
+def survey(name, least=0.92, **design):
+    def make(random, rows):
+        return sampkit.sample(survey_population(), add_weights=True, seed=int(random.integers(2**40)), **design)
+
+    def measure(data, interval):
+        weight = {"weight": "weight"} if interval else {}
+        of_model = scored("accuracy roc_auc", weight, prob="p")(data, interval)
+        return [*estimated(OF_SURVEYS, **weight)(data, interval), *of_model]
+
+    return Scenario(f"Sample: {name}", make, 0, measure, least, population=survey_population)
+
+
+def cross_validated(name, **design):
+    """Two learners, each of which fits a line to its own three features. Both sets are equally good."""
+
+    def make(random, rows):
+        y = random.integers(2, size=rows)
+        features = np.column_stack([np.ones(rows), random.normal(0.6 * y[:, None], 1, (rows, 6))])
+        folds = sampkit.cv(pl.DataFrame({"y": y, "t": np.arange(rows)}), seed=int(random.integers(2**40)), **design)
+
+        def fit(train, valid):
+            train, valid = train["t"].to_numpy(), valid["t"].to_numpy()
+            own = {"p": features[:, :4], "q": features[:, [0, 4, 5, 6]]}
+            return {k: (x[valid] @ np.linalg.lstsq(x[train], y[train])[0]).clip(0, 1) for k, x in own.items()}
+
+        return folds.predict(fit)
+
+    measure = scored("accuracy roc_auc brier", prob="p", baseline="q", fold="fold")
+    known = {f"{metric}_diff": 0 for metric in ("accuracy", "roc_auc", "brier")}
+    return Scenario(f"Equal models: {name}", make, 200, measure, 0.93, known)
+
+
+def drift(rows, shift):
+    def make(random, count):
+        tables = ((max(count, 2000), 0), (count, shift))
+        return [
+            pl.DataFrame(
+                {"x": (x := random.normal(mean, 1, n)), "label": np.array(list("abcde"))[np.digitize(x, [-1, 0, 1, 2])]}
+            )
+            for n, mean in tables
+        ]
+
+    def measure(data, interval):
+        asked = {"ci": True, **interval} if interval else {}
+        return list(sampkit.check(data[1], population=data[0], columns=["x", "label"], **asked))
+
+    known = {} if shift else dict.fromkeys(["ks[x]", "psi[x]", "tvd[label]", "psi[label]"], 0)
+    return Scenario(
+        f"Drift: {f'shift of {shift} sd' if shift else 'none'}, {rows:,} rows",
+        make,
+        rows,
+        measure,
+        0.93 if known else 0.92,
+        known,
+    )
+
+
+def scores(rows, prevalence, auc, **more):
+    name, measure = (
+        f"Scores: {rows:,} rows, {rows * prevalence:,.0f} positive, AUC {auc}",
+        scored(OF_SCORES, prob="p", threshold=prevalence),
+    )
+    return Scenario(name, partial(two_classes, prevalence, auc), rows, measure, known={"ece": 0}, **more)
+
+
+def pair(name, rows, aucs, likeness, **more):
+    equal = aucs[0] == aucs[1]
+    known = {f"{metric}_diff": 0 for metric in OF_PAIRS.split()} if equal else {}
+    measure = scored(OF_PAIRS, prob="p", baseline="q")
+    return Scenario(
+        f"{'Equal' if equal else 'Unequal'} models: {name}",
+        partial(two_models, aucs, likeness),
+        rows,
+        measure,
+        0.93 if equal else 0.92,
+        known,
+        **more,
+    )
+
+
+def groups(count, size=20, least=0.92, **more):
+    def measure(data, interval):
+        of_model = scored("accuracy f1 roc_auc log_loss", {"group": "g"}, prob="p")(data, interval)
+        return [*estimated("mean:x median:x q0.9:x", group="g")(data, interval), *of_model]
+
+    name = f"Groups: {count} of {'unequal size' if more else f'{size} rows'}"
+    return Scenario(name, partial(grouped, size, **more), count * size, measure, least)
+
+
+of_classes, of_numbers = scored(OF_CLASSES, probs="p_{}"), scored(OF_NUMBERS, pred="p")
+# fmt: off
+SCENARIOS = [
+    scores(20, 0.5, 0.9), scores(100, 0.1, 0.8), scores(200, 0.1, 0.95), scores(100, 0.5, 0.995),
+    scores(5000, 0.002, 0.9), scores(400, 0.5, 0.8, compare_widths=True), scores(1000, 0.2, 0.85, compare_widths=True),
+    scores(5000, 0.5, 0.8, compare_widths=True),
+    Scenario("Scores: miscalibrated, 700 rows", overconfident, 700, scored("ece", prob="p"), compare_widths=True),
+    Scenario("Scores: useless, 100 rows", useless, 100, scored("ks roc_auc", prob="p"), known={"ks": 0}),
+    Scenario("Scores: weighted, 100 rows", weighted, 100, scored("accuracy recall f1 roc_auc", prob="p", weight="w")),
+    Scenario("Scores: counts of 200 cases", counted, 200, scored("recall f1 roc_auc brier", prob="p", count="n")),
+    pair("100 rows, 2% discordant", 100, (0.9, 0.9), 0.997),
+    pair("400 rows", 400, (0.8, 0.8), 0.6, compare_widths=True),
+    pair("5,000 rows", 5000, (0.8, 0.8), 0.9, compare_widths=True), pair("60 rows", 60, (0.97, 0.85), 0.5),
+    Scenario("Three classes: 200 rows, 10 in one", partial(many_classes, [0.6, 0.35, 0.05], 2.5), 200, of_classes),
+    Scenario("Four classes: 1,000 rows", partial(many_classes, [0.25] * 4, 1.5), 1000, of_classes, compare_widths=True),
+    *(Scenario(f"Regression: {n:,} rows", partial(numbers, False), n, of_numbers, compare_widths=n > 200)
+      for n in (10, 50, 400, 5000)),
+    *(Scenario(f"Regression: skewed errors, {n} rows", partial(numbers, True), n, of_numbers, least)
+      for n, least in ((20, None), (50, 0.9), (400, 0.9))),
+    Scenario("Unequal models: regression, 50 rows", partial(numbers, False), 50,
+             scored("rmse mae median_ae", pred="q", baseline="p")),
+    Scenario("Bias and variance: 50 cases", repeated, 250, scored("mse", pred="p", decompose="id")),
+    *(Scenario(f"Values: normal, {n:,}", partial(values, "normal"), n, estimated(OF_VALUES)) for n in (10, 100, 5000)),
+    *(Scenario(f"Values: {kind}, {n:,}", partial(values, kind), n, estimated(OF_VALUES), least)
+      for kind, n, least in (("gamma", 50, 0.9), ("lognormal", 20, None), ("lognormal", 50, 0.9),
+                             ("lognormal", 1000, 0.9))),
+    *(Scenario(f"Values: {100 - n} zeros in 100", partial(mostly_zero, n / 100), 100, estimated("sum:x share:y=1"), 0.9)
+      for n in (2, 12)),
+    Scenario("Strata: 4 of 5 rows", partial(in_strata, 5), 20, estimated("mean:x median:x", strata="s")),
+    Scenario("Strata: 50 of 2 rows", partial(in_strata, 2), 100, estimated("mean:x sum:x", strata="s")),
+    Scenario("Series: 400 rows in blocks of 20", series, 400, estimated("mean:x median:x", block=20)),
+    groups(4), groups(10), groups(50), groups(250),
+    groups(10, least=None, unequal=True), groups(50, least=0.9, unequal=True),
+    Scenario("Groups: 30 rows, each 10 times", copies, 300,
+             scored("recall accuracy roc_auc", {"group": "g"}, prob="p")),
+    survey("half of the rows", p=0.5), survey("stratified", n=120, strata="region", allocation="equal"),
+    survey("60 clusters", 0.9, n=60, cluster="district"),
+    survey("two stages, 120 clusters", 0.9, n=120, cluster="district", per_cluster=4),
+    survey("Bernoulli, 5%", p=0.05, method="bernoulli"), survey("keyed, 30% of 200 keys", 0.9, p=0.3, key="district"),
+    survey("weighted, with replacement", n=200, weight="size", replace=True),
+    cross_validated("5 folds"), cross_validated("10 x 5 folds", repeats=10),
+    cross_validated("20 holdouts", method="shuffle", folds=20), cross_validated("time folds", time="t", folds=4),
+    drift(30, 0), drift(100, 0), drift(1000, 0), drift(100, 0.5), drift(1000, 0.3),
+]
+# fmt: on

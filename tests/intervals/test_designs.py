@@ -1,0 +1,126 @@
+"""A sample's design reaches its intervals. The expected errors are the textbook formulas."""
+
+import hashlib
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import DATA, table
+from pytest import approx
+from scenarios import SCENARIOS
+from simulate import simulate
+
+SUM = "bootstrap s.csv --stat sum:spend -w weight -B 20000"
+
+
+def drawn(sk, options):
+    sk(f"sample {DATA} {options} --add-weights -o s.csv")
+    return pl.read_csv("s.csv").with_columns(total=pl.col("spend") * pl.col("weight"))
+
+
+def between(totals, fraction):
+    return (1 - fraction) * len(totals) * totals.var()
+
+
+def test_rows_and_weights_are_those_of_the_first_release(sk):
+    lines = sk(
+        f"sample -n 90 --strata region --allocation neyman:spend --add-weights {DATA} --seed 42"
+    ).out.splitlines()
+    without_design = "".join(line.rsplit(",", 2)[0] + "\n" for line in lines)
+    assert lines[0].endswith(",weight,weight_stratum,weight_fraction")
+    assert hashlib.sha256(without_design.encode()).hexdigest()[:16] == "ee15c7d180beff3b"
+
+
+def test_a_stratified_sample_gets_the_finite_population_correction(sk):
+    sample = drawn(sk, "--per-stratum 100 --strata region")
+    variance = sum(between(part["total"], 1 / part["weight"][0]) for part in sample.partition_by("region"))
+    assert sk(SUM).figure("sum:spend")["se"] == approx(math.sqrt(variance), rel=0.03)
+    assert sk(f"{SUM} --strata region").figure("sum:spend")["se"] == approx(math.sqrt(variance), rel=0.03)
+
+
+@pytest.mark.parametrize(("options", "unit"), [("--method bernoulli", "id"), ("--key user", "user")])
+def test_a_random_size_gets_the_horvitz_thompson_variance(sk, options, unit):
+    totals = drawn(sk, f"-p 0.4 {options}").group_by(unit).agg(pl.col("total").sum())["total"]
+    assert sk(SUM).figure("sum:spend")["se"] == approx(math.sqrt(0.6 * (totals**2).sum()), rel=0.03)
+
+
+@pytest.mark.parametrize("stages", ["", "--per-cluster 2"])
+def test_clusters_in_one_or_two_stages(sk, stages):
+    sample = drawn(sk, f"-p 0.8 --cluster user {stages}")
+    clusters, first = sample.partition_by("user"), sample["weight_fraction"][0]
+    variance = between(pl.Series([part["total"].sum() for part in clusters]), first)
+    variance += first * sum(between(part["total"], 1 / first / part["weight"][0]) for part in clusters if len(part) > 1)
+    assert sk(SUM).figure("sum:spend")["se"] == approx(math.sqrt(variance), rel=0.03)
+
+
+def test_draws_with_replacement_need_no_design(sk):
+    sample = drawn(sk, "-n 500 --replace")
+    assert sample.columns[-2] == "weight"
+    assert sk(SUM).figure("sum:spend")["se"] == approx(math.sqrt(between(sample["total"], 0)), rel=0.03)
+
+
+def test_a_slice_of_a_sample_has_a_random_size(sk):
+    sample = drawn(sk, "-n 400")
+    variance = between(sample["total"] * (sample["region"] == "north"), 0.4)
+    assert sk(f"{SUM} --by region").figure("sum:spend", region="north")["se"] == approx(math.sqrt(variance), rel=0.04)
+
+
+def test_a_census_is_certain_and_other_weights_are_no_census(sk):
+    sk(f"sample {DATA} -p 100% --add-weights --prefix my_ -o s.csv")
+    figure = sk("bootstrap s.csv --stat mean:spend -w my_weight").figure("mean:spend")
+    assert figure["lower"] == figure["upper"] and "whole population" in figure["note"]
+    table(x=range(30), weight=[1] * 30, weight_unit=["kg"] * 30)
+    assert sk("bootstrap in.csv --stat mean:x -w weight").out == sk("bootstrap in.csv --stat mean:x").out
+
+
+def test_strata_of_one_row_are_pooled_where_the_sample_brought_them(sk):
+    drawn(sk, "-n 90 --strata months")
+    result = sk(SUM)
+    assert "pooled" in result.err and result.figure("sum:spend")["se"] > 0
+
+
+def test_score_takes_strata(sk):
+    table(
+        s=[0] * 100 + [1] * 100,
+        y=0.5 + np.arange(200),
+        p=0.5 + np.arange(200) + np.repeat([1, 9], 100) + np.tile([-0.5, 0.5], 100),
+    )
+    figure = sk("score in.csv --truth y --pred p --metrics mae --ci --strata s -B 20000").figure("mae")
+    assert figure["se"] == approx(0.5 / math.sqrt(198), rel=0.03)
+
+
+def test_group_ids_that_recur_in_every_stratum_name_their_remedy(sk, refused):
+    table(stratum=np.arange(24) // 6, psu=np.arange(24) // 3 % 2 + 1, x=np.arange(24) ** 1.5)
+    refused("bootstrap in.csv --stat mean:x --group psu --strata stratum", "--group stratum,psu")
+    assert sk("bootstrap in.csv --stat mean:x --group stratum,psu --strata stratum").figure("mean:x")["se"] > 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["score --truth churn --prob spend --ci", "lift --truth churn --prob spend --ci", "bootstrap --stat mean:spend"],
+)
+def test_rows_that_balance_added_are_no_evidence(sk, refused, command):
+    sk(f"balance {DATA} --target churn --method up --mark -o up.csv")
+    refused(f"{command} up.csv", "added by balance")
+
+
+QUICK = [
+    "Scores: 200 rows, 20 positive, AUC 0.95",
+    "Equal models: 100 rows, 2% discordant",
+    "Values: gamma, 50",
+    "Groups: 4 of 20 rows",
+    "Sample: Bernoulli, 5%",
+    "Sample: 60 clusters",
+    "Equal models: 5 folds",
+    "Drift: none, 30 rows",
+]
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_coverage_in_a_quick_part_of_the_simulation(monkeypatch, name):
+    (scenario,), sets = (each for each in SCENARIOS if each.name == name), 150
+    monkeypatch.setattr("scenarios.LARGE", 200_000)
+    # So few data sets may fall short of the target by chance, by up to two standard errors.
+    slack = 2 * math.sqrt(scenario.least * (1 - scenario.least) / sets)
+    assert min(simulate(scenario, sets).coverage.values()) >= scenario.least - slack
