@@ -146,8 +146,13 @@ def weighted(random, rows):
     return data.with_columns(w=random.uniform(1, 3, rows) * (1 + 2 * (1 - data["y"].to_numpy())))
 
 
-def counted(random, rows):
-    data = two_classes(0.1, 0.9, random, rows).with_columns(pl.col("p").round(1))
+def light_positives(random, rows):
+    """As in a sample that takes every positive, and one negative in 200."""
+    return two_classes(0.2, 0.99, random, rows).with_columns(w=200 - 199 * pl.col("y"))
+
+
+def counted(prevalence, auc, random, rows):
+    data = two_classes(prevalence, auc, random, rows).with_columns(pl.col("p").round(1))
     return data.group_by("y", "p").len("n").sort("y", "p")
 
 
@@ -263,7 +268,10 @@ SCENARIOS = [
     Scenario("Scores: miscalibrated, 700 rows", overconfident, 700, scored("ece", prob="p"), compare_widths=True),
     Scenario("Scores: useless, 100 rows", useless, 100, scored("ks roc_auc", prob="p"), known={"ks": 0}),
     Scenario("Scores: weighted, 100 rows", weighted, 100, scored("accuracy recall f1 roc_auc", prob="p", weight="w")),
-    Scenario("Scores: counts of 200 cases", counted, 200, scored("recall f1 roc_auc brier", prob="p", count="n")),
+    Scenario("Scores: weighted, 20 light positives", light_positives, 100,
+             scored("recall balanced_accuracy roc_auc", prob="p", weight="w", threshold=0.2)),
+    *(Scenario(f"Scores: counts of {n:,} cases, 20 positive", partial(counted, 20 / n, auc), n,
+               scored("recall f1 roc_auc brier", prob="p", count="n")) for n, auc in ((200, 0.9), (5000, 0.99))),
     pair("100 rows, 2% discordant", 100, (0.9, 0.9), 0.997),
     pair("400 rows", 400, (0.8, 0.8), 0.6, compare_widths=True),
     pair("5,000 rows", 5000, (0.8, 0.8), 0.9, compare_widths=True), pair("60 rows", 60, (0.97, 0.85), 0.5),

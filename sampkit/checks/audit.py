@@ -7,7 +7,7 @@ from sampkit.checks.drift import Comparison, compare, missing_columns
 from sampkit.checks.leakage import LEAKS, find_leaks, load_parts
 from sampkit.checks.settings import Checking
 from sampkit.core.draws import Draws
-from sampkit.core.errors import counted, listed
+from sampkit.core.errors import counted, listed, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import note
 from sampkit.intervals.confidence import Confidence
@@ -63,8 +63,21 @@ class Audit:
         )
         rules = [*self.rules, *parse_rules([f"{name}<=0" for name in unlimited], intervals=False)]
         failed = failures(rules, estimates)
+        failed += self._escapes_from_ks(comparisons)
         self._tell_uncovered(comparisons)
         return Report(estimates=estimates, charts=[each.chart() for each in comparisons if self.plot], failures=failed)
+
+    def _escapes_from_ks(self, comparisons: Sequence[Comparison]) -> list[str]:
+        """A word among numbers must not take a column out of the only rule that watches it."""
+        ruled = {rule.metric.lower() for rule in self.rules if rule.label is None}
+        if "ks" not in ruled or "tvd" in ruled:
+            return []
+        return [
+            f"the rule on ks cannot cover {quoted(each.column)}: it has numbers in {each.tables[0]}, but "
+            f"{quoted(each.stray)} in {each.tables[1]}. If these are labels, add a rule on tvd"
+            for each in comparisons
+            if each.stray is not None
+        ]
 
     def _tell_uncovered(self, comparisons: Sequence[Comparison]) -> None:
         """ks is for numbers and tvd for labels, so a rule on one of them may leave columns out."""

@@ -12,7 +12,7 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels
-from sampkit.engine.labels import LabelColumns, LabelField, are_spoilt_numbers
+from sampkit.engine.labels import LabelColumns, LabelField, are_spoilt_numbers, is_number
 from sampkit.engine.scan import scan
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import with_drift_interval
@@ -37,6 +37,7 @@ class Comparison:
     numbers: Array | None  # the values, ascending, if they are numbers
     reference: Array
     other: Array
+    stray: str | None = None  # what makes labels of a column that holds only numbers in the reference
 
     def estimates(self, confidence: Confidence | None, draws: Draws) -> list[Estimate]:
         rows, counts = distributions(self.reference, self.other, self.numbers is not None)
@@ -117,6 +118,8 @@ def _aligned(reference: LabelColumns, other: LabelColumns) -> Comparison:
         np.bincount(code, side.sizes, count + 1) for code, side in zip(np.split(codes, [len(sides[0])]), sides)
     )
     numbers = keys.gather(first).to_numpy() if numeric else None
-    return Comparison(
-        reference.name, (reference.dataset.name, other.dataset.name), names.gather(first), numbers, left, right
-    )
+    stray = None
+    if reference.labels.numbers is not None and not numeric:
+        stray = other.labels.names.filter(~is_number(other.labels.names)).drop_nulls()[0]
+    tables = reference.dataset.name, other.dataset.name
+    return Comparison(reference.name, tables, names.gather(first), numbers, left, right, stray)

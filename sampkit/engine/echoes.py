@@ -71,6 +71,8 @@ def _order(hashes: Sequence[Sequence[Array]], names: Sequence[str]) -> Array:
 
 
 def _close(ours: pl.Series, theirs: pl.Series, dataset: Dataset) -> bool:
-    """A program may print fractions with fewer digits than it read."""
+    """A program may print fractions with fewer digits than it read. Rounding keeps their order."""
     left, right = (as_numbers(cells, dataset.spelling).to_numpy() for cells in (ours, theirs))
+    if (np.diff(right[np.lexsort((right, left))]) < 0).any():
+        return False
     return bool(np.nansum(left % 1)) and np.allclose(left, right, rtol=1e-6, atol=0, equal_nan=True)

@@ -40,6 +40,10 @@ class Pull:
         """With exponential `weights`, the unit's share is Beta(1, inertia), as it would be among the others."""
         return np.asarray(deviations - self.fade * np.expm1(-weights / self.inertia) * (self.reach - deviations))
 
+    def alone(self, level: float) -> float:
+        """How far it puts a bound from the estimate if nothing else varies."""
+        return abs(float(self.applied(np.zeros(1), -np.log([(1 - level) / 2]))[0]))
+
 
 def effective_events(influences: Array, units: Array) -> float:
     """How many units the variance comes from: the number of events if they are rare, and a third of normal values."""
@@ -76,7 +80,7 @@ def distance_to_bound(deviations: Array, side: int, level: float, freedom: float
     weights = -np.log((np.arange(count) + 0.5) / count)  # evenly spread; the resamples are in random order already
     for pull in pulls:
         distances.append(upper_quantile(side * pull.applied(deviations, weights), tail))
-        distances.append(float(side * pull.applied(np.zeros(1), -np.log([tail]))[0]))
+        distances.append(pull.alone(level))
     return max(distances)
 
 

@@ -32,7 +32,8 @@ class Buckets:
         if stage.stratum_of_unit is not None:
             strata, stratum = np.unique(stage.stratum_of_unit[units], return_inverse=True)
         counts = np.ones(len(units)) if stage.counts is None else stage.counts[units]
-        squares = np.bincount(unit_of_row, weights) ** 2 / counts  # each unit's due of the variance
+        unit_weights = np.bincount(unit_of_row, weights)
+        squares = (unit_weights / unit_weights.max()) ** 2 / counts  # each unit's due of the variance
 
         # Of each stratum: its units in the slice, and in all.
         self._inside, self._whole = np.bincount(stratum, counts), stage.stratum_sizes[strata]

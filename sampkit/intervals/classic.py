@@ -97,7 +97,7 @@ def _with_interval(estimate: Estimate, replicates: Array, level: float, left_out
             estimate = estimate.noted("BCa is undefined here, so this is the percentile interval")
     lower, upper = np.quantile(defined, tails).tolist()
     se = float(np.std(defined - defined[0], ddof=1))
-    return replace(estimate, lower=lower, upper=upper, se=se)
+    return replace(estimate, lower=min(lower, value), upper=max(upper, value), se=se)
 
 
 def _bca_tails(estimate: float, replicates: Array, influence: Array, tails: list[float]) -> list[float] | None:

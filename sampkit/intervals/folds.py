@@ -22,6 +22,13 @@ class FoldLayout:
         """In a repeat."""
         return int(np.bincount(self.repeat_of_fold).max())
 
+    @property
+    def times_held_out(self) -> float:
+        """How often a row is held out, in all."""
+        ratio = self.held_out_ratio
+        share = 1 / self.folds if ratio is None else ratio / (1 + ratio)
+        return max(1, len(self.repeat_of_fold) * share)
+
     def standard_error(self, values: Array) -> float | None:
         if self.folds < 2:
             return None

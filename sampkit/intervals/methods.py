@@ -1,6 +1,6 @@
 """The one way in: a slice's measures and how its rows were sampled give each estimate its interval."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from sampkit.core.arrays import Array
@@ -11,7 +11,6 @@ from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.folds import FoldLayout
 from sampkit.intervals.sampling import Sampling
 from sampkit.metrics.drift import Distributions, TwoSample
-from sampkit.metrics.metric import Largest
 from sampkit.metrics.models import Measure, Subset
 
 
@@ -42,19 +41,17 @@ def intervals_of(
     return SliceIntervals(subset, measures, sampling, confidence, draws, inflation)
 
 
-def with_fold_interval(estimate: Estimate, measure: Measure, layout: FoldLayout, level: float) -> Estimate:
-    from sampkit.intervals.slice import Interval, bounded
+def intervals_over_folds(
+    whole: Subset,
+    measures: Sequence[Measure],
+    sampling: Sampling,
+    confidence: Confidence,
+    draws: Draws,
+    layout: FoldLayout,
+) -> Callable[[Estimate, Measure], Estimate]:
+    from sampkit.intervals.over_folds import FoldIntervals
 
-    if estimate.value is None:
-        return estimate
-    if isinstance(measure.compute, Largest):
-        return estimate.noted("no interval: a sample says nothing of how large an error can get")
-    if estimate.se is None:
-        return estimate.noted("no interval: one fold shows no variation")
-    if estimate.se <= 1e-14 * abs(estimate.value):
-        return estimate.noted("no interval: every fold gives the same value, so nothing shows how far it may vary")
-    reach = layout.half_width(estimate.se, level)
-    return bounded(estimate, measure, Interval(estimate.value - reach, estimate.value + reach, estimate.se), level)
+    return FoldIntervals(whole, measures, sampling, confidence, draws, layout).add_to
 
 
 def with_drift_interval(

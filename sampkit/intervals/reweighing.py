@@ -15,7 +15,7 @@ from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
 from sampkit.core.host import progress
 from sampkit.intervals.binning import binned
-from sampkit.metrics.metric import Summaries
+from sampkit.metrics.metric import Rows, Summaries
 from sampkit.metrics.models import Observed, Subset
 from sampkit.metrics.summaries import Contributions, S, weighted
 
@@ -59,7 +59,7 @@ class _ByUnit(Summaries):
     def __init__(self, observed: Observed, units: Array, count: int, quantiles: Sequence[float] | None) -> None:
         rows, weights = observed.rows, observed.weights
         imagined = None if quantiles is None else rows.imagined()
-        self.extra = 0 if imagined is None else len(imagined)
+        self.seen, self.extra = rows, 0 if imagined is None else len(imagined)
         if imagined is not None:
             rows, units = rows.above(imagined), np.append(units, count + np.arange(self.extra, dtype=units.dtype))
             weights = None if weights is None else np.append(weights, np.full(self.extra, weights.mean()))
@@ -107,14 +107,15 @@ class Reweighing:
     def as_observed(self) -> list[list[Summaries]]:
         return self.summaries(np.ones((1, self._count)))
 
-    def with_imagined(self, copies: float) -> list[list[Summaries]]:
+    def with_imagined(self, copies_of: Callable[[Rows], Array]) -> list[list[Summaries]]:
         """A weighting for each imagined row: the rows as they are, and so many copies of it, at the same total."""
 
-        def weights(extra: int) -> Array:
-            added = np.hstack([np.ones((extra, self._count)), np.eye(extra) * copies])
-            return np.asarray(added / (1 + copies / self._rows))
+        def weights(each: _ByUnit) -> Array:
+            copies = copies_of(each.seen) if each.extra else np.zeros(0)
+            added = np.hstack([np.ones((each.extra, self._count)), np.diag(copies)])
+            return np.asarray(added / (1 + copies / self._rows)[:, None])
 
-        return [[_Reweighed(each, weights(each.extra)) for each in model] for model in self._by_unit]
+        return [[_Reweighed(each, weights(each)) for each in model] for model in self._by_unit]
 
     def values(self, figures: Sequence[Figure], unit_weights: Array) -> Array:
         """A figures x weightings table, NaN where undefined."""

@@ -57,7 +57,8 @@ class SliceIntervals:
         if estimate.value is None:
             return estimate
         try:
-            found = self._interval(measure, estimate.value)
+            with np.errstate(all="ignore"):
+                found = self._interval(measure, estimate.value)
         except NoInterval as reason:
             return estimate.noted(f"no interval: {reason}")
         return bounded(estimate, measure, found, self._level)
@@ -133,6 +134,8 @@ class SliceIntervals:
             self._check_events(self._observed(each))
         if len(deviations) < spread.resamples:
             raise NoInterval("the figure is undefined in some resamples")
+        if not np.isfinite(deviations.std()):
+            raise NoInterval("the numbers are too large")
         is_distance = isinstance(measure.compute, Distance) and not measure.baseline
         if is_distance:
             deviations = deviations - np.median(deviations)
@@ -188,9 +191,8 @@ def bounded(estimate: Estimate, measure: Measure, found: Interval, level: float)
         least, most = least - most, most - least
     lower = None if found.lower is None else min(max(found.lower, least), value)
     upper = None if found.upper is None else max(min(found.upper, most), value)
-    if (
-        se == 0 and lower is not None and upper is not None
-    ):  # the sample shows no spread, which is not to say there is none
+    # The sample shows no spread, which is not to say that there is none.
+    if se == 0 and lower is not None and upper is not None:
         se = (upper - lower) / 2 / float(ndtri((1 + level) / 2))
     estimate = replace(estimate, lower=lower, upper=upper, se=se)
     return estimate.noted(found.note) if found.note else estimate

@@ -95,7 +95,7 @@ class Spread:
 
     def pulls(self, measure: Measure, side: int, events: float) -> list[Pull]:
         """The strongest of the imagined rows, and a twin of the strongest unit that was seen."""
-        pulls = [self._imagined_pull(measure, side, events)]
+        pulls = [self.imagined_pull(measure, side, events)]
         per_probe = self.buckets.units_per_probe()
         if events and (furthest := (side * self.influences(measure) / np.sqrt(per_probe)).max()) > 0:
             units = float(per_probe.sum())
@@ -122,13 +122,18 @@ class Spread:
                 counts = self._sampling.first.counts
                 cells = classes.astype(np.int64) * 2 + wrong
                 found = np.bincount(cells, None if counts is None else counts[self._subset.rows], 2 * wanted.max() + 2)
-                self._counted[key] = found.reshape(-1, 2)[wanted].min(axis=1)
+                self._counted[key] = found.reshape(-1, 2)[wanted].min(axis=1) / self._inflation
         return self._counted[key]
 
     @cached_property
     def _imagined(self) -> list[AllSummaries]:
         reweighing = self._stages[0].reweighing
-        return [reweighing.as_observed(), reweighing.with_imagined(1), reweighing.with_imagined(2)]
+        once, twice = (reweighing.with_imagined(partial(self._imagined_sizes, copies)) for copies in (1, 2))
+        return [reweighing.as_observed(), once, twice]
+
+    def _imagined_sizes(self, copies: int, rows: Rows) -> Array:
+        """An imagined row weighs what a case of its own class does, however light or heavy the other classes are."""
+        return np.asarray(copies * self._class_sizes(rows)[0].repeat(2))
 
     def _moves(self, measure: Measure) -> Array:
         """By one and by two copies, then by class, then for the worst and the best row."""
@@ -137,7 +142,7 @@ class Spread:
             self._moved[measure] = np.reshape([once - centre, twice - centre], (2, -1, 2))
         return self._moved[measure]
 
-    def _imagined_pull(self, measure: Measure, side: int, events: float) -> Pull | None:
+    def imagined_pull(self, measure: Measure, side: int, events: float = np.inf) -> Pull | None:
         rows = self._rows(measure)
         if rows.unbounded_columns():
             return None
@@ -147,7 +152,7 @@ class Spread:
             evidence = np.minimum(evidence, self._mistakes(measure.baseline))
         row_sizes, unit_sizes = self._class_sizes(rows)
         # A group that is wrong throughout cannot be ruled out until some errors show how they are spread.
-        sizes = np.maximum(row_sizes, unit_sizes / (1 + evidence) ** 2) * self._inflation
+        sizes = np.maximum(1, unit_sizes / row_sizes / (1 + evidence) ** 2) * self._inflation
         sizes, fades = (
             np.broadcast_to(each, moves.shape[1]).repeat(moves.shape[2]) for each in (sizes, self._fade(evidence))
         )

@@ -153,7 +153,8 @@ def _balanced_accuracy(summaries: Summaries) -> Array:
 def _mcc(summaries: Summaries) -> Array:
     found = summaries.of(outcomes)
     spread = found.unlike(found.actual, found.actual) * found.unlike(found.called, found.called)
-    return ratio(found.beyond_chance(), np.sqrt(spread), "the truth or the predictions have only one class")
+    mcc = ratio(found.beyond_chance(), np.sqrt(spread), "the truth or the predictions have only one class")
+    return np.asarray(mcc.clip(-1, 1))
 
 
 def _kappa(summaries: Summaries) -> Array:

@@ -121,8 +121,8 @@ def _mean_auc(by_rows: bool, summaries: Summaries) -> Array:
     curves = [summaries.of(one_against_rest, code) for code in np.flatnonzero(np.bincount(rows.truth)).tolist()]
     if not curves:
         raise Undefined("the weights are all 0")
-    weights = [curve.tp[..., -1] for curve in curves] if by_rows else None
-    return np.asarray(np.average([curve.roc_auc() for curve in curves], axis=0, weights=weights))
+    weights = np.array([curve.tp[..., -1] if by_rows else np.ones(curve.tp.shape[:-1]) for curve in curves])
+    return divide((weights * [curve.roc_auc() for curve in curves]).sum(axis=0), weights.sum(axis=0))
 
 
 # fmt: off

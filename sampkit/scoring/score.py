@@ -9,7 +9,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
 from sampkit.core.estimates import Estimate, Slice
-from sampkit.intervals.methods import intervals_of, with_fold_interval
+from sampkit.intervals.methods import intervals_of, intervals_over_folds
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes
 from sampkit.metrics.models import Measure, Subset
@@ -102,7 +102,8 @@ class Scorer:
         if folds and self.loaded.splits_groups:
             return [each.noted("no interval: a group has rows in several folds") for each in estimates]
         if folds and not (folds.is_leave_one_out and len(folds.rows) == 1):
-            return [with_fold_interval(*pair, folds.layout, confidence.level) for pair in zip(estimates, measures)]
+            add_to = intervals_over_folds(whole, measures, sampling, confidence, self.draws, folds.layout)
+            return list(map(add_to, estimates, measures))
         # With a fold per row, the formula for folds comes to twice the variance of the rows.
         intervals = intervals_of(whole, measures, sampling, confidence, self.draws, inflation=2 if folds else 1)
         return list(map(intervals.add_to, estimates, measures))

@@ -191,3 +191,10 @@ def test_drift_with_no_rule_is_not_called_passed(sk):
     table("b.csv", x=[7, 8, 9])
     assert "nothing was required" in sk("check a.csv b.csv --columns x").err
     assert "all checks passed" in sk("check a.csv b.csv").err
+
+
+def test_a_word_among_few_numbers_does_not_escape_a_rule_on_ks(sk):
+    table("old.csv", x=[0, 1, 2] * 10, z=range(30))
+    table("new.csv", x=[7, 8, "many"] * 10, z=range(30))
+    assert '"many"' in sk("check new.csv --population old.csv --require 'ks<=0.1' -q", status=1).err
+    sk("check new.csv --population old.csv --require 'ks<=0.1' --require 'tvd<=1'")

@@ -132,3 +132,9 @@ def test_echoes_that_identify_no_row_are_checked(sk, refused, prefix):
     sk(f"{printing('y,p', 'id')} {prefix}")
     refused(f"{printing('y,p', 'y')} {prefix}", "another order", '"y"')
     refused(f"{printing('x,p', 'id')} {prefix}", '"x" differs')
+
+
+def test_rounded_echoes_in_another_order_are_not_taken_for_the_same_rows(refused):
+    table(t=[1_700_000_000.12345 + seconds for seconds in (5, 3, 8, 1, 9, 2, 7, 4)])
+    put("echo t,p; tail -n +2 \"$1\" | sort | xargs printf '%.3f,1\\n'", "model.sh")
+    refused("cv in.csv -k 2 --exec 'sh model.sh {valid}'", '"t" differs')

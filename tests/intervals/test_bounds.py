@@ -186,3 +186,32 @@ def test_an_interval_holds_its_estimate_and_has_width_or_a_reason(rows, design, 
         else:
             assert each.lower <= each.value <= each.upper
             assert each.lower < each.upper or each.metric == "median_ae", each  # tied values may pin a quantile
+
+
+def test_a_rare_class_is_as_uncertain_in_counts_and_under_light_weights_as_in_rows(sk):
+    metrics = "--metrics roc_auc,balanced_accuracy,f1 --ci"
+    table(y=[1] * 20 + [0] * 10_000, p=[0.9] * 20 + [0.1] * 10_000)
+    as_rows = sk(f"{PROB} {metrics}").column("lower", float)
+    table(y=[1, 0], p=[0.9, 0.1], c=[20, 10_000])
+    assert sk(f"{PROB} {metrics} --count c").column("lower", float) == approx(as_rows, abs=0.005)
+    table(y=[1] * 20 + [0] * 20, p=[0.9] * 20 + [0.1] * 20, w=[1] * 20 + [500] * 20)
+    assert bounds(sk(f"{PROB} --metrics recall --ci -w w").figure("recall")) == approx(exact(20, 20), abs=0.005)
+
+
+@pytest.mark.parametrize("method", ["percentile", "bca"])
+def test_a_classic_interval_holds_its_estimate_and_survives_weightless_resamples(sk, method):
+    table(y=[0, 1] * 50, p=np.arange(100) // 2 / 50)
+    assert sk(f"{PROB} --metrics ks --ci --interval {method}").figure("ks")["lower"] == 0
+    table(
+        y=list("abcabc"), p_a=[0.8, 0.1, 0.1] * 2, p_b=[0.1, 0.8, 0.1] * 2, p_c=[0.1, 0.1, 0.8] * 2, w=[1] * 3 + [0] * 3
+    )
+    command = f"score in.csv --truth y --probs 'p_{{}}' --metrics roc_auc_weighted -w w --ci --interval {method}"
+    assert "undefined and left out" in sk(command).figure("roc_auc_weighted")["note"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_huge_values_get_no_interval_and_huge_weights_change_nothing(sk):
+    table(x=np.arange(30) * 1e300, z=range(30), w=[1e200, 2e200] * 15, v=[1, 2] * 15)
+    assert "too large" in sk("bootstrap in.csv --stat mean:x").figure("mean:x")["note"]
+    huge, plain = (sk(f"bootstrap in.csv --stat mean:z -w {weight}").figure("mean:z") for weight in "wv")
+    assert bounds(huge) == approx(bounds(plain))

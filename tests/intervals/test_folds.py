@@ -101,3 +101,26 @@ def test_each_slice_is_tuned_on_its_own_rows(sk, refused):
     assert [sk(command).value("threshold", s=name) for name in "ab"] == [0.2, 0.7]
     put("s,y,p\nc,0,0.15\nc,1,0.3\n")
     refused(command, "no rows for", "c")
+
+
+def test_nearly_perfect_folds_do_not_pass_a_strict_gate(sk):
+    y = np.arange(200) < 20
+    p = np.where(y, 0.9, 0.1)
+    p[20] = 0.95
+    for repeats in (1, 10):
+        fold, repeat = np.tile(np.arange(200) % 5, repeats), np.arange(repeats).repeat(200)
+        table(y=np.tile(y, repeats), p=np.tile(p, repeats), fold=fold, repeat=repeat)
+        figure = sk("score in.csv --truth y --prob p --fold fold --ci --require 'roc_auc.lower>=0.95'", 1).figure(
+            "roc_auc"
+        )
+        assert figure["lower"] == approx(0.83, abs=0.01)
+        assert figure["se"] == approx(math.sqrt(np.var([35 / 36, 1, 1, 1, 1], ddof=1) * (1 / 5 + 1 / 4)))
+
+
+def test_distances_over_folds_reach_zero_when_chance_explains_them(sk):
+    random = np.random.default_rng(0)
+    p = random.random(500)
+    table(y=(random.random(500) < p).astype(int), p=p, useless=random.random(500), fold=np.arange(500) % 10)
+    result = sk("score in.csv --truth y --prob p,useless --metrics ks,ece --fold fold --ci")
+    assert result.figure("ece", model="p")["lower"] == result.figure("ks", model="useless")["lower"] == 0
+    assert result.figure("ece", model="useless")["lower"] > 0.1 and result.figure("ks", model="p")["lower"] > 0.3
