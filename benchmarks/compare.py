@@ -59,7 +59,8 @@ def same_scores() -> None:
 
 def same_interval() -> None:
     ours, theirs = (pl.read_csv(folder / "stdout.csv").row(0, named=True) for folder in (OURS, THEIRS))
-    assert all(abs(ours[end] - theirs[end]) < 0.5 * ours["se"] for end in ("lower", "upper"))
+    slack = 0.5 if ours["n"] >= 10_000 else 3  # with few positives, ours is wider on purpose
+    assert all(abs(ours[end] - theirs[end]) < slack * ours["se"] for end in ("lower", "upper"))
 
 
 def same_balance() -> None:

@@ -108,4 +108,4 @@ def stretch_of(values: Array) -> float:
     if not largest > 0:
         return 1
     centred = centred / largest
-    return float(np.clip(np.mean(centred**3) ** 2 / np.mean(centred**2) ** 3, 1, 3))
+    return float(np.clip(1 + np.mean(centred**3) ** 2 / np.mean(centred**2) ** 3, 1, 4))
