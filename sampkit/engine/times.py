@@ -37,11 +37,11 @@ def instants_of(fields: Sequence[LabelColumns], pattern: str | None) -> tuple[li
     try:
         return np.split(parse_dates(names, pattern).to_numpy(), ends[:-1]), True
     except TimeError as error:
-        which = int(np.searchsorted(ends, error.index, "right"))
-        field, cell = fields[which], names[error.index]
+        marks = np.split(error.where.to_numpy(), ends[:-1])
+        field, is_bad = next((field, is_bad) for field, is_bad in zip(fields, marks) if is_bad.any())
+        place, cell = field.first_with(is_bad)
         if not pattern and (numbers.count() > len(names) / 2 or re.fullmatch(r"\d+,\d+", cell)):
             field.refuse_spoilt_numbers()
-        place = field.dataset.place(int(np.argmax(field.labels.codes == error.index - ends[which] + len(field.labels))))
         raise Error(f"{place}: column {quoted(field.name)} holds {quoted(cell)}, {error.problem}.") from None
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.io.rules import Spelling
-from sampkit.io.values import as_labels, plain_moments
+from sampkit.io.values import as_labels, is_missing, plain_moments
 
 _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}$)"  # a code with a leading zero, or a whole number too long for a float
 
@@ -19,7 +19,8 @@ def value_hashes(text: pl.Series, spelling: Spelling) -> Array:
     """A hash that is the same for the same value in CSV and Parquet; 0 where missing."""
     plain = _number_hashes(text)  # most cells need none of the slower rules for labels
     hashes = plain.fill_null(0).to_numpy().copy()
-    if len(rest := (plain.is_null() | text.is_in(spelling.missing)).arg_true()):
+    is_odd = plain.is_null() | is_missing(text, spelling) if spelling.missing_numbers else plain.is_null()
+    if len(rest := is_odd.arg_true()):
         label = as_labels(text.gather(rest), spelling)
         as_label = pl.when(label.is_not_null()).then(plain_moments(label).hash()).otherwise(0)
         hashes[rest.to_numpy()] = pl.select(pl.coalesce(_number_hashes(label), as_label)).to_series().to_numpy()

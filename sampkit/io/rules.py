@@ -57,11 +57,25 @@ class Spelling:
 
     @staticmethod
     def of(reading: Reading) -> "Spelling":
-        given = [word.strip().lower() for words in reading.na for word in words.split(",")]
-        return Spelling(("", *(given or MISSING)), reading.decimal_comma, reading.label_case == "ignore")
+        given = []
+        for words in reading.na:
+            is_one_number = reading.decimal_comma and re.fullmatch(r"-?\d+,\d+", words.strip())
+            given += [words.replace(",", ".")] if is_one_number else words.split(",")
+        missing = [word.strip().lower() for word in given] or MISSING
+        return Spelling(("", *missing), reading.decimal_comma, reading.label_case == "ignore")
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """Such as -999, which also stands for -999.0."""
+        return [float(word) for word in self.missing if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", word)]
 
     def is_missing(self, text: pl.Expr) -> pl.Expr:
-        return text.str.strip_chars().str.to_lowercase().is_in(self.missing).fill_null(True)
+        text = text.str.strip_chars()
+        is_named = text.str.to_lowercase().is_in(self.missing).fill_null(True)
+        if not self.missing_numbers:
+            return is_named
+        number = value(text.str.replace(",", ".", literal=True) if self.decimal_comma else text)
+        return is_named | number.is_in(self.missing_numbers).fill_null(False)
 
     def tidied(self, text: pl.Expr) -> pl.Expr:
         """The first step to a label: trimmed, in NFC, and with 7.0 as 7."""
@@ -74,7 +88,7 @@ class Spelling:
         """Of tidied text. Null where missing."""
         lower = tidy.str.to_lowercase()
         cased = lower if self.ignore_case else pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(tidy)
-        return pl.when(~lower.is_in(self.missing)).then(cased)
+        return pl.when(~self.is_missing(tidy) if self.missing_numbers else ~lower.is_in(self.missing)).then(cased)
 
     def number(self, cells: pl.Expr, kind: pl.DataType, tidy: bool = False) -> pl.Expr:
         """Null where missing or not a finite number. With `tidy` it is quicker, and null for padded numbers too."""
@@ -86,8 +100,8 @@ class Spelling:
                 spelt = spelt.str.replace_many([",", "."], [".", "!"])  # a point may separate thousands: refuse it
             number = spelt.cast(pl.Float64, strict=False) if tidy else value(spelt.str.strip_chars())
         usable = number.is_finite()
-        if any(re.match(r"[-+]?\d", word) for word in self.missing):  # such as -999
-            usable &= ~self.is_missing(text(cells, kind))
+        if self.missing_numbers:
+            usable &= ~number.is_in(self.missing_numbers)
         return pl.when(usable).then(number)
 
     def number_remedy(self, cell: str) -> str:

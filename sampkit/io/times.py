@@ -4,17 +4,26 @@ import re
 
 import polars as pl
 
-from sampkit.core.errors import Error, quoted
+from sampkit.core.errors import quoted
+from sampkit.io.patterns import by_pattern
 
 _CLOCK = (
     r"(?i)^(?<date>.*?)(?:(?:T|,?\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s*(?<half>[ap]m)?\s*(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
+)
+# ISO 8601 also allows 20240131T101500Z, and an hour alone.
+_COMPACT_CLOCKS = (
+    (r"(\d)T(\d\d)(\d\d)(\d\d)", "${1}T$2:$3:$4"),
+    (r"(\d)T(\d\d)(\d\d)", "${1}T$2:$3"),
+    (r"(\d)T(\d\d)(Z|[-+]|$)", "${1}T$2:00$3"),
 )
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Spellings that mean one thing, once punctuation has become spaces: (shape, format).
 _CERTAIN = (
     (r"\d{4} \d\d? \d\d?", "%Y %m %d"),
     (r"\d{8}", "%Y%m%d"),
+    (r"\d{4} w\d\d \d", "%G w%V %u"),
+    (r"\d{4} \d{3}", "%Y %j"),
     (r"\d{4} [a-z]{3} \d\d?", "%Y %b %d"),
     (r"\d\d? [a-z]{3} \d{4}", "%d %b %Y"),
     (r"[a-z]{3} \d\d? \d{4}", "%b %d %Y"),
@@ -30,29 +39,52 @@ _READINGS = (
 
 
 class TimeError(Exception):
-    def __init__(self, index: int, problem: str) -> None:
-        self.index, self.problem = index, problem
+    def __init__(self, where: pl.Series, problem: str) -> None:
+        self.where, self.problem = where.fill_null(False), problem
 
 
 def _refuse(where: pl.Series, problem: str) -> None:
     if where.any():
-        raise TimeError(where.arg_true()[0], problem)
+        raise TimeError(where, problem)
+
+
+def _with_whole_years(spelt: pl.Series) -> pl.Series:
+    """Quarters and months such as Q3-92, 92Q3 and Jan-92. With a space, "Jan 12" may as well be a day."""
+    forms = rf"(?i)^(?:(?<a>q[1-4])[-/ ']{{0,2}}|(?<b>(?:{_MONTH})[a-z]*)(?<mark>[-/. ']{{0,2}}))(?<year>\d\d)$"
+    parts = spelt.str.replace(r"(?i)^(\d\d)[- ]?(q[1-4])$", "$2 $1").str.extract_groups(forms).struct.unnest()
+    year = parts["year"].cast(pl.Int64)
+    if not year.count():
+        return spelt
+    if not ((year > 31) | (year == 0)).any():
+        _refuse(
+            parts["mark"].str.contains("^[. ]+$"),
+            "which could be a day or a year. Say which, as in `time_format='%b %y'`",
+        )
+    if (year == 69).any() and (year == 70).any():
+        _refuse(year == 69, "which would be read as 2069, though 70 is 1970. Write the years in full")
+    return (
+        parts["a"].fill_null(parts["b"]) + " " + (year + 1900 + 100 * (year < 70).cast(pl.Int64)).cast(pl.String)
+    ).fill_null(spelt)
 
 
 def _parse_days(spelt: pl.Series) -> pl.Series:
     """Dates without a clock, as microseconds. One order of day and month must fit the whole column."""
-    distinct = spelt.drop_nulls().unique()
+    spelt = _with_whole_years(spelt.str.replace(r"(?i)^([1-4])q[- ]?(\d\d|\d{4})$", "q$1 $2"))
+    distinct = spelt.drop_nulls().unique(maintain_order=True)
     words = (
         distinct.str.to_lowercase()
         .str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "")
         .str.replace(rf"({_MONTH})[a-z]*", " $1 ")
         .str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
+        .str.replace(r"^(\d{4})-?(w\d\d)-?(\d)$", "$1 $2 $3")
+        .str.replace(r"^(\d{4})-?(w\d\d)$", "$1 $2 1")
+        .str.replace(r"^(\d{4})m(\d\d?)$", "$1 $2")
         .str.replace_all(r"[-/.,\s]+", " ")
         .str.strip_chars()
         .str.replace_many(["q1", "q2", "q3", "q4"], [" 1", " 4", " 7", " 10"])
         .str.replace("  ", " ", literal=True)
         .str.strip_chars()
-        .str.replace(r"^(\d{4}) (\w{1,3})$|^(\w{1,3}) (\d{4})$", "$1$4 $2$3 1")  # a month means its first day
+        .str.replace(r"^(\d{4}) (\d\d?|[a-z]{3})$|^(\w{1,3}) (\d{4})$", "$1$4 $2$3 1")  # a month means its first day
     )
 
     def read(spellings: tuple[tuple[str, str], ...]) -> pl.Series:
@@ -78,12 +110,12 @@ def _parse_days(spelt: pl.Series) -> pl.Series:
 def parse_dates(text: pl.Series, pattern: str | None = None) -> pl.Series:
     """Microseconds since 1970, in UTC where there is a zone."""
     if pattern:
-        try:
-            moments = text.str.to_datetime(pattern, time_unit="us", strict=False).cast(pl.Int64)
-        except pl.exceptions.PolarsError as error:
-            raise Error(f"`time_format`: {str(error).splitlines()[0]}. An example: '%d/%m/%Y %H:%M'.") from None
+        moments = by_pattern(text, pattern)
         _refuse(moments.is_null() & text.is_not_null(), f"which does not fit `time_format={quoted(pattern)}`")
         return moments
+    if text.str.contains(r"\dT\d\d([^:]|$)").any():
+        for compact, usual in _COMPACT_CLOCKS:
+            text = text.str.replace(compact, usual)
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
 
     def number(name: str) -> pl.Series:

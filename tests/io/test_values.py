@@ -28,6 +28,15 @@ def test_date_spellings(sk, spelling):
         ["Nov 2023", "December 2023", "Jan 2024"],
         ["1700000000000000001", "1700000000000000002", "1700000000000000003"],
         ["9", " 1e1", "10.5"],
+        ["Q3-92", "Q4-92", "Q1-03"],
+        ["92Q3", "4Q92", "Q1 '03"],
+        ["Nov-99", "Dec-99", "Jan-00"],
+        ["Nov-23", "Dec-23", "Jan-24"],
+        ["1992M09", "1992M10", "1993M01"],
+        ["20240131T101500Z", "20240131T1016Z", "20240131T111600+0030"],
+        ["2024-W05-3", "2024W054", "2024-W06"],
+        ["2024-031", "2024-02-01", "2024-100"],
+        ["2024-01-31T09", "2024-01-31T10", "2024-01-31T10:01"],
     ],
 )
 def test_times_compare_by_value(sk, times):
@@ -135,3 +144,47 @@ def test_a_full_stop_among_class_codes_is_no_class(sk, refused, column):
     table(**{"y": [1, 0, 1, 1, 0], "p": [1, 0, 1, 1, 0], column: [1, 0, ".", 1, 0]})
     refused("score in.csv --truth y --pred p", "line 4", "--na")
     assert sk("score in.csv --truth y --pred p --na . --drop-missing").value("accuracy") == 1
+
+
+@pytest.mark.parametrize("marker", ["-200", "-200.0", "-2e2"])
+def test_a_numeric_marker_matches_by_value(sk, marker):
+    table(x=["10.0", "20.0", "-200.00", "30.0"])
+    assert sk(f"bootstrap in.csv --stat mean:x --na {marker} --drop-missing").value("mean:x") == 20
+    assert len(sk(f"split in.csv --group x --na {marker} --drop-missing").rows) == 3
+
+
+def test_a_refusal_names_the_first_bad_time(refused):
+    table(t=["2024-01-01", "soon", "later", "2024-01-03"])
+    refused("split in.csv --time t", "line 3", "soon")
+
+
+@pytest.mark.parametrize(
+    ("times", "word"), [(["Jan 12", "Feb 11"], "a day or a year"), (["Q4-69", "Q1-70"], "in full")]
+)
+def test_two_digits_that_may_not_be_a_recent_year(refused, times, word):
+    table(t=times)
+    refused("split in.csv --time t", word)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "times"),
+    [
+        ("%Y-%m-%d %H:%M:%S.%f", ["2024-01-01 00:00:01.100", "2024-01-01 00:00:01.11", "2024-01-01 00:00:01.9"]),
+        ("%M:%S,%f", ["00:01,100", "00:01,11", "00:01,9"]),
+        ("%d/%m/%y", ["01/01/69", "01/01/99", "01/01/68"]),
+        ("%Y-%m-%d %H", ["2024-01-01 09", "2024-01-01 10", "2024-01-02 01"]),
+        ("%Y-%m-%d %H:%M %Z", ["2024-01-01 09:00 UTC", "2024-01-01 10:00 UTC", "2024-01-02 01:00 UTC"]),
+    ],
+)
+def test_a_pattern_has_pythons_meaning(sk, pattern, times):
+    assert sorted(times, key=lambda time: datetime.strptime(time, pattern)) == times
+    table(t=times[::-1], x=list("abc"))
+    result = sk(f"split in.csv --time t --valid 1 --test 1 --time-format '{pattern}'")
+    assert result.column("part") == ["test", "valid", "train"]
+
+
+def test_a_pattern_that_python_would_not_take_stops(refused):
+    table(t=["2024-11-03 01:30 EDT", "2024-11-03 01:10 EST"])
+    refused("split in.csv --time t --time-format '%Y-%m-%d %H:%M %Z'", "%z")
+    table(t=["31/01/99", "31/01/01"])
+    refused("split in.csv --time t --time-format %d/%m/%Y", "line 2", "does not fit")
