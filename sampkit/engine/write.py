@@ -1,6 +1,7 @@
 """Carrying out a plan to files: one labelled table, or a file per part in a folder."""
 
 import re
+import resource
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -25,7 +26,6 @@ PART_FILE = re.compile(
     rf"(train|valid|oob|test)\.({'|'.join(BY_ENDING)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE
 )
 PART_FOLDER = re.compile(r"(repeat|fold|resample)\d+")
-_FILES_A_PASS = 128
 
 
 @dataclass(frozen=True)
@@ -88,11 +88,12 @@ class FileWriter:
         if (count := plan.resample_count * len(plan.parts)) > MAX_FILES:
             raise Error(f"`out_dir` would get {count:,} files; the limit is {MAX_FILES:,}. Use `indices` or `exec`.")
         names = [part_path(tags, part) for tags in plan.tags() for part in plan.parts]
+        staging.lock(folder)
         _refuse_leftovers(folder, [Path(name + self.kind.suffix) for name in names])
         unwritten = iter(names)
         for round in progress(plan.rounds, "writing", len(plan.rounds)):
             selections = (Selection(parts[name]) for parts in round.resamples for name in plan.parts)
-            while wave := list(islice(selections, _FILES_A_PASS)):
+            while wave := list(islice(selections, _files_a_pass())):
                 sinks = [
                     self._sink(staging, str(folder / (name + self.kind.suffix)), encoder, [], name)
                     for name in islice(unwritten, len(wave))
@@ -104,8 +105,14 @@ class FileWriter:
     def _write_manifest(self, staging: Staging, path: str, rows: int, outputs: Sequence[Output]) -> None:
         job = self._job
         run = {"command": job.command, "options": job.keywords, "seed": job.seed, "rows": rows}
-        inputs = [source for table in job.inputs for source in table.sources]
+        inputs = list({source.path or id(source): source for table in job.inputs for source in table.sources}.values())
         staging.open(path).write(render_manifest(path, run, inputs, outputs))
+
+
+def _files_a_pass() -> int:
+    """Each may also hold a spool open."""
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return 128 if limit == resource.RLIM_INFINITY else max(2, min(128, (limit - 32) // 3))
 
 
 def _refuse_leftovers(folder: Path, paths: Sequence[Path]) -> None:

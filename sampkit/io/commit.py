@@ -1,12 +1,13 @@
 """Outputs appear together and whole, or not at all."""
 
+import fcntl
 import gzip
 import hashlib
 import io
 import os
 import stat
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -26,6 +27,8 @@ class Output(io.RawIOBase):
         self._descriptor, self.name, self.path, self._compression = descriptor, name, path, compression
         self.digest = hashlib.sha256() if checksum else None
         self.rows = self.size = 0
+
+        self.is_durable = False  # so it must be on the disk before it gets its name
 
     def compressing(self) -> Any:
         """The stream to write text to. It must be closed first."""
@@ -61,19 +64,41 @@ class Output(io.RawIOBase):
     def close(self) -> None:
         if not self.closed:
             super().close()
-            os.close(self._descriptor)
+            try:
+                if self.is_durable:
+                    os.fsync(self._descriptor)
+            except OSError as error:
+                raise _cannot_write(self.name, error) from None
+            finally:
+                os.close(self._descriptor)
 
 
 def _cannot_write(name: str, error: OSError) -> Error:
     return Error(f"cannot write {name}: {error.strerror}. Check the path, its permissions and the free space.")
 
 
+def _make_folders(folder: Path) -> list[Path]:
+    """Returns those that were not there, the outermost first."""
+    missing = [each for each in (*reversed(folder.parents), folder) if not each.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    return missing
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # not every file system can
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 class Staging:
     """Files are written under hidden names beside their targets, and renamed once all are complete."""
 
-    def __init__(self, inputs: Sequence[os.stat_result], checksum: bool = False) -> None:
+    def __init__(self, inputs: Sequence[os.stat_result], checksum: bool = False, durable: bool = True) -> None:
         self._inputs = {(found.st_dev, found.st_ino) for found in inputs if stat.S_ISREG(found.st_mode)}
-        self._checksum = checksum
+        self._checksum, self._durable, self._locks = checksum, durable, ExitStack()
         self._pending: dict[Path, Path] = {}
         self._made_folders: list[Path] = []
         self.outputs: list[Output] = []
@@ -89,7 +114,25 @@ class Staging:
             raise Error(f"{name or 'stdout'} is also an input. Write to another file.")
         if found and stat.S_ISDIR(found.st_mode):
             raise Error(f"{name} is a folder. Name a file; `out_dir` writes parts into a folder.")
+        if name and found and stat.S_ISREG(found.st_mode) and not (found.st_mode & 0o222 and os.access(name, os.W_OK)):
+            raise Error(f"{name} is read-only, so it is not replaced. Write to another file, or make it writable.")
         return found
+
+    def lock(self, folder: Path) -> None:
+        """Keep other runs out of a folder until this one's files are in place."""
+        try:
+            made = _make_folders(folder.resolve())
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        except OSError as error:
+            raise _cannot_write(str(folder), error) from None
+        self._locks.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Error(f"another run is writing into {folder}. Wait for it, or choose another folder.") from None
+        except OSError:
+            pass  # some network file systems have no locks on folders
+        self._made_folders += made
 
     def open(self, name: str | None, compression: str | None = None) -> Output:
         name = None if name in _STDOUT else name
@@ -105,14 +148,13 @@ class Staging:
         except OSError as error:
             raise _cannot_write(name or "stdout", error) from None
         self.outputs.append(Output(descriptor, name or "stdout", path, self._checksum, compression))
+        self.outputs[-1].is_durable = self._durable and path is not None
         return self.outputs[-1]
 
     def _create(self, target: Path, old: os.stat_result | None) -> int:
         if target in self._pending:
             raise Error(f"{target.name} is named for two outputs. Give each its own file.")
-        for folder in reversed([parent for parent in target.parents if not parent.exists()]):
-            self._made_folders.append(folder)
-            folder.mkdir(exist_ok=True)
+        self._made_folders += _make_folders(target.parent)
         self._pending[target] = target.with_name(f".sampkit-{os.urandom(8).hex()}.tmp")
         descriptor = os.open(self._pending[target], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         if old:
@@ -123,13 +165,16 @@ class Staging:
         return self
 
     def __exit__(self, failed: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        with uninterrupted():
+        with uninterrupted(), self._locks:
             try:
                 for output in self.outputs:
+                    output.is_durable &= not failed
                     output.close()
                 if not failed:
                     for target, staged in self._pending.items():
                         staged.replace(target)
+                    for folder in {target.parent for target in self._pending} if self._durable else ():
+                        _sync_folder(folder)
             finally:
                 for staged in self._pending.values():
                     with suppress(OSError):

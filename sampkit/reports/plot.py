@@ -37,7 +37,7 @@ def plot_format(path: str) -> str:
 
 
 def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
-    import matplotlib
+    import matplotlib.style
     from matplotlib.figure import Figure
 
     if not charts:
@@ -47,7 +47,7 @@ def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
     charts = charts[:MOST_PANELS]
     across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
     down, image = math.ceil(len(charts) / across), io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=(4.8 * across, 4.2 * down), layout="constrained")
         for index, chart in enumerate(charts, 1):

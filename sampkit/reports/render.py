@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def render(report: "Report", format: str, terminal_width: int | None = None) -> str:
     if format == "csv":
-        return report.frame.with_columns(pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0")).write_csv()
+        return _csv(report.frame)
     if format == "json":
         return report.frame.write_json() + "\n"
     if format == "markdown":
@@ -27,6 +27,18 @@ def render(report: "Report", format: str, terminal_width: int | None = None) -> 
         failures = [f"<p><strong>Failed:</strong> {_as_html(failure)}</p>" for failure in report.failures]
         return "\n".join([*failures, *map(_html, sheets(report))])
     return _terminal(report, terminal_width)
+
+
+def _csv(frame: pl.DataFrame) -> str:
+    names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name"))).to_series()
+    cells = frame.with_columns(_inert(pl.col(pl.String)), pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0"))
+    return cells.rename(dict(zip(frame.columns, names))).write_csv()
+
+
+def _inert(text: pl.Expr) -> pl.Expr:
+    """With an apostrophe before what a spreadsheet would run as a formula."""
+    is_formula = text.str.contains(r"^[-=+@]") & ~text.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    return pl.when(~is_formula).then(text).otherwise("'" + text)
 
 
 def _as_html(text: str) -> str:

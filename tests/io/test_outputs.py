@@ -1,13 +1,15 @@
 import os
 import signal
+import stat
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from helpers import DATA, ENV, files, put, read, shell, table
+from helpers import DATA, ENV, PREDS, files, put, read, shell, table
 
 from sampkit.api import split
+from sampkit.engine import write
 
 
 def test_output_onto_an_input_is_refused(refused):
@@ -100,3 +102,61 @@ def test_format_follows_the_input_unless_told(sk, refused):
     assert sk("sample in.csv -n 2 --to csv").out == 'a,b\n"1,5",x\n"2,5",y\n'
     refused("sample in.csv -n 1 -o out.xlsx", ".parquet")
     refused("sample in.csv -n 1 -o out.csv --to parquet", "contradicts")
+
+
+def test_two_runs_never_share_a_folder(sk, refused, monkeypatch):
+    copy_rows = write.copy_rows
+
+    def with_a_rival(*arguments):
+        rival = shell(f"sampkit split {DATA} --seed 2 -O d")
+        assert rival.returncode == 2 and "another run" in rival.stderr
+        copy_rows(*arguments)
+
+    monkeypatch.setattr(write, "copy_rows", with_a_rival)
+    sk(f"split {DATA} --valid 0.1 --seed 1 -O d")
+    assert sk("check d --key id").value("shared_keys", model="d/test.csv") == 0
+
+
+def test_files_are_on_the_disk_before_they_get_their_names(sk, monkeypatch):
+    steps, replace = [], os.replace
+    monkeypatch.setattr(
+        os, "fsync", lambda file: steps.append("folder" if stat.S_ISDIR(os.fstat(file).st_mode) else "file")
+    )
+    monkeypatch.setattr(os, "replace", lambda *paths: steps.append("rename") or replace(*paths))
+    sk(f"split {DATA} -O parts")
+    assert steps == ["file", "file", "rename", "rename", "folder"]
+
+
+def test_a_read_only_file_is_not_replaced(refused):
+    os.chmod(put("old", "parts/test.csv"), 0o444)
+    refused(f"split {DATA} -o parts/test.csv", "read-only")
+    refused(f"split {DATA} -O parts", "read-only")
+    assert Path("parts/test.csv").read_text() == "old"
+
+
+def test_quitting_ends_the_programs_and_removes_their_files():
+    os.mkdir("tmp")
+    command = ["sampkit", "cv", DATA, "--exec", "sh -c 'echo $$ > started; exec sleep 60' {valid}"]
+    process = subprocess.Popen(
+        command, env={**ENV, "TMPDIR": "tmp"}, preexec_fn=lambda: signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    )
+    while process.poll() is None and not (Path("started").exists() and Path("started").read_text()):
+        time.sleep(0.01)
+    process.send_signal(signal.SIGQUIT)
+    assert process.wait(30) == 128 + signal.SIGQUIT and not os.listdir("tmp")
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("started").read_text()), 0)
+
+
+def test_a_csv_report_holds_no_formula_and_rows_pass_unchanged(sk):
+    table(y=[1, 2, 3, 4], **{"@p": [1, 2, 3, 5], "-by": ["=1+1", "-5", "+x", "a=b"]})
+    rows = sk("score in.csv --truth y --pred @p --metrics mae --by=-by").rows
+    assert {row["'-by"] for row in rows} == {"'=1+1", "-5", "'+x", "a=b"} and rows[0]["model"] == "'@p"
+    assert sk("sample in.csv -n 4").out == Path("in.csv").read_text()
+
+
+def test_a_plot_is_drawn_whatever_the_users_settings():
+    put("text.usetex: True\n", "matplotlibrc")
+    command = f"sampkit score {PREDS} --truth churn --prob new --plot p.png"
+    result = shell(command, MPLBACKEND="module://matplotlib_inline.backend_inline")
+    assert result.returncode == 0 and Path("p.png").read_bytes().startswith(b"\x89PNG"), result.stderr
