@@ -24,7 +24,7 @@ test: $(SETUP)
 # The tests again, with each dependency at the oldest version that pyproject.toml allows.
 lowest:
 	$(PYTHON) -m venv --clear build/lowest
-	sed -n 's/.*"\([a-z]*\)>=\([0-9.]*\).*# lowest$$/\1==\2/p' pyproject.toml > build/lowest/pins.txt
+	sed -n 's/.*"\([a-z-]*\)>=\([0-9.]*\).*# lowest$$/\1==\2/p' pyproject.toml > build/lowest/pins.txt
 	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/pins.txt --editable '.[dev]'
 	$(MAKE) test VENV=build/lowest SETUP=
 

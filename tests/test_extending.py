@@ -1,14 +1,14 @@
 """A new design, metric family or format is one file and one line. Each test here is that file and that line."""
 
+import pickle
 import sys
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.feather
 import pytest
-from helpers import DATA, table
+from helpers import DATA, put, table
 
 import sampkit
 from sampkit.core.assignments import Stored
@@ -52,22 +52,20 @@ def test_a_new_metric_family(sk, monkeypatch):
     assert figure["lower"] < figure["value"] == 11 / 4 < figure["upper"]
 
 
-class Stream(Format):
-    endings = ("arrows",)
+class Pickled(Format):
+    endings = ("pickle",)
 
     def recognises(self, source):
-        return source.content.read(0, 4) == b"\xff" * 4
+        return source.content.read(0, 1) == pickle.PROTO
 
     def open(self, source, reading):
-        return ArrowFrame(pa.ipc.open_stream(source.content.open()).read_all(), source.name)
+        return ArrowFrame(pickle.loads(source.content.read()), source.name)
 
     def target(self, ending, like):
         raise sampkit.Error("this format is only read")
 
 
 def test_a_new_format(sk, monkeypatch):
-    monkeypatch.setattr(opening, "FORMATS", (Stream(), *opening.FORMATS))
-    rows = pa.table({"y": [0, 1] * 5})
-    with pa.ipc.new_stream("in.arrows", rows.schema) as stream:
-        stream.write(rows)
-    assert sk("split in.arrows --strata y --only test").count("y") == {"0": 1, "1": 1}
+    monkeypatch.setattr(opening, "FORMATS", (Pickled(), *opening.FORMATS))
+    put(pickle.dumps(pa.table({"y": [0, 1] * 5})), "in.pickle")
+    assert sk("split in.pickle --strata y --only test").count("y") == {"0": 1, "1": 1}

@@ -28,6 +28,9 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     decimal_comma: bool
     no_quotes: bool
+    quotes: bool
+    comment: str | None
+    sheet: str | int | None
     no_header: bool
     header: bool
     skip_rows: int | None

@@ -16,7 +16,7 @@ from sampkit.cli.flags import Flag
 _METRICS = [name for names in metric_names().values() for name in names]
 REQUEST = "__complete"
 _WORDS = {
-    "--to": ["csv", "tsv", "parquet", "csv.gz", "csv.zst"],
+    "--to": ["csv", "tsv", "jsonl", "parquet", "arrow", "csv.gz", "csv.zst", "jsonl.gz", "jsonl.zst"],
     "--allocation": ["proportional", "equal", "neyman:"],
     "--threshold": ["youden", "f1", "cost:"],
     "--require": _METRICS,

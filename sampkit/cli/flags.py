@@ -51,10 +51,13 @@ SEED = _under(
 
 READING = _under(
     "Input",
-    Flag("-d --delimiter CHAR", "Field separator, or 'tab'. Default: told from the file."),
+    Flag("-d --delimiter CHAR", "Field separator, 'tab' or 'whitespace'. Default: told from the file."),
     Flag("--encoding NAME", "Such as cp1252 or utf-16. Default: UTF-8."),
     Flag("--decimal-comma", "Numbers are written as 0,5."),
     Flag("--no-quotes", "Quote marks are plain text, as in raw TSV."),
+    Flag("--quotes", "Quote marks enclose cells, though the lines look like whole rows."),
+    Flag("--comment TEXT", "Skip the lines that start with this, such as '#'."),
+    Flag("--sheet NAME", "The sheet of a workbook, by name or from 1."),
     Flag("--no-header", "There is no header; columns are column_1, column_2..."),
     Flag("--header", "The first row is the header, though it looks like data."),
     Flag("--skip-rows N", "Lines above the header. Default: told from the file.", whole=True),
@@ -68,7 +71,7 @@ READING = _under(
 WRITING = _under(
     "Output",
     Flag("-o --output FILE", "Write here, not to stdout. The extension picks the format."),
-    Flag("--to FORMAT", "csv, tsv or parquet; csv.gz and csv.zst compress."),
+    Flag("--to FORMAT", "csv, tsv, jsonl, parquet or arrow; .gz or .zst compresses text."),
     Flag("--indices", "Write row numbers, from 0, in place of the input's columns."),
     Flag("--shuffle", "Write rows in random order."),
     Flag("--prefix TEXT", "Put this before the names of added columns."),

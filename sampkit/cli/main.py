@@ -25,7 +25,7 @@ def _top(
         Literal["bash", "zsh", "fish"] | None, typer.Option("--completion", help="Print a shell's completion script.")
     ] = None,
 ) -> None:
-    """Sample data and judge models. Reads CSV, TSV and Parquet from files, folders or stdin."""
+    """Sample data and judge models. Reads CSV, JSON Lines, Parquet, Arrow and Excel from files, folders or stdin."""
     if version or shell:
         typer.echo(completion.SCRIPTS[shell] if shell else f"sampkit {__version__}\n", nl=False)
         raise typer.Exit

@@ -24,7 +24,7 @@ class Delivery:
         """How to type added columns that come as text. None keeps them so."""
         if not self._files:
             return ValueTyping(self._table.spelling)
-        return None if self._files.kind.target.is_text else Typing()
+        return Typing() if self._files.kind.target.has_types else None
 
     def gatherer(self, dataset: Dataset) -> Gatherer:
         headline(f"{self._job.command}: read {counted(dataset.rows, 'row')} (seed {self._job.seed})")

@@ -11,7 +11,7 @@ from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.plans import chosen_rows
 from sampkit.io.blocks import Block
-from sampkit.io.formats.typed import has_text
+from sampkit.io.cells import has_text
 from sampkit.io.hashes import value_hashes
 from sampkit.io.table import Dataset
 from sampkit.io.values import as_numbers, as_text
@@ -22,7 +22,7 @@ def in_held_out_order(frame: pl.DataFrame, dataset: Dataset, held_out: Assignmen
     echoed = {name: found[0] for name in frame.columns if len(found := dataset.matches(name)) == 1}
     if not echoed:
         return frame
-    schema = dataset.files[0].schema
+    schema = dataset.schema
     comparable = [name for name, column in echoed.items() if _has_text(frame[name], schema, column)]
     ours = dict(zip(comparable, _cells(dataset, held_out, [echoed[name] for name in comparable])))
     hashes = {

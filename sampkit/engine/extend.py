@@ -21,6 +21,7 @@ from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.population import load_population
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.engine.write import PART_FILE
+from sampkit.io.reading import Reading
 from sampkit.io.table import Table
 
 PARTS = ("train", "valid", "test")
@@ -37,7 +38,7 @@ def load_extended(
 
 def _earlier_split(job: Job, path: str, roles: Roles, keys: LabelColumns) -> EarlierSplit:
     """`keys` are those of today's rows."""
-    old_keys, old_parts = _read(job, path, roles)
+    old_keys, old_parts = _read_either_way(job, path, roles, keys.labels.names)
     distinct = old_keys.unique().sort()
     old = Labels(distinct.search_sorted(old_keys).to_numpy(), distinct)
     old_part = common_part(old, old_parts, "the earlier split has these `key` values in two parts")
@@ -50,24 +51,40 @@ def _earlier_split(job: Job, path: str, roles: Roles, keys: LabelColumns) -> Ear
     return EarlierSplit(path, dict(zip(PARTS, tabulate(old_parts, len(PARTS)).tolist())), keys.labels, known)
 
 
-def _read(job: Job, path: str, roles: Roles) -> tuple[pl.Series, Array]:
+def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> tuple[pl.Series, Array]:
+    """Rows that were read with `no_quotes` may have been written with quotes or without. The keys show which."""
+    found, failure = [], None
+    for no_quotes in (False, True) if job.reading.no_quotes else (False,):
+        # sampkit wrote these files, so the options for the input's encoding, titles and footer do not apply.
+        has_header = not job.reading.no_header
+        layout = {"header": has_header, "skip_rows": 0, "units_rows": 0 if has_header else None, "footer_rows": 0}
+        others: dict[str, Any] = {"delimiter": None, "encoding": None, "comment": None, "drop_missing": False, **layout}
+        try:
+            found.append(
+                _read(job, path, roles, replace(job.reading, no_quotes=no_quotes, quotes=not no_quotes, **others))
+            )
+        except Error as error:
+            failure = failure or error
+    if failure and not found:
+        raise failure
+    return max(found, key=lambda earlier: (earlier[0].is_in(keys.implode()).sum(), len(earlier[0])))
+
+
+def _read(job: Job, path: str, roles: Roles, reading: Reading) -> tuple[pl.Series, Array]:
     """The key of each earlier row, and its part's place in PARTS."""
     if not Path(path).is_dir():
-        return _read_file(job, path, roles, None)
+        return _read_file(job.open_other(path, "extend", reading), roles, None)
     files = [file for file in sorted(Path(path).iterdir()) if PART_FILE.fullmatch(file.name)]
     if not files:
         raise Error(f"`extend`: {path} holds no train or test file. Give a folder or table that split wrote.")
-    keys, parts = zip(*(_read_file(job, str(file), roles, file.name.split(".")[0]) for file in files))
+    keys, parts = zip(
+        *(_read_file(job.open_other(file, "extend", reading), roles, file.name.split(".")[0]) for file in files)
+    )
     return pl.concat(keys), np.concatenate(parts)
 
 
-def _read_file(job: Job, path: str, roles: Roles, part: str | None) -> tuple[pl.Series, Array]:
+def _read_file(table: Table, roles: Roles, part: str | None) -> tuple[pl.Series, Array]:
     """Without a `part` for the whole file, a column says each row's."""
-    # sampkit wrote this file, so the options for the input's encoding, titles and footer do not apply.
-    plain = replace(job.reading, delimiter=None, encoding=None, no_quotes=False, drop_missing=False)
-    table = job.open_other(
-        path, "extend", replace(plain, skip_rows=0, units_rows=None if plain.no_header else 0, footer_rows=0)
-    )
     key = LabelField(table, table.find_all(roles.key, "key"))
     part_column = next((name for name in reversed(table.names) if name.lower().endswith("part")), "part")
     column = None if part else LabelField(table, [table.find(part_column, "extend")])
@@ -75,6 +92,6 @@ def _read_file(job: Job, path: str, roles: Roles, part: str | None) -> tuple[pl.
     parts = scanned[column].labels if column else Labels(np.zeros(scanned.dataset.rows, np.uint8), pl.Series([part]))
     names = parts.names.str.to_lowercase().to_list()
     if strange := [name for name in names if name not in PARTS]:
-        raise Error(f"`extend`: {path} has the part {listed(strange)}. Parts are train, valid and test.")
+        raise Error(f"`extend`: {table.name} has the part {listed(strange)}. Parts are train, valid and test.")
     keys = scanned[key].labels
     return keys.names.gather(keys.codes), np.array([PARTS.index(name) for name in names], np.int8)[parts.codes]

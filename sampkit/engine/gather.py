@@ -13,28 +13,12 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
 from sampkit.engine.copy import NewRows, Writing, copy_rows, part_path
-from sampkit.io.commit import Output
 from sampkit.io.formats.frames.base import Frame
-from sampkit.io.formats.interface import Encoder, Sink
+from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.typed import TypedEncoder, to_polars
 from sampkit.io.lossless import ValueTyping
+from sampkit.io.sinks import MemorySink
 from sampkit.io.table import Dataset
-
-
-class _MemorySink:
-    def __init__(self) -> None:
-        self.tables: list[pa.Table] = []
-
-    def write(self, rows: pa.Table) -> None:
-        self.tables.append(rows)
-
-    def close(self) -> None:
-        pass
-
-
-class _MemoryEncoder(TypedEncoder):
-    def sink(self, output: Output, added: Sequence[str]) -> Sink:
-        return _MemorySink()
 
 
 @dataclass(frozen=True)
@@ -49,7 +33,7 @@ class Gatherer:
         self.writing.refuse_clash(self.dataset, selections[0].added)
         if isinstance(frame := self.dataset.files[0], Frame):
             return self._from_frame(frame, selections, "table", new_rows)
-        encoder, sink = self._encoder_for(new_rows.empty_columns) if new_rows else self._encoder, _MemorySink()
+        encoder, sink = self._encoder_for(new_rows.empty_columns) if new_rows else self._encoder, MemorySink()
         for selection in selections:
             copy_rows(self.dataset, encoder, [(selection, sink)], self.writing)
         if new_rows:
@@ -61,7 +45,7 @@ class Gatherer:
         selections, names = list(map(Selection, parts.values())), [part_path(tags, part) for part in parts]
         if isinstance(frame := self.dataset.files[0], Frame):
             return [self._from_frame(frame, [selection], name) for selection, name in zip(selections, names)]
-        sinks = [_MemorySink() for _ in parts]
+        sinks = [MemorySink() for _ in parts]
         copy_rows(self.dataset, self._encoder, list(zip(selections, sinks)), self.writing)
         return list(map(self._from_files, sinks, names))
 
@@ -70,9 +54,9 @@ class Gatherer:
         return self._encoder_for(())
 
     def _encoder_for(self, nullable: Sequence[int]) -> Encoder:
-        return _MemoryEncoder(self.dataset, ValueTyping(self.dataset.spelling), self.writing.indices, nullable)
+        return TypedEncoder(self.dataset, ValueTyping(self.dataset.spelling), self.writing.indices, nullable)
 
-    def _from_files(self, sink: _MemorySink, name: str) -> Any:
+    def _from_files(self, sink: MemorySink, name: str) -> Any:
         rows = to_polars(pa.concat_tables(sink.tables), self.dataset.name)
         return rows[self._order(rows.height, name)] if self.writing.shuffle else rows
 

@@ -7,7 +7,7 @@ from typing import Any
 from sampkit.core.draws import Draws
 from sampkit.io.commit import Staging
 from sampkit.io.opening import open_table
-from sampkit.io.reading import FOR_TEXT_FILES, Reading
+from sampkit.io.reading import FOR_SOME_FORMATS, Reading
 from sampkit.io.table import Table
 
 
@@ -26,9 +26,9 @@ class Job:
     def open(self, data: Any) -> Table:
         """The command's one input."""
         table = self.open_other(data, "data")
-        if not table.files[0].is_text:
-            kind = table.files[0].target().ending.title() if table.sources else "a frame"
-            self.reading.refuse(FOR_TEXT_FILES, f"is for CSV, and the input is {kind}. Leave it out")
+        file = table.files[0]
+        unused = [option for option in FOR_SOME_FORMATS if option not in file.options]
+        self.reading.refuse(unused, f"does not apply to the input, which is {file.kind}. Leave it out")
         return table
 
     def open_other(self, data: Any, name: str, reading: Reading | None = None) -> Table:

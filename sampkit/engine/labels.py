@@ -73,7 +73,9 @@ class LabelColumns:
         names = self.each[index].names
         if (odd := (~is_number(names) & names.is_not_null()).to_numpy()).any():
             place, cell = self.first_with(odd, index)
-            raise not_a_number(self.dataset.spelling, place, self.dataset.names[self.columns[index]], cell, alternative)
+            raise not_a_number(
+                self.dataset.spelling, place, self.dataset.all_names[self.columns[index]], cell, alternative
+            )
 
     def refuse_stray_cells(self, index: int = 0, alternative: str = "") -> None:
         """For a column that may hold numbers or labels."""

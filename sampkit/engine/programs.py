@@ -25,8 +25,8 @@ from sampkit.core.plans import OnDemand, Parts, Plan, Selection
 from sampkit.core.settings import Settings, setting
 from sampkit.engine.copy import Writing, copy_rows
 from sampkit.engine.predictions import check_alike, checked, describe, resamples_to_run, with_predictions
+from sampkit.io.cells import has_text
 from sampkit.io.commit import Staging
-from sampkit.io.formats.typed import has_text
 from sampkit.io.lossless import Typing
 from sampkit.io.opening import open_files
 from sampkit.io.reading import Reading
@@ -138,11 +138,13 @@ class _Runner:
     def __init__(self, dataset: Dataset, plan: Plan, words: Sequence[str], folder: Path, writing: Writing) -> None:
         self._dataset, self._plan, self._words, self._folder, self._writing = dataset, plan, words, folder, writing
         # A frame has no format of its own, and most programs read CSV.
-        as_csv = not dataset.sources and all(map(has_text, dataset.files[0].schema or ()))
+        as_csv = not dataset.sources and all(map(has_text, dataset.schema or ()))
         self._kind = choose_kind(dataset, "csv" if as_csv else None)
         self._encoder = self._kind.target.encoder(dataset)
         self._names: list[Sequence[str]] = []  # of each run that has ended
-        self._reading = Reading(header=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma)
+        self._reading = Reading(
+            header=True, quotes=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma
+        )
         self._spool, self.processes = Spool(), _Processes()
 
     def run(self, resample: tuple[int, dict[str, int], Parts]) -> tuple[int, Span]:
@@ -171,7 +173,7 @@ class _Runner:
 
     def _write(self, parts: Parts, paths: Sequence[str]) -> int:
         """Returns the number of held-out rows."""
-        with Staging([]) as staging:
+        with Staging([], durable=False) as staging:
             sinks = [self._encoder.sink(staging.open(path), []) for path in paths]
             copy_rows(self._dataset, self._encoder, list(zip(map(Selection, parts.values()), sinks)), Writing())
             for sink in sinks:

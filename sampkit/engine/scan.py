@@ -31,7 +31,7 @@ class Field(ABC, Generic[T]):
 
     def __init__(self, table: Table, columns: Sequence[int], required: bool = True) -> None:
         self.columns, self.required, self.spelling = tuple(columns), required, table.spelling
-        self.name = ",".join(table.names[column] for column in columns)
+        self.name = ",".join(table.all_names[column] for column in columns)
 
     @abstractmethod
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Any, Array]:
@@ -109,7 +109,7 @@ def _columns_to_drop_by(table: Table, fields: Sequence[Field[Any]], also_needed:
 
 
 def _tell_dropped(dataset: Dataset, needed: Sequence[int]) -> None:
-    names = listed([dataset.names[column] for column in needed])
+    names = listed([dataset.all_names[column] for column in needed])
     if not dataset.rows:
         raise Error(f"{dataset.name}: every row lacks a value in {names}. Check the columns and `na`.")
     dropped = sum(block.chunk.rows for block in dataset.blocks) - dataset.rows

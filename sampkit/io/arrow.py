@@ -22,16 +22,30 @@ def take(table: pa.Table, rows: Array) -> pa.Table:
     try:
         return kernel("take", table, indices)
     except pa.ArrowNotImplementedError:  # view types have no take kernel
-        plain = pa.schema([field.with_type(_without_views(field.type)) for field in table.schema])
+        plain = pa.schema([field.with_type(without_views(field.type)) for field in table.schema])
         return table.cast(plain).take(indices).cast(table.schema)
 
 
-def _without_views(kind: pa.DataType) -> pa.DataType:
+def without_views(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_without_views(field.type)) for field in kind])
+        return pa.struct([field.with_type(without_views(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(without_views(kind.key_type), without_views(kind.item_type))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(without_views(kind.value_type), kind.list_size)
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return pa.large_list(_without_views(kind.value_type))
+        return pa.large_list(without_views(kind.value_type))
     return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    types = pa.types
+    tests = (types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view, types.is_large_list_view)
+    return any(test(kind) for test in tests)
+
+
+def one_array(values: pa.ChunkedArray) -> pa.Array:
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
 def as_series(values: pa.Array) -> pl.Series:
@@ -45,19 +59,26 @@ def as_numpy(numbers: pa.Array) -> Array:
     return column
 
 
-def value_bytes(values: pa.Array) -> Array | int:
-    """About how much room each value takes. It depends on the values alone, not on how they lie in memory."""
+def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
+    """About how much room each value takes. It depends on the values alone, not on how they lie in memory.
+
+    A value in a dictionary takes little, unless it is to be `decoded`.
+    """
     kind, types = values.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
-        return value_bytes(values.storage)
+        return value_bytes(values.storage, decoded)
     if kind in (pa.string_view(), pa.binary_view()):
-        return value_bytes(values.cast(_without_views(kind)))
+        return value_bytes(values.cast(without_views(kind)))
     if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
         return as_numpy(kernel("binary_length", values)).astype(np.int64) + 4
+    if types.is_dictionary(kind) and decoded and len(values.dictionary):
+        return np.broadcast_to(value_bytes(values.dictionary), len(values.dictionary))[as_numpy(values.indices)]
     if types.is_struct(kind):
-        return sum((value_bytes(child) for child in values.flatten()), 0)
-    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        return sum((value_bytes(child, decoded) for child in values.flatten()), 0)
+    if types.is_map(kind):
+        return value_bytes(values.cast(pa.list_(kind.field(0))), decoded)
+    if is_list(kind):
         items, lengths = values.flatten(), as_numpy(kernel("list_value_length", values))
-        running = np.append(0, np.cumsum(np.broadcast_to(value_bytes(items), len(items))))
+        running = np.append(0, np.cumsum(np.broadcast_to(value_bytes(items, decoded), len(items))))
         return np.diff(running[np.cumsum(lengths, dtype=np.int64)], prepend=0) + 4
     return max(kind.bit_width // 8, 1) if types.is_primitive(kind) or types.is_fixed_size_binary(kind) else 16

@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.errors import Error, quoted
 from sampkit.io import rules
-from sampkit.io.formats.interface import Chunk, column_key
+from sampkit.io.cells import as_cells
+from sampkit.io.formats.interface import Chunk, TextChunk, TypedChunk, column_key
 from sampkit.io.rules import Spelling
+from sampkit.io.shapes import Shape
 from sampkit.io.values import as_text
 
 
@@ -18,8 +22,7 @@ class Block:
     """The rows from `start` to `stop` of a table. Designs count rows this way; `numbers` is what users see."""
 
     chunk: Chunk
-    width: int  # of its file
-    folder_values: Sequence[str | None] = ()  # further columns, from folders named like zip=007
+    shape: Shape
     dropped: Array | None = None  # the chunk's rows that lack a needed value
     start: int = 0
     first_number: int = 0
@@ -47,16 +50,62 @@ class Block:
 
     def lazy(self, columns: Sequence[int] | None = None) -> pl.LazyFrame:
         """The cells of some columns, or of all. They are named by position: c0, c1..."""
-        wanted = sorted(set(range(self.width + len(self.folder_values)) if columns is None else columns))
-        stored = [column for column in wanted if column < self.width]
-        frame = self.chunk.lazy(stored) if stored else pl.LazyFrame(height=self.chunk.rows)
-        if len(stored) < len(wanted):
-            values = {column_key(column): self.folder_values[column - self.width] for column in wanted[len(stored) :]}
-            frame = frame.with_columns(pl.lit(value, pl.String).alias(key) for key, value in values.items())
+        wanted = sorted(set(range(len(self.shape.places)) if columns is None else columns))
+        self.shape.refuse_conflicts(wanted)
+        if isinstance(self.chunk, TextChunk):
+            frame = self._of_text(self.chunk, wanted)
+        else:
+            table = self.arrow(wanted)
+            cells = map(as_cells, table.columns, table.column_names)
+            frame = pl.DataFrame(dict(zip(map(column_key, wanted), cells))).lazy()
         if self.dropped is not None:
             is_kept = ~pl.col("row").is_in(pl.Series(self.dropped, dtype=pl.get_index_type()).implode())
             frame = frame.with_row_index("row").filter(is_kept).drop("row")
         return frame
+
+    def _of_text(self, chunk: TextChunk, columns: Sequence[int]) -> pl.LazyFrame:
+        stored = self.shape.stored(columns)
+        frame = chunk.lazy(stored) if stored else pl.LazyFrame(height=chunk.rows)
+        if self.shape.is_as_stored:
+            return frame
+        cells = {}
+        for column in columns:
+            place, constant = self.shape.places[column], pl.lit(self.shape.constants.get(column), pl.String)
+            cells[column_key(column)] = constant if place is None else pl.col(column_key(place))
+        return frame.with_columns(**cells).select(list(cells))
+
+    def arrow(self, columns: Sequence[int]) -> pa.Table:
+        """Typed columns, in the types of the whole table. The rows that are left out are still in them."""
+        assert isinstance(self.chunk, TypedChunk)
+        shape, stored = self.shape, self.shape.stored(columns)
+        shape.refuse_conflicts(columns)
+        if shape.schema is None:
+            return self.chunk.arrow(stored)
+        own = dict(zip(stored, self.chunk.arrow(stored).columns if stored else ()))
+        arrays, names = [], []
+        for column, path in map(shape.path, columns):
+            field, place = shape.schema.field(column), shape.places[column]
+            values = self._constant(shape.constants.get(column), field) if place is None else own[place]
+            values = self._widened(values, field)
+            for name in path:
+                values = values.flatten()[values.type.get_all_field_indices(name)[0]]
+            arrays.append(values)
+            names.append(".".join([field.name, *path]))
+        return pa.Table.from_arrays(arrays, names)
+
+    def _constant(self, value: object, field: pa.Field) -> pa.ChunkedArray:
+        rows = self.chunk.rows
+        return pa.chunked_array([pa.nulls(rows, field.type) if value is None else pa.repeat(value, rows)])
+
+    def _widened(self, values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+        try:
+            return values if values.type == field.type else values.cast(field.type)
+        except pa.ArrowException as error:
+            raise Error(
+                f"{self.chunk.place(0)} or later: column {quoted(field.name)} does not fit {field.type}, which the "
+                f"other "
+                f"files need ({error}). Write them with one schema."
+            ) from None
 
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         frame = self.lazy(columns).collect() if columns else pl.DataFrame()

@@ -38,7 +38,7 @@ def _is_whole(text: pl.Series) -> pl.Series:
 
 
 def _is_date(text: pl.Series) -> pl.Series:
-    return text.str.to_date("%F", strict=False).cast(pl.String) == text
+    return (text.str.to_date("%F", strict=False).cast(pl.String) == text) & (text.str.len_bytes() == 10)
 
 
 @dataclass(frozen=True)

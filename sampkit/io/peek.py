@@ -15,7 +15,7 @@ def peek_names(name: str) -> Sequence[str]:
     path = data_files(Path(name))[0] if Path(name).is_dir() else Path(name)
     if not path.is_file():  # reading a pipe would block, and use it up
         raise FileNotFoundError(name)
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".arrow", ".feather"):
         return open_files([str(path)], Reading()).names
     with pa.input_stream(path) as stream, tempfile.NamedTemporaryFile() as head:
         head.write(stream.read(1 << 18).rpartition(b"\n")[0])

@@ -15,6 +15,17 @@ from sampkit.io.stores import Span, Spool
 _SHUFFLE_BITS = 6
 
 
+class MemorySink:
+    def __init__(self) -> None:
+        self.tables: list[pa.Table] = []
+
+    def write(self, rows: pa.Table) -> None:
+        self.tables.append(rows)
+
+    def close(self) -> None:
+        pass
+
+
 class RecordSink:
     """Takes tables of one column, which holds each row's bytes."""
 

@@ -1,10 +1,13 @@
 """From a path to plain, seekable bytes: pipes, compressed and re-encoded files are spooled to disk."""
 
+import gzip
 import hashlib
 import io
 import os
+import re
 import stat
 import sys
+import zlib
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,14 +17,21 @@ import pyarrow as pa
 from sampkit.core.errors import Error, quoted
 from sampkit.io.stores import LocalFile, Span, Spool
 
-_CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_GZIP = b"\x1f\x8b"
+_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts with a frame to skip
 _FOREIGN = {
-    b"PK\x03\x04": "an Excel (.xlsx) or zip file. Save the sheet as CSV, or unzip it",
-    b"\xd0\xcf\x11\xe0": "an Excel (.xls) file. Save the sheet as CSV",
-    b"\xfd7zXZ\x00": "xz-compressed. Pipe it through xzcat",
-    b"ARROW1": "an Arrow or Feather file. Save it as Parquet",
-    b"SQLite format 3": "an SQLite database. Export the table as CSV",
-    **{b"BZh%d1AY" % level: "bzip2-compressed. Pipe it through bzcat" for level in range(1, 10)},
+    rb"PK\x03\x04": "a zip file, and no readable .xlsx workbook. Unzip it",
+    rb"\xd0\xcf\x11\xe0": "an Office file, and no readable workbook. Remove any password, or save the sheet as CSV",
+    rb"\xfd7zXZ\x00": "xz-compressed. Pipe it through xzcat",
+    rb"BZh[1-9]1AY": "bzip2-compressed. Pipe it through bzcat",
+    rb"\x04\x22\x4d\x18": "lz4-compressed. Pipe it through lz4cat",
+    rb"(?s).{257}ustar[\x00 ]": "a tar archive. Unpack it, and give the file or folder",
+    rb"PARE[^a-zA-Z ,;\r\n]": "encrypted Parquet. Decrypt it first",
+    rb"FEA1[\x00-\x08]": "Feather version 1. Save it again as Arrow or Parquet",
+    rb"ORC[\x00-\x08\x0b-\x0c\x0e-\x1f]": "an ORC file. Save it as Parquet",
+    rb"Obj\x01": "an Avro file. Save it as Parquet",
+    rb"SQLite format 3": "an SQLite database. Export the table as CSV",
+    rb"(?i)(\s*%[^\n]*\n)*\s*@relation\s": "an ARFF file. Convert it to CSV",
 }
 
 
@@ -46,6 +56,13 @@ class Source:
         except UnicodeError as error:
             raise Error(f"{self.name} is not {encoding} text ({error}). Give another `encoding`.") from None
 
+    def refuse_foreign(self) -> None:
+        """Name what would else be taken for broken text."""
+        head = self.content.read(0, 1 << 16)
+        for pattern, what in _FOREIGN.items():
+            if re.match(pattern, head):
+                raise Error(f"{self.name} is {what}.")
+
     def check_unchanged(self) -> None:
         if self.path:
             self.original.read(0, 0)
@@ -64,20 +81,18 @@ def open_source(given: str, spool: Spool, name: str | None = None) -> Source:
             original = Span(LocalFile(name, Path(given).absolute(), seen), 0, seen.st_size)
         else:
             path, original = None, spool.fill(file.read)
-    content = _decompressed(original, name, spool)
-    head = content.read(0, 16)
-    for magic, what in _FOREIGN.items():
-        if head.startswith(magic):
-            raise Error(f"{name} is {what}.")
-    return Source(name, path, seen, original, content, spool)
+    return Source(name, path, seen, original, _decompressed(original, name, spool), spool)
 
 
 def _decompressed(data: Span, name: str, spool: Spool) -> Span:
     head = data.read(0, 4)
-    for magic, codec in _CODECS.items():
-        if head.startswith(magic):
-            try:
-                return spool.fill(pa.CompressedInputStream(data.open(), codec).read)
-            except (OSError, pa.ArrowException) as error:
-                raise Error(f"{name} is damaged or cut short ({error}). Fetch it again.") from None
+    try:
+        if head.startswith(_GZIP):
+            return spool.fill(gzip.GzipFile(fileobj=io.BufferedReader(data.open(), 1 << 18)).read)
+        if _ZSTD.match(head):
+            return spool.fill(pa.CompressedInputStream(data.open(), "zstd").read)
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        if "too much memory" in str(error):
+            raise Error(f"{name} is zstd with a long window. Pipe it through zstd -dc --long=31.") from None
+        raise Error(f"{name} is damaged or cut short ({error}). Fetch it again.") from None
     return data

@@ -71,6 +71,9 @@ class Spool:
         start = self.size
         while data := read(1 << 20):
             self.write(data)
+        return self.since(start)
+
+    def since(self, start: int) -> "Span":
         return Span(self, start, self.size - start)
 
     def read(self, offset: int, size: int) -> bytes:

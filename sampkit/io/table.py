@@ -1,6 +1,5 @@
 """Any number of files, or a frame, as one table. A `Table` knows its columns; a `Dataset` also knows its blocks."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
@@ -11,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.errors import Error, NoRows, counted, listed, quoted, suggestion
@@ -21,8 +21,8 @@ from sampkit.io.blocks import Block
 from sampkit.io.formats.interface import Chunk, File, Piece
 from sampkit.io.reading import Reading
 from sampkit.io.rules import Spelling
+from sampkit.io.shapes import Shape, loosely
 from sampkit.io.sources import Source
-from sampkit.io.values import as_typed
 
 R = TypeVar("R")
 Work = Callable[[Block], R]
@@ -33,30 +33,55 @@ class Table:
     name: str
     names: Sequence[str]
     files: Sequence[File]
-    folder_values: Sequence[Sequence[str | None]]  # for each file, its values in the last columns
+    shapes: Sequence[Shape]  # for each file
     reading: Reading
     sources: Sequence[Source] = ()  # none for a frame
     folders: Sequence[Path] = ()  # that were given as inputs
+    nested_names: Sequence[str] = ()  # such as a.b; they are numbered after the columns, and are not written
     silent: bool = False  # a temporary file of ours, of which users need not hear
 
     @cached_property
     def spelling(self) -> Spelling:
         return Spelling.of(self.reading)
 
+    @cached_property
+    def all_names(self) -> list[str]:
+        return [*self.names, *self.nested_names]
+
+    @property
+    def schema(self) -> pa.Schema | None:
+        """None for text, which has no types."""
+        return self.files[0].schema if self.shapes[0].schema is None else self.shapes[0].schema
+
+    @property
+    def is_delimited(self) -> bool:
+        return "delimiter" in self.files[0].options
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for column, name in enumerate(self.all_names):
+            found.setdefault(loosely(name), []).append(column)
+        return found
+
     def matches(self, name: str) -> list[int]:
-        exact = [index for index, known in enumerate(self.names) if known == name]
-        loose = _loosely(f"column_{name}" if self.reading.no_header and name.isdigit() else name)
-        return exact or [index for index, known in enumerate(self.names) if _loosely(known) == loose]
+        alike = self._by_loose_name.get(
+            loosely(f"column_{name}" if self.reading.no_header and name.isdigit() else name), []
+        )
+        alike = [column for column in alike if column < len(self.names)] or alike
+        return [column for column in alike if self.all_names[column] == name] or alike
 
     def find(self, name: str, keyword: str) -> int:
         found = self.matches(name)
         if not found:
             hint = ""
-            if len(self.names) == 1 and self.files[0].is_text:
+            if len(self.names) == 1 and self.is_delimited:
                 hint = " The file reads as one column: give its separator with `delimiter`."
-            raise Error(f"`{keyword}`: no column {quoted(name)} in {self.name}. {suggestion(name, self.names)}{hint}")
+            raise Error(
+                f"`{keyword}`: no column {quoted(name)} in {self.name}. {suggestion(name, self.all_names)}{hint}"
+            )
         if len(found) > 1:
-            names = listed([self.names[index] for index in found])
+            names = listed([self.all_names[index] for index in found])
             raise Error(f"`{keyword}`: {quoted(name)} fits {len(found)} columns of {self.name} ({names}). Rename one.")
         return found[0]
 
@@ -69,12 +94,12 @@ class Table:
 
     def head(self, columns: Sequence[int]) -> list[pl.Series]:
         """The cells of the first rows, without a pass over the table."""
-        for file, values in zip(self.files, self.folder_values):
+        for file, shape in zip(self.files, self.shapes):
             chunk = None
             for piece in file.pieces():
                 chunk = piece.read_after(chunk)
                 if chunk.rows:
-                    return Block(chunk, len(file.names), values).cells(columns)
+                    return Block(chunk, shape).cells(columns)
         raise self._no_rows()
 
     def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
@@ -84,9 +109,9 @@ class Table:
         """
         pieces = [file.pieces() for file in self.files]
         tasks = (
-            _Task(piece, len(file.names), values, needed, self.spelling)
-            for file, values, some in zip(self.files, self.folder_values, pieces)
-            for piece in file.in_turn(some, _stored(file, [*columns, *needed]))
+            _Task(piece, shape, needed, self.spelling)
+            for file, shape, some in zip(self.files, self.shapes, pieces)
+            for piece in file.in_turn(some, shape.stored([*columns, *needed]))
         )
         attempts = progress(ordered_map(partial(_attempt, work), tasks), "reading", sum(map(len, pieces)))
         owners = (file for file, some in zip(self.files, pieces) for _ in some)
@@ -126,7 +151,7 @@ class Table:
             note(text)
 
     def _no_rows(self) -> NoRows:
-        if self.files[0].is_text:
+        if self.is_delimited:
             return NoRows(f"{self.name} has a header but no rows. If its one line is data, add `no_header=True`.")
         return NoRows(f"{self.name} has no rows. Check the step that made it.")
 
@@ -153,9 +178,9 @@ class Dataset(Table):
     def in_turn(self, columns: Sequence[int] | None) -> Iterator[Block]:
         """The blocks that have rows, ready for a pass that asks for these columns, or for all."""
         blocks = iter(self.blocks)
-        for file in self.files:
+        for file, shape in zip(self.files, self.shapes):
             own = [next(blocks) for _ in file.pieces()]
-            wanted = _stored(file, range(len(self.names)) if columns is None else columns)
+            wanted = shape.stored(range(len(self.names)) if columns is None else columns)
             for block, chunk in zip(own, file.in_turn((block.chunk for block in own), wanted)):
                 assert isinstance(chunk, Chunk)
                 if block.rows:
@@ -184,14 +209,13 @@ class Dataset(Table):
 @dataclass(frozen=True)
 class _Task:
     piece: Piece
-    width: int
-    folder_values: Sequence[str | None]
+    shape: Shape
     needed: Sequence[int]
     spelling: Spelling
 
     def visit(self, chunk: Chunk, work: Work[R]) -> tuple[Block, R | None]:
         """The block, and the result of the work unless it has no rows."""
-        block = Block(chunk, self.width, self.folder_values)
+        block = Block(chunk, self.shape)
         if self.needed and block.rows:
             block = block.without_missing(self.needed, self.spelling)
         return block, work(block) if block.rows else None
@@ -211,11 +235,3 @@ def _attempt(work: Work[R], task: _Task) -> _Attempt:
 
 def _nothing(block: Block) -> None:
     pass
-
-
-def _stored(file: File, columns: Iterable[int]) -> list[int]:
-    return sorted({column for column in columns if column < len(file.names)})
-
-
-def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFC", as_typed(name)).strip().casefold()

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sampkit.core.errors import Error, quoted
+from sampkit.io.formats.excel import Excel
 from sampkit.io.formats.interface import Target
 from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
 from sampkit.io.table import Table
 
-_UNWRITABLE = {"xlsx", "xls", "json", "jsonl", "ndjson", "zip", "bz2", "xz", "feather", "arrow"} - set(BY_ENDING)
+_UNWRITABLE = {"json", "zip", "bz2", "xz", *Excel.endings}
+_WRITABLE = "csv, tsv, jsonl, parquet or arrow; .gz or .zst compresses text"
 
 
 @dataclass(frozen=True)
@@ -32,21 +34,24 @@ def _parse(words: list[str]) -> tuple[str | None, str | None]:
 def choose_kind(table: Table, to: str | None = None, path: str | None = None, stdout: bool = False) -> FileKind:
     """By `to`, else by the path's extension, else as the input."""
     suffixes = Path(path or "").name.lower().split(".")[1:]
-    if suffixes and suffixes[-1] in _UNWRITABLE:
-        raise Error(f"`output`: cannot write rows as .{suffixes[-1]}. Use .csv, .tsv, .csv.gz, .csv.zst or .parquet.")
     ending, compression = _parse(suffixes)
+    if (named := ending or "".join(suffixes[-1:])) in _UNWRITABLE:
+        raise Error(f"`output`: cannot write rows as .{named}. Use .parquet, .arrow, .csv, .tsv or .jsonl.")
     target = table.files[0].target()
     if to is not None:
         asked, asked_compression = _parse(to.lower().split("."))
-        if not asked:
-            raise Error(f"`to`: {quoted(to)} is not a format. Choose csv, tsv, parquet, csv.gz or csv.zst.")
+        if not asked or asked in _UNWRITABLE:
+            raise Error(f"`to`: {quoted(to)} cannot be written. Choose {_WRITABLE}.")
         if ending and BY_ENDING[ending] is not BY_ENDING[asked]:
             raise Error(f"`to={quoted(to)}` contradicts the extension of {path}. Give one of them.")
-        target, compression = BY_ENDING[asked].target(asked, None), compression or asked_compression
+        target, compression = (
+            BY_ENDING[asked].target(asked, None if asked == "csv" else target),
+            compression or asked_compression,
+        )
     elif ending:
         target = BY_ENDING[ending].target(ending, target)
     elif (stdout or compression) and not target.is_text:
         target = BY_ENDING["csv"].target("csv", None)
     if compression and not target.is_text:
-        raise Error(f"{target.ending.title()} is compressed already. Leave out .gz or .zst.")
+        raise Error(f"{target.ending.title()} takes no further compression. Leave out .gz or .zst.")
     return FileKind(target, compression)

@@ -62,9 +62,9 @@ class FoldFields:
 
     def __init__(self, table: Table, names: Names, by: Names) -> None:
         columns = table.find_all(names, "fold")
-        called = [column for column in columns if table.names[column].lower().endswith(("fold", "resample"))]
+        called = [column for column in columns if table.all_names[column].lower().endswith(("fold", "resample"))]
         fold = (called or columns)[-1]
-        prefix = table.names[fold].lower().removesuffix("fold").removesuffix("resample") if called else ""
+        prefix = table.all_names[fold].lower().removesuffix("fold").removesuffix("resample") if called else ""
         # Unnamed repeats would be pooled fold by fold, and their spread averaged away.
         unnamed = set(table.matches(prefix + "repeat")) - set(table.find_all(by, "by"))
         repeats = sorted({*columns, *unnamed} - {fold})

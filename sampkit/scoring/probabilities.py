@@ -50,7 +50,7 @@ def _columns_by_class(table: Table, pattern: str, taken: set[int]) -> dict[str, 
     if pattern.count("{}") != 1:
         raise Error(f"`probs`: {quoted(pattern)} needs one {{}} where the class stands, as in 'p_{{}}'.")
     shape = re.compile("(.+)".join(map(re.escape, pattern.strip().split("{}"))), re.IGNORECASE)
-    matches = {index: shape.fullmatch(name.strip()) for index, name in enumerate(table.names) if index not in taken}
+    matches = {index: shape.fullmatch(name.strip()) for index, name in enumerate(table.all_names) if index not in taken}
     pairs = [(typed_label(match[1], table.spelling), index) for index, match in matches.items() if match]
     if len(dict(pairs)) < len(pairs):
         raise Error(f"`probs={quoted(pattern)}`: two columns of {table.name} name the same class. Rename one.")

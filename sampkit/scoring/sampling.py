@@ -120,7 +120,7 @@ class SamplingFields:
 def _carried_columns(table: Table, weight: str | None) -> dict[str, int]:
     if weight is None:
         return {}
-    name = table.names[table.find(weight, "weight")]
+    name = table.all_names[table.find(weight, "weight")]
     endings = (carried.STRATUM, carried.UNIT, carried.FRACTION, carried.CHANCE)
     found = {
         ending: table.find(f"{name}_{ending}", "weight") for ending in endings if table.matches(f"{name}_{ending}")
@@ -132,7 +132,7 @@ def _carried_columns(table: Table, weight: str | None) -> dict[str, int]:
     ):
         del found[carried.UNIT]  # such as "kg"
     if found:
-        note(f"the design comes from {', '.join(quoted(table.names[column]) for column in found.values())}")
+        note(f"the design comes from {', '.join(quoted(table.all_names[column]) for column in found.values())}")
     return found
 
 

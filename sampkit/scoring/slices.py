@@ -57,7 +57,7 @@ class Slices:
 
     def names(self, taken: Sequence[str] = ESTIMATE_COLUMNS) -> list[str]:
         """For the report. A name that it has already gets by_ in front."""
-        names = [self.by.dataset.names[column] for column in self.by.columns] if self.by else []
+        names = [self.by.dataset.all_names[column] for column in self.by.columns] if self.by else []
         return [f"by_{name}" if name in taken else name for name in names]
 
     def __iter__(self) -> Iterator[tuple[Slice, Array | slice]]:

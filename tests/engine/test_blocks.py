@@ -20,8 +20,8 @@ from sampkit.designs.design import build_design
 from sampkit.engine.labels import LabelField
 from sampkit.engine.population import load_population
 from sampkit.engine.scan import scan
+from sampkit.io.formats import typed
 from sampkit.io.formats.csv.read import CsvPiece
-from sampkit.io.formats.parquet import write
 from sampkit.io.opening import open_table
 from sampkit.io.reading import Reading
 from sampkit.metrics import classification, regression, scores
@@ -97,7 +97,7 @@ def test_output_bytes_do_not_depend_on_block_size(sk, monkeypatch, source, optio
     frame.write_csv("in.csv")
     nested = frame.with_columns(pl.col("region").cast(pl.Categorical), tags=pl.col("date").str.split("-"))
     pq.write_table((nested if "parquet" in options else frame).to_arrow(), "in.parquet", row_group_size=5000)
-    monkeypatch.setattr(write, "ROW_GROUP_BYTES", 300_000)
+    monkeypatch.setattr(typed, "BATCH_BYTES", 300_000)
     outputs = set()
     for size in (7000, 100_000, 4_000_000):
         monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", str(size))

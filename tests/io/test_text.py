@@ -120,8 +120,6 @@ def test_names_and_paths_are_literal(sk):
         ("id,name\n" + BODY, ["line 2 has 3 fields"]),
         ("full name\nSmith, John\nDoe, Jane\n", ["--skip-rows"]),
         (b"PK\x03\x04rest", ["xlsx"]),
-        ('[{"a": 1}, {"a": 2}]', ["JSON"]),
-        ('{"a": 1}\n{"a": 2}\n', ["JSON"]),
         ("", ["empty"]),
         ("\n\n", ["empty"]),
         (HEADER, ["no rows"]),
@@ -229,9 +227,9 @@ def test_generated_tables_come_through_cell_for_cell(sk, monkeypatch, rows, deli
         lines.append(line.getvalue().removesuffix("\r\n") + end)
     put("".join(lines))
     monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", str(block))
-    assert cells(sk(f"{ALL} --units-rows 0").out, delimiter) == rows
-    assert cells(sk(f"{ALL} --units-rows 0 --to csv").out) == rows
-    assert cells(sk(f"{ALL} --units-rows 0 --to tsv").out, "\t") == rows
+    assert cells(sk(f"{ALL} --units-rows 0 --quotes").out, delimiter) == rows
+    assert cells(sk(f"{ALL} --units-rows 0 --quotes --to csv").out) == rows
+    assert cells(sk(f"{ALL} --units-rows 0 --quotes --to tsv").out, "\t") == rows
 
 
 def test_several_files_and_folders(sk, refused):

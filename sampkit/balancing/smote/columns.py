@@ -9,19 +9,21 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.balancing.smote.features import Profile, is_named_like_an_id
+from sampkit.balancing.smote.features import Profile, is_named_like_a_code, is_named_like_a_year, is_named_like_an_id
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
 from sampkit.core.arrays import Array
-from sampkit.core.errors import Error, listed
+from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.log import note
 from sampkit.core.settings import Names
 from sampkit.engine.fields import not_a_number
 from sampkit.engine.labels import LabelColumns
 from sampkit.io.blocks import Block
-from sampkit.io.formats.typed import has_text
+from sampkit.io.cells import has_text
 from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset
 from sampkit.io.values import as_text
+
+_LARGEST = 1e150  # squares must stay finite
 
 
 class Role(Enum):
@@ -59,11 +61,11 @@ def read_columns(target: LabelColumns, held: Array, features: Names, exclude: Na
     categories = dataset.find_all(categorical, "categorical")
     if target_column in named + excluded + categories or set(excluded) & {*named, *categories}:
         raise Error("a column has two roles among `target`, `features`, `categorical` and `exclude`. Give it one.")
-    opaque = [column for column, field in enumerate(dataset.files[0].schema or ()) if not has_text(field)]
+    opaque = [column for column, field in enumerate(dataset.schema or ()) if not has_text(field)]
     roles = {column: Role.UNUSED for column in range(len(dataset.names)) if column != target_column}
     wanted = sorted({*named, *categories}) if named else [c for c in roles if c not in excluded + opaque]
 
-    coded = [column for column, field in enumerate(dataset.files[0].schema or ()) if _is_numeric_category(field.type)]
+    coded = [column for column, field in enumerate(dataset.schema or ()) if _is_numeric_category(field.type)]
     profiles, cells = _read(dataset, [target_column, *wanted], held)
     scales = {}
     for column in wanted:
@@ -108,7 +110,9 @@ def _judge(
 ) -> tuple[Role, Scale | None]:
     name, text = dataset.names[column], as_text(cells)
     if not is_named and is_named_like_an_id(name):
-        return Role.IDENTIFIER, None
+        return Role.CATEGORY if profile.has_few_values() else Role.IDENTIFIER, None
+    if not is_named and is_named_like_a_code(name):
+        return Role.CATEGORY, None
     if not profile.numbers and (scale := date_scale(text, dataset.spelling)):
         return Role.DATE, scale
     continuous = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
@@ -118,10 +122,15 @@ def _judge(
     if profile.first_text is not None and is_spoilt:
         place, (cell,) = dataset.place(profile.first_text), dataset.text_at(profile.first_text, [column])
         raise not_a_number(dataset.spelling, place, name, cell or "", " Or use `categorical` or `exclude`.")
-    if not is_named and profile.is_identifier():
+    if not is_named and not is_named_like_a_year(name) and profile.is_identifier():
         return Role.IDENTIFIER, None
     if profile.is_flag():
         return Role.FLAG, None
     if profile.is_numeric():
+        if max(-profile.lowest, profile.highest) > _LARGEST:
+            raise Error(
+                f"column {quoted(name)} has numbers beyond {_LARGEST:g}, too large for distances. "
+                f"Rescale or `exclude` it."
+            )
         return Role.WHOLE_NUMBER if profile.whole else Role.NUMBER, number_scale(cells, profile, dataset.spelling)
     return Role.CATEGORY, None

@@ -11,7 +11,10 @@ from sampkit.io.rules import DRESSED_NUMBER, NO_WORD, Spelling
 from sampkit.io.values import as_numbers, as_text, is_missing
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
+_CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|zipcode|postcode|(?<!of[\W_])code)(\d|[\W_]*$))|[a-z](Zip|Code)$")
+_YEAR_NAME = re.compile(r"(?i:(^|[\W_])(year|yr)([\W_]|$))|[a-z]Year$|^Year[A-Z]")
 _LEAST_RUNNING = 10
+_FEW = 50
 
 
 @dataclass
@@ -29,7 +32,9 @@ class Profile:
     highest: float = -np.inf
     least_decimals: int = 99
     most_decimals: int = 0
-    variety: int = 0  # the most distinct texts in a block
+    some: Array = field(
+        default_factory=lambda: np.zeros(0)
+    )  # distinct values or hashes, until there are more than a few
     distinct: list[Array] | None = field(default_factory=list)  # values or hashes, for as long as none repeats
 
     @staticmethod
@@ -58,8 +63,8 @@ class Profile:
                 values.min(),
                 values.max(),
             )
-        profile.variety = len(np.unique(values)) if profile.whole else 0
-        profile.distinct = [values] if profile.variety == len(values) else None
+        unique = np.unique(values) if profile.whole else values[:0]
+        profile.some, profile.distinct = unique[: _FEW + 1], [values] if len(unique) == len(values) else None
         return profile
 
     def merge(self, later: "Profile") -> "Profile":
@@ -75,9 +80,16 @@ class Profile:
             max(self.highest, later.highest),
             min(self.least_decimals, later.least_decimals),
             max(self.most_decimals, later.most_decimals),
-            max(self.variety, later.variety),
+            np.union1d(self.some, later.some)[: _FEW + 1],
             None if self.distinct is None or later.distinct is None else self.distinct + later.distinct,
         )
+
+    @property
+    def variety(self) -> int:
+        return len(self.some)
+
+    def has_few_values(self) -> bool:
+        return 0 < self.variety <= min(_FEW, self.known / 2)
 
     def is_numeric(self) -> bool:
         return 0 < self.numbers == self.known and not self.coded
@@ -99,3 +111,11 @@ class Profile:
 
 def is_named_like_an_id(name: str) -> bool:
     return bool(_ID_NAME.search(name.strip()))
+
+
+def is_named_like_a_code(name: str) -> bool:
+    return bool(_CODE_NAME.search(name.strip()))
+
+
+def is_named_like_a_year(name: str) -> bool:
+    return bool(_YEAR_NAME.search(name.strip()))

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sampkit.io.blocks import Block
     from sampkit.io.table import Dataset
 
+MAX_COLUMNS = 100_000
 Added = Mapping[str, pl.Series]  # cells to append to rows, by column name
 Picker = Callable[[Array, Added], pa.Table]  # encodes some rows of one block
 
@@ -56,10 +57,6 @@ class Chunk(Piece):
     rows: int
 
     @abstractmethod
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        """These columns, named by `column_key`: text from a text file, and otherwise typed values."""
-
-    @abstractmethod
     def place(self, row: int) -> str:
         """The file and line of a row, for a message."""
 
@@ -86,12 +83,27 @@ class Chunk(Piece):
         return self
 
 
+class TextChunk(Chunk):
+    @abstractmethod
+    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+        """The text of these columns, named by `column_key`."""
+
+
+class TypedChunk(Chunk):
+    @abstractmethod
+    def arrow(self, columns: Sequence[int]) -> pa.Table:
+        """These columns as they are stored. They come in ascending order."""
+
+
 class File(ABC):
     """One input whose header has been read."""
 
     name: str
     names: Sequence[str]
-    is_text = False  # so the options for text files apply
+    kind: str  # what messages call its format
+    options: Sequence[str] = ()  # those of `FOR_SOME_FORMATS` that apply to it
+    may_lack_columns = False  # that other files of its table have
+    unwritable: Mapping[str, str] = {}  # columns whose type is lost on reading, with its name
     schema: pa.Schema | None = None  # if its columns have types
 
     @abstractmethod
@@ -135,6 +147,8 @@ class Target(ABC):
 
     is_text = False  # so it can be compressed, and is fit for a terminal
 
+    has_types = True
+
     @property
     @abstractmethod
     def ending(self) -> str: ...
@@ -146,6 +160,9 @@ class Target(ABC):
 
 class Format(ABC):
     endings: Sequence[str]
+
+    is_text = False  # so `encoding` applies
+    rank = 0  # a folder gives only the files of the lowest rank in it
 
     @abstractmethod
     def recognises(self, source: Source) -> bool:

@@ -1,11 +1,18 @@
 """The file formats. The first that recognises a file reads it."""
 
 from sampkit.io.formats.csv.read import Csv
+from sampkit.io.formats.excel import Excel
 from sampkit.io.formats.interface import Format
+from sampkit.io.formats.ipc import Arrow
+from sampkit.io.formats.jsonl.read import JsonArray, JsonLines
 from sampkit.io.formats.parquet.read import Parquet
 
 FORMATS: tuple[Format, ...] = (
     Parquet(),
+    Arrow(),
+    Excel(),
+    JsonArray(),
+    JsonLines(),
     Csv(),  # last, since it takes any text
 )
 BY_ENDING = {ending: format for format in FORMATS for ending in format.endings}

@@ -17,7 +17,9 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(r"[(\[].{1,20}[)\]]|%|[kmc]?[mg]|m?s|kwh?|usd|eur|gbp|years?|days?|units?", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,30}|(sum|summe|gesamt):?", re.IGNORECASE)
 _TITLE = re.compile(r"^#|\b(report|export(ed)?)\b", re.IGNORECASE)
+_ERROR_CELL = re.compile(r"#[A-Za-z/0]+[!?]?|#+")  # as a spreadsheet writes #N/A
 _MOST_TITLES = 50
+_MOST_FURTHER_HEADERS = 3
 
 
 @lru_cache(4096)
@@ -70,14 +72,70 @@ def looks_like_data(row: Record, body: Sequence[Record]) -> bool:
     return not years and not (len(numbered) > 1 and numbered == [str(i) for i in range(len(numbered))])
 
 
-def looks_like_units(row: Record, body: Sequence[Record]) -> bool:
-    if {cell.strip() for cell in row.cells} == {"", "-"} and typed_columns(body):
-        return True  # "no unit" under each number
-    cells = [(cell, own) for cell, own, _ in _over_typed(row, body) if own]
-    if not cells or len(body) < 2 or any(own != "text" or len(cell) > 30 for cell, own in cells):
+def names_recur(header: Record, body: Sequence[Record]) -> bool:
+    """In a table of only text, a name among its own column's values is the one sign that it is no name."""
+    if typed_columns(body):
         return False
-    odd_throughout = len({cell for cell, _ in cells}) > 1 or _filled(row) == len(cells) < len(row.cells)
-    return any(_UNIT.fullmatch(cell) for cell, _ in cells) or (len(body) > 3 and odd_throughout)
+    if len(header.cells) == 1:
+        return sum(row.cells == header.cells for row in body) > 1  # a list of words may well hold "word"
+    others = [row.cells for row in body if row.cells[1:] != header.cells[1:]]
+    return any(name.strip() and name == cell for cells in others for name, cell in zip(header.cells, cells))
+
+
+def further_header_rows(body: Sequence[Record]) -> int:
+    """Rows of units, or of a survey's questions and codes."""
+    counts = range(_MOST_FURTHER_HEADERS, 0, -1)
+    return next((n for n in counts if len(body) > n and all(_is_further_header(row, body[n:]) for row in body[:n])), 0)
+
+
+def _is_further_header(row: Record, body: Sequence[Record]) -> bool:
+    typed = _over_typed(row, body)
+    if not typed or any(own not in (None, "text") for _, own, _ in typed):
+        return False
+    words = [cell for cell, own, _ in typed if own]
+    if {cell.strip() for cell in row.cells} == {"", "-"}:
+        return True  # "no unit" under each number
+    if len(body) > 1 and any(map(_UNIT.fullmatch, words)):
+        return True
+    if len(body) <= 3:
+        return False
+    if len(set(words)) > 1 or 0 < _filled(row) == len(words) < len(row.cells):
+        return True
+    # Else it must lack the numbers that all other rows have, and share no answer with columns whose answers repeat.
+    columns = list(zip(*(other.cells for other in body if len(other.cells) == len(row.cells))))
+    is_alone = all(all(map(_kind, columns[index])) for index in typed_columns(body) if index < len(columns))
+    answers = [
+        (cell, cells)
+        for cell, cells in zip(row.cells, columns)
+        if _kind(cell) and 1 < len(set(cells)) <= len(cells) / 2
+    ]
+    return is_alone and bool(answers) and not any(cell in cells for cell, cells in answers)
+
+
+def has_row_names(header: Record, body: Sequence[Record], delimiter: str) -> bool:
+    """R gives the first column no name. Among commas it gives an empty one, so there a name is more likely lacking."""
+    firsts = {row.cells[0] for row in body if len(row.cells) == len(header.cells) + 1}
+    is_like_r = delimiter in "\t " or all(row.raw.startswith('"') for row in body)
+    return is_like_r and len(firsts) == len(body) and any(row.cells[-1].strip() for row in body)
+
+
+def looks_like_a_comment(row: Record, width: int, starts_with_numbers: bool) -> bool:
+    is_marked = row.raw.lstrip(" ").startswith("#")
+    return is_marked and (len(row.cells) != width or (starts_with_numbers and not _ERROR_CELL.fullmatch(row.cells[0])))
+
+
+def joins_whole_rows(row: Record, delimiter: str, width: int) -> bool:
+    lines = row.raw.encode("latin-1").splitlines() if row.next_line > row.line + 1 else []
+    return bool(lines) and all(line.count(delimiter.encode()) == width - 1 for line in lines)
+
+
+def is_like_the_data(row: Record, body: Sequence[Record]) -> bool:
+    is_whole = len(row.cells) == usual_width(body)[0] and not looks_like_totals(row, body)
+    return (
+        is_whole
+        and all(own in (None, kind) for _, own, kind in _over_typed(row, body))
+        and _filled(row) > len(row.cells) / 2
+    )
 
 
 def looks_like_totals(row: Record, body: Sequence[Record]) -> bool:

@@ -4,6 +4,7 @@ The file is cut by position, and each piece guesses where its first record start
 A guess holds if the piece before it ended there. Else, or if the piece is untidy, it is read again in sequence.
 """
 
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,12 +16,14 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
+from sampkit.io.formats.csv import layout
+from sampkit.io.formats.csv.aligned import with_tabs
 from sampkit.io.formats.csv.dialect import Dialect, sniff
 from sampkit.io.formats.csv.records import Record, as_utf8, read_records, regular_text
 from sampkit.io.formats.csv.regular import LF, QUOTE, Regular, prove_regular
 from sampkit.io.formats.csv.write import CsvTarget, RecordChunk
 from sampkit.io.formats.interface import Chunk, File, Format, Piece, Target, block_bytes, column_key
-from sampkit.io.reading import Reading
+from sampkit.io.reading import FOR_DELIMITED_TEXT, WHITESPACE, Reading
 from sampkit.io.sources import Source
 from sampkit.io.stores import Span
 
@@ -43,7 +46,10 @@ class Grammar:
     @cached_property
     def numbered_header(self) -> bytes:
         """Keeps Polars from renaming columns, or taking the first bytes for a compression mark."""
-        return (self.dialect.syntax.delimiter.join(f'"{key}"' for key in self.schema) + "\n").encode()
+        return (
+            self.dialect.syntax.delimiter.join(f'"{key}"' if self.dialect.syntax.quotes else key for key in self.schema)
+            + "\n"
+        ).encode()
 
     @cached_property
     def _header_cells(self) -> list[str]:
@@ -55,21 +61,45 @@ class Grammar:
     def is_data(self, record: Record) -> bool:
         dialect = self.dialect
         if record.is_empty():
-            return len(dialect.names) == 1 and '"' in record.raw  # how one column spells an empty cell
+            return (
+                len(dialect.names) == len(record.cells) == 1 and '"' in record.raw
+            )  # how one column spells an empty cell
         if dialect.typed and dialect.header and record.cells[0].endswith(self._header_cells[0]):
             unmarked = record.raw.removeprefix("\xef\xbb\xbf")
             cells = next(read_records([unmarked], dialect.syntax), record).cells
             return cells[: len(dialect.names)] != self._header_cells
         return True
 
-    def prove(self, data: bytes) -> Regular | None:
-        syntax = self.dialect.syntax
-        if syntax.spaced or (not syntax.quotes and b'"' in data):
-            return None
-        header = self.dialect.header if self.dialect.typed else None
-        return prove_regular(data, syntax.delimiter, len(self.dialect.names), header)
+    @cached_property
+    def _odd_starts(self) -> list[bytes]:
+        """Of records that may not be data."""
+        dialect, comment = self.dialect, self.dialect.syntax.comment
+        starts = [dialect.header, BOM_UTF8] if dialect.header and dialect.typed else []
+        if comment:
+            return [*starts, comment.encode("latin-1"), b" "]
+        return [*starts, b"#"] if dialect.starts_with_numbers else starts
 
-    def check_padding(self, record: Record) -> None:
+    def prove(self, data: bytes) -> Regular | None:
+        dialect, syntax = self.dialect, self.dialect.syntax
+        if syntax.spaced:
+            return None
+        return prove_regular(data, syntax.delimiter, len(dialect.names), self._odd_starts, syntax.quotes, dialect.wary)
+
+    def check(self, record: Record) -> None:
+        dialect, width = self.dialect, len(self.dialect.names)
+        if layout.looks_like_a_comment(record, width, dialect.starts_with_numbers):
+            raise Error(f"{self.name} line {record.line} looks like a comment. Add `comment='#'` to skip such lines.")
+        if dialect.wary and layout.joins_whole_rows(record, dialect.syntax.delimiter, width):
+            raise Error(
+                f"{self.name} line {record.line}: a quote joins lines that are each a whole row. Add `no_quotes=True` "
+                "if quotes are plain text here, or `quotes=True` if this is one row."
+            )
+        if len(record.cells) != width:
+            self._check_padding(record)
+        if not record.raw.isascii():
+            as_utf8(record.raw, self.name, record.line)
+
+    def _check_padding(self, record: Record) -> None:
         cells, width = len(record.cells), len(self.dialect.names)
         if cells == self.dialect.padded_width and not "".join(record.cells[width:]).strip():
             return
@@ -99,6 +129,10 @@ class CsvChunk(RecordChunk):
     def delimiter(self) -> str:
         return self.grammar.dialect.syntax.delimiter
 
+    @property
+    def quotes(self) -> bool:
+        return self.grammar.dialect.syntax.quotes
+
     def records(self) -> bytes:
         if self.repaired:
             return self.repaired.read()
@@ -106,8 +140,8 @@ class CsvChunk(RecordChunk):
         return data.replace(b"\r\n", b"\n") if self.crlf else data
 
     def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        schema = self.grammar.schema
-        scan = pl.scan_csv(self.grammar.numbered_header + self.records(), separator=self.delimiter, schema=schema)
+        schema, data = self.grammar.schema, self.grammar.numbered_header + self.records()
+        scan = pl.scan_csv(data, separator=self.delimiter, quote_char='"' if self.quotes else None, schema=schema)
         return scan if len(columns) == len(schema) else scan.select(map(column_key, columns))
 
     def place(self, row: int) -> str:
@@ -197,11 +231,10 @@ class CsvPiece(Piece):
         gaps, skipped, width = [], Counter[str](), len(grammar.dialect.names)
         for record in grammar.records(content.slice(start, grammar.dialect.end), line):
             if grammar.is_data(record):
-                if len(record.cells) != width:
-                    grammar.check_padding(record)
-                if not record.raw.isascii():
-                    as_utf8(record.raw, grammar.name, record.line)
+                grammar.check(record)
                 kept.append(regular_text(record, width, grammar.dialect.syntax))
+            elif grammar.dialect.syntax.is_comment(record.raw):
+                skipped["comment line"] += 1
             else:
                 skipped["empty row" if record.is_empty() else "repeated header"] += 1
                 if len(record.cells) > 1 or not record.is_empty():
@@ -214,7 +247,7 @@ class CsvPiece(Piece):
 
 
 class CsvFile(File):
-    is_text = True
+    kind, options = "CSV", FOR_DELIMITED_TEXT
 
     def __init__(self, source: Source, dialect: Dialect) -> None:
         self.name, self.names, self._dialect = source.name, dialect.names, dialect
@@ -226,7 +259,8 @@ class CsvFile(File):
         return self._pieces
 
     def target(self) -> Target:
-        return CsvTarget(self._dialect.syntax.delimiter, self._dialect.header, self._dialect.header is not None)
+        syntax, header = self._dialect.syntax, self._dialect.header
+        return CsvTarget(syntax.delimiter, header, header is not None, syntax.quotes)
 
     def remarks(self) -> Sequence[str]:
         return self._dialect.remarks
@@ -245,12 +279,14 @@ class CsvFile(File):
 class Csv(Format):
     endings = ("csv", "tsv", "tab")
 
+    is_text = True
+
     def recognises(self, source: Source) -> bool:
         return True
 
     def open(self, source: Source, reading: Reading) -> File:
-        if reading.encoding:
-            source = source.decoded(reading.encoding)
+        if reading.delimiter == WHITESPACE:
+            source, reading = with_tabs(source, not reading.no_quotes), replace(reading, delimiter="\t")
         dialect = sniff(source, reading)
         file = CsvFile(source, dialect)
         if dialect.trimmed and file.has_values_in_padding():

@@ -29,6 +29,10 @@ class Syntax(NamedTuple):
     delimiter: str
     spaced: bool  # spaces after a separator are not part of the cell
     quotes: bool
+    comment: str | None = None
+
+    def is_comment(self, line: str) -> bool:
+        return self.comment is not None and line.lstrip(" ").startswith(self.comment)
 
 
 def read_records(lines: Iterable[str], syntax: Syntax, name: str | None = None, line: int = 1) -> Iterator[Record]:
@@ -43,7 +47,7 @@ def read_records(lines: Iterable[str], syntax: Syntax, name: str | None = None, 
             if size > MAX_ROW_BYTES:
                 raise csv.Error("field larger than limit")
             taken.append(text)
-            yield text
+            yield "\n" if len(taken) == 1 and syntax.is_comment(text) else text
 
     reader = csv.reader(
         remembered(),
@@ -90,8 +94,10 @@ def join_cells(cells: Sequence[str], delimiter: str) -> str:
 
 def regular_text(record: Record, width: int, syntax: Syntax) -> str:
     """The record as it was written if that is regular, so that no byte depends on which path read it."""
+    if not syntax.quotes:
+        return syntax.delimiter.join(record.cells[:width])
     raw = record.raw.rstrip("\r\n")
-    well_quoted = '"' not in raw or (syntax.quotes and _patterns(syntax.delimiter)[0].fullmatch(raw))
+    well_quoted = '"' not in raw or _patterns(syntax.delimiter)[0].fullmatch(raw)
     if well_quoted and not syntax.spaced and len(record.cells) == width:
         return raw
     return join_cells(record.cells[:width], syntax.delimiter)
@@ -102,6 +108,6 @@ def as_utf8(text: str, name: str, line: int) -> str:
         return text.encode("latin-1").decode()
     except UnicodeDecodeError:
         raise Error(
-            f"{name} line {line} is not UTF-8. Name the file's encoding, such as `encoding='cp1252'` (Excel on "
-            f"Windows)."
+            f"{name} line {line} is not UTF-8. Name the file's encoding, such as `encoding='cp1252'` "
+            "(Excel on Windows)."
         ) from None

@@ -3,7 +3,7 @@
 Polars pads short rows and loses rows after a stray quote, so it is only ever shown blocks that pass.
 """
 
-from codecs import BOM_UTF8
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,21 +72,30 @@ def _starts_a_record(text: Array, starts: Array, probe: bytes) -> bool:
     return len(starts) > 0
 
 
-def prove_regular(data: bytes, delimiter: str, width: int, header: bytes | None) -> Regular | None:
+def prove_regular(
+    data: bytes, delimiter: str, width: int, odd_starts: Sequence[bytes], quoted: bool = True, wary: bool = False
+) -> Regular | None:
     """Check the whole records at the start of `data`; None sends the block to the careful path.
 
-    Regular means: UTF-8, quotes only around whole cells, `width` cells a record, no empty row, no copy of `header`.
+    Regular means: UTF-8, quotes only around whole cells, `width` cells a record, no empty row, and no record that
+    begins with one of the `odd_starts`. If `wary`, no line that would be a whole row may end inside quotes either.
     """
     text = np.frombuffer(data, np.uint8, data.rfind(b"\n") + 1)
     is_newline = text == LF
     newlines = np.flatnonzero(is_newline)
     separators, quotes, breaks = _bits(text == ord(delimiter)), _bits(text == QUOTE), _bits(is_newline)
+    if not quoted:
+        quotes[:] = 0
     returns = _bits(text == CR) if CR in data else np.zeros_like(quotes)
     inside = _inside(quotes)
     ends = _outside(newlines, inside)
     if not len(ends):
         return None
 
+    if wary and len(ends) < len(newlines):
+        is_whole = np.diff(_count_before(separators, newlines), prepend=0) == width - 1
+        if not np.isin(newlines[is_whole], ends).all():
+            return None
     edges = separators | breaks | quotes
     may_open = _after(edges)
     may_open[0] |= 1
@@ -104,7 +113,7 @@ def prove_regular(data: bytes, delimiter: str, width: int, header: bytes | None)
         content = _count_before(_bits(text > QUOTE) & ~separators, ends)
         if not np.diff(content, prepend=0).all():
             return None
-    if header and any(_starts_a_record(text, starts, probe) for probe in (header, BOM_UTF8)):
+    if any(_starts_a_record(text, starts, probe) for probe in odd_starts):
         return None
     size = int(ends[-1]) + 1
     if text.max() > 127:

@@ -3,27 +3,37 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 import pyarrow as pa
 
+from sampkit.core.errors import Error, quoted
 from sampkit.io.arrow import take
 from sampkit.io.blocks import Block
+from sampkit.io.cells import has_text
 from sampkit.io.commit import Output
 from sampkit.io.formats.csv.records import join_cells
 from sampkit.io.formats.csv.regular import record_offsets
-from sampkit.io.formats.interface import Added, Chunk, Encoder, Picker, Sink, Target
+from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, Target, TextChunk
+from sampkit.io.metadata import is_for_pandas_only
 from sampkit.io.sinks import RecordSink
 from sampkit.io.table import Dataset
 from sampkit.io.values import as_text
 
+T = TypeVar("T")
 
-class RecordChunk(Chunk):
+
+class RecordChunk(TextChunk):
     """A chunk whose rows can be copied without being parsed."""
 
     @property
     @abstractmethod
     def delimiter(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def quotes(self) -> bool: ...
 
     @abstractmethod
     def records(self) -> bytes:
@@ -36,7 +46,8 @@ class CsvTarget(Target):
     header: bytes | None = None  # as an input file has it
     has_header: bool = True
 
-    is_text = True
+    quotes: bool = True
+    is_text, has_types = True, False
 
     @property
     def ending(self) -> str:
@@ -58,6 +69,16 @@ class CsvEncoder(Encoder):
         self._delimiter, self._indices = delimiter, indices
         self._names, self._decimal_comma = dataset.names, dataset.spelling.decimal_comma
         self._input, self._stored = dataset.files[0].target(), len(dataset.files[0].names)
+        own = self._input
+        self._quotes = not isinstance(own, CsvTarget) or own.quotes or own.delimiter != delimiter
+        fields = [] if indices else list(dataset.schema or ())
+        self._left_out = {column for column, field in enumerate(fields) if is_for_pandas_only(field)}
+        opaque = [field for field in fields if not has_text(field)]
+        if opaque and not own.is_text:  # what is nested in JSON is written as JSON
+            raise Error(
+                f"{dataset.name}: column {quoted(opaque[0].name)} ({opaque[0].type}) has a type that CSV cannot hold. "
+                "Use `to='parquet'`."
+            )
 
     def sink(self, output: Output, added: Sequence[str]) -> Sink:
         return RecordSink(output, self._header(added))
@@ -71,26 +92,44 @@ class CsvEncoder(Encoder):
         if isinstance(own, CsvTarget) and own.delimiter == delimiter and own.header:
             rest = [join_cells([name], delimiter).encode() for name in (*self._names[self._stored :], *added)]
             return delimiter.encode().join([own.header, *rest]) + b"\n"
-        return join_cells([*self._names, *added], delimiter).encode() + b"\n"
+        return join_cells([*self._kept(self._names), *added], delimiter).encode() + b"\n"
+
+    def _kept(self, columns: Sequence[T]) -> list[T]:
+        return [each for column, each in enumerate(columns) if column not in self._left_out]
 
     def picker(self, block: Block) -> Picker:
         chunk = block.chunk
         if self._indices:
             return lambda rows, added: self.from_cells([pl.Series(block.numbers(rows))], added)
-        if isinstance(chunk, RecordChunk) and chunk.delimiter == self._delimiter and not block.folder_values:
+        if (
+            isinstance(chunk, RecordChunk)
+            and block.shape.is_as_stored
+            and (chunk.delimiter, chunk.quotes) == (self._delimiter, self._quotes)
+        ):
             records = _as_column(chunk.records(), chunk.rows)
             return lambda rows, added: self._append(take(records, block.in_chunk(rows)), added)
         cells = block.cells(range(len(self._names)))
         return lambda rows, added: self.from_cells([column.gather(rows) for column in cells], added)
 
     def from_cells(self, cells: Sequence[pl.Series], added: Added) -> pa.Table:
-        columns = [self._text(column) for column in (*cells, *added.values())]
+        columns = [self._text(column) for column in (*self._kept(cells), *added.values())]
+        if not self._quotes:
+            self._refuse_separators(columns)
         if len(columns) == 1:
             columns[0] = columns[0].fill_null("")  # written as "", since a blank line is no row
         buffer = pa.BufferOutputStream()
         frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
-        frame.write_csv(buffer, include_header=False, separator=self._delimiter)
+        frame.write_csv(
+            buffer, include_header=False, separator=self._delimiter, quote_style=None if self._quotes else "never"
+        )
         return _as_column(bytes(buffer.getvalue()), frame.height)
+
+    def _refuse_separators(self, columns: Sequence[pl.Series]) -> None:
+        for column in columns:
+            if column.dtype == pl.String and len(
+                odd := column.filter(column.str.contains_any([self._delimiter, "\n", "\r"]))
+            ):
+                raise Error(f"{quoted(odd[0])} cannot be written without quotes. Choose another format with `to`.")
 
     def _text(self, column: pl.Series) -> pl.Series:
         if column.dtype.is_float() and self._decimal_comma:

@@ -10,12 +10,13 @@ from sampkit.core.arrays import Array
 from sampkit.io.arrow import take
 from sampkit.io.formats.frames.base import Frame, FrameChunk
 from sampkit.io.formats.interface import Added
-from sampkit.io.formats.typed import append_columns, with_named_ranges
+from sampkit.io.formats.typed import append_columns
+from sampkit.io.metadata import with_ranges
 
 
 class ArrowFrame(Frame):
     def __init__(self, table: pa.Table, name: str) -> None:
-        schema, ranges = with_named_ranges(table.schema, table.num_rows)
+        schema, ranges = with_ranges(table.schema, table.num_rows)
         added = [pl.Series(start + step * np.arange(table.num_rows)).to_arrow() for start, step in ranges.values()]
         if added:
             table = pa.Table.from_arrays(table.columns + added, schema=schema)

@@ -8,9 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
-from sampkit.io.formats.interface import Added, File, Piece, Target, block_bytes
+from sampkit.io.formats.interface import Added, File, Piece, Target, TypedChunk, block_bytes
 from sampkit.io.formats.parquet.write import ParquetTarget
-from sampkit.io.formats.typed import TypedChunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +30,7 @@ class FrameChunk(TypedChunk):
 class Frame(File):
     """A caller's frame. Besides being read, it builds results of its own kind."""
 
+    kind = "a frame"
     _chunks: list[FrameChunk]
 
     def pieces(self) -> Sequence[Piece]:

@@ -1,8 +1,10 @@
 """A Parquet file as chunks: its row groups, or slices of those that are large."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
@@ -10,23 +12,29 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
-from sampkit.io.formats.interface import File, Format, Piece, Target, block_bytes
+from sampkit.io.formats.interface import File, Format, Piece, Target, TypedChunk, block_bytes
+from sampkit.io.formats.parquet.survey import int96_unit, row_bytes
 from sampkit.io.formats.parquet.write import ParquetTarget
-from sampkit.io.formats.typed import TypedChunk, with_named_ranges
+from sampkit.io.metadata import Ranges, with_ranges
 from sampkit.io.reading import Reading
 from sampkit.io.sources import Source
 from sampkit.io.stores import Span
 
+_LOST_TYPE = re.compile(r"field_id=-?\d+ (?P<name>.+) \((?P<kind>Interval|Variant|Geometry|Geography|BSON)\b")
+
 
 @contextmanager
-def _opened(name: str, span: Span, int96_unit: str, footer: Any = None) -> Iterator[Any]:
+def _opened(name: str, span: Span, footer: Any = None, **options: Any) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     try:
-        yield pq.ParquetFile(span.open(), metadata=footer, coerce_int96_timestamp_unit=int96_unit)
+        yield pq.ParquetFile(
+            span.open(), metadata=footer, buffer_size=1 << 21, page_checksum_verification=True, **options
+        )
     except (pa.ArrowException, OSError) as error:
-        raise Error(f"{name} is not readable Parquet ({error}). Write it again.") from None
+        raise Error(f"{name} is not readable Parquet ({error}). Fetch or write it again.") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +46,15 @@ class Decoder:
     footer: Any
     int96_unit: str
     stored: Sequence[str]  # the names of the columns in the file
-    ranges: dict[str, tuple[int, int]]  # further columns, each as a start and a step
-    slice_rows: int
+    ranges: Ranges  # further columns
 
-    def slices(self, group: int, first: int, columns: Sequence[int]) -> Iterator[pa.Table]:
+    def slices(self, group: int, first: int, step: int, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Some columns of a row group, slice by slice. `first` is the group's first row."""
         # Arrow selects columns by name, and reads dots as paths.
         by_name = len(set(self.stored)) == len(self.stored) and not any("." in name for name in self.stored)
         names = [self.stored[column] for column in columns] if by_name and not self.ranges else None
-        with _opened(self.name, self.span, self.int96_unit, self.footer) as reader:
-            for table in _rebatched(reader.iter_batches(self.slice_rows, [group], names), self.slice_rows):
+        with _opened(self.name, self.span, self.footer, coerce_int96_timestamp_unit=self.int96_unit) as reader:
+            for table in _rebatched(reader.iter_batches(step, [group], names), step):
                 for name, (start, step) in self.ranges.items():
                     values = start + step * np.arange(first, first + table.num_rows)
                     table = table.append_column(name, pl.Series(values).to_arrow())
@@ -70,10 +77,10 @@ def _rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Tabl
 
 @dataclass(frozen=True, eq=False)
 class ParquetChunk(TypedChunk):
-    name: str
     decoder: Decoder
     group: int
     group_start: int
+    step: int  # rows a slice
     index: int  # among the slices of its row group
     rows: int
     loaded: tuple[Sequence[int], pa.Table] | None = field(default=None, repr=False)
@@ -82,45 +89,47 @@ class ParquetChunk(TypedChunk):
         if self.loaded:
             places = {column: place for place, column in enumerate(self.loaded[0])}
             return self.loaded[1].select([places[column] for column in columns])
-        return next(islice(self.decoder.slices(self.group, self.group_start, columns), self.index, None))
+        return next(islice(self.decoder.slices(self.group, self.group_start, self.step, columns), self.index, None))
 
     def place(self, row: int) -> str:
-        return f"{self.name} row {self.group_start + self.index * self.decoder.slice_rows + row + 1}"
+        return f"{self.decoder.name} row {self.group_start + self.index * self.step + row + 1}"
 
     def unloaded(self) -> "ParquetChunk":
         return replace(self, loaded=None)
 
 
 class ParquetFile(File):
+    kind = "Parquet"
+
     def __init__(self, source: Source) -> None:
         self.name = source.name
-        with _opened(source.name, source.content, "us") as reader:
+        with _opened(source.name, source.content) as reader:
             footer = reader.metadata
-            leaves = [reader.schema.column(index) for index in range(len(reader.schema))]
-            int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
-            unit = "ns" if int96 and _fits_nanoseconds(reader, int96) else "us"
-        with _opened(source.name, source.content, unit, footer) as reader:
-            stored = reader.schema_arrow
-        self.schema, ranges = with_named_ranges(stored, footer.num_rows)
+        opened = partial(_opened, source.name, source.content, footer)
+        leaves = [footer.schema.column(index) for index in range(footer.num_columns)]
+        int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
+        unit = int96_unit(opened, int96, source.name) if int96 else "us"
+        with opened(coerce_int96_timestamp_unit=unit) as reader:
+            stored = _with_all_it_says(reader.schema_arrow, footer, leaves)
+        self.schema, ranges = with_ranges(stored, footer.num_rows)
         self.names = self.schema.names
-        groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
-        row_bytes = max(4 * len(leaves), sum(group.total_byte_size for group in groups) // max(footer.num_rows, 1), 1)
-        step = max(1, 2 * block_bytes(len(leaves)) // row_bytes)
-        if step < (largest := max((group.num_rows for group in groups), default=0)) <= 2 * step:
-            step = largest  # whole row groups are decoded side by side
-        self._decoder = Decoder(source.name, source.content, footer, unit, stored.names, ranges, step)
+        self.unwritable = {match["name"]: match["kind"] for match in _LOST_TYPE.finditer(str(footer.schema))}
+        self._codec = footer.row_group(0).column(0).compression if footer.num_rows and leaves else "snappy"
+        self._decoder = Decoder(source.name, source.content, footer, unit, stored.names, ranges)
         self._chunks, start = [], 0
-        for number, group in enumerate(groups):
-            for index, offset in enumerate(range(0, group.num_rows, step)):
-                rows = min(step, group.num_rows - offset)
-                self._chunks.append(ParquetChunk(self.name, self._decoder, number, start, index, rows))
-            start += group.num_rows
+        for group in range(footer.num_row_groups):
+            if rows := footer.row_group(group).num_rows:
+                step = max(1, 2 * block_bytes(len(leaves)) // row_bytes(opened, footer, group))
+                step = rows if rows <= 3 * step else step  # whole row groups are decoded side by side
+                for index, (first, last) in enumerate(spans(rows, step)):
+                    self._chunks.append(ParquetChunk(self._decoder, group, start, step, index, last - first))
+            start += rows
 
     def pieces(self) -> Sequence[Piece]:
         return self._chunks
 
     def target(self) -> Target:
-        return ParquetTarget()
+        return ParquetTarget({"UNCOMPRESSED": "none", "LZ4_RAW": "lz4", "UNKNOWN": "lz4"}.get(self._codec, self._codec))
 
     def in_turn(self, pieces: Iterable[Piece], columns: Sequence[int]) -> Iterator[Piece]:
         """A slice can only be reached by decoding those before it, so a large row group is decoded here, once."""
@@ -130,7 +139,7 @@ class ParquetFile(File):
             if len(slices) == 1 or not columns:
                 yield from slices
             else:
-                for chunk, table in zip(slices, self._decoder.slices(group, start, columns)):
+                for chunk, table in zip(slices, self._decoder.slices(group, start, slices[0].step, columns)):
                     yield replace(chunk, loaded=(columns, table))
 
 
@@ -145,14 +154,14 @@ class Parquet(Format):
         return ParquetFile(source)
 
     def target(self, ending: str, like: Target | None) -> Target:
-        return ParquetTarget()
+        return like if isinstance(like, ParquetTarget) else ParquetTarget()
 
 
-def _fits_nanoseconds(reader: Any, columns: list[str]) -> bool:
-    """INT96 has both the range of microseconds and the detail of nanoseconds; Arrow can give only one."""
-    for arrow in reader.iter_batches(columns=columns):
-        try:
-            arrow.cast(pa.schema([(name, pa.timestamp("ns")) for name in arrow.schema.names]))
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            return False
-    return True
+def _with_all_it_says(schema: pa.Schema, footer: Any, leaves: Sequence[Any]) -> pa.Schema:
+    """Arrow overlooks keys that were added to the footer later, and reads the text of an ENUM as bytes."""
+    enums = {leaf.path for leaf in leaves if leaf.logical_type.type == "ENUM"}
+    fields = [
+        each.with_type(pa.string()) if each.name in enums and each.type == pa.binary() else each for each in schema
+    ]
+    keys = {key: value for key, value in (footer.metadata or {}).items() if key != b"ARROW:schema"}
+    return pa.schema(fields, {**(schema.metadata or {}), **keys} or None)

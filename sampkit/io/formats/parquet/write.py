@@ -1,35 +1,41 @@
-"""Rows as Parquet. Row groups end where the rows say, so the bytes do not depend on how the input was cut."""
+"""Rows as Parquet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from sampkit.io.arrow import kernel, value_bytes
+from sampkit.core.errors import Error
+from sampkit.io.arrow import kernel
 from sampkit.io.commit import Output
 from sampkit.io.formats.interface import Encoder, Sink, Target
-from sampkit.io.formats.typed import TypedEncoder
+from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
 from sampkit.io.table import Dataset
-
-ROW_GROUP_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
 class ParquetTarget(Target):
+    codec: str = "snappy"
+
     @property
     def ending(self) -> str:
         return "parquet"
 
     def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
-        return ParquetEncoder(dataset, Typing(), indices, nullable)
+        return ParquetEncoder(dataset, indices, nullable, self.codec)
 
 
 class ParquetEncoder(TypedEncoder):
+    def __init__(self, dataset: Dataset, indices: bool, nullable: Sequence[int], codec: str) -> None:
+        if not indices:
+            refuse_lost_types(dataset)
+        super().__init__(dataset, Typing(), indices, nullable)
+        self._codec = codec
+
     def sink(self, output: Output, added: Sequence[str]) -> Sink:
-        return ParquetSink(output)
+        return ParquetSink(output, self._codec)
 
 
 def _repetitive_columns(rows: pa.Table) -> list[str] | bool:
@@ -44,41 +50,27 @@ def _repetitive_columns(rows: pa.Table) -> list[str] | bool:
     ]
 
 
-class ParquetSink:
-    """A write, even of no rows, sets the schema."""
-
-    def __init__(self, output: Output) -> None:
-        self._output = output
+class ParquetSink(BatchedSink):
+    def __init__(self, output: Output, codec: str) -> None:
+        super().__init__(output)
+        self._codec = codec
         self._writer: Any = None
-        self._schema: pa.Schema | None = None
-        self._waiting: list[pa.RecordBatch] = []
-        self._waiting_bytes = 0
 
-    def write(self, rows: pa.Table) -> None:
-        self._schema = rows.schema
-        self._output.rows += rows.num_rows
-        for batch in rows.to_batches():
-            sizes = np.broadcast_to(sum(map(value_bytes, batch.columns)), batch.num_rows)
-            while batch.num_rows:
-                running = self._waiting_bytes + np.cumsum(sizes)
-                taken = min(int(np.searchsorted(running, ROW_GROUP_BYTES)) + 1, batch.num_rows)
-                self._waiting.append(batch.slice(0, taken))
-                self._waiting_bytes = int(running[taken - 1])
-                if self._waiting_bytes >= ROW_GROUP_BYTES:
-                    self._flush()
-                batch, sizes = batch.slice(taken), sizes[taken:]
+    def _write_batch(self, rows: pa.Table) -> None:
+        import pyarrow.parquet as pq
 
-    def _flush(self) -> None:
-        group = pa.Table.from_batches(self._waiting, self._schema).combine_chunks()  # or pages would follow chunks
-        if not self._writer:
-            import pyarrow.parquet as pq
+        try:
+            self._writer = self._writer or pq.ParquetWriter(
+                self._output,
+                rows.schema,
+                compression=self._codec,
+                use_dictionary=_repetitive_columns(rows),
+                write_page_checksum=True,
+            )
+            if rows.num_rows:
+                self._writer.write_table(rows)
+        except pa.ArrowNotImplementedError as error:
+            raise Error(f"Parquet cannot hold one of the columns ({error}). Use `to='arrow'`.") from None
 
-            self._writer = pq.ParquetWriter(self._output, group.schema, use_dictionary=_repetitive_columns(group))
-        if group.num_rows:
-            self._writer.write_table(group)
-        self._waiting, self._waiting_bytes = [], 0
-
-    def close(self) -> None:
-        self._flush()
+    def _finish(self) -> None:
         self._writer.close()
-        self._output.close()

@@ -1,0 +1,48 @@
+"""The live files of a Delta table, from `deltalake`: the `delta` extra."""
+
+import os
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from sampkit.core.errors import Error, NoRows
+
+LOG = "_delta_log"
+_HARMLESS = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening", "deletionVectors", "columnMapping"}
+
+
+def live_files(folder: str) -> tuple[list[str], list[dict[str, Any]], pa.Schema]:
+    """Their paths, oldest first; the partition values of each; and the table's schema."""
+    try:
+        from deltalake import DeltaTable
+        from deltalake.exceptions import DeltaError
+    except ImportError:
+        raise Error(f'{folder} is a Delta table. Run pip install ".[delta]" in a clone of sampkit.') from None
+    try:
+        table = DeltaTable(folder)
+        _refuse_what_changes_the_files(table, folder)
+        actions = pa.table(table.get_add_actions(flatten=True)).to_pylist()
+    except DeltaError as error:
+        raise Error(f"{folder} is a Delta table that cannot be read ({error}). Export its rows as Parquet.") from None
+    if not actions:
+        raise NoRows(f"{folder} has no rows. Check the step that made it.")
+    actions.sort(key=lambda action: (action["modification_time"], action["path"]))
+    keys = table.metadata().partition_columns
+    return (
+        [os.path.join(folder, unquote(action["path"]).removeprefix("file://")) for action in actions],
+        [{key: action[f"partition.{key}"] for key in keys} for action in actions],
+        pa.schema(table.schema().to_arrow()),
+    )
+
+
+def _refuse_what_changes_the_files(table: Any, folder: str) -> None:
+    """With these features, a live file's rows or column names are not the table's."""
+    features = set(table.protocol().reader_features or ())
+    unread = sorted(features - _HARMLESS)
+    if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
+        unread.append("column mapping")
+    if "deletionVectors" in features and pa.table(table.deletion_vectors()).num_rows:
+        unread.append("deletion vectors")
+    if unread:
+        raise Error(f"{folder} is a Delta table that uses {', '.join(unread)}. Export its rows as Parquet.")

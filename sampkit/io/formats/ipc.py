@@ -1,0 +1,178 @@
+"""Arrow IPC, also called Feather: files and streams in, files out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from sampkit.core.arrays import spans
+from sampkit.core.errors import Error
+from sampkit.io.arrow import kernel, one_array, take, value_bytes
+from sampkit.io.commit import Output
+from sampkit.io.formats.interface import Encoder, File, Format, Piece, Sink, Target, TypedChunk, block_bytes
+from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
+from sampkit.io.lossless import Typing
+from sampkit.io.metadata import with_ranges
+from sampkit.io.reading import Reading
+from sampkit.io.sources import Source
+from sampkit.io.stores import Span, Spool
+from sampkit.io.table import Dataset
+
+_FILE, _STREAM = b"ARROW1", b"\xff\xff\xff\xff"
+
+
+def _spooled(rows: pa.Table, spool: Spool) -> Span:
+    buffer = pa.BufferOutputStream()
+    with pa.ipc.new_stream(buffer, rows.schema) as stream:
+        stream.write(rows)
+    return spool.write(buffer.getvalue())
+
+
+def _loaded(span: Span) -> pa.Table:
+    return pa.ipc.open_stream(span.read()).read_all()
+
+
+@dataclass(frozen=True, eq=False)
+class ArrowChunk(TypedChunk):
+    name: str
+    span: Span
+    start: int
+    rows: int
+
+    def arrow(self, columns: Sequence[int]) -> pa.Table:
+        return _loaded(self.span).select(list(columns))
+
+    def place(self, row: int) -> str:
+        return f"{self.name} row {self.start + row + 1}"
+
+
+class ArrowFile(File):
+    """Its batches may be of any size, and a stream's cannot be found without reading it, so they are cut anew."""
+
+    kind = "Arrow"
+
+    def __init__(self, source: Source) -> None:
+        self.name, self._chunks = source.name, list[ArrowChunk]()
+        try:
+            stored, batches, rows = _open(source.content)
+            self.schema, ranges = with_ranges(stored, rows)
+            self.names, start = self.schema.names, 0
+            for table in _recut(batches, block_bytes(len(stored))):
+                for name, (first, step) in ranges.items():
+                    labels = first + step * np.arange(start, start + table.num_rows)
+                    table = table.append_column(name, pl.Series(labels).to_arrow())
+                self._chunks.append(ArrowChunk(self.name, _spooled(table, source.spool), start, table.num_rows))
+                start += table.num_rows
+        except (pa.ArrowException, OSError) as error:
+            raise Error(f"{self.name} is not readable Arrow ({error}). Fetch or write it again.") from None
+
+    def pieces(self) -> Sequence[Piece]:
+        return self._chunks
+
+    def target(self) -> Target:
+        return ArrowTarget()
+
+
+def _open(content: Span) -> tuple[pa.Schema, Iterator[pa.RecordBatch], int]:
+    """The rows are counted only if pandas may have stored an index by its length."""
+    if content.read(0, len(_FILE)) != _FILE:
+        stream = pa.ipc.open_stream(content.open())
+        again = pa.ipc.open_stream(content.open()) if stream.schema.pandas_metadata else ()
+        return stream.schema, iter(stream), sum(map(len, again))
+    file = pa.ipc.open_file(content.open())
+    numbers = range(file.num_record_batches)
+    rows = sum(len(file.get_batch(number)) for number in numbers) if file.schema.pandas_metadata else 0
+    return file.schema, map(file.get_batch, numbers), rows
+
+
+def _recut(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
+    """Into tables of about so many bytes, once decoded."""
+    waiting, held = list[pa.RecordBatch](), 0
+    for batch in filter(len, batches):
+        batch.validate(full=True)
+        per_row = int(np.mean(sum(value_bytes(column, decoded=True) for column in batch.columns))) + 1
+        for first, last in spans(len(batch), max(1, size // per_row)):
+            waiting += take(pa.Table.from_batches([batch[first:last]]), np.arange(last - first)).to_batches()
+            held += per_row * (last - first)
+            if held >= size / 2:
+                yield pa.Table.from_batches(waiting).combine_chunks()
+                waiting, held = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting).combine_chunks()
+
+
+@dataclass(frozen=True)
+class ArrowTarget(Target):
+    @property
+    def ending(self) -> str:
+        return "arrow"
+
+    def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
+        if not indices:
+            refuse_lost_types(dataset)
+        return ArrowEncoder(dataset, Typing(), indices, nullable)
+
+
+class ArrowEncoder(TypedEncoder):
+    def sink(self, output: Output, added: Sequence[str]) -> Sink:
+        return ArrowSink(output)
+
+
+class ArrowSink(BatchedSink):
+    """A file has one dictionary for a column, so batches that use any wait on disk until all of it is known."""
+
+    def __init__(self, output: Output) -> None:
+        super().__init__(output)
+        self._writer: Any = None
+        self._spool, self._held = Spool(), list[Span]()
+        self._dictionaries: dict[int, pa.Array] = {}
+
+    def _write_batch(self, rows: pa.Table) -> None:
+        self._writer = self._writer or pa.ipc.new_file(self._output, rows.schema)
+        if not rows.num_rows:
+            return
+        for place, column in enumerate(rows.columns):
+            if pa.types.is_dictionary(column.type):
+                values = one_array(column).dictionary
+                known = self._dictionaries.get(place, values[:0])
+                self._dictionaries[place] = kernel("unique", pa.concat_arrays([known, values]))
+        if self._dictionaries:
+            self._held.append(_spooled(rows, self._spool))
+        else:
+            self._put(rows)
+
+    def _finish(self) -> None:
+        import pyarrow.compute as pc
+
+        for rows in map(_loaded, self._held):
+            for place, values in self._dictionaries.items():
+                column, field = one_array(rows[place]), rows.field(place)
+                codes = pc.index_in(column.dictionary, values).take(column.indices).cast(field.type.index_type)
+                rows = rows.set_column(
+                    place, field, pa.DictionaryArray.from_arrays(codes, values, ordered=field.type.ordered)
+                )
+            self._put(rows)
+        self._writer.close()
+
+    def _put(self, rows: pa.Table) -> None:
+        try:
+            self._writer.write_table(rows)
+        except pa.ArrowInvalid as error:
+            raise Error(f"an Arrow file cannot hold one of the columns ({error}). Use `to='parquet'`.") from None
+
+
+class Arrow(Format):
+    endings = ("arrow", "feather", "ipc", "arrows")
+    rank = 1
+
+    def recognises(self, source: Source) -> bool:
+        return source.content.read(0, 8).startswith((_FILE + b"\0", _STREAM))
+
+    def open(self, source: Source, reading: Reading) -> File:
+        return ArrowFile(source)
+
+    def target(self, ending: str, like: Target | None) -> Target:
+        return ArrowTarget()

@@ -1,0 +1,110 @@
+"""JSON Lines, and JSON files that are one array of objects. A key may first appear in the last line, so opening a
+file reads all of it."""
+
+import json
+import re
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from sampkit.core.arrays import spans
+from sampkit.core.errors import Error
+from sampkit.core.executor import ordered_map
+from sampkit.core.host import progress
+from sampkit.io.formats.interface import MAX_COLUMNS, File, Format, Piece, Target, block_bytes
+from sampkit.io.formats.jsonl.chunks import JsonChunk, survey
+from sampkit.io.formats.jsonl.forms import Form, valid_text
+from sampkit.io.formats.jsonl.write import JsonTarget
+from sampkit.io.reading import Reading
+from sampkit.io.sources import Source
+from sampkit.io.stores import Span
+
+_OBJECT = rb'\{\s*("[^\n]*"\s*:|\})'
+
+
+class JsonFile(File):
+    kind, options, may_lack_columns = "JSON", ("encoding",), True
+
+    def __init__(self, source: Source) -> None:
+        self.name, content = source.name, source.content
+        stretches = _stretches(
+            content.slice(len(BOM_UTF8) if content.read(0, 3) == BOM_UTF8 else 0, content.size), self.name
+        )
+        surveys = [survey(Form(), stretches[0])] if stretches else []
+        if surveys and not surveys[0].fault:
+            rest = ordered_map(partial(survey, surveys[0].form), stretches[1:])
+            surveys += progress(rest, "checking", len(stretches) - 1)
+        form, starts = Form(), [1]
+        for found in surveys:
+            if found.fault:
+                raise Error(f"{self.name} line {starts[-1] + found.fault[0]} {found.fault[1]}.")
+            form.merge(found.form)
+            starts.append(starts[-1] + found.lines)
+        if len(form.members) > MAX_COLUMNS:
+            raise Error(f"{self.name} has {len(form.members):,} keys; the limit is {MAX_COLUMNS:,}. Select some first.")
+        self.schema = pa.schema((valid_text(key), each.arrow_type()) for key, each in form.members.items())
+        self.names = self.schema.names
+        self._chunks = [
+            JsonChunk(self.name, span, self.schema, line, found.lines - len(found.blanks), found.blanks, found.is_tidy)
+            for span, found, line in zip(stretches, surveys, starts)
+        ]
+
+    def pieces(self) -> Sequence[Piece]:
+        return self._chunks
+
+    def target(self) -> Target:
+        return JsonTarget()
+
+
+def _stretches(content: Span, name: str) -> list[Span]:
+    """Of whole lines."""
+    found, start, step = [], 0, block_bytes(1)
+    while start < content.size:
+        stop = start + step + len(next(content.slice(start + step, content.size).lines(name), ""))
+        found.append(content.slice(start, stop))
+        start = stop
+    return found
+
+
+def _starts_with(source: Source, pattern: bytes) -> bool:
+    return bool(re.match(rb"\s*" + pattern, source.content.read(0, 1 << 12).removeprefix(BOM_UTF8)))
+
+
+class JsonLines(Format):
+    endings = ("jsonl", "ndjson")
+    is_text, rank = True, 1
+
+    def recognises(self, source: Source) -> bool:
+        return _starts_with(source, _OBJECT)
+
+    def open(self, source: Source, reading: Reading) -> File:
+        return JsonFile(source)
+
+    def target(self, ending: str, like: Target | None) -> Target:
+        return JsonTarget()
+
+
+class JsonArray(JsonLines):
+    """It is held in memory once, and rewritten with an object on each line."""
+
+    endings = ("json",)  # type: ignore[assignment]
+    rank = 2
+
+    def recognises(self, source: Source) -> bool:
+        return _starts_with(source, rb"\[\s*(" + _OBJECT + rb'|\[\s*["\d]|\]\s*$)')
+
+    def open(self, source: Source, reading: Reading) -> File:
+        try:
+            rows = json.loads(source.content.read())
+        except (ValueError, RecursionError) as error:
+            raise Error(
+                f"{source.name} is not valid JSON ({error}). Give one array of objects, or an object a line."
+            ) from None
+        start = source.spool.size
+        for first, last in spans(len(rows), 1 << 12):
+            lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows[first:last])
+            source.spool.write("".join(lines).encode(errors="backslashreplace"))
+        return JsonFile(replace(source, name=f"{source.name} (an item a line)", content=source.spool.since(start)))

@@ -1,0 +1,62 @@
+"""What only a Parquet file's data can tell: how large its rows are once decoded, and how fine its old timestamps."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sampkit.core.errors import Error
+from sampkit.io.arrow import as_numpy, value_bytes
+
+Opener = Callable[..., AbstractContextManager[Any]]  # gives a reader of the file, with these options
+_SHORT_TEXT = 128
+_WINDOW = 512  # rows
+
+
+def row_bytes(opened: Opener, footer: Any, group: int) -> int:
+    """The footer gives the size of the encoded rows. A dictionary of long texts makes that far too small."""
+    about = footer.row_group(group)
+    columns = [about.column(place) for place in range(about.num_columns)]
+    stated = max(about.total_byte_size, 4 * sum(column.num_values for column in columns)) // about.num_rows
+    coded = [each.path_in_schema for each in columns if each.physical_type == "BYTE_ARRAY" and each.has_dictionary_page]
+    if not coded or about.num_rows <= _WINDOW:
+        return int(max(stated, 1))
+    with opened(read_dictionary=coded) as reader:
+        batches = reader.iter_batches(_WINDOW, [group], coded, use_threads=False)
+        first = next(batches)  # it brings the whole dictionaries
+        dictionaries = (leaf.dictionary for leaf in _leaves(first) if pa.types.is_dictionary(leaf.type))
+        if all(np.max(value_bytes(texts), initial=0) <= _SHORT_TEXT for texts in dictionaries):
+            return int(stated + _mean_bytes(first))
+        return int(stated + max(_mean_bytes(first), max(map(_mean_bytes, batches), default=0)))
+
+
+def _mean_bytes(batch: pa.RecordBatch) -> int:
+    return int(np.mean(sum(value_bytes(column, decoded=True) for column in batch.columns)))
+
+
+def _leaves(values: pa.RecordBatch | pa.Array) -> Iterator[pa.Array]:
+    if isinstance(values, pa.RecordBatch):
+        children = values.columns
+    elif pa.types.is_nested(values.type):
+        children = values.flatten() if pa.types.is_struct(values.type) else [values.values]
+    else:
+        yield values
+        return
+    for child in children:
+        yield from _leaves(child)
+
+
+def int96_unit(opened: Opener, columns: list[str], name: str) -> str:
+    """INT96 has both the range of microseconds and the detail of nanoseconds; Arrow can give only one."""
+    is_fine = is_far = False
+    with opened(coerce_int96_timestamp_unit="us") as coarse, opened(coerce_int96_timestamp_unit="ns") as fine:
+        for batches in zip(coarse.iter_batches(columns=columns), fine.iter_batches(columns=columns)):
+            for leaves in zip(*map(_leaves, batches)):
+                micros, nanos = (as_numpy(leaf.view(pa.int64())) for leaf in leaves)
+                is_fine |= bool((micros * 1000 != nanos).any())  # both overflow alike
+                is_far |= bool((np.abs(micros) >= 2**63 // 1000).any())
+    if is_fine and is_far:
+        raise Error(f"{name} has INT96 times with both nanoseconds and far dates. Write them as microseconds.")
+    return "ns" if is_fine else "us"

@@ -1,0 +1,146 @@
+"""Files whose columns differ harmlessly, as one table: in another order, or of a narrower type."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from sampkit.core.errors import Error, listed, quoted
+from sampkit.io.formats.interface import File
+from sampkit.io.metadata import UNNAMED_INDEX, coordinate_systems, of_shards
+from sampkit.io.values import as_typed
+from sampkit.io.widening import common_type
+
+Path = tuple[int, tuple[str, ...]]  # a column, and the fields that lead to a value inside it
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Where one file keeps each column of its table."""
+
+    places: Sequence[int | None]  # None where all its rows have one value, or none
+    constants: Mapping[int, Any] = field(default_factory=dict)  # from folders named like zip=007
+    schema: pa.Schema | None = None  # the table's types, if they are not the file's own
+    nested: Sequence[Path] = ()  # values that can be named like columns; they are numbered after those
+    conflicts: Mapping[int, str] = field(default_factory=dict)  # why the files do not agree on a column
+
+    @property
+    def is_as_stored(self) -> bool:
+        return not self.conflicts and list(self.places) == list(range(len(self.places)))
+
+    def path(self, column: int) -> Path:
+        return (column, ()) if column < len(self.places) else self.nested[column - len(self.places)]
+
+    def stored(self, columns: Iterable[int]) -> list[int]:
+        """The file's own columns that these are read from, ascending."""
+        places = (self.places[self.path(column)[0]] for column in columns)
+        return sorted({place for place in places if place is not None})
+
+    def refuse_conflicts(self, columns: Iterable[int]) -> None:
+        """Only once a column is used: one that a report ignores never stops it."""
+        for column in columns:
+            if conflict := self.conflicts.get(self.path(column)[0]):
+                raise Error(conflict)
+
+
+@dataclass(frozen=True)
+class Columns:
+    names: list[str]
+    nested_names: list[str]
+    shapes: list[Shape]  # for each file
+
+
+def loosely(name: str) -> str:
+    return unicodedata.normalize("NFC", as_typed(name)).strip().casefold()
+
+
+def columns_of(files: Sequence[File], constants: Sequence[Mapping[str, Any]], declared: pa.Schema | None) -> Columns:
+    """`declared` is the schema of a table format, whose files may lack columns."""
+    names = list(declared.names if declared else files[0].names)
+    for file in files if declared is None else ():
+        taken = set(_places(names, file))
+        names += [name for place, name in enumerate(file.names) if place not in taken]
+    names += dict.fromkeys(key for values in constants for key in values if key not in names)
+    if not all(UNNAMED_INDEX in file.names for file in files):  # labels of some rows only would be no index
+        names = [name for name in names if name != UNNAMED_INDEX]
+    places = [_places(names, file) for file in files]
+    given = [
+        {column: values[name] for column, name in enumerate(names) if name in values and own[column] is None}
+        for values, own in zip(constants, places)
+    ]
+    conflicts = {} if declared else dict(_absences(names, files, places, given))
+    schema = declared
+    if not declared and files[0].schema is not None:
+        schema = _widened(names, files, places, conflicts)
+    nested = [(column, path) for column, each in enumerate(schema or ()) for path in _paths(each.type)]
+    return Columns(
+        names,
+        [".".join([names[column], *path]) for column, path in nested],
+        [Shape(own, values, schema, nested, conflicts) for own, values in zip(places, given)],
+    )
+
+
+def _places(names: Sequence[str], file: File) -> list[int | None]:
+    """By the exact name and then, except in JSON, by the same name in another case."""
+    if list(file.names) == list(names):
+        return list(range(len(names)))
+    places: list[int | None] = [None] * len(names)
+    for spelt in (str,) if file.may_lack_columns else (str, loosely):
+        free, taken = dict[str, list[int]](), set(places)
+        for place, name in enumerate(file.names):
+            if place not in taken:
+                free.setdefault(spelt(name), []).append(place)
+        for column, name in enumerate(names):
+            if places[column] is None and free.get(spelt(name)):
+                places[column] = free[spelt(name)].pop(0)
+    return places
+
+
+def _absences(
+    names: Sequence[str],
+    files: Sequence[File],
+    places: Sequence[Sequence[int | None]],
+    given: Sequence[Mapping[int, Any]],
+) -> Iterator[tuple[int, str]]:
+    for column, name in enumerate(names if len(files) > 1 else ()):
+        has = [own[column] is not None or column in values for own, values in zip(places, given)]
+        if not all(has) and not files[0].may_lack_columns:
+            one, other = files[has.index(True)], files[has.index(False)]
+            odd = listed(sorted(set(one.names) ^ set(other.names)) or [name])
+            remedy = "Give them one header, or run them separately."
+            yield column, f"{one.name} and {other.name} have different columns: only one has {odd}. {remedy}"
+
+
+def _widened(
+    names: Sequence[str], files: Sequence[File], places: Sequence[Sequence[int | None]], conflicts: dict[int, str]
+) -> pa.Schema:
+    """A column that has no common type is added to the conflicts."""
+    schemas, fields = [file.schema for file in files if file.schema is not None], []
+    for column, name in enumerate(names):
+        found = [
+            (file, schema.field(own[column]))
+            for file, schema, own in zip(files, schemas, places)
+            if own[column] is not None
+        ]
+        merged = found[0][1] if found else pa.field(name, pa.string())
+        for file, other in found[1:]:
+            if (kind := common_type(merged.type, other.type)) is None:
+                conflicts[column] = (
+                    f"the files have different columns: {quoted(name)} is {other.type} in {file.name}, and "
+                    f"{merged.type} in those before it. Write them with one schema, or run them separately."
+                )
+                break
+            merged = merged.with_type(kind).with_nullable(merged.nullable or other.nullable)
+        fields.append(merged if len(found) == len(files) else merged.with_nullable(True))
+    for name, system in coordinate_systems(schemas[0]).items():
+        if any(coordinate_systems(schema).get(name) != system for schema in schemas):
+            conflicts[names.index(name)] = f"the files hold {quoted(name)} in different coordinates. Reproject them."
+    return of_shards(pa.schema(fields), schemas)
+
+
+def _paths(kind: pa.DataType) -> Iterator[tuple[str, ...]]:
+    for each in kind if pa.types.is_struct(kind) else ():
+        yield (each.name,)
+        yield from ((each.name, *rest) for rest in _paths(each.type))
