@@ -1,12 +1,21 @@
+import json
+import os
 import uuid
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 
+import duckdb
+import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import put, shell
+
+from sampkit.io.opening import open_table
+from sampkit.io.reading import Reading
 
 MOMENT = datetime(2024, 1, 2, 3, 4, 5, 120000)
 TYPED = {
@@ -129,3 +138,133 @@ def test_a_pandas_period_is_not_written_as_its_number():
 def test_options_for_text_are_refused(refused):
     pq.write_table(pa.table({"x": [1, 2]}), "in.parquet")
     refused("sample in.parquet -n 1 --skip-rows 1", "Parquet")
+
+
+SPARK = b"org.apache.spark.sql.parquet.row.metadata"
+
+
+def test_what_describes_the_schema_is_kept_true_or_dropped(sk):
+    field = {"name": "t", "type": "timestamp", "nullable": True, "metadata": {}}
+    about = {SPARK: json.dumps({"type": "struct", "fields": [field]}), "parquet.avro.schema": "{}", "owner": "lab"}
+    os.makedirs("d/day=1")
+    with pq.ParquetWriter(
+        "d/day=1/0.parquet",
+        pa.schema({"t": pa.timestamp("us")}),
+        use_deprecated_int96_timestamps=True,
+        store_schema=False,
+    ) as writer:
+        writer.write_table(pa.table({"t": [MOMENT] * 5}))
+        writer.add_key_value_metadata(about)
+    sk("split d -o out.parquet")
+    footer = pq.read_metadata("out.parquet").metadata
+    assert [each["name"] for each in json.loads(footer[SPARK])["fields"]] == ["t", "day", "part"]
+    assert footer[b"owner"] == b"lab" and b"parquet.avro.schema" not in footer
+    assert pq.read_schema("out.parquet").field("t").type == pa.timestamp("us")
+
+
+def test_keys_added_to_the_footer_are_kept(sk):
+    with pq.ParquetWriter("in.parquet", pa.schema({"x": pa.int64()})) as writer:
+        writer.write_table(pa.table({"x": [1]}))
+        writer.add_key_value_metadata({"late": "yes"})
+    sk("sample in.parquet -n 1 -o out.parquet")
+    assert pq.read_metadata("out.parquet").metadata[b"late"] == b"yes"
+
+
+@pytest.mark.parametrize(
+    "columns", [None, pd.MultiIndex.from_tuples([("a", 1), ("a", 2)]), pd.to_datetime(["2024", "2025"])]
+)
+def test_pandas_polars_and_duckdb_read_any_column_names_back(sk, columns):
+    values = np.arange(20).reshape(10, 2)
+    pd.DataFrame(values, columns=columns).to_parquet("in.parquet")
+    sk("split in.parquet -o out.parquet")
+    for frame in (
+        pd.read_parquet("out.parquet"),
+        pl.read_parquet("out.parquet").to_pandas(),
+        duckdb.sql("from 'out.parquet'").df(),
+    ):
+        assert (frame.iloc[:, :2].to_numpy() == values).all() and (frame["part"] == "test").sum() == 2
+
+
+def test_an_unnamed_range_of_labels_stays_with_its_rows(sk):
+    frame = pd.DataFrame({"x": range(10)}, pd.RangeIndex(100, 110))
+    frame.to_parquet("in.parquet")
+    sk("sample in.parquet -p 100% --shuffle -o out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet").sort_index(), frame)
+    assert sk("sample in.parquet -n 1 --method head").out == "x\n0\n"
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"),
+    [("interval 3 day", "Interval"), ("1::variant", "Variant"), ("'POINT (1 2)'::geometry", "Geometry")],
+)
+def test_a_type_that_would_be_lost_is_refused_only_when_written(sk, refused, value, kind):
+    duckdb.sql(f"copy (select 1 as x, {value} as odd) to 'in.parquet' (geoparquet_version 'NONE')")
+    refused("sample in.parquet -n 1 -o out.parquet", '"odd"', kind)
+    assert sk("bootstrap in.parquet --stat sum:x").value("sum:x") == 1
+
+
+def test_the_box_of_geoparquet_holds_all_shards(sk, refused):
+    def write(name, box, **more):
+        about = {"columns": {"g": {"encoding": "WKB", "geometry_types": ["Point"], "bbox": box, **more}}}
+        pq.write_table(pa.table({"g": [b"x"]}, metadata={"geo": json.dumps(about)}), name)
+
+    write("a.parquet", [0, 0, 1, 1]), write("b.parquet", [-5, 2, 0, 3]), write("c.parquet", [0, 0, 1, 1], crs={"id": 1})
+    sk("sample a.parquet b.parquet -n 2 -o out.parquet")
+    assert json.loads(pq.read_schema("out.parquet").metadata[b"geo"])["columns"]["g"]["bbox"] == [-5, 0, 1, 3]
+    refused("sample a.parquet c.parquet -n 2 -o out.parquet", "coordinates")
+
+
+def test_infinite_dates_and_the_end_of_the_day(sk):
+    rows = "('infinity'::date, '-infinity'::timestamp, '24:00'::time), ('2024-01-02', '2024-01-02 03:04', '05:06')"
+    duckdb.sql(f"copy (from (values {rows}) t(d, t, c)) to 'in.parquet'")
+    assert (
+        sk("sample in.parquet -n 2").out
+        == "d,t,c\ninfinity,-infinity,24:00:00\n2024-01-02,2024-01-02T03:04:00,05:06:00\n"
+    )
+    put("d\n+10000-01-01\n")
+    sk("sample in.csv -n 1 -o out.parquet")
+    assert pq.read_table("out.parquet")["d"].to_pylist() == ["+10000-01-01"]
+
+
+def test_a_map_of_string_views(sk):
+    source = pa.table({"m": pa.array([[("k", "v")], []], pa.map_(pa.string_view(), pa.string_view()))})
+    pq.write_table(source, "in.parquet")
+    sk("sample in.parquet -n 2 -o out.parquet")
+    assert pq.read_table("out.parquet").to_pylist() == source.to_pylist()
+
+
+def test_a_flipped_bit_is_found_by_the_page_checksum(refused):
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    pq.write_table(pa.table({"x": [1000, 2000]}), "in.parquet", write_page_checksum=True, **plain)
+    put(
+        Path("in.parquet").read_bytes().replace((2000).to_bytes(8, "little"), (67536).to_bytes(8, "little")),
+        "in.parquet",
+    )
+    refused("sample in.parquet -n 2", "checksum")
+
+
+@pytest.mark.parametrize("codec", ["zstd", "gzip", "lz4", "brotli", "none"])
+def test_the_codec_is_the_inputs(sk, codec):
+    pq.write_table(pa.table({"x": range(10)}), "in.parquet", compression=codec)
+    sk("split in.parquet -O parts"), sk("split in.parquet -o out.parquet")
+    found = {
+        pq.read_metadata(name).row_group(0).column(0).compression
+        for name in ("in.parquet", "parts/test.parquet", "out.parquet")
+    }
+    assert len(found) == 1
+
+
+def test_blocks_are_sized_by_decoded_bytes():
+    texts = pa.array([letter * 10_000 for letter in "abcdefghijklmnopqrst"] + ["short"])
+    rows = pa.DictionaryArray.from_arrays(np.append(np.full(5000, 20), np.arange(100_000) % 20), texts)
+    pq.write_table(pa.table({"text": rows}), "in.parquet", store_schema=False)
+    assert max(block.rows for block in open_table("in.parquet", Reading()).checked().blocks) * 10_000 < 30e6
+
+
+def test_check_compares_any_type_by_value(sk):
+    first = {name: values[:1] for name, values in OPAQUE.items()}
+    pq.write_table(pa.table(OPAQUE), "a.parquet")
+    pq.write_table(pa.table({**first, "list": pa.array([[1]], pa.large_list(pa.int8()))}), "same.parquet")
+    pq.write_table(pa.table({**first, "list": [[1, 1]]}), "other.parquet")
+    assert sk("check a.parquet same.parquet", status=1).value("shared_rows") == 1
+    assert sk("check a.parquet other.parquet").value("shared_rows") == 0
