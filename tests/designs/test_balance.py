@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import ATTRITION, DATA, put, read, table
+from helpers import ATTRITION, DATA, put, read, shell, table
 from sklearn.neighbors import NearestNeighbors
 
 from sampkit.balancing.smote.neighbours import nearest
@@ -81,7 +81,7 @@ def test_smote_makes_plausible_rows_of_a_real_table(sk):
     random, rows = np.random.default_rng(0), range(120)
     y = [int(i % 6 == 0) for i in rows]
     table(
-        customerId=random.integers(5, size=120), serial=[i + i // 3 for i in rows],
+        customerId=random.integers(500, size=120), serial=[i + i // 3 for i in rows],
         mail=[f"p{i}@x.org" for i in rows], town=[f"{y[i]}-{random.integers(3)}" for i in rows],
         zip=[f"0{random.integers(10, 13)}" for _ in rows], price=[f"{10 + random.random():.2f}" for _ in rows],
         gaps=["" if i % 4 == 0 else 50 + i % 7 for i in rows],
@@ -182,3 +182,25 @@ def test_added_rows_are_not_split(sk, refused, prefix):
     sk(f"balance {DATA} --target churn --method up --mark {prefix} -o up.csv")
     refused("split up.csv", "balance only the training part")
     refused("cv up.csv", "balance only the training part")
+
+
+@pytest.mark.parametrize("name", ["type_id", "zip", "Postcode", "product_code"])
+def test_ids_with_few_values_and_codes_are_categories(sk, name):
+    table(km=[3, 9, 4, 7, 5, 8], **{name: [10, 90] * 3}, y=[0, 0, 0, 0, 1, 1])
+    assert {row[name] for row in new_rows(sk(SMOTE))} <= {"10", "90"}
+
+
+def test_a_year_is_never_an_identifier(sk):
+    table(year=range(1990, 2020), x=np.arange(30) ** 1.5, y=[0, 0, 1] * 10)
+    assert all(1990 <= int(row["year"]) < 2020 for row in new_rows(sk(SMOTE)))
+
+
+def test_smote_refuses_numbers_whose_squares_overflow(refused):
+    table(x=1e200 * (1 + np.arange(30) / 7), y=[0, 0, 1] * 10)
+    refused(f"{SMOTE} --no-scale", '"x"', "too large")
+
+
+def test_smote_streams_any_number_of_rows():
+    table(x=np.arange(30) ** 1.5, y=[0, 0, 1] * 10)
+    result = shell(f"ulimit -d 3000000; sampkit {SMOTE} --per-class 1000000000 | head -1000 | wc -l")
+    assert result.stdout.strip() == "1000" and result.stderr == ""

@@ -38,11 +38,11 @@ def find_neighbours(numbers: Sequence[Array], categories: Sequence[Array], k: in
     return nearest(points, codes, k)
 
 
-def choose_bases(rows: int, wanted: int, draws: Draws) -> Array:
+def count_uses(rows: int, wanted: int, draws: Draws) -> Array:
     """Every row is a base equally often, give or take one."""
     uses = np.full(rows, wanted // rows)
     uses[draws.order(rows)[: wanted % rows]] += 1
-    return np.repeat(np.arange(rows, dtype=np.int32), uses)
+    return uses
 
 
 def between(start: Array, end: Array, fraction: Array, dither: Array | float) -> Array:

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.balancing.smote.columns import HeldColumns, held_in
-from sampkit.balancing.smote.recipes import Recipes, between, choose_bases, find_neighbours
+from sampkit.balancing.smote.recipes import Recipes, between, count_uses, find_neighbours
 from sampkit.core.arrays import Array, members, spans
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted, quoted
@@ -62,9 +62,9 @@ class Synthesis:
             numbers = [scale.values[rows] for scale in columns.scales.values()]
             categories = [label.gather(rows).rank("dense").fill_null(0).to_numpy() for label in labels]
             neighbours = find_neighbours(numbers, categories, k, self.scale, len(rows))
-            bases = choose_bases(len(rows), int(self.wanted[code]), draws / "base")
-            for start, stop in spans(len(bases), max(1, _CELLS_A_BATCH // len(dataset.names))):
-                yield rows, Recipes(bases[start:stop], neighbours, start, draws)
+            ends = np.cumsum(count_uses(len(rows), int(self.wanted[code]), draws / "base"))
+            for start, stop in spans(int(ends[-1]), max(1, _CELLS_A_BATCH // len(dataset.names))):
+                yield rows, Recipes(np.searchsorted(ends, np.arange(start, stop), "right"), neighbours, start, draws)
 
     def _make(
         self,
