@@ -30,7 +30,7 @@ class Job(NamedTuple):
 
 
 def scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path) if path.suffix == ".parquet" else pl.scan_csv(path)
+    return {".parquet": pl.scan_parquet, ".jsonl": pl.scan_ndjson, ".csv": pl.scan_csv}[path.suffix](path)
 
 
 def sampled(rows: int, by: str | None = None) -> None:
@@ -76,6 +76,7 @@ def jobs() -> list[Job]:
     csv = tables.stored(WORK / f"{ROWS}.csv", lambda: tables.customers(ROWS))
     parquet = tables.stored(WORK / f"{ROWS}.parquet", lambda: tables.customers(ROWS))
     few = tables.stored(WORK / f"{ROWS // 100}.csv", lambda: tables.customers(ROWS // 100))
+    jsonl = tables.stored(WORK / f"{ROWS // 10}.jsonl", lambda: tables.customers(ROWS // 10))
     numeric = tables.stored(WORK / f"{ROWS // 10}-numeric.csv", lambda: tables.customers(ROWS // 10).select(features))
     attrition, n, each = HERE.parent / "fixtures/attrition.csv", ROWS // 100, ROWS // 500
     sample, split, score = f"sample {csv} -n {n}", "split {} --strata y -O .", "score {} --truth y --prob p"
@@ -94,6 +95,8 @@ def jobs() -> list[Job]:
             "Polars, imbalanced-learn", f"{PEERS} smote {numeric} out.csv", same_balance, 0.7, 600),
         Job("split of attrition", f"split {attrition} --strata Attrition -O .", "pandas, scikit-learn",
             f"{PEERS} split_pandas {attrition} .", lambda: was_split(attrition, "Attrition"), 0.35),
+        Job(f"split --strata y, {ROWS // 10:,} JSON lines", split.format(jsonl), "eager Polars",
+            f"{PEERS} split_eager {jsonl} .", lambda: was_split(jsonl, "y"), 1, 400),
         Job("split, Parquet", split.format(parquet), "Polars, train_test_split", f"{PEERS} split {parquet} .",
             lambda: was_split(parquet, "y")),
         Job("score, Parquet", score.format(parquet), "Polars, scikit-learn", f"{PEERS} score {parquet}", same_scores),

@@ -6,6 +6,8 @@ import sys
 def _read(path, columns=None):
     import polars as pl
 
+    if path.endswith(".jsonl"):
+        return pl.read_ndjson(path)
     return (pl.read_parquet if path.endswith(".parquet") else pl.read_csv)(path, columns=columns)
 
 
@@ -13,6 +15,8 @@ def _write(parts, source, folder):
     for name, part in zip(("train", "test"), parts):
         if source.endswith(".parquet"):
             part.write_parquet(f"{folder}/{name}.parquet")
+        elif source.endswith(".jsonl"):
+            part.write_ndjson(f"{folder}/{name}.jsonl")
         else:
             part.write_csv(f"{folder}/{name}.csv")
 

@@ -48,6 +48,6 @@ def stored(path: Path, make: Callable[[], pl.DataFrame]) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         partial, table = path.with_suffix(".partial"), make()
-        table.write_parquet(partial) if path.suffix == ".parquet" else table.write_csv(partial)
+        {".parquet": table.write_parquet, ".jsonl": table.write_ndjson, ".csv": table.write_csv}[path.suffix](partial)
         partial.rename(path)
     return path

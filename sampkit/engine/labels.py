@@ -11,6 +11,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array, code_type, narrow
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Labels, cross
+from sampkit.core.log import note
 from sampkit.engine.fields import not_a_number
 from sampkit.engine.scan import Collector, Field
 from sampkit.io.arrow import as_numpy, as_series, kernel
@@ -91,19 +92,28 @@ class LabelColumns:
 
     def refuse_twins(self, *others: "LabelColumns") -> None:
         """Stop at labels that look like one class typed in two ways."""
-        if self.dataset.reading.label_case == "keep":
-            return
-        names = pl.concat([field.labels.names for field in (self, *others)]).drop_nulls().unique().sort()
+        if twins := self._twins(pl.concat([field.labels.names for field in (self, *others)])):
+            raise Error(twins)
+
+    def note_twins(self) -> None:
+        for column in self.each:
+            if twins := self._twins(column.names):
+                note(twins)
+
+    def _twins(self, names: pl.Series) -> str | None:
+        names = names.drop_nulls().unique().sort()
         plain = names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
-        if len(twins := plain.filter(plain.is_duplicated())):
-            one, other, *_ = names.filter(plain == twins[0])
-            how, remedy = "a full stop or the form of a character", "Spell them alike"
-            if one.lower() == other.lower():
-                how, remedy = "letter case", "Add `label_case='ignore'`"
-            raise Error(
-                f"{self.dataset.name}: the labels {quoted(one)} and {quoted(other)} differ only in {how}. "
-                f"{remedy} if they are one class, or add `label_case='keep'` if they are two."
-            )
+        twins = plain.filter(plain.is_duplicated())
+        if self.dataset.reading.label_case == "keep" or not len(twins):
+            return None
+        one, other, *_ = names.filter(plain == twins[0])
+        how, remedy = "a full stop or the form of a character", "Spell them alike"
+        if one.lower() == other.lower():
+            how, remedy = "letter case", "Add `label_case='ignore'`"
+        return (
+            f"{self.dataset.name}: the labels {quoted(one)} and {quoted(other)} differ only in {how}. "
+            f"{remedy} if they are one, or add `label_case='keep'` if they are two."
+        )
 
 
 class LabelField(Field[LabelColumns]):

@@ -113,6 +113,6 @@ class Spelling:
             return "With `decimal_comma` a point is refused: drop the option, or remove thousands separators."
         if re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]+", cell):
             return "Remove the thousands separators; decimal commas also need `decimal_comma`."
-        if re.search(r"\d", cell):
+        if re.search(r"[0-9]", cell) and not cell.startswith("#"):  # not a spreadsheet's #DIV/0!
             return "Remove units, currency and percent signs from the cells."
         return "Correct it or, if it means missing, name it with `na`."

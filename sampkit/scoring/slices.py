@@ -39,6 +39,8 @@ class SliceFields:
         weights = weighted(weights_in(scanned, self._weights), counts)
         if weights is not None and not weights.any():
             raise Error("`count`: no row has a count, and a weight, above 0. Name another column.")
+        if self._by:
+            scanned[self._by].note_twins()
         return Slices(scanned.dataset.rows, weights, counts, scanned.get(self._by))
 
 

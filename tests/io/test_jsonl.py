@@ -160,3 +160,9 @@ def test_whatever_python_writes_is_read(sk, monkeypatch, rows, block):
     assert sk(f"{ALL} --to csv").out == as_csv.out
     for row, cells in zip(rows, as_csv.rows):
         assert all(cells[key] == value for key, value in row.items() if isinstance(value, str))
+
+
+@pytest.mark.parametrize("remark", ["# made by a tool", "```jsonl"])
+def test_a_remark_above_the_lines_is_named(refused, remark):
+    put(f"{remark}\n{LINES}", "in.jsonl")
+    refused(ALL, "line 1 is not valid JSON")

@@ -188,3 +188,9 @@ def test_a_pattern_that_python_would_not_take_stops(refused):
     refused("split in.csv --time t --time-format '%Y-%m-%d %H:%M %Z'", "%z")
     table(t=["31/01/99", "31/01/01"])
     refused("split in.csv --time t --time-format %d/%m/%Y", "line 2", "does not fit")
+
+
+def test_slices_that_differ_only_in_case_are_pointed_out(sk):
+    table(x=[1, 2, 3], site=["North", "north", "south"])
+    assert "letter case" in sk("bootstrap in.csv --stat mean:x --by site").err
+    assert sk("bootstrap in.csv --stat mean:x --by site --label-case ignore").value("mean:x", site="north") == 1.5

@@ -78,7 +78,8 @@ class JsonLines(Format):
     is_text, rank = True, 1
 
     def recognises(self, source: Source) -> bool:
-        return _starts_with(source, _OBJECT)
+        # Also under a remark or a Markdown fence, so that this is named as the broken line.
+        return _starts_with(source, rb"((#|//|```)[^\n]*\n\s*)*" + _OBJECT)
 
     def open(self, source: Source, reading: Reading) -> File:
         return JsonFile(source)
