@@ -20,6 +20,7 @@ from sampkit.io.formats.jsonl.forms import STRING, Form, fitted, valid_text
 from sampkit.io.stores import Span
 
 _LARGEST_PATTERN = 3000
+_FEW_KEYS = 2
 _LESSONS = (16, 64, 256, 1024)  # unmatched lines to learn from, before the pattern is tried again
 _MARKS = b" \t\x1a\xef\xbb\xbf"  # what may stand around a line: Ctrl-Z, and the BOM of a file that was appended
 
@@ -96,6 +97,7 @@ class JsonChunk(TypedChunk):
     name: str
     span: Span
     schema: pa.Schema
+    plain_keys: frozenset[str]
     line: int  # its first
     rows: int
     blanks: Sequence[int]
@@ -111,6 +113,12 @@ class JsonChunk(TypedChunk):
 
     def arrow(self, columns: Sequence[int]) -> pa.Table:
         schema, records = pa.schema(map(self.schema.field, columns)), self.records()
+        if (
+            len(schema) <= _FEW_KEYS
+            and self.plain_keys.issuperset(schema.names)
+            and (table := _picked(records, schema))
+        ):
+            return table
         for prepare in (_as_they_are, _without_nan):
             try:
                 return _parsed(prepare(records), schema)
@@ -126,6 +134,22 @@ class JsonChunk(TypedChunk):
 
     def skipped(self) -> Mapping[str, int]:
         return {"empty row": len(self.blanks)} if self.blanks else {}
+
+
+def _picked(records: pa.Array, schema: pa.Schema) -> pa.Table | None:
+    """Quicker than parsing whole lines. None unless each has each key once, and with a value that needs no decoding."""
+    lines, arrays = as_series(records.view(pa.large_string())), []
+    for each in schema:
+        value = r'"[^"\\]*"' if each.type == pa.string() else r"[-+.\w]+"
+        found = lines.str.extract_all(rf'"{each.name}"[ \t]*:[ \t]*(?:{value})?')
+        if not (found.list.len() == 1).all():
+            return None
+        cells = found.explode().str.strip_prefix(f'"{each.name}"').str.strip_chars_start(": \t")
+        if (cells == "").any():
+            return None
+        cells = cells.str.strip_chars('"') if each.type == pa.string() else cells.set(cells == "null", None)
+        arrays.append(cells.to_arrow().cast(each.type))
+    return pa.Table.from_arrays(arrays, schema=schema)
 
 
 def _as_they_are(records: pa.Array) -> pa.Array:

@@ -64,6 +64,20 @@ class Form:
         inner = [*self.members.values(), *([self.item] if self.item else [])]
         return len(self.kinds) + 2 * sum(form.pattern_size() for form in inner)
 
+    def keys_within(self) -> set[str]:
+        inner = [*self.members.values(), *([self.item] if self.item else [])]
+        return set(self.members).union(*(form.keys_within() for form in inner))
+
+    def plain_keys(self) -> frozenset[str]:
+        """Those of its members that are never nested, nor the name of something nested."""
+        if any('"' in key for key in self.keys_within()):
+            return frozenset()  # its end could pass for another key
+        nested = set[str]().union(*(form.keys_within() for form in self.members.values()))
+        scalars = (
+            key for key, form in self.members.items() if form.kinds - {"null"} and not form.kinds & {"array", "object"}
+        )
+        return frozenset(key for key in scalars if key not in nested and re.fullmatch(r"\w+", key, re.ASCII))
+
     def arrow_type(self) -> pa.DataType:
         """Text where no one type holds all its values."""
         kinds = self.kinds - {"null"}

@@ -47,8 +47,11 @@ class JsonFile(File):
             raise Error(f"{self.name} has {len(form.members):,} keys; the limit is {MAX_COLUMNS:,}. Select some first.")
         self.schema = pa.schema((valid_text(key), each.arrow_type()) for key, each in form.members.items())
         self.names = self.schema.names
+        plain = form.plain_keys()
         self._chunks = [
-            JsonChunk(self.name, span, self.schema, line, found.lines - len(found.blanks), found.blanks, found.is_tidy)
+            JsonChunk(
+                self.name, span, self.schema, plain, line, found.lines - len(found.blanks), found.blanks, found.is_tidy
+            )
             for span, found, line in zip(stretches, surveys, starts)
         ]
 
