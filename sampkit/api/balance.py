@@ -57,11 +57,12 @@ def balance(
     0.5
     """
     call = Call("balance", locals(), RowOptions)
-    writing, (design, _), job = call.take(Writing), call.design(), call.job()
+    writing, (design, roles), job = call.take(Writing), call.design(), call.job()
     design.check_writing(writing)
     table = job.open(data)
-    delivery, field = Delivery(job, table, writing), LabelField(table, [table.find(design.target, "target")])
-    classes = scan(table, [field])[field]
+    delivery, is_flat = Delivery(job, table, writing), design.is_flat(roles)
+    field = LabelField(table, [table.find(design.target, "target")], flat=is_flat)
+    classes = scan(table, [field], flat=is_flat)[field]
     targets = design.targets(classes)
     selection = design.assign(classes.labels, targets, job.draws)
     if design.mark:

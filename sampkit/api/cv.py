@@ -68,7 +68,7 @@ def cv(
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
     table = job.open(data)
     delivery, marks = Delivery(job, table, writing), AddedRows(table)
-    population, scanned = load_population(table, roles, job.draws, [marks])
+    population, scanned = load_population(table, roles, job.draws, [marks], flat=design.is_flat(roles))
     refuse_added_rows(scanned, marks)
     plan = design.assign(population, job.draws)
     describe_folds(population, plan)

@@ -71,7 +71,9 @@ def sample(
     writing, (design, roles), job = call.take(Writing), call.design(), call.job()
     table = job.open(data)
     delivery = Delivery(job, table, writing)
-    population, scanned = load_population(table, roles, job.draws, spread=design.spread_column())
+    population, scanned = load_population(
+        table, roles, job.draws, spread=design.spread_column(), flat=design.is_flat(roles)
+    )
     selection = design.assign(population, job.draws)
     if population.strata:
         describe_parts(population, {"sample": selection.copies})

@@ -20,8 +20,9 @@ from sampkit.reports.report import Report
 from sampkit.scoring.loading import load, load_for_tuning
 from sampkit.scoring.predictions import Predicted, describe_task
 from sampkit.scoring.request import Request, Scoring
-from sampkit.scoring.score import Scorer
+from sampkit.scoring.score import Scorer, report_of
 from sampkit.scoring.slices import Slicing
+from sampkit.scoring.streaming import Stream
 
 
 @public
@@ -81,11 +82,21 @@ def score(
     confidence, roles = call.confidence("group", "strata"), call.take(Roles)
     reporting, job = call.take(Reporting), call.job()
     request = Request(predicted, scoring, confidence, roles, reporting.require, tune_on is not None)
-    loaded, tuning_rows = load(job.open(data), request, slicing, job.draws), None
-    if tune_on is not None:
-        tuning_rows = load_for_tuning(job.open_other(tune_on, "tune_on"), request, slicing, loaded)
-    report = Scorer(loaded, request, tuning_rows, job.draws).report(plot=bool(reporting.plot))
-    summary = f"{counted(loaded.slices.rows, 'row')}, {describe_task(loaded.models[0])}"
+    table, plot = job.open(data), bool(reporting.plot)
+    if request.may_stream and not plot:
+        stream = Stream(table, request, slicing)
+        models, slices, scored = stream.models, stream.slices, stream.scored()
+    else:
+        loaded, tuning_rows = load(table, request, slicing, job.draws), None
+        if tune_on is not None:
+            tuning_rows = load_for_tuning(job.open_other(tune_on, "tune_on"), request, slicing, loaded)
+        models, slices, scored = (
+            list(loaded.models),
+            loaded.slices,
+            Scorer(loaded, request, tuning_rows, job.draws).scored(),
+        )
+    report = report_of(scored, slices, request, plot)
+    summary = f"{counted(slices.rows, 'row')}, {describe_task(models[0])}"
     if confidence:
         summary += f", {confidence.describe()} " + ("from the folds" if scoring.fold else f"(seed {job.seed})")
     return publish(job, reporting, report, summary)

@@ -85,7 +85,7 @@ def split(
     if isinstance(design, Extension):
         population, scanned = load_extended(job, table, design.extend, roles, [marks])
     else:
-        population, scanned = load_population(table, roles, job.draws, [marks])
+        population, scanned = load_population(table, roles, job.draws, [marks], flat=design.is_flat(roles))
     refuse_added_rows(scanned, marks)
 
     names, part = design.part_names(population), design.assign(population, job.draws)

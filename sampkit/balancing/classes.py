@@ -17,6 +17,7 @@ from sampkit.core.plans import Selection
 from sampkit.core.settings import required, setting
 from sampkit.designs.design import Design
 from sampkit.designs.quotas import refuse_too_many, rounded
+from sampkit.designs.roles import Roles
 from sampkit.engine.copy import NewRows, Writing
 from sampkit.engine.labels import LabelColumns
 
@@ -57,7 +58,8 @@ class BalanceDesign(Design, ABC):
         target.refuse_twins()
         _check_classes(classes, target.name, self.per_class is not None)
         wanted = self.wanted(classes.sizes.tolist())
-        refuse_too_many(sum(wanted))
+        if not self.is_flat(Roles()):
+            refuse_too_many(sum(wanted))
         targets = np.array(wanted)
         if self.changes_rows:
             for name, before, after in zip(classes.names[:_CLASSES_SHOWN], classes.sizes, targets):
@@ -70,7 +72,7 @@ class BalanceDesign(Design, ABC):
 def _check_classes(classes: Labels, name: str, sized: bool) -> None:
     if len(classes) < 2:
         raise Error(f"`target`: {name} has only the class {classes.listed()}. Name a column with two or more.")
-    many, numbers, mostly_distinct = len(classes) > 20, classes.numbers, len(classes) > len(classes.codes) / 2
+    many, numbers, mostly_distinct = len(classes) > 20, classes.numbers, len(classes) > classes.rows / 2
     if numbers is None:
         continuous = many and mostly_distinct
     elif (numbers % 1).any():

@@ -12,9 +12,11 @@ from sampkit.core.arrays import Array
 from sampkit.core.assignments import EVERY_ROW, Lookup, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
+from sampkit.core.passes import Passes
 from sampkit.core.plans import Column, Numbers, Selection
+from sampkit.designs.cutoffs import take_at_random
 from sampkit.designs.quotas import rounded
-from sampkit.designs.strata import first_of_each, shuffled
+from sampkit.designs.roles import Roles
 from sampkit.designs.urn import Urn
 from sampkit.io.table import Dataset
 
@@ -23,12 +25,16 @@ from sampkit.io.table import Dataset
 class DownSampling(BalanceDesign):
     """Drops rows of the larger classes at random."""
 
+    def is_flat(self, roles: Roles) -> bool:
+        return not self.mark
+
     def wanted(self, sizes: list[int]) -> list[int]:
         cap = self.per_class or rounded(min(sizes) / (self.ratio or Fraction(1)))
         return [min(size, cap) for size in sizes]
 
     def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
-        return Selection(Stored(first_of_each(shuffled(classes, len(classes.codes), draws), classes.sizes, targets)))
+        passes = classes.kinds.passes if classes.kinds else Passes.over(classes.rows)
+        return Selection(take_at_random(classes, classes.sizes, targets, draws, passes))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +42,7 @@ class UpSampling(BalanceDesign):
     """Keeps every row, and repeats rows of the smaller classes, drawn with replacement."""
 
     def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
-        return Selection(Stored(Urn(len(classes.codes), classes, targets - classes.sizes).draw(draws) + 1))
+        return Selection(Stored(Urn(classes.rows, classes, targets - classes.sizes).draw(draws) + 1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +51,12 @@ class ClassWeights(BalanceDesign):
 
     changes_rows: ClassVar = False
 
+    def is_flat(self, roles: Roles) -> bool:
+        return not self.mark
+
     def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
-        weights = targets / classes.sizes * (len(classes.codes) / targets.sum())
-        return Selection(EVERY_ROW, {"weight": Numbers(Lookup(Stored(classes.codes), weights))})
+        weights = targets / classes.sizes * (classes.rows / targets.sum())
+        return Selection(EVERY_ROW, {"weight": Numbers(Lookup(classes.by_row, weights))})
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from sampkit.engine.scan import Collector, Field, Joined, scan
 from sampkit.engine.times import instants_of
 from sampkit.io.blocks import Block
 from sampkit.io.hashes import value_hashes
+from sampkit.io.stores import Spool
 from sampkit.io.table import Dataset, Table
 from sampkit.io.values import as_text
 
@@ -38,7 +39,7 @@ class _HashField(Field[Array]):
         places = Draws("check").bits(0, len(cells))[:, None]  # so that swapped cells make another row
         return Draws("check").at(hashes ^ places).sum(axis=0), (hashes == 0).any(axis=0)
 
-    def collector(self) -> Collector[Array]:
+    def collector(self, spool: Spool) -> Collector[Array]:
         return Joined(np.uint64)
 
 

@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-MAX_ROWS = 2**31 - 1  # products of two row counts must fit in 64 bits
+MAX_ROWS = 2**31 - 1  # for whatever holds something for each row
 
 
 def spans(length: int, step: int = 1 << 16) -> Iterator[tuple[int, int]]:
-    return ((start, min(start + step, length)) for start in range(0, length, step))
+    return spans_between(0, length, step)
+
+
+def spans_between(start: int, stop: int, step: int = 1 << 16) -> Iterator[tuple[int, int]]:
+    return ((first, min(first + step, stop)) for first in range(start, stop, step))
 
 
 def code_type(count: int) -> np.dtype[Any]:

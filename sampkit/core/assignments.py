@@ -26,6 +26,14 @@ class Assignment(ABC):
             return self.values(0, 0)
         return np.asarray(self.values(int(rows[0]), int(rows[-1]) + 1)[rows - rows[0]])
 
+    def looked_up(self, table: Array, start: int, stop: int) -> "Assignment":
+        """The entries that these rows point at, without the rest of a large table."""
+        return Stored(table.take(self.values(start, stop)), start)
+
+    def tally(self) -> tuple[Array, Array] | None:
+        """Its values, and a strata x values table of their rows, where that is known without a pass."""
+        return None
+
     def equals(self, value: int) -> "Assignment":
         return Compared(self, np.equal, value)
 
@@ -87,6 +95,10 @@ class Derived(Assignment):
     def for_block(self, start: int, stop: int) -> Assignment:
         return replace(self, source=self.source.for_block(start, stop))
 
+    def tally(self) -> tuple[Array, Array] | None:
+        known = self.source.tally()
+        return (self.apply(known[0]), known[1]) if known else None
+
 
 @dataclass(frozen=True, eq=False)
 class Drawn(Derived):
@@ -124,9 +136,9 @@ class Lookup(Derived):
     table: Array
 
     def apply(self, values: Array) -> Array:
-        return np.asarray(self.table[values])
+        return np.asarray(self.table.take(values))
 
     def for_block(self, start: int, stop: int) -> Assignment:
         if len(self.table) > stop - start:
-            return Stored(self.values(start, stop), start)
+            return self.source.for_block(start, stop).looked_up(self.table, start, stop)
         return super().for_block(start, stop)

@@ -75,12 +75,3 @@ class Draws:
             keys[tied] = keys[tied][np.lexsort((self.at(keys[tied] & row_mask), keys[tied] >> row_bits))]
         keys &= row_mask
         return keys.view(np.int64)
-
-    def cutoff(self, rows: int, rank: int) -> int:
-        """The rank-th smallest of the first `rows` draws, in flat memory."""
-        histogram = np.zeros(1 << 16, np.int64)
-        for start, stop in spans(rows):
-            histogram += np.bincount((self.bits(start, stop) >> 48).view(np.int64), minlength=1 << 16)
-        bucket = int(np.searchsorted(np.cumsum(histogram), rank))
-        inside = [bits[bits >> 48 == bucket] for bits in (self.bits(*span) for span in spans(rows))]
-        return int(np.sort(np.concatenate(inside))[rank - histogram[:bucket].sum() - 1])

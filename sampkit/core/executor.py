@@ -1,16 +1,23 @@
 """The only concurrency in sampkit: a map whose results come in the order of its items."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 
 import polars as pl
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+B = TypeVar("B")
+_MOST_BLOCKS_A_BATCH = 16
 _MOST_THREADS = 4  # each holds a block or two
+
+
+def _cores() -> int:
+    return min(pl.thread_pool_size(), _MOST_THREADS)
 
 
 def ordered_map(
@@ -24,7 +31,7 @@ def ordered_map(
 
     No work outlives the map. If it is left early, `cancel` is called to cut short the work that is under way.
     """
-    threads = threads or min(pl.thread_pool_size(), _MOST_THREADS)
+    threads = threads or _cores()
     if threads == 1 and not cancel:
         yield from map(work, items)
         return
@@ -41,3 +48,44 @@ def ordered_map(
         if cancel:
             cancel()
         pool.shutdown(cancel_futures=True)
+
+
+class Executor:
+    """Where the passes over a table run: on this process's threads. `engine/cluster.py` has the other kind.
+
+    Work and items must survive pickle, and be safe to run twice.
+    """
+
+    is_local = True
+
+    def slots(self) -> int:
+        """How many items are worked on at once."""
+        return _cores()
+
+    def map(
+        self,
+        work: Callable[[T], R],
+        items: Iterable[T],
+        at_once: int | None = None,
+        cancel: Callable[[], None] | None = None,
+    ) -> Generator[R, None, None]:
+        return ordered_map(work, items, at_once, at_once or 1, cancel)
+
+    def map_batches(
+        self, work: Callable[[T], R], batches: Iterable[B], load: Callable[[B], Iterable[T]]
+    ) -> Iterator[R]:
+        """For items that come in batches: `load` gives a batch's items in turn, in the process that works on them."""
+        return ordered_map(work, chain.from_iterable(map(load, batches)))
+
+    def batch_size(self, blocks: int) -> int:
+        """Large enough to be worth sending, and small enough to keep all busy."""
+        return max(1, min(blocks // (4 * self.slots()), _MOST_BLOCKS_A_BATCH))
+
+    def __enter__(self) -> "Executor":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        pass
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Executor, ()  # what is sent to a worker stays there

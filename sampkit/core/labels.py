@@ -8,23 +8,75 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, code_type, spans, tabulate
+from sampkit.core.assignments import Assignment, Lookup, Stored
 from sampkit.core.errors import listed
+from sampkit.core.passes import Passes
+
+
+@dataclass(frozen=True, eq=False)
+class Kinds(Assignment):
+    """The distinct cells of some columns, numbered. Their rows are counted; each row's kind need not be held."""
+
+    of_row: Assignment
+    sizes: Array
+    passes: Passes
+
+    def values(self, start: int, stop: int) -> Array:
+        return self.of_row.values(start, stop)
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        return self.of_row.for_block(start, stop)
+
+    def tally(self) -> tuple[Array, Array]:
+        return np.arange(len(self.sizes)), self.sizes[None]
 
 
 @dataclass(frozen=True)
 class Labels:
     """A code for each row. Codes follow the names in sorted order; a missing name is null and comes last."""
 
-    codes: Array
+    entries: Array  # the code of each row or, if there are `kinds`, of each kind
     names: pl.Series
     numbers: Array | None = None  # each name's value, if all are numbers
+    kinds: Kinds | None = None
 
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def rows(self) -> int:
+        return self.kinds.passes.rows if self.kinds else len(self.entries)
+
+    @property
+    def by_row(self) -> Assignment:
+        return Lookup(self.kinds, self.entries) if self.kinds else Stored(self.entries)
+
+    @cached_property
+    def codes(self) -> Array:
+        """Of all rows, in memory."""
+        if not self.kinds:
+            return self.entries
+        codes = np.empty(self.rows, self.entries.dtype)
+        for (start, stop), some in zip(self.kinds.passes.stretches, self.kinds.passes.map(_values, self.by_row)):
+            codes[start:stop] = some
+        return codes
+
     @cached_property
     def sizes(self) -> Array:
-        return tabulate(self.codes, len(self))
+        if not self.kinds:
+            return tabulate(self.entries, len(self))
+        return np.bincount(self.entries, self.kinds.sizes, len(self)).astype(np.int64)
+
+    def recoded(self, mapping: Array, names: pl.Series, numbers: Array | None = None) -> "Labels":
+        return Labels(recode(self.entries, mapping), names, numbers, self.kinds)
+
+    def first_row(self, which: Array) -> tuple[int, int]:
+        """The first row that has one of these labels, and its code."""
+        for start, stop in spans(self.rows, 1 << 22):
+            codes = self.by_row.for_block(start, stop).values(start, stop)
+            if len(found := np.flatnonzero(which[codes])):
+                return start + int(found[0]), int(codes[found[0]])
+        raise ValueError("no row has these labels")
 
     def take(self, rows: Array | slice) -> "Labels":
         """The labels that occur in some of the rows."""
@@ -43,9 +95,14 @@ class Labels:
 class Times:
     """For each row, the rank of its time among the distinct `instants` (microseconds, if they are dates)."""
 
-    codes: Array
+    ranks: Assignment
     instants: Array
+    sizes: Array  # the rows at each
     dated: bool
+
+
+def _values(start: int, stop: int, assignment: Assignment) -> Array:
+    return assignment.values(start, stop)
 
 
 def recode(codes: Array, mapping: Array) -> Array:
@@ -59,9 +116,11 @@ def recode(codes: Array, mapping: Array) -> Array:
 
 def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
     """The combinations that occur, and each combination's code in every column."""
-    codes, components = columns[0].codes, [np.arange(len(columns[0]))]
-    for column in columns[1:]:
-        pairs = codes.astype(code_type(len(components[0]) * len(column))) * len(column) + column.codes
+    kinds = columns[0].kinds if all(column.kinds is columns[0].kinds for column in columns) else None
+    entries = [column.entries if kinds else column.codes for column in columns]
+    codes, components = entries[0], [np.arange(len(columns[0]))]
+    for column, own in zip(columns[1:], entries[1:]):
+        pairs = codes.astype(code_type(len(components[0]) * len(column))) * len(column) + own
         ordered = np.sort(pairs)
         found = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
         codes = np.empty(len(pairs), code_type(len(found)))
@@ -71,4 +130,4 @@ def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
     if len(columns) == 1:
         return columns[0], components
     parts = [column.names.gather(code).fill_null("(missing)") for column, code in zip(columns, components)]
-    return Labels(codes, pl.select(pl.concat_str(parts, separator=" / ")).to_series()), components
+    return Labels(codes, pl.select(pl.concat_str(parts, separator=" / ")).to_series(), None, kinds), components

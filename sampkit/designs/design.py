@@ -23,6 +23,10 @@ class Design(Settings):
     def accepts(cls, keyword: str) -> bool:
         return keyword in cls.uses or keyword in cls.keywords()
 
+    def is_flat(self, roles: Roles) -> bool:
+        """Whether it holds nothing for each row, and so takes any number of them."""
+        return False
+
     def check_roles(self, roles: Roles) -> None:
         """Refuse fields that need a column which was not named."""
 

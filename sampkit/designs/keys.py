@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array, spans_between
 from sampkit.core.assignments import Assignment, Drawn, Ranges
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
+from sampkit.core.passes import Passes
 from sampkit.designs.quotas import threshold
 
 _KEYS_TESTED = 1 << 16
@@ -26,31 +29,52 @@ KEY_ALONE = {
 }
 
 
-def _smallest(keys: Assignment, rows: int, draws: Draws, count: int) -> Array:
-    """Up to `count` distinct keys: those with the smallest draws, in that order."""
-    kept = np.zeros(0, np.uint64)
-    for start, stop in spans(rows, max(count, 1 << 18)):
-        new = keys.values(start, stop)
-        if len(kept) == count:
-            new = new[draws.at(new) < draws.at(kept[-1:])]
+@dataclass
+class _Smallest:
+    """Finds up to `count` distinct keys: those with the smallest draws, in that order."""
+
+    draws: Draws
+    count: int
+    bound: int = 2**64 - 1  # it falls as stretches come in, so that later ones send back little
+
+    def of_all(self, keys: Assignment, passes: Passes) -> Array:
+        kept = np.zeros(0, np.uint64)
+        for found in passes.map(self._of_stretch, keys):
+            kept = self._merged(kept, found)
+            if len(kept) == self.count:
+                self.bound = int(self.draws.at(kept[-1:])[0])
+        return kept
+
+    def _of_stretch(self, start: int, stop: int, keys: Assignment) -> Array:
+        kept = np.zeros(0, np.uint64)
+        for span in spans_between(start, stop, max(self.count, 1 << 18)):
+            new = keys.values(*span)
+            bound = self.draws.at(kept[-1:])[0] if len(kept) == self.count else self.bound
+            kept = self._merged(kept, new[self.draws.at(new) <= bound])
+        return kept
+
+    def _merged(self, kept: Array, new: Array) -> Array:
         pool = np.concatenate([kept, new])
-        kept = pool[np.unique(draws.at(pool), return_index=True)[1][:count]]
-    return kept
+        return np.asarray(pool[np.unique(self.draws.at(pool), return_index=True)[1][: self.count]])
 
 
-def take_keys(keys: Assignment, rows: int, count: int, draws: Draws) -> Assignment:
-    chosen = _smallest(keys, rows, draws, count)
+def _reached(parts: int, start: int, stop: int, part: Assignment) -> Array:
+    return np.asarray(sum(np.bincount(part.values(*span), minlength=parts) for span in spans_between(start, stop)))
+
+
+def take_keys(keys: Assignment, passes: Passes, count: int, draws: Draws) -> Assignment:
+    chosen = _Smallest(draws, count).of_all(keys, passes)
     if len(chosen) < count:
         raise Error(f"`n={count}` asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
     return Drawn(keys, draws).at_most(int(draws.at(chosen[-1:])[0]))
 
 
 def parts_by_key(
-    keys: Assignment, rows: int, shares: Sequence[Fraction], draws: Draws, may_be_empty: bool = False
+    keys: Assignment, passes: Passes, shares: Sequence[Fraction], draws: Draws, may_be_empty: bool = False
 ) -> Assignment:
     """Each row's part: the shares lie side by side on the range of draws."""
     edges = np.array([threshold(edge) for edge in accumulate(shares[:-1])], np.uint64)
-    tested = np.sort(draws.at(_smallest(keys, rows, draws / "test", _KEYS_TESTED)))
+    tested = np.sort(draws.at(_Smallest(draws / "test", _KEYS_TESTED).of_all(keys, passes)))
     counts = np.bincount(np.searchsorted(edges, tested), minlength=len(shares))
     for share, count in zip(shares, counts.tolist()):
         if _surprise(count, len(tested), float(share)) > _IMPLAUSIBLE:
@@ -65,7 +89,7 @@ def parts_by_key(
 
     parts = Ranges(Drawn(keys, draws), edges)
     if not may_be_empty and not counts.all():
-        reached = sum(np.bincount(parts.values(*span), minlength=len(shares)) for span in spans(rows))
+        reached = sum(passes.map(partial(_reached, len(shares)), parts))
         if not np.all(reached):
             raise Error(
                 f"`key` leaves a part empty. Either there are too few keys for these shares (use `group` for exact "

@@ -7,8 +7,9 @@ import numpy as np
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment, Constant, Lookup, Stored
 from sampkit.core.errors import counted
-from sampkit.core.labels import Labels, Times, recode
+from sampkit.core.labels import Labels, Times
 from sampkit.core.log import note
+from sampkit.core.passes import Passes
 from sampkit.designs.strata import overlaps, strongest
 
 
@@ -34,6 +35,12 @@ class Population:
     spread: Array | None = None  # the values whose standard deviations guide Neyman allocation
     earlier: EarlierSplit | None = None
 
+    stretches: Passes | None = None  # that suit the table's blocks
+
+    @property
+    def passes(self) -> Passes:
+        return self.stretches or Passes.over(self.rows)
+
     def units(self) -> "Population":
         """What is drawn: the groups, if there are any, each as one row in its commonest stratum."""
         if not self.groups:
@@ -55,11 +62,11 @@ class Population:
         return Lookup(Stored(self.groups.codes), per_unit.values(0, len(self.groups)))
 
     def per_stratum(self, values: Array) -> Assignment:
-        return Lookup(Stored(self.strata.codes), values) if self.strata else Constant(values[0])
+        return Lookup(self.strata.by_row, values) if self.strata else Constant(values[0])
 
     def with_groups_in_file_order(self) -> "Population":
         if not self.groups:
             return self
         order = np.argsort(np.unique(self.groups.codes, return_index=True)[1])
-        groups = Labels(recode(self.groups.codes, np.argsort(order)), self.groups.names.gather(order))
+        groups = self.groups.recoded(np.argsort(order), self.groups.names.gather(order))
         return replace(self, groups=groups)

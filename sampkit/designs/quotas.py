@@ -36,6 +36,17 @@ def threshold(share: Fraction) -> int:
     return max(rounded(share * 2**64) - 1, 0)
 
 
+def exactly(numbers: Array, factor: int) -> Array:
+    """As Python's whole numbers, if they would overflow when they are summed and multiplied by this."""
+    return numbers.astype(object) if numbers.sum(dtype=np.float64) * factor > 2**62 else numbers
+
+
+def _quotas(sizes: Array, totals: Array, whole: int) -> tuple[Array, Array]:
+    """The floors and remainders of each size x each total / whole."""
+    products = np.outer(exactly(sizes, int(totals.max())), totals)
+    return (products // whole).astype(np.int64), (products % whole).astype(np.int64)
+
+
 def apportion(sizes: Array, totals: Sequence[int], draws: Draws) -> Array:
     """A strata x parts table, for two or three parts whose totals add up to the sizes.
 
@@ -56,9 +67,9 @@ def allocate(weights: Array, total: int, least: Array, most: Array, draws: Draws
     counts, free = np.zeros(len(weights), np.int64), np.ones(len(weights), np.bool_)
     while free.any():
         left, weight = total - int(counts.sum()), int(weights[free].sum())
-        quotas = weights * left  # over `weight`
-        over = np.where(free, quotas - most * weight, 0).clip(0)
-        under = np.where(free, least * weight - quotas, 0).clip(0)
+        quotas = exactly(weights, left) * left  # over `weight`
+        over = np.where(free, quotas - exactly(most, weight) * weight, 0).clip(0)
+        under = np.where(free, exactly(least, weight) * weight - quotas, 0).clip(0)
         if not over.any() and not under.any():
             counts[free] = apportion(weights[free], [weight - left, left], draws)[:, 1]
             break
@@ -72,7 +83,7 @@ def allocate(weights: Array, total: int, least: Array, most: Array, draws: Draws
 def _largest_remainders(sizes: Array, totals: Array, draws: Draws) -> Array:
     """The table whose rounded-up cells have the largest sum of remainders; ties go by seed."""
     whole = int(sizes.sum())
-    table, remainders = np.divmod(np.outer(sizes, totals), whole)
+    table, remainders = _quotas(sizes, totals, whole)
     order = draws.order(len(sizes))
     best: dict[tuple[int, ...], tuple[int, list[tuple[int, ...]]]] = {(0,) * len(totals): (0, [])}
     for row in remainders[order].tolist():
@@ -88,8 +99,8 @@ def _largest_remainders(sizes: Array, totals: Array, draws: Draws) -> Array:
 
 def _systematic(sizes: Array, total: int, draws: Draws) -> Array:
     whole = int(sizes.sum())
-    running: Array = (np.cumsum(sizes) * total + draws.below(whole, 0, 1)) // whole
-    return np.diff(running, prepend=0)
+    running: Array = (np.cumsum(exactly(sizes, total)) * total + int(draws.below(whole, 0, 1)[0])) // whole
+    return np.diff(running.astype(np.int64), prepend=0)
 
 
 def _random_walk(sizes: Array, totals: Array, draws: Draws) -> Array:
@@ -101,7 +112,7 @@ def _random_walk(sizes: Array, totals: Array, draws: Draws) -> Array:
     whole, running = int(sizes.sum()), np.concatenate([[0], np.cumsum(sizes)])
     table, state = np.empty((len(sizes), 3), np.int64), 0
     for start, stop in spans(len(sizes), 1 << 13):
-        floors, remainders = np.divmod(np.outer(totals, running[start : stop + 1]), whole)
+        floors, remainders = _quotas(totals, running[start : stop + 1], whole)
         odd_one = np.eye(3, dtype=np.int64)[:, :, None]
         ups = remainders.sum(axis=0) // whole
         roundings = np.where(ups == 2, 1 - odd_one, odd_one * ups)  # state, part, position

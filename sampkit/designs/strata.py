@@ -7,7 +7,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, code_type, narrow, spans, starts_of
 from sampkit.core.draws import Draws
-from sampkit.core.labels import Labels, cross, recode
+from sampkit.core.labels import Labels, cross
 from sampkit.designs.roles import Roles
 
 
@@ -23,7 +23,7 @@ def build_strata(columns: Sequence[Labels], roles: Roles, draws: Draws) -> Label
     ]
     slowest_first = sorted(range(len(columns)), key=lambda index: len(columns[index]))
     order = np.lexsort([ranks[index] for index in reversed(slowest_first)])
-    return Labels(recode(crossed.codes, np.argsort(order)), crossed.names.gather(order))
+    return crossed.recoded(np.argsort(order), crossed.names.gather(order))
 
 
 def _binned(column: Labels, roles: Roles) -> Labels:
@@ -41,7 +41,7 @@ def _binned(column: Labels, roles: Roles) -> Labels:
     last = np.append(first[1:], len(sizes)) - 1
     names = pl.concat([column.names.gather(first) + " to " + column.names.gather(last), column.names.filter(~known)])
     mapping = np.append(codes, len(first))[: len(column)]
-    return Labels(recode(column.codes, mapping), names, np.arange(len(names)))
+    return column.recoded(mapping, names, np.arange(len(names)))
 
 
 def sizes_of(strata: Labels | None, rows: int) -> Array:

@@ -62,10 +62,10 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
     period_of_time = np.full(len(population.times.instants), DROPPED, np.uint8)
     for index, (first, last) in enumerate(periods):
         period_of_time[first:last] = index
-    by_time, groups = Lookup(Stored(population.times.codes), period_of_time), population.groups
+    by_time, groups = Lookup(population.times.ranks, period_of_time), population.groups
     if not groups:
         return by_time
-    part = by_time.values(0, population.rows)
+    part = by_time.for_block(0, population.rows).values(0, population.rows)
     earliest = np.full(len(groups), DROPPED, np.uint8)
     np.minimum.at(earliest, groups.codes, part)
     is_later = (part != earliest[groups.codes]) & (part != DROPPED)

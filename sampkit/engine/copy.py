@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol
 
 import pyarrow as pa
@@ -10,12 +9,12 @@ import pyarrow as pa
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, quoted
-from sampkit.core.executor import ordered_map
 from sampkit.core.host import progress
+from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection, chosen_rows
 from sampkit.core.settings import Settings, setting
-from sampkit.io.blocks import Block
-from sampkit.io.formats.interface import Encoder, Picker, Sink
+from sampkit.io.blocks import Block, in_turn
+from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.table import Dataset, Table
 
 
@@ -69,30 +68,54 @@ def part_path(tags: Mapping[str, int], part: str) -> str:
     return "/".join([*(f"{name}{number}" for name, number in tags.items()), part])
 
 
+Batch = tuple[Sequence[Block], Sequence[Selection]]
+_MOST_COPIES = 3  # of a block that are picked ahead of the sinks
+
+
 def copy_rows(dataset: Dataset, encoder: Encoder, targets: Sequence[tuple[Selection, Sink]], writing: Writing) -> None:
-    tasks = (
-        (block, [selection.for_block(block.start, block.stop) for selection, _ in targets])
-        for block in dataset.in_turn([] if writing.indices else None)
+    selections, sinks = zip(*targets)
+    copier, executor = Copier(encoder, writing), dataset.executor
+    batches = (
+        (blocks, [cut_for(executor, selection, blocks[0].start, blocks[-1].stop) for selection in selections])
+        for blocks in dataset.batches
     )
-    prepared = progress(ordered_map(partial(_prepare, encoder), tasks), "writing", len(dataset.blocks))
-    for block, selections, pick in prepared:
-        for selection, (_, sink) in zip(selections, targets):
-            if pick:
-                _copy_block(block, selection, pick, sink, writing.prefix)
-    for source in dataset.sources:
-        source.check_unchanged()
+    picked = executor.map_batches(copier.pick, batches, copier.load)
+    for result in progress(picked, "writing", len(dataset.filled_blocks)):
+        for place, rows in result:
+            sinks[place].write(rows)
+    dataset.check_unchanged()
 
 
-def _prepare(encoder: Encoder, task: tuple[Block, list[Selection]]) -> tuple[Block, list[Selection], Picker | None]:
-    block, selections = task
-    selections = [each.worked_out(block.start, block.stop) for each in selections]
-    is_wanted = any(each.copies.values(block.start, block.stop).any() for each in selections)
-    # The first block is written even if no row of it is chosen, to set the columns.
-    return block, selections, encoder.picker(block) if is_wanted or block.start == 0 else None
+@dataclass(frozen=True)
+class Copier:
+    encoder: Encoder
+    writing: Writing
+
+    def load(self, batch: Batch) -> Iterator[tuple[Block, Sequence[Selection]]]:
+        blocks, selections = batch
+        return ((block, selections) for block in in_turn([] if self.writing.indices else None, blocks))
+
+    def pick(self, task: tuple[Block, Sequence[Selection]]) -> Iterable[tuple[int, pa.Table]]:
+        """A block's encoded rows, each with the place of its selection. Many copies are left until they are written."""
+        block, selections = task
+        picked = _Picked(self, block, [each.worked_out(block.start, block.stop) for each in selections])
+        total = sum(int(each.copies.values(block.start, block.stop).sum()) for each in picked.selections)
+        if not total and block.start:  # the first block is written even if no row of it is chosen, to set the columns
+            return []
+        return list(picked) if total <= _MOST_COPIES * block.rows else picked
 
 
-def _copy_block(block: Block, selection: Selection, pick: Picker, sink: Sink, prefix: str) -> None:
-    rows = chosen_rows(selection.copies, block.start, block.stop)
-    added = {prefix + name: column.cells(rows) for name, column in selection.added.items()}
-    for start, stop in spans(max(len(rows), 1), max(block.rows, 1 << 12)):  # rows may have many copies
-        sink.write(pick(rows[start:stop] - block.start, {name: cells[start:stop] for name, cells in added.items()}))
+@dataclass(frozen=True)
+class _Picked:
+    copier: Copier
+    block: Block
+    selections: Sequence[Selection]
+
+    def __iter__(self) -> Iterator[tuple[int, pa.Table]]:
+        block, pick, prefix = self.block, self.copier.encoder.picker(self.block), self.copier.writing.prefix
+        for place, selection in enumerate(self.selections):
+            rows = chosen_rows(selection.copies, block.start, block.stop)
+            added = {prefix + name: column.cells(rows) for name, column in selection.added.items()}
+            for start, stop in spans(max(len(rows), 1), max(block.rows, 1 << 12)):  # rows may have many copies
+                cells = {name: column[start:stop] for name, column in added.items()}
+                yield place, pick(rows[start:stop] - block.start, cells)

@@ -1,8 +1,10 @@
 """The summary of a set of parts: their rows, and their strata before and after."""
 
+from functools import partial
+
 import numpy as np
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array, spans_between
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.log import note
@@ -13,13 +15,24 @@ _STRATA_SHOWN = 10
 _FOLDS_SHOWN = 10
 
 
-def rows_by_stratum(population: Population, copies: Assignment) -> Array:
+def rows_by_stratum(population: Population, parts: Parts) -> dict[str, Array]:
+    """Of each part."""
+    known = {name: tally for name, copies in parts.items() if (tally := copies.tally())}
+    if len(known) == len(parts):
+        return {name: table @ values.astype(np.int64) for name, (values, table) in known.items()}
     strata = population.strata
-    if not strata:
-        return np.array([sum(int(copies.values(*span).sum()) for span in spans(population.rows))])
-    totals = np.zeros(len(strata))
-    for start, stop in spans(population.rows, max(1 << 16, len(strata))):
-        totals += np.bincount(strata.codes[start:stop], copies.values(start, stop), len(strata))
+    count = partial(_count, len(strata) if strata else 1)
+    return dict(
+        zip(parts, np.asarray(sum(population.passes.map(count, strata.by_row if strata else None, *parts.values()))))
+    )
+
+
+def _count(strata: int, start: int, stop: int, codes: Assignment | None, *parts: Assignment) -> Array:
+    totals = np.zeros((len(parts), strata))
+    for span in spans_between(start, stop, max(1 << 16, strata)):
+        own = codes.values(*span) if codes else None
+        for total, copies in zip(totals, parts):
+            total += copies.values(*span).sum() if own is None else np.bincount(own, copies.values(*span), strata)
     return totals.astype(np.int64)
 
 
@@ -32,7 +45,7 @@ def _refuse_empty(name: str, rows: int) -> None:
 
 
 def describe_parts(population: Population, parts: Parts) -> None:
-    counts = {name: rows_by_stratum(population, copies) for name, copies in parts.items()}
+    counts = rows_by_stratum(population, parts)
     totals = {name: int(count.sum()) for name, count in counts.items()}
     if population.times:
         for name, total in totals.items():
@@ -62,7 +75,7 @@ def describe_folds(population: Population, plan: Plan) -> None:
     note(counted(folds, "fold") + (f", {counted(plan.shape['repeat'], 'repeat')}" if "repeat" in plan.shape else ""))
     if population.times:
         for fold, parts in enumerate(first, 1):
-            sizes = {name: int(rows_by_stratum(population, copies).sum()) for name, copies in parts.items()}
+            sizes = {name: int(count.sum()) for name, count in rows_by_stratum(population, parts).items()}
             for name, size in sizes.items():
                 _refuse_empty(f"{name} of fold {fold}", size)
             if folds <= _FOLDS_SHOWN:

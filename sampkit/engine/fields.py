@@ -1,19 +1,16 @@
 """Columns loaded as numbers, as keys, or as the marks of `balance`."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 from xxhash import xxh64_intdigest
 
 from sampkit.core.arrays import Array
-from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.engine.scan import Collector, Field, Joined, Scanned
 from sampkit.io.blocks import Block
 from sampkit.io.rules import Spelling
-from sampkit.io.stores import Span, Spool
-from sampkit.io.table import Dataset, Table
+from sampkit.io.stores import Spool
+from sampkit.io.table import Table
 from sampkit.io.values import as_labels, as_numbers, as_text, is_missing
 
 ADDED_ORIGINS = ("copy", "synthetic")
@@ -34,7 +31,7 @@ class NumberField(Field[Array]):
         values = numbers.to_numpy()
         return values, np.isnan(values)
 
-    def collector(self) -> Collector[Array]:
+    def collector(self, spool: Spool) -> Collector[Array]:
         return Joined(np.float64)
 
 
@@ -70,7 +67,7 @@ def weights_in(scanned: Scanned, field: WeightField | None) -> Array | None:
     return scanned.get(field)
 
 
-class KeyField(Field[Assignment]):
+class KeyField(Field[Array]):
     """A hash of each row's key. docs/seeds.md specifies it."""
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
@@ -79,29 +76,8 @@ class KeyField(Field[Assignment]):
         encoded = keys.fill_null("").cast(pl.Binary).to_list()
         return np.fromiter(map(xxh64_intdigest, encoded), np.uint64, len(keys)), keys.is_null().to_numpy()
 
-    def collector(self) -> Collector[Assignment]:
-        return _KeyCollector()
-
-
-@dataclass(frozen=True)
-class _SpooledKeys(Assignment):
-    """On disk, so that memory stays flat."""
-
-    span: Span
-
-    def values(self, start: int, stop: int) -> Array:
-        return np.frombuffer(self.span.read(8 * start, 8 * (stop - start)), np.uint64)
-
-
-class _KeyCollector:
-    def __init__(self) -> None:
-        self._spool = Spool()
-
-    def add(self, part: Array, block: Block) -> None:
-        self._spool.write(part.tobytes())
-
-    def finish(self, dataset: Dataset) -> Assignment:
-        return _SpooledKeys(Span(self._spool, 0, self._spool.size))
+    def collector(self, spool: Spool) -> Collector[Array]:
+        return Joined(np.uint64)
 
 
 class AddedRows(Field[Array]):
@@ -116,7 +92,7 @@ class AddedRows(Field[Array]):
         marked = [column.cast(pl.String).is_in(ADDED_ORIGINS).fill_null(False).to_numpy() for column in cells]
         return np.flatnonzero(np.any(marked, axis=0)), np.zeros(0, np.bool_)
 
-    def collector(self) -> Collector[Array]:
+    def collector(self, spool: Spool) -> Collector[Array]:
         return _RowCollector(np.int64)
 
 

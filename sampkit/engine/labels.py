@@ -2,27 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import Array, code_type, narrow
+from sampkit.core.arrays import Array, code_type, narrow, tabulate
 from sampkit.core.errors import Error, quoted
-from sampkit.core.labels import Labels, cross
+from sampkit.core.labels import Kinds, Labels, cross
 from sampkit.core.log import note
 from sampkit.engine.fields import not_a_number
+from sampkit.engine.held import Holder, stays_behind
 from sampkit.engine.scan import Collector, Field
 from sampkit.io.arrow import as_numpy, as_series, kernel
 from sampkit.io.blocks import Block
 from sampkit.io.rules import DRESSED_NUMBER, NO_WORD, Spelling
+from sampkit.io.stores import Spool
 from sampkit.io.table import Dataset, Table
 from sampkit.io.values import as_labels, as_text, is_missing, value_of
 
 Coded = tuple[pa.Array, Array]  # distinct texts, and each row's place among them
 _THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # 1.234
 _MANY_NUMBERS = 20
+_DIGITS = 9
 
 
 def is_number(labels: pl.Series) -> pl.Series:
@@ -65,9 +69,8 @@ class LabelColumns:
 
     def first_with(self, which: Array, index: int = 0) -> tuple[str, str]:
         """The place and the label of the first row that has one of these labels."""
-        labels = self.each[index]
-        row = int(np.argmax(which[labels.codes]))
-        return self.dataset.place(row), labels.names[int(labels.codes[row])]
+        row, code = self.each[index].first_row(which)
+        return self.dataset.place(row), self.each[index].names[code]
 
     def require_numbers(self, index: int = 0, alternative: str = "") -> None:
         """Stop at the first cell that is neither a number nor missing."""
@@ -117,7 +120,13 @@ class LabelColumns:
 
 
 class LabelField(Field[LabelColumns]):
-    def read(self, cells: list[pl.Series], block: Block) -> tuple[list[Coded], Array]:
+    """If `flat`, the rows' codes are never all asked for at once."""
+
+    def __init__(self, table: Table, columns: Sequence[int], required: bool = True, flat: bool = False) -> None:
+        super().__init__(table, columns, required)
+        self._stays_behind = stays_behind(table, flat)
+
+    def read(self, cells: list[pl.Series], block: Block) -> tuple["_BlockKinds", Array]:
         coded, missing = [], np.zeros(block.rows, np.bool_)
         for column in cells:
             if self.spelling.decimal_comma and column.dtype == pl.String:
@@ -126,18 +135,21 @@ class LabelField(Field[LabelColumns]):
             if self.required and (absent := is_missing(as_series(texts), self.spelling)).any():
                 missing |= absent.to_numpy()[codes]
             coded.append((texts, codes))
-        return coded, missing
+        texts, codes = reduce(_paired, coded)
+        return _BlockKinds(texts, tabulate(codes, len(texts)), None if self._stays_behind else codes), missing
 
     def _refuse_thousands(self, column: pl.Series, block: Block) -> None:
         if len(rows := column.str.contains(_THOUSANDS_POINT).arg_true()):
             raise not_a_number(self.spelling, block.place(rows[0]), self.name, column[rows[0]])
 
-    def collector(self) -> Collector[LabelColumns]:
-        return _LabelCollector(self)
+    def collector(self, spool: Spool) -> Collector[LabelColumns]:
+        return _LabelCollector(self, spool)
 
 
-def label_field(table: Table, names: Sequence[str], keyword: str, required: bool = True) -> LabelField | None:
-    return LabelField(table, table.find_all(names, keyword), required) if names else None
+def label_field(
+    table: Table, names: Sequence[str], keyword: str, required: bool = True, flat: bool = False
+) -> LabelField | None:
+    return LabelField(table, table.find_all(names, keyword), required, flat) if names else None
 
 
 def _coded_column(cells: pl.Series) -> Coded:
@@ -152,46 +164,70 @@ def _coded(texts: pa.Array) -> Coded:
     return encoded.dictionary, narrow(as_numpy(encoded.indices))
 
 
-class _Dictionary:
-    """The blocks of one column, under one set of codes. They are merged several at a time."""
+def _paired(left: Coded, right: Coded) -> Coded:
+    """The pairs that occur. The text of a pair is the first's, then the second's and its length."""
+    pairs, codes = _coded(pl.Series(left[1].astype(np.int64) * len(right[0]) + right[1]).to_arrow())
+    first, second = (
+        as_series(texts).gather(own)
+        for (texts, _), own in zip((left, right), np.divmod(as_numpy(pairs), len(right[0])))
+    )
+    return (first + second + second.str.len_chars().cast(pl.String).str.zfill(_DIGITS)).to_arrow(), codes
 
-    def __init__(self) -> None:
-        self.texts = pa.nulls(0, pa.large_string())
-        self.codes: list[Array] = []
-        self._waiting: list[Coded] = []
-        self._waiting_bytes = 0
 
-    def add(self, block: Coded) -> None:
-        self._waiting.append(block)
-        self._waiting_bytes += block[0].nbytes
-        if self._waiting_bytes > max(self.texts.nbytes, 1 << 22):
-            self.merge()
+def _unpaired(texts: pl.Series, count: int) -> list[pl.Series]:
+    if count == 1:
+        return [texts]
+    rest = texts.str.head(-_DIGITS)
+    cut = rest.str.len_chars() - texts.str.tail(_DIGITS).cast(pl.Int64)
+    return [*_unpaired(rest.str.slice(0, cut), count - 1), rest.str.slice(cut)]
 
-    def merge(self) -> None:
-        start = len(self.texts)  # the known texts come first, so they keep their codes
-        self.texts, places = _coded(pa.concat_arrays([self.texts, *(texts for texts, _ in self._waiting)]))
-        for texts, codes in self._waiting:
-            self.codes.append(places[start : start + len(texts)][codes])
-            start += len(texts)
-        self._waiting, self._waiting_bytes = [], 0
+
+def _codes_of_block(cells: list[pl.Series], block: Block) -> Array:
+    return reduce(_paired, map(_coded_column, cells))[1]
+
+
+class _BlockKinds(NamedTuple):
+    texts: pa.Array
+    sizes: Array
+    codes: Array | None
 
 
 class _LabelCollector:
-    def __init__(self, field: LabelField) -> None:
-        self._field, self._dictionaries = field, [_Dictionary() for _ in field.columns]
+    """Puts the blocks' kinds under one set of codes. They are merged several at a time."""
 
-    def add(self, part: list[Coded], block: Block) -> None:
-        for dictionary, coded in zip(self._dictionaries, part):
-            dictionary.add(coded)
+    def __init__(self, field: LabelField, spool: Spool) -> None:
+        self._field, self._holder = field, Holder(spool, field.columns, _codes_of_block)
+        self._texts = pa.nulls(0, pa.large_string())
+        self._sizes: Array = np.zeros(0)
+        self._waiting: list[_BlockKinds] = []
+        self._waiting_bytes = 0
+
+    def add(self, part: _BlockKinds, block: Block) -> None:
+        self._holder.add(part.codes, block)
+        self._waiting.append(part._replace(codes=None))
+        self._waiting_bytes += part.texts.nbytes + 1000
+        if self._waiting_bytes > max(self._texts.nbytes, 1 << 22):
+            self._merge()
+
+    def _merge(self) -> None:
+        start = len(self._texts)  # the known texts come first, so they keep their codes
+        self._texts, places = _coded(pa.concat_arrays([self._texts, *(part.texts for part in self._waiting)]))
+        self._sizes = np.bincount(places, np.concatenate([self._sizes, *(part.sizes for part in self._waiting)]))
+        for part in self._waiting:
+            self._holder.add_mapping(places[start : start + len(part.texts)])
+            start += len(part.texts)
+        self._waiting, self._waiting_bytes = [], 0
 
     def finish(self, dataset: Dataset) -> LabelColumns:
-        for dictionary in self._dictionaries:
-            dictionary.merge()
-        each = [_labels(as_series(found.texts), found.codes, self._field.spelling) for found in self._dictionaries]
-        return LabelColumns(dataset, self._field.columns, self._field.name, each)
+        self._merge()
+        field, kinds = self._field, Kinds(self._holder.finish(dataset), self._sizes.astype(np.int64), dataset.passes)
+        each = [
+            _labels(texts, kinds, field.spelling) for texts in _unpaired(as_series(self._texts), len(field.columns))
+        ]
+        return LabelColumns(dataset, field.columns, field.name, each)
 
 
-def _labels(texts: pl.Series, codes_by_block: Sequence[Array], spelling: Spelling) -> Labels:
+def _labels(texts: pl.Series, kinds: Kinds, spelling: Spelling) -> Labels:
     """Merge the texts that are one label, and number the labels in sorted order."""
     label = as_labels(texts, spelling)
     number = value_of(label)
@@ -201,5 +237,4 @@ def _labels(texts: pl.Series, codes_by_block: Sequence[Array], spelling: Spellin
     distinct = ranked.filter(pl.col("label").ne_missing(pl.col("label").shift()) | (pl.int_range(pl.len()) == 0))
     mapping = np.empty(len(label), code_type(distinct.height))
     mapping[ranked["index"].to_numpy()] = ranked["label"].rle_id().to_numpy()
-    codes = np.concatenate([mapping[codes] for codes in codes_by_block])
-    return Labels(codes, distinct["label"], distinct["number"].to_numpy() if numeric else None)
+    return Labels(mapping, distinct["label"], distinct["number"].to_numpy() if numeric else None, kinds)

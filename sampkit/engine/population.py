@@ -12,6 +12,7 @@ from sampkit.designs.quotas import FEW_STRATA
 from sampkit.designs.roles import Roles
 from sampkit.designs.strata import build_strata
 from sampkit.engine.fields import KeyField, NumberField, weight_field, weights_in
+from sampkit.engine.held import Held
 from sampkit.engine.labels import LabelColumns, LabelField, label_field
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.engine.times import read_order, read_times
@@ -21,17 +22,22 @@ _CODE = r"^[A-Za-z]+\d"  # such as V45.8 among 250.01: these are codes, whose or
 
 
 def load_population(
-    table: Table, roles: Roles, draws: Draws, others: Sequence[Field[Any] | None] = (), spread: str | None = None
+    table: Table,
+    roles: Roles,
+    draws: Draws,
+    others: Sequence[Field[Any] | None] = (),
+    spread: str | None = None,
+    flat: bool = False,
 ) -> tuple[Population, Scanned]:
     """One pass, which also loads the `others`. `spread` is the column that guides Neyman allocation."""
-    strata = label_field(table, roles.strata, "strata", required=False)
+    strata = label_field(table, roles.strata, "strata", required=False, flat=flat)
     groups = label_field(table, roles.group, "group") or label_field(table, roles.cluster, "cluster")
-    times = LabelField(table, [table.find(roles.time, "time")]) if roles.time else None
+    times = LabelField(table, [table.find(roles.time, "time")], flat=flat) if roles.time else None
     order = LabelField(table, [table.find(roles.order_by, "order_by")]) if roles.order_by else None
-    keys = KeyField(table, table.find_all(roles.key, "key")) if roles.key else None
+    keys = Held(table, KeyField(table, table.find_all(roles.key, "key")), flat) if roles.key else None
     weights = weight_field(table, roles.weight)
     values = NumberField(table, [table.find(spread, "allocation")]) if spread else None
-    scanned = scan(table, [strata, groups, times, keys, weights, order, values, *others])
+    scanned = scan(table, [strata, groups, times, keys, weights, order, values, *others], flat=flat)
     ranks = read_order(scanned[order], roles.time_format) if order else None
     population = Population(
         rows=scanned.dataset.rows,
@@ -42,6 +48,7 @@ def load_population(
         weights=weights_in(scanned, weights),
         ranks=-ranks.astype(np.int64) if ranks is not None and roles.descending else ranks,
         spread=scanned.get(values),
+        stretches=scanned.dataset.passes,
     )
     return population, scanned
 

@@ -190,7 +190,7 @@ class _Runner:
         if printed.rows != held_out:
             raise Error(f"the program printed {counted(printed.rows, 'row')} for {held_out:,} held out. {_REMEDY}")
         check_alike(printed.names, printed.names)
-        blocks = [block.text(range(len(printed.names))) for block in printed.in_turn(None)]
+        blocks = [block.text(range(len(printed.names))) for block in printed.filled_blocks]
         return pl.DataFrame(dict(zip(printed.names, map(pl.concat, zip(*blocks)))))
 
 

@@ -12,9 +12,10 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.io.blocks import Block
+from sampkit.io.stores import Spool
 from sampkit.io.table import Dataset, Table
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ class Field(ABC, Generic[T]):
         """A block's values, and a mask of the rows that lack one."""
 
     @abstractmethod
-    def collector(self) -> Collector[T]: ...
+    def collector(self, spool: Spool) -> Collector[T]: ...
 
 
 class Joined:
@@ -67,15 +68,26 @@ class Scanned:
         return self[field] if field else None
 
 
-def scan(table: Table, fields: Sequence[Field[Any] | None], also_needed: Sequence[int] = ()) -> Scanned:
-    """The first scan of a table also checks it and, if asked, leaves out the rows that lack a needed value."""
-    collectors = {field: field.collector() for field in fields if field}
+def scan(
+    table: Table, fields: Sequence[Field[Any] | None], also_needed: Sequence[int] = (), flat: bool = False
+) -> Scanned:
+    """The first scan of a table also checks it and, if asked, leaves out the rows that lack a needed value.
+
+    Unless the work is `flat`, holding nothing for each row, their number is limited.
+    """
+    spool = Spool()
+    collectors = {field: field.collector(spool) for field in fields if field}
     needed = _columns_to_drop_by(table, list(collectors), also_needed)
     columns = [column for field in collectors for column in field.columns]
     blocks = []
     lacking: dict[Field[Any], tuple[int, int]] = {}  # the first row, and how many
     for block, results in table.read(partial(_read_block, list(collectors), columns), columns, needed):
         blocks.append(block)
+        if block.stop > MAX_ROWS and not flat:
+            raise Error(
+                f"{table.name} passes {MAX_ROWS:,} rows, the limit for work that holds something for each row. "
+                "Sample it first, or choose a design that does not."
+            )
         for (field, collector), (part, missing) in zip(collectors.items(), results or ()):
             collector.add(part, block)
             if field.required and len(missing):

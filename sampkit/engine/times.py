@@ -48,12 +48,13 @@ def instants_of(fields: Sequence[LabelColumns], pattern: str | None) -> tuple[li
 def read_times(field: LabelColumns, pattern: str | None) -> Times:
     (instants,), dated = instants_of([field], pattern)
     distinct, ranks = np.unique(instants, return_inverse=True)
-    return Times(recode(field.labels.codes, ranks), distinct, dated)
+    ranked = field.labels.recoded(ranks, pl.Series(distinct))
+    return Times(ranked.by_row, distinct, ranked.sizes, dated)
 
 
 def read_order(field: LabelColumns, pattern: str | None) -> Array:
     """Each row's rank: by time, by number, or else as text."""
     if pattern or field.labels.names.str.contains(_DATELIKE).all():
-        return read_times(field, pattern).codes
+        return recode(field.labels.codes, np.unique(instants_of([field], pattern)[0][0], return_inverse=True)[1])
     field.refuse_spoilt_numbers()
     return field.labels.codes

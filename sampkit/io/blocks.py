@@ -1,6 +1,6 @@
 """The unit of work: some rows of a table that can be read alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.io import rules
 from sampkit.io.cells import as_cells
-from sampkit.io.formats.interface import Chunk, TextChunk, TypedChunk, column_key
+from sampkit.io.formats.interface import Chunk, Piece, TextChunk, TypedChunk, column_key
 from sampkit.io.rules import Spelling
 from sampkit.io.shapes import Shape
 from sampkit.io.values import as_text
@@ -120,3 +120,29 @@ class Block:
         tests = [spelling.is_missing(rules.text(pl.col(key), kind)) for key, kind in frame.collect_schema().items()]
         dropped = frame.select(pl.any_horizontal(tests).arg_true()).collect().to_series().to_numpy()
         return replace(self, dropped=dropped) if len(dropped) else self
+
+
+def runs_of(pieces: Sequence[Piece], least: int = 1) -> Iterator[slice]:
+    """Runs of at least so many pieces, but for the last, that part none from the one which it continues."""
+    start = 0
+    for place, piece in enumerate(pieces):
+        if place - start >= least and not piece.continues(pieces[place - 1]):
+            yield slice(start, place)
+            start = place
+    if pieces:
+        yield slice(start, len(pieces))
+
+
+def loaded(columns: Sequence[int] | None, parts: Sequence[tuple[Piece, Shape]]) -> Iterator[tuple[Piece, Shape]]:
+    """Ready for a pass that asks for these columns, or for all."""
+    for run in runs_of([piece for piece, _ in parts]):
+        pieces, shape = [piece for piece, _ in parts[run]], parts[run][0][1]
+        stored = shape.stored(range(len(shape.places)) if columns is None else columns)
+        ready = pieces[0].in_turn(pieces, stored) if len(pieces) > 1 and stored else pieces
+        yield from ((piece, shape) for piece in ready)
+
+
+def in_turn(columns: Sequence[int] | None, blocks: Sequence[Block]) -> Iterator[Block]:
+    for block, (chunk, _) in zip(blocks, loaded(columns, [(block.chunk, block.shape) for block in blocks])):
+        assert isinstance(chunk, Chunk)
+        yield block if chunk is block.chunk else replace(block, chunk=chunk)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampkit.core.errors import Error, counted
+from sampkit.core.executor import Executor
 from sampkit.core.log import note
 from sampkit.io.folders import expand
 from sampkit.io.formats.frames.kinds import open_frame
@@ -36,7 +37,7 @@ def open_table(data: Any, reading: Reading, keyword: str = "data") -> Table:
 def open_files(paths: Sequence[str], reading: Reading, temporary_name: str | None = None) -> Table:
     """A temporary file goes by the given name, and nothing is said of how it is read."""
     listing, spool = expand(paths), Spool()
-    sources = [open_source(path, spool, temporary_name) for path in listing.paths]
+    sources = [open_source(path, spool, Executor(), temporary_name) for path in listing.paths]
     filled = [place for place, source in enumerate(sources) if source.content.size] or [0]
     if empty := len(sources) - len(filled):
         note(f"passed over {counted(empty, 'empty file')}")

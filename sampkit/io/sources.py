@@ -8,13 +8,17 @@ import re
 import stat
 import sys
 import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from sampkit.core.errors import Error, quoted
+from sampkit.core.executor import Executor
 from sampkit.io.stores import LocalFile, Span, Spool
 
 _GZIP = b"\x1f\x8b"
@@ -44,17 +48,15 @@ class Source:
     stat: os.stat_result
     original: Span  # the bytes as they came
     content: Span  # uncompressed
+    executor: Executor  # for any pass that opening it takes
     spool: Spool  # for whatever else has to be kept while the input is in use
 
     def decoded(self, encoding: str) -> "Source":
         """The same text in UTF-8."""
-        try:
-            text = io.TextIOWrapper(self.content.open(), encoding, newline="")
-            return replace(self, content=self.spool.fill(lambda size: text.read(size).encode()))
-        except LookupError:
-            raise Error(f"`encoding`: {quoted(encoding)} is unknown. Try cp1252, latin-1 or utf-16.") from None
-        except UnicodeError as error:
-            raise Error(f"{self.name} is not {encoding} text ({error}). Give another `encoding`.") from None
+        return self.converted(partial(_decoded, self.name, encoding))
+
+    def converted(self, convert: Callable[[Span], Iterable[Any]]) -> "Source":
+        return replace(self, content=self.content.converted(convert, self.spool))
 
     def refuse_foreign(self) -> None:
         """Name what would else be taken for broken text."""
@@ -71,7 +73,7 @@ class Source:
         return hashlib.file_digest(self.original.open(), "sha256").hexdigest()
 
 
-def open_source(given: str, spool: Spool, name: str | None = None) -> Source:
+def open_source(given: str, spool: Spool, executor: Executor, name: str | None = None) -> Source:
     """`given` is a path, or - for stdin."""
     name = name or ("stdin" if given == "-" else given)
     with nullcontext(sys.stdin.buffer) if given == "-" else open(given, "rb") as file:
@@ -80,19 +82,38 @@ def open_source(given: str, spool: Spool, name: str | None = None) -> Source:
             path: Path | None = Path(given).absolute()
             original = Span(LocalFile(name, Path(given).absolute(), seen), 0, seen.st_size)
         else:
-            path, original = None, spool.fill(file.read)
-    return Source(name, path, seen, original, _decompressed(original, name, spool), spool)
+            path, original = None, spool.fill(_pieces(file))
+    return Source(name, path, seen, original, _uncompressed(original, name, spool), executor, spool)
 
 
-def _decompressed(data: Span, name: str, spool: Spool) -> Span:
-    head = data.read(0, 4)
+def _pieces(stream: Any) -> Iterator[Any]:
+    while data := stream.read(1 << 20):
+        yield data
+
+
+def _decoded(name: str, encoding: str, data: Span) -> Iterator[bytes]:
     try:
-        if head.startswith(_GZIP):
-            return spool.fill(gzip.GzipFile(fileobj=io.BufferedReader(data.open(), 1 << 18)).read)
-        if _ZSTD.match(head):
-            return spool.fill(pa.CompressedInputStream(data.open(), "zstd").read)
+        yield from map(
+            str.encode, _pieces(io.TextIOWrapper(io.BufferedReader(data.open(), 1 << 22), encoding, newline=""))
+        )
+    except LookupError:
+        raise Error(f"`encoding`: {quoted(encoding)} is unknown. Try cp1252, latin-1 or utf-16.") from None
+    except UnicodeError as error:
+        raise Error(f"{name} is not {encoding} text ({error}). Give another `encoding`.") from None
+
+
+def _uncompressed(data: Span, name: str, spool: Spool) -> Span:
+    head = data.read(0, 4)
+    if head.startswith(_GZIP) or _ZSTD.match(head):
+        return data.converted(partial(_decompressed, name, head.startswith(_GZIP)), spool)
+    return data
+
+
+def _decompressed(name: str, is_gzip: bool, data: Span) -> Iterator[bytes]:
+    stream = io.BufferedReader(data.open(), 1 << 22)
+    try:
+        yield from _pieces(gzip.GzipFile(fileobj=stream) if is_gzip else pa.CompressedInputStream(stream, "zstd"))
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         if "too much memory" in str(error):
             raise Error(f"{name} is zstd with a long window. Pipe it through zstd -dc --long=31.") from None
         raise Error(f"{name} is damaged or cut short ({error}). Fetch it again.") from None
-    return data

@@ -5,18 +5,30 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any, ClassVar, Protocol
 
 from sampkit.core.errors import Error
 
 MAX_ROW_BYTES = 32 << 20
 
 
+_IN_MEMORY = 1 << 20
+_MOST_MADE_AGAIN = 8
+
+
 class Store(Protocol):
+    @property
+    def is_shared(self) -> bool:
+        """Whether another process can read it too."""
+
     def read(self, offset: int, size: int) -> bytes: ...
+
+
+def changed(name: str) -> Error:
+    return Error(f"{name} changed while it was being read. Run again once it is complete.")
 
 
 @dataclass(frozen=True)
@@ -27,12 +39,17 @@ class LocalFile:
     path: Path
     seen: os.stat_result
 
+    is_shared = True
+
     def read(self, offset: int, size: int) -> bytes:
         with self.path.open("rb", buffering=0) as file:
             data = os.pread(file.fileno(), size, offset)
             then, now = self.seen, os.fstat(file.fileno())
-        if (then.st_ino, then.st_size, then.st_mtime_ns) != (now.st_ino, now.st_size, now.st_mtime_ns):
-            raise Error(f"{self.name} changed while it was being read. Run again once it is complete.")
+        is_another = (
+            then.st_dev == now.st_dev and then.st_ino != now.st_ino
+        )  # each machine may number files its own way
+        if is_another or (then.st_size, then.st_mtime_ns) != (now.st_size, now.st_mtime_ns):
+            raise changed(self.name)
         return data
 
 
@@ -40,20 +57,28 @@ class LocalFile:
 class InMemory:
     data: bytes
 
+    is_shared = False
+
     def read(self, offset: int, size: int) -> bytes:
         return self.data[offset : offset + size]
 
 
 class Spool:
-    """Bytes kept on disk in a file that has no name, so that nothing can leave it behind."""
+    """Bytes kept on disk in a file that has no name, so that nothing can leave it behind. A few stay in memory."""
+
+    is_shared = False
 
     def __init__(self) -> None:
         self.size = 0
         self._file: IO[bytes] | None = None
-        self._lock = threading.Lock()
+        self._lock, self._kept, self._is_filling = threading.RLock(), 0, False
 
-    def write(self, data: bytes) -> "Span":
+    def write(self, data: Any) -> "Span":
+        data = memoryview(data).cast("B")
         with self._lock:
+            if self._kept + len(data) <= _IN_MEMORY and not self._is_filling:
+                self._kept += len(data)
+                return Span(InMemory(bytes(data)), 0, len(data))
             try:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
@@ -66,21 +91,48 @@ class Spool:
             self.size += len(data)
             return Span(self, self.size - len(data), len(data))
 
-    def fill(self, read: Callable[[int], bytes]) -> "Span":
-        """Append all that a stream gives."""
-        start = self.size
-        while data := read(1 << 20):
-            self.write(data)
-        return self.since(start)
-
-    def since(self, start: int) -> "Span":
-        return Span(self, start, self.size - start)
+    def fill(self, pieces: Iterable[Any]) -> "Span":
+        """Append all of them, end to end."""
+        with self._lock:
+            start, self._is_filling = self.size, True
+            try:
+                for data in pieces:
+                    self.write(data)
+            finally:
+                self._is_filling = False
+            return Span(self, start, self.size - start)
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._file.fileno(), size, offset) if self._file else b""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spool, ()  # a copy starts empty: each span carries its own bytes
+
+
+class Converted:
+    """Bytes that are made from others, such as by decompressing them. Another process makes them again for itself."""
+
+    _recent: ClassVar[dict[str, "Span"]] = {}  # that this process made again; its tasks often follow each other
+    _lock: ClassVar = threading.RLock()
+
+    def __init__(self, original: "Span", convert: Callable[["Span"], Iterable[Any]], spool: Spool) -> None:
+        self._original, self._convert, self._key = original, convert, os.urandom(8).hex()
+        self._made: Span | None = spool.fill(convert(original))
+        self.size, self.is_shared = self._made.size, original.store.is_shared
+
+    def read(self, offset: int, size: int) -> bytes:
+        return (self._made or self._made_again()).read(offset, size)
+
+    def _made_again(self) -> "Span":
+        with self._lock:
+            made = self._recent.pop(self._key, None) or Spool().fill(self._convert(self._original))
+            self._recent[self._key] = made
+            if len(self._recent) > _MOST_MADE_AGAIN:
+                del self._recent[next(iter(self._recent))]
+            return made
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_made": None}
 
 
 @dataclass(frozen=True)
@@ -98,6 +150,10 @@ class Span:
     def read(self, start: int = 0, size: int | None = None) -> bytes:
         part = self.slice(start, self.size if size is None else start + size)
         return self.store.read(part.offset, part.size)
+
+    def converted(self, convert: Callable[["Span"], Iterable[Any]], spool: Spool) -> "Span":
+        store = Converted(self, convert, spool)
+        return Span(store, 0, store.size)
 
     def open(self) -> Any:
         """As a seekable binary file."""
@@ -119,7 +175,7 @@ class Span:
                 yield line.decode("latin-1")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if isinstance(self.store, LocalFile):
+        if self.store.is_shared:
             return Span, (self.store, self.offset, self.size)
         return Span, (InMemory(self.read()), 0, self.size)  # no other process can open a spool
 

@@ -1,10 +1,8 @@
 """Any number of files, or a frame, as one table. A `Table` knows its columns; a `Dataset` also knows its blocks."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,13 +10,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import MAX_ROWS, Array
-from sampkit.core.errors import Error, NoRows, counted, listed, quoted, suggestion
-from sampkit.core.executor import ordered_map
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Error, NoRows, listed, quoted, suggestion
+from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.core.log import note
-from sampkit.io.blocks import Block
-from sampkit.io.formats.interface import Chunk, File, Piece
+from sampkit.core.passes import Passes
+from sampkit.io.blocks import Block, in_turn, runs_of
+from sampkit.io.checking import FirstPass
+from sampkit.io.formats.interface import File
 from sampkit.io.reading import Reading
 from sampkit.io.rules import Spelling
 from sampkit.io.shapes import Shape, loosely
@@ -38,6 +38,7 @@ class Table:
     sources: Sequence[Source] = ()  # none for a frame
     folders: Sequence[Path] = ()  # that were given as inputs
     nested_names: Sequence[str] = ()  # such as a.b; they are numbered after the columns, and are not written
+    executor: Executor = field(default_factory=Executor)
     silent: bool = False  # a temporary file of ours, of which users need not hear
 
     @cached_property
@@ -103,44 +104,13 @@ class Table:
         raise self._no_rows()
 
     def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
-        """The first pass: check every row, and give each block with what `work` made of these columns of it.
-
-        Rows that lack a `needed` column are left out. `work` is not yet told where its block starts.
-        """
-        pieces = [file.pieces() for file in self.files]
-        tasks = (
-            _Task(piece, shape, needed, self.spelling)
-            for file, shape, some in zip(self.files, self.shapes, pieces)
-            for piece in file.in_turn(some, shape.stored([*columns, *needed]))
-        )
-        attempts = progress(ordered_map(partial(_attempt, work), tasks), "reading", sum(map(len, pieces)))
-        owners = (file for file, some in zip(self.files, pieces) for _ in some)
-        start = number = 0
-        for file, group in groupby(zip(attempts, owners), key=lambda pair: pair[1]):
-            for block, result in self._in_sequence(file, (attempt for attempt, _ in group), work):
-                yield replace(block, start=start, first_number=number), result
-                start, number = start + block.rows, number + block.chunk.rows + len(block.chunk.gaps())
-                if start > MAX_ROWS:
-                    raise Error(f"{self.name} passes the limit of {MAX_ROWS:,} rows. Work shard by shard.")
-
-    def _in_sequence(self, file: File, attempts: Iterable["_Attempt"], work: Work[R]) -> Iterator[tuple[Block, R]]:
-        """Accept each attempt that starts where the one before it ended. Read the others again, from there."""
-        previous, skipped = None, Counter[str]()
-        for task, block, result in attempts:
-            chunk = block.chunk.following(previous) if block else None
-            if chunk is None or block is None:
-                chunk = task.piece.read_after(previous)
-                block, result = task.visit(chunk, work)
-            previous = chunk.unloaded()
-            skipped.update(chunk.skipped())
-            yield replace(block, chunk=previous), result  # type: ignore[misc]
-        for what, count in skipped.items():
-            self.note(f"{file.name}: skipped {counted(count, what)}")
+        """Each block, with what `work` made of these columns of it. Rows that lack a `needed` one are left out."""
+        return FirstPass(work, columns, needed, self.spelling).over(self.files, self.shapes, self.executor, self.note)
 
     def with_blocks(self, blocks: Sequence[Block]) -> "Dataset":
         if not any(block.chunk.rows for block in blocks):
             raise self._no_rows()
-        header = {field.name: getattr(self, field.name) for field in fields(Table)}
+        header = {each.name: getattr(self, each.name) for each in fields(Table)}
         return Dataset(**header, blocks=tuple(blocks))
 
     def checked(self) -> "Dataset":
@@ -175,23 +145,33 @@ class Dataset(Table):
     def row_numbers(self) -> Array:
         return np.concatenate([block.numbers(np.arange(block.rows)) for block in self.blocks])
 
-    def in_turn(self, columns: Sequence[int] | None) -> Iterator[Block]:
-        """The blocks that have rows, ready for a pass that asks for these columns, or for all."""
-        blocks = iter(self.blocks)
-        for file, shape in zip(self.files, self.shapes):
-            own = [next(blocks) for _ in file.pieces()]
-            wanted = shape.stored(range(len(self.names)) if columns is None else columns)
-            for block, chunk in zip(own, file.in_turn((block.chunk for block in own), wanted)):
-                assert isinstance(chunk, Chunk)
-                if block.rows:
-                    yield replace(block, chunk=chunk)
+    @cached_property
+    def filled_blocks(self) -> list[Block]:
+        return [block for block in self.blocks if block.rows]
+
+    @cached_property
+    def batches(self) -> list[list[Block]]:
+        """Of the blocks that have rows. A cluster's worker is sent one at a time."""
+        blocks = self.filled_blocks
+        return [
+            blocks[run] for run in runs_of([block.chunk for block in blocks], self.executor.batch_size(len(blocks)))
+        ]
+
+    @cached_property
+    def passes(self) -> Passes:
+        return Passes([(blocks[0].start, blocks[-1].stop) for blocks in self.batches], self.executor)
 
     def map(self, work: Work[R], columns: Sequence[int] | None, label: str = "reading") -> Iterator[R]:
-        return progress(ordered_map(work, self.in_turn(columns)), label, len(self.blocks))
+        results = self.executor.map_batches(work, self.batches, partial(in_turn, columns))
+        return progress(results, label, len(self.filled_blocks))
 
     def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
         assert not needed, "rows are left out in the first pass"
-        return zip((block for block in self.blocks if block.rows), self.map(work, columns))
+        return zip(self.filled_blocks, self.map(work, columns), strict=True)
+
+    def check_unchanged(self) -> None:
+        for source in self.sources:
+            source.check_unchanged()
 
     def with_blocks(self, blocks: Sequence[Block]) -> "Dataset":
         return self
@@ -204,33 +184,6 @@ class Dataset(Table):
     def text_at(self, row: int, columns: Sequence[int]) -> list[str | None]:
         block = next(block for block in self.blocks if row < block.stop)
         return [text[row - block.start] for text in block.text(columns)]
-
-
-@dataclass(frozen=True)
-class _Task:
-    piece: Piece
-    shape: Shape
-    needed: Sequence[int]
-    spelling: Spelling
-
-    def visit(self, chunk: Chunk, work: Work[R]) -> tuple[Block, R | None]:
-        """The block, and the result of the work unless it has no rows."""
-        block = Block(chunk, self.shape)
-        if self.needed and block.rows:
-            block = block.without_missing(self.needed, self.spelling)
-        return block, work(block) if block.rows else None
-
-
-_Attempt = tuple[_Task, Block | None, object]
-
-
-def _attempt(work: Work[R], task: _Task) -> _Attempt:
-    try:
-        if chunk := task.piece.attempt():
-            return task, *task.visit(chunk, work)
-    except Error:
-        pass  # it is raised again, with the right line, when the piece is read in sequence
-    return task, None, None
 
 
 def _nothing(block: Block) -> None:

@@ -79,6 +79,10 @@ class Summaries(ABC):
         summary: S = self._made[key]
         return summary
 
+    def made(self) -> list[Any]:
+        """Each summariser that has been asked for, with its arguments."""
+        return list(self._made)
+
     @abstractmethod
     def _summarise(self, summariser: Callable[..., Contributions[S]], *arguments: Hashable) -> S: ...
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, narrow
+from sampkit.core.assignments import Lookup
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.labels import Labels, recode
 from sampkit.core.log import note
@@ -17,6 +19,7 @@ from sampkit.metrics.classification import ManyClasses, TwoClasses
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import PositiveProbability
 from sampkit.metrics.scores import Scores
+from sampkit.scoring.columns import Columns
 
 MAX_CLASSES = 2000
 FEW = 20
@@ -46,7 +49,7 @@ def model_of_scores(name: str, rows: Scores) -> Model:
     return Model(name, (rows, PositiveProbability(rows.truth, rows.scores, rows.classes), rows.at_threshold(0.5)))
 
 
-def models_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], positive: str | None) -> list[Model]:
+def columns_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], positive: str | None) -> Columns:
     check_classes(truth, *predicted)
     names = {column: _canonical(column.labels).to_list() for column in (truth, *predicted)}
     true_names = set(names[truth])
@@ -66,9 +69,9 @@ def models_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], pos
     if not pair and len(classes) == 2:
         note("no `positive`, so both classes are reported")
     code = {name: int(name == pair[1]) if pair else index for index, name in enumerate(classes)}
-    codes = {each: recode(each.labels.codes, np.array([code[name] for name in names[each]])) for each in names}
-    kind = TwoClasses if pair else ManyClasses
-    return [Model(each.name, (kind(codes[truth], codes[each], pair or tuple(classes)),)) for each in predicted]
+    codes = {each: Lookup(each.labels.by_row, narrow(np.array([code[name] for name in names[each]]))) for each in names}
+    as_input = partial(TwoClasses if pair else ManyClasses, classes=pair or tuple(classes))
+    return Columns(codes[truth], [(each.name, codes[each]) for each in predicted], as_input)
 
 
 def _canonical(labels: Labels) -> pl.Series:
@@ -81,7 +84,7 @@ def _canonical(labels: Labels) -> pl.Series:
 
 def check_classes(*fields: LabelColumns) -> None:
     for field in fields:
-        count, rows = len(field.labels), len(field.labels.codes)
+        count, rows = len(field.labels), field.labels.rows
         if count > MAX_CLASSES or (count > FEW and count > 0.9 * rows):
             raise Error(
                 f"column {quoted(field.name)} has {count:,} labels in {rows:,} rows ({field.labels.listed()}): an id "

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from sampkit.core import settings as read
-from sampkit.core.arrays import Array
+from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, quoted
 from sampkit.core.settings import Names, Settings, required, setting
 from sampkit.engine.fields import NumberField
+from sampkit.engine.held import Held
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.io.table import Table
@@ -19,7 +20,8 @@ from sampkit.metrics.classification import Classes, ManyClasses
 from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
-from sampkit.scoring.classes import FEW, models_of_labels, models_of_scores
+from sampkit.scoring.classes import FEW, columns_of_labels, models_of_scores
+from sampkit.scoring.columns import Columns
 from sampkit.scoring.probabilities import load_class_probabilities
 
 _IF_LABELS = " If these are labels, add `task='classification'`."
@@ -49,8 +51,7 @@ class Predicted(Settings):
 
 def load_models(table: Table, predicted: Predicted, others: Sequence[Field[Any] | None]) -> tuple[list[Model], Scanned]:
     """The `others` are loaded in the same pass."""
-    truth_column = table.find(predicted.truth, "truth")
-    truth = LabelField(table, [truth_column])
+    truth = LabelField(table, [table.find(predicted.truth, "truth")])
     if predicted.probs:
         return load_class_probabilities(table, truth, predicted.probs, predicted.positive, others)
     if predicted.prob:
@@ -60,17 +61,25 @@ def load_models(table: Table, predicted: Predicted, others: Sequence[Field[Any] 
             scanned[truth], [(each.name, scanned[each]) for each in scores], predicted.positive
         ), scanned
 
-    columns = table.find_all(predicted.pred, "pred")
-    if (predicted.task or _task_at_a_glance(table, [truth_column, *columns])) == "regression":
-        true_numbers, *numbers = (NumberField(table, [column]) for column in (truth_column, *columns))
-        scanned = scan(table, [true_numbers, *numbers, *others])
-        return [Model(each.name, (Numbers(scanned[true_numbers], scanned[each]),)) for each in numbers], scanned
-    fields = [LabelField(table, [column]) for column in columns]
-    scanned = scan(table, [truth, *fields, *others])
-    labels = [scanned[field] for field in fields]
-    if not predicted.task and _is_regression(scanned[truth], labels):
-        return [Model(each.name, (Numbers(_numbers(scanned[truth]), _numbers(each)),)) for each in labels], scanned
-    return models_of_labels(scanned[truth], labels, predicted.positive), scanned
+    columns, scanned = load_columns(table, predicted, others, flat=False)
+    return columns.models(0, scanned.dataset.rows), scanned
+
+
+def load_columns(
+    table: Table, predicted: Predicted, others: Sequence[Field[Any] | None], flat: bool
+) -> tuple[Columns, Scanned]:
+    """For `pred`."""
+    places = [table.find(predicted.truth, "truth"), *table.find_all(predicted.pred, "pred")]
+    if (predicted.task or _task_at_a_glance(table, places)) == "regression":
+        true_numbers, *numbers = (Held(table, NumberField(table, [place]), flat) for place in places)
+        scanned = scan(table, [true_numbers, *numbers, *others], flat=flat)
+        return Columns(scanned[true_numbers], [(each.name, scanned[each]) for each in numbers], Numbers), scanned
+    fields = [LabelField(table, [place], flat=flat) for place in places]
+    scanned = scan(table, [*fields, *others], flat=flat)
+    truth, *labels = (scanned[field] for field in fields)
+    if not predicted.task and _is_regression(truth, labels):
+        return Columns(_numbers(truth), [(each.name, _numbers(each)) for each in labels], Numbers), scanned
+    return columns_of_labels(truth, labels, predicted.positive), scanned
 
 
 def describe_task(model: Model) -> str:
@@ -87,10 +96,10 @@ def _task_at_a_glance(table: Table, columns: list[int]) -> str | None:
     return "regression" if has_fractions and truth.n_unique() > FEW and not truth.null_count() else None
 
 
-def _numbers(column: LabelColumns) -> Array:
+def _numbers(column: LabelColumns) -> Assignment:
     column.require_numbers()
     assert column.labels.numbers is not None
-    return np.asarray(column.labels.numbers[column.labels.codes])
+    return Lookup(column.labels.by_row, column.labels.numbers)
 
 
 def _is_regression(truth: LabelColumns, predicted: Sequence[LabelColumns]) -> bool:

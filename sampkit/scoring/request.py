@@ -13,7 +13,7 @@ from sampkit.metrics.catalog import default_metrics, find_metric, offered_metric
 from sampkit.metrics.classification import Classes
 from sampkit.metrics.curves import OF_SCORES, input_for
 from sampkit.metrics.decomposition import Repeated
-from sampkit.metrics.metric import Metric
+from sampkit.metrics.metric import Metric, Quantile
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import ClassProbabilities
 from sampkit.metrics.regression import Numbers
@@ -82,6 +82,14 @@ class Request:
         elif self.relies_on_threshold and not tunes_elsewhere and not scoring.fold:
             raise Error(TUNE_ELSEWHERE)
         self._predicted = replace(predicted, task=predicted.task or self._implied_task(predicted))
+
+    @property
+    def may_stream(self) -> bool:
+        """Whether all that is asked for comes from summaries that stay small."""
+        has_median = "all" in self._names or any(isinstance(each.compute, Quantile) for each in self._needed)
+        return bool(self._predicted.pred) and not (
+            has_median or self.confidence or self.scoring.given("fold", "decompose")
+        )
 
     def _implied_task(self, predicted: Predicted) -> str | None:
         """A metric or option that only one task has says what `pred` holds."""

@@ -1,6 +1,6 @@
 """Scoring loaded predictions, slice by slice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,11 +21,30 @@ from sampkit.scoring.estimation import estimate
 from sampkit.scoring.folds import SliceFolds
 from sampkit.scoring.loading import Loaded
 from sampkit.scoring.request import TUNE_ELSEWHERE, Request
+from sampkit.scoring.slices import Slices
 from sampkit.scoring.thresholds import Tuning, at_threshold
 
 _MOST_MATRICES = 6
 _TUNED_HERE = "threshold tuned on these rows, so optimistic"
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
+
+
+def report_of(
+    scored: Iterable[tuple[Slice, list[Estimate], Subset]], slices: Slices, request: Request, plot: bool
+) -> Report:
+    """From each slice's estimates, and its rows for tables and charts."""
+    scoring, estimates, shown = request.scoring, list[Estimate](), list[Shown]()
+    for by, found, subset in scored:
+        estimates += found
+        if len(subset) and (scoring.curve or plot or len(shown) <= _MOST_MATRICES):
+            shown += [Shown(by, subset, place) for place in range(len(subset.models))]
+    report = Report(slices.names(), estimates, failures=failures(request.rules, estimates))
+    if curve := scoring.curve:
+        names, table = slices.stack([(each.by, each.model.name, each.table(curve)) for each in shown])
+        report = replace(report, by=names, table=table)
+    if curve == "confusion" or not (curve or scoring.metrics or len(shown) > _MOST_MATRICES):
+        report = replace(report, matrices=[each.matrix("confusion") for each in shown if each.model.has(Classes)])
+    return replace(report, charts=charts.of_scores(shown, estimates, curve)) if plot else report
 
 
 @dataclass(frozen=True)
@@ -35,21 +54,8 @@ class Scorer:
     tuning_rows: Loaded | None  # other rows, to tune a threshold on
     draws: Draws
 
-    def report(self, plot: bool) -> Report:
-        scoring, slices = self.request.scoring, self.loaded.slices
-        estimates, shown = list[Estimate](), list[Shown]()
-        for by, rows in slices:
-            found, subset = self._score_slice(by, rows)
-            estimates += found
-            if len(subset) and (scoring.curve or plot or len(shown) <= _MOST_MATRICES):
-                shown += [Shown(by, subset, place) for place in range(len(subset.models))]
-        report = Report(slices.names(), estimates, failures=failures(self.request.rules, estimates))
-        if curve := scoring.curve:
-            names, table = slices.stack([(each.by, each.model.name, each.table(curve)) for each in shown])
-            report = replace(report, by=names, table=table)
-        if curve == "confusion" or not (curve or scoring.metrics or len(shown) > _MOST_MATRICES):
-            report = replace(report, matrices=[each.matrix("confusion") for each in shown if each.model.has(Classes)])
-        return replace(report, charts=charts.of_scores(shown, estimates, curve)) if plot else report
+    def scored(self) -> Iterator[tuple[Slice, list[Estimate], Subset]]:
+        return ((by, *self._score_slice(by, rows)) for by, rows in self.loaded.slices)
 
     def _subset(self, rows: Array | slice) -> Subset:
         return Subset.of(self.loaded.models, self.loaded.slices.weights, rows)

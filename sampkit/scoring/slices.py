@@ -11,9 +11,9 @@ from sampkit.core import settings as read
 from sampkit.core.arrays import Array, members
 from sampkit.core.errors import Error
 from sampkit.core.estimates import Slice
-from sampkit.core.labels import cross
+from sampkit.core.labels import Labels, cross
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.engine.fields import CountField, weight_field, weights_in
+from sampkit.engine.fields import CountField, WeightField, weight_field, weights_in
 from sampkit.engine.labels import LabelColumns, label_field
 from sampkit.engine.scan import Field, Scanned
 from sampkit.io.table import Table
@@ -28,19 +28,27 @@ class Slicing(Settings):
     by: Names = setting(read.columns, ())
 
 
+NO_WEIGHT = "no row has a `weight`, and a `count`, above 0. Name another column."
+
+
+def weighing_fields(table: Table, slicing: Slicing) -> tuple[WeightField | None, CountField | None]:
+    counts = CountField(table, [table.find(slicing.count, "count")]) if slicing.count else None
+    return weight_field(table, slicing.weight), counts
+
+
 class SliceFields:
     def __init__(self, table: Table, slicing: Slicing) -> None:
-        self._weights, self._by = weight_field(table, slicing.weight), label_field(table, slicing.by, "by", False)
-        self._counts = CountField(table, [table.find(slicing.count, "count")]) if slicing.count else None
+        (self._weights, self._counts), self._by = (
+            weighing_fields(table, slicing),
+            label_field(table, slicing.by, "by", False),
+        )
         self.fields: list[Field[Any] | None] = [self._weights, self._counts, self._by]
 
     def loaded(self, scanned: Scanned) -> "Slices":
         counts = scanned.get(self._counts)
         weights = weighted(weights_in(scanned, self._weights), counts)
         if weights is not None and not weights.any():
-            raise Error("`count`: no row has a count, and a weight, above 0. Name another column.")
-        if self._by:
-            scanned[self._by].note_twins()
+            raise Error(NO_WEIGHT)
         return Slices(scanned.dataset.rows, weights, counts, scanned.get(self._by))
 
 
@@ -64,11 +72,17 @@ class Slices:
 
     def __iter__(self) -> Iterator[tuple[Slice, Array | slice]]:
         """Each slice's values, and its rows."""
+        values, codes = self.coded()
+        return zip(values, members(codes.codes, len(codes)) if codes else [slice(None)])
+
+    def coded(self) -> tuple[list[Slice], Labels | None]:
+        """Each slice's values, and the slice of each row."""
         if not self.by:
-            return iter([((), slice(None))])
+            return [()], None
+        self.by.note_twins()
         crossed, components = cross(self.by.each)
         values = [column.names.gather(codes).to_list() for column, codes in zip(self.by.each, components)]
-        return zip(zip(*values), members(crossed.codes, len(crossed)))
+        return list(zip(*values)), crossed
 
     def rows_of(self, by: Slice) -> Array | slice | None:
         return self._by_values.get(by)

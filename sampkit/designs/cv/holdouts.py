@@ -11,6 +11,7 @@ from sampkit.core.plans import Numbers, OnDemand, Plan, Round, Selection, parts_
 from sampkit.core.settings import setting
 from sampkit.designs.cv.base import PARTS, RandomFolds
 from sampkit.designs.population import Population
+from sampkit.designs.roles import Roles
 from sampkit.designs.split.base import part_counts
 from sampkit.designs.split.by_key import split_by_key
 from sampkit.designs.split.by_rows import split_at_random
@@ -21,6 +22,9 @@ class Holdouts(RandomFolds):
     """Each fold is a new split, so a row may be held out several times, or never."""
 
     valid: int | Fraction = setting(read.size, Fraction(1, 5))
+
+    def is_flat(self, roles: Roles) -> bool:
+        return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Plan:
         rounds = OnDemand(partial(self._round, population, draws), self.folds * (self.repeats or 1))

@@ -17,6 +17,7 @@ from sampkit.designs.cv.base import PARTS, FoldDesign, RandomFolds
 from sampkit.designs.groups import place_groups
 from sampkit.designs.keys import parts_by_key
 from sampkit.designs.population import Population
+from sampkit.designs.roles import Roles
 from sampkit.designs.strata import scatter, shuffled
 
 
@@ -25,6 +26,9 @@ class KFold(RandomFolds):
     def check(self) -> None:
         if self.folds == 1:
             raise Error("`folds=1` leaves nothing to train on. Give 2 or more, or use split.")
+
+    def is_flat(self, roles: Roles) -> bool:
+        return bool(roles.key)
 
     def assign(self, population: Population, draws: Draws) -> Plan:
         _check_enough(population, self.folds)
@@ -38,7 +42,7 @@ class KFold(RandomFolds):
     def _folds(self, population: Population, draws: Draws) -> Assignment:
         rows, strata, folds = population.rows, population.strata, self.folds
         if population.keys:
-            return parts_by_key(population.keys, rows, [Fraction(1, folds)] * folds, draws / "key")
+            return parts_by_key(population.keys, population.passes, [Fraction(1, folds)] * folds, draws / "key")
         if population.groups:
             return population.per_row(Stored(place_groups(population.groups, strata, [1 / folds] * folds, draws)))
         return Stored(scatter(shuffled(strata, rows, draws), _round_robin(strata, rows, folds, draws / "turns")))

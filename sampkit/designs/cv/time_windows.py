@@ -12,7 +12,7 @@ from sampkit.core.settings import setting
 from sampkit.designs import windows
 from sampkit.designs.cv.base import PARTS, FoldDesign, read_folds
 from sampkit.designs.population import Population
-from sampkit.designs.roles import TIME
+from sampkit.designs.roles import TIME, Roles
 from sampkit.designs.spans import Span, read_span
 
 
@@ -31,6 +31,9 @@ class TimeWindows(FoldDesign):
         "repeats": "would give the same time folds again. Leave it out",
         "valid": "does not apply to `time`, whose folds are windows. See `horizon`",
     }
+
+    def is_flat(self, roles: Roles) -> bool:
+        return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Plan:
         times = population.times

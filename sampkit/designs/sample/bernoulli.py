@@ -10,6 +10,7 @@ from sampkit.core.draws import Draws
 from sampkit.core.settings import setting
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import threshold
+from sampkit.designs.roles import Roles
 from sampkit.designs.sample.base import Chosen, SampleDesign
 
 
@@ -26,6 +27,9 @@ class Bernoulli(SampleDesign):
         "n": "is exact, and `method='bernoulli'` is not. Give `p`, or use `method='random'`",
         "strata": "needs exact counts. Use `method='random'`",
     }
+
+    def is_flat(self, roles: Roles) -> bool:
+        return not roles.cluster
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
         return Chosen(

@@ -6,7 +6,7 @@ from typing import ClassVar
 from sampkit.core.assignments import Position, Stored
 from sampkit.core.draws import Draws
 from sampkit.designs.population import Population
-from sampkit.designs.roles import ORDER, STRATA
+from sampkit.designs.roles import ORDER, STRATA, Roles
 from sampkit.designs.sample.base import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.strata import first_of_each, in_order, sizes_of
@@ -22,6 +22,9 @@ class Head(SizedSample):
     def check(self) -> None:
         super().check()
         self.refuse(["add_weights"], "needs a random choice: under `method='head'` a row has no chance to invert")
+
+    def is_flat(self, roles: Roles) -> bool:
+        return not (roles.strata or roles.order_by or roles.cluster)
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
         counts = self.counts(units, noun, draws)

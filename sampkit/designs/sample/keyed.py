@@ -11,6 +11,7 @@ from sampkit.core.errors import Error
 from sampkit.core.settings import setting
 from sampkit.designs.keys import parts_by_key, take_keys
 from sampkit.designs.population import Population
+from sampkit.designs.roles import Roles
 from sampkit.designs.sample.base import Chosen, SampleDesign
 
 
@@ -34,9 +35,12 @@ class KeyedSample(SampleDesign):
         if self.n:
             self.refuse(["add_weights"], "needs a known chance for each key. Give `p` in place of `n`")
 
+    def is_flat(self, roles: Roles) -> bool:
+        return True
+
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
         assert units.keys
         if self.p is None:
-            return Chosen(take_keys(units.keys, units.rows, self.n or 0, draws / "key"))
-        part = parts_by_key(units.keys, units.rows, [self.p, 1 - self.p], draws / "key", may_be_empty=True)
+            return Chosen(take_keys(units.keys, units.passes, self.n or 0, draws / "key"))
+        part = parts_by_key(units.keys, units.passes, [self.p, 1 - self.p], draws / "key", may_be_empty=True)
         return Chosen(part.equals(0), Constant(float(1 / self.p)), Constant(float(self.p)))

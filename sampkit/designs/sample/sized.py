@@ -13,7 +13,7 @@ from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.log import note
 from sampkit.core.settings import setting
 from sampkit.designs.population import Population
-from sampkit.designs.quotas import allocate, apportion, count_of, refuse_too_many
+from sampkit.designs.quotas import allocate, apportion, count_of, exactly, refuse_too_many
 from sampkit.designs.roles import STRATA, Roles
 from sampkit.designs.sample.base import SampleDesign
 from sampkit.designs.strata import sizes_of
@@ -72,7 +72,8 @@ class SizedSample(SampleDesign):
                 f"`n`: cannot take {size:,} of {counted(units, noun)}. "
                 f"Ask for {units:,} or fewer, or add `replace=True`."
             )
-        refuse_too_many(size)
+        if self.replaces:
+            refuse_too_many(size)
         return size
 
     def counts(self, units: Population, noun: str, draws: Draws) -> Array:
@@ -82,7 +83,7 @@ class SizedSample(SampleDesign):
         if not units.strata:
             return np.array([self.total(units.rows, noun)])
         if self.per_stratum:
-            wanted = np.full(len(sizes), min(self.per_stratum, MAX_ROWS))
+            wanted = np.full(len(sizes), self.per_stratum)
             counts = np.minimum(wanted, most)
         else:
             wanted, counts = self._allocate(units, most, noun, draws / "quotas")
@@ -110,7 +111,7 @@ class SizedSample(SampleDesign):
         counts = apportion(weights, [int(weights.sum()) - total, total], draws)[:, 1]
         if (counts < least).any() or (counts > most).any():
             counts = allocate(weights, total, least, most, draws)
-        return np.maximum(weights * total // weights.sum(), floor), counts
+        return np.maximum(exactly(weights, total) * total // int(weights.sum()), floor).astype(np.int64), counts
 
 
 def _neyman(codes: Array, sizes: Array, values: Array) -> Array:

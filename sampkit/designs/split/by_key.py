@@ -12,6 +12,7 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
 from sampkit.designs.keys import KEY_ALONE, parts_by_key
 from sampkit.designs.population import Population
+from sampkit.designs.roles import Roles
 from sampkit.designs.split.base import SplitDesign
 
 
@@ -19,6 +20,9 @@ from sampkit.designs.split.base import SplitDesign
 class KeyedSplit(SplitDesign):
     uses: ClassVar = ("key",)
     why_not: ClassVar = KEY_ALONE
+
+    def is_flat(self, roles: Roles) -> bool:
+        return True
 
     def assign(self, population: Population, draws: Draws) -> Assignment:
         return split_by_key(population, self.held_out(), draws)
@@ -32,5 +36,5 @@ def split_by_key(population: Population, held_out: dict[str, int | Fraction], dr
     if sum(shares) >= 1:
         raise Error(f"the shares of {read.joined(held_out)} leave train empty. They must add up to less than 1.")
     # Test comes first on the range of draws, so adding a valid part later leaves it as it was.
-    backwards = parts_by_key(population.keys, population.rows, [*shares, 1 - sum(shares, Fraction(0))], draws / "key")
+    backwards = parts_by_key(population.keys, population.passes, [*shares, 1 - sum(shares, Fraction(0))], draws / "key")
     return Lookup(backwards, np.arange(len(shares), -1, -1, dtype=np.uint8))

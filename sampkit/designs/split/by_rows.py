@@ -11,12 +11,13 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
 from sampkit.core.labels import Labels
 from sampkit.designs import windows
+from sampkit.designs.cutoffs import deal_at_random
 from sampkit.designs.groups import place_groups
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import apportion
 from sampkit.designs.roles import STRATA, Roles
 from sampkit.designs.split.base import SplitDesign, part_counts
-from sampkit.designs.strata import deal, evenly, in_order, scatter, shuffled, sizes_of
+from sampkit.designs.strata import deal, evenly, in_order, scatter, sizes_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,9 @@ class RandomSplit(SplitDesign):
     """Deals each stratum's rows to the parts in the order of their draws, or places whole groups."""
 
     uses: ClassVar = (*STRATA, "group")
+
+    def is_flat(self, roles: Roles) -> bool:
+        return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Assignment:
         return split_at_random(population, part_counts(self.held_out(), population.rows), draws)
@@ -34,7 +38,7 @@ def split_at_random(population: Population, counts: list[int], draws: Draws) -> 
     if groups := population.groups:
         _check_enough(groups, counts)
         return population.per_row(Stored(place_groups(groups, strata, [count / rows for count in counts], draws)))
-    return Stored(deal(shuffled(strata, rows, draws), _quotas(population, counts, draws)))
+    return deal_at_random(strata, _quotas(population, counts, draws), draws, population.passes)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sampkit.core.arrays import tabulate
 from sampkit.core.assignments import Assignment
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted
@@ -11,7 +10,7 @@ from sampkit.core.log import note
 from sampkit.core.settings import setting
 from sampkit.designs import windows
 from sampkit.designs.population import Population
-from sampkit.designs.roles import TIME
+from sampkit.designs.roles import TIME, Roles
 from sampkit.designs.spans import Span, read_span
 from sampkit.designs.split.base import SplitDesign, part_counts
 
@@ -25,10 +24,13 @@ class TimeSplit(SplitDesign):
     uses: ClassVar = (*TIME, "group")
     why_not: ClassVar = windows.TIME_ALONE
 
+    def is_flat(self, roles: Roles) -> bool:
+        return not roles.group
+
     def assign(self, population: Population, draws: Draws) -> Assignment:
         times = population.times
         assert times
-        sizes = tabulate(times.codes, len(times.instants))
+        sizes = times.sizes
         cuts = windows.nearest_cuts(sizes, part_counts(self.held_out(), population.rows), "distinct time")
         if self.gap:
             self.gap.check_fits(times)

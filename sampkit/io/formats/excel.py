@@ -3,7 +3,8 @@
 import csv
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, time, timedelta
 from functools import partial
@@ -15,6 +16,7 @@ from sampkit.io.formats.csv.read import Csv
 from sampkit.io.formats.interface import File, Format, Target
 from sampkit.io.reading import FOR_LAYOUT, Reading
 from sampkit.io.sources import Source
+from sampkit.io.stores import Span
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
@@ -33,14 +35,10 @@ class Excel(Format):
             return False
 
     def open(self, source: Source, reading: Reading) -> File:
-        name, rows = _sheet(source, reading.sheet)
-        margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
-        start = source.spool.size
-        for first, last in spans(len(rows), 1 << 12):
-            lines = ([_text(cell, reading.decimal_comma) for cell in row[margin:]] for row in rows[first:last])
-            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_blank_if_empty, lines))
-            source.spool.write(text.getvalue().encode())
-        as_csv = replace(source, name=f"{source.name} [{name}]", content=source.spool.since(start))
+        with _workbook(source.name, source.content) as book:
+            name = _choose_sheet(book, reading.sheet, source.name)
+        as_csv = source.converted(partial(_as_csv, source.name, name, reading.decimal_comma))
+        as_csv = replace(as_csv, name=f"{source.name} [{name}]")
         file = Csv().open(as_csv, replace(reading, delimiter=",", no_quotes=False))
         file.name, file.kind, file.options = source.name, "a workbook", (*FOR_LAYOUT, "sheet")
         return file
@@ -49,22 +47,37 @@ class Excel(Format):
         raise Error("a workbook is only read. Write CSV instead.")
 
 
-def _sheet(source: Source, wanted: str | None) -> tuple[str, list[list[Any]]]:
-    """Its name and its rows, from the top left corner."""
+@contextmanager
+def _workbook(name: str, content: Span) -> Iterator[Any]:
     import python_calamine as calamine
 
     try:
-        book = calamine.load_workbook(io.BytesIO(source.content.read()))
-        sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
-        load = partial(book.get_sheet_by_name, load_merged_cells=False)
-        if wanted:
-            name = _named([each.name for each in sheets], wanted)
-        else:
-            shown = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
-            name = _the_filled_one([each for each in shown if load(each).height], source.name)
-        return name, load(name).to_python(skip_empty_area=False, preserve_errors=True)
+        yield calamine.load_workbook(io.BytesIO(content.read()))
     except calamine.CalamineError as error:
-        raise Error(f"{source.name} is no readable workbook ({error}). Save the sheet as .xlsx or CSV.") from None
+        raise Error(f"{name} is no readable workbook ({error}). Save the sheet as .xlsx or CSV.") from None
+
+
+def _choose_sheet(book: Any, wanted: str | None, file: str) -> str:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    if wanted:
+        return _named([each.name for each in sheets], wanted)
+    shown = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    if len(shown) > 1:
+        shown = [name for name in shown if book.get_sheet_by_name(name, load_merged_cells=False).height]
+    return _the_filled_one(shown, file)
+
+
+def _as_csv(name: str, sheet: str, decimal_comma: bool, content: Span) -> Iterator[bytes]:
+    """From the first row, so that lines are the sheet's rows; and from the first column that is filled."""
+    with _workbook(name, content) as book:
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(False, preserve_errors=True)
+    margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
+    for first, last in spans(len(rows), 1 << 12):
+        lines = ([_text(cell, decimal_comma) for cell in row[margin:]] for row in rows[first:last])
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_blank_if_empty, lines))
+        yield text.getvalue().encode()
 
 
 def _named(names: Sequence[str], wanted: str) -> str:

@@ -6,7 +6,7 @@ To write, a `Target` makes an `Encoder`, which turns chosen rows into what its `
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, Self
 
 import polars as pl
@@ -38,6 +38,15 @@ def column_key(column: int) -> str:
 
 class Piece(ABC):
     """A stretch of a file that has not been checked yet. In text, its borders are a guess."""
+
+    def continues(self, previous: "Piece") -> bool:
+        """Whether it is best read right after that piece."""
+        return False
+
+    @staticmethod
+    def in_turn(pieces: Sequence["Piece"], columns: Sequence[int]) -> Iterator["Piece"]:
+        """The same pieces, each of which continues the last. A format that gains by it loads them here."""
+        return iter(pieces)
 
     @abstractmethod
     def attempt(self) -> "Chunk | None":
@@ -116,10 +125,6 @@ class File(ABC):
     def remarks(self) -> Sequence[str]:
         """What the user should know of how it is read."""
         return ()
-
-    def in_turn(self, pieces: Iterable[Piece], columns: Sequence[int]) -> Iterator[Piece]:
-        """The same pieces. A format that reads faster in order than piece by piece loads them here."""
-        return iter(pieces)
 
 
 class Sink(Protocol):

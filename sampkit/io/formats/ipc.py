@@ -1,7 +1,10 @@
 """Arrow IPC, also called Feather: files and streams in, files out."""
 
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,14 +24,15 @@ from sampkit.io.sources import Source
 from sampkit.io.stores import Span, Spool
 from sampkit.io.table import Dataset
 
+_HEAD = struct.Struct("qq")
 _FILE, _STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 
 
-def _spooled(rows: pa.Table, spool: Spool) -> Span:
+def _serialised(rows: pa.Table) -> pa.Buffer:
     buffer = pa.BufferOutputStream()
     with pa.ipc.new_stream(buffer, rows.schema) as stream:
         stream.write(rows)
-    return spool.write(buffer.getvalue())
+    return buffer.getvalue()
 
 
 def _loaded(span: Span) -> pa.Table:
@@ -56,24 +60,36 @@ class ArrowFile(File):
 
     def __init__(self, source: Source) -> None:
         self.name, self._chunks = source.name, list[ArrowChunk]()
-        try:
-            stored, batches, rows = _open(source.content)
-            self.schema, ranges = with_ranges(stored, rows)
-            self.names, start = self.schema.names, 0
-            for table in _recut(batches, block_bytes(len(stored))):
-                for name, (first, step) in ranges.items():
-                    labels = first + step * np.arange(start, start + table.num_rows)
-                    table = table.append_column(name, pl.Series(labels).to_arrow())
-                self._chunks.append(ArrowChunk(self.name, _spooled(table, source.spool), start, table.num_rows))
-                start += table.num_rows
-        except (pa.ArrowException, OSError) as error:
-            raise Error(f"{self.name} is not readable Arrow ({error}). Fetch or write it again.") from None
+        content, offset, start = source.converted(partial(_in_chunks, self.name)).content, 0, 0
+        while offset < content.size:
+            size, rows = _HEAD.unpack(content.read(offset, _HEAD.size))
+            offset += _HEAD.size + size
+            self._chunks.append(ArrowChunk(self.name, content.slice(offset - size, offset), start, rows))
+            start += rows
+        self.schema = _loaded(self._chunks.pop(0).span).schema
+        self.names = self.schema.names
 
     def pieces(self) -> Sequence[Piece]:
         return self._chunks
 
     def target(self) -> Target:
         return ArrowTarget()
+
+
+def _in_chunks(name: str, content: Span) -> Iterator[bytes | pa.Buffer]:
+    """Each is a stream of its own, after its size and its rows. The first has none, and gives the schema."""
+    try:
+        stored, batches, rows = _open(content)
+        (schema, ranges), start = with_ranges(stored, rows), 0
+        for table in chain([pa.Table.from_batches([], stored)], _recut(batches, block_bytes(len(stored)))):
+            labels = [first + step * np.arange(start, start + table.num_rows) for first, step in ranges.values()]
+            columns = table.columns + [pl.Series(each).to_arrow() for each in labels]
+            data = _serialised(pa.Table.from_arrays(columns, schema=schema))
+            yield _HEAD.pack(data.size, table.num_rows)
+            yield data
+            start += table.num_rows
+    except (pa.ArrowException, OSError) as error:
+        raise Error(f"{name} is not readable Arrow ({error}). Fetch or write it again.") from None
 
 
 def _open(content: Span) -> tuple[pa.Schema, Iterator[pa.RecordBatch], int]:
@@ -140,7 +156,7 @@ class ArrowSink(BatchedSink):
                 known = self._dictionaries.get(place, values[:0])
                 self._dictionaries[place] = kernel("unique", pa.concat_arrays([known, values]))
         if self._dictionaries:
-            self._held.append(_spooled(rows, self._spool))
+            self._held.append(self._spool.write(_serialised(rows)))
         else:
             self._put(rows)
 

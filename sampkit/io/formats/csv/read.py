@@ -1,7 +1,7 @@
 """A delimited file as chunks of regular records.
 
 The file is cut by position, and each piece guesses where its first record starts, so that all can be checked at once.
-A guess holds if the piece before it ended there. Else, or if the piece is untidy, it is read again in sequence.
+A guess holds if the piece before it ended there. Else it is read again in sequence.
 """
 
 from codecs import BOM_UTF8
@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,15 @@ from sampkit.io.stores import Span
 
 class _ValueInPadding(Error):
     """A cell holds a value where the first rows had only trailing separators."""
+
+
+class _Repair(NamedTuple):
+    data: bytes
+    size: int  # of the records as they were
+    lines: int
+    rows: int
+    gaps: Sequence[int]
+    skipped: Mapping[str, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +95,24 @@ class Grammar:
             return None
         return prove_regular(data, syntax.delimiter, len(dialect.names), self._odd_starts, syntax.quotes, dialect.wary)
 
+    def repair(self, span: Span, line: int, size: int) -> "_Repair":
+        """The regular version of the records that start in the first `size` bytes."""
+        kept, gaps, skipped = list[str](), list[int](), Counter[str]()
+        for record in self.records(span, line):
+            if self.is_data(record):
+                self.check(record)
+                kept.append(regular_text(record, len(self.dialect.names), self.dialect.syntax))
+            elif self.dialect.syntax.is_comment(record.raw):
+                skipped["comment line"] += 1
+            else:
+                skipped["empty row" if record.is_empty() else "repeated header"] += 1
+                if len(record.cells) > 1 or not record.is_empty():
+                    gaps.append(len(kept))
+            if record.end >= size:
+                break
+        data = "\n".join([*kept, ""]).encode("latin-1")
+        return _Repair(data, record.end, record.next_line - line, len(kept), gaps, skipped)
+
     def check(self, record: Record) -> None:
         dialect, width = self.dialect, len(self.dialect.names)
         if layout.looks_like_a_comment(record, width, dialect.starts_with_numbers):
@@ -120,7 +148,8 @@ class CsvChunk(RecordChunk):
     lines: int
     rows: int
     crlf: bool = False
-    repaired: Span | None = None  # the regular version of untidy records
+    is_tidy: bool = True
+    repaired: Span | None = None  # the regular version of untidy records, in the process that made it
     kept_numbers: Sequence[int] = ()
     not_data: Mapping[str, int] = field(default_factory=dict)
     loaded: bytes | None = field(default=None, repr=False)
@@ -136,6 +165,8 @@ class CsvChunk(RecordChunk):
     def records(self) -> bytes:
         if self.repaired:
             return self.repaired.read()
+        if not self.is_tidy:
+            return self.grammar.repair(self.span, self.line, self.span.size).data
         data = self.loaded or _ended(self.span.read())
         return data.replace(b"\r\n", b"\n") if self.crlf else data
 
@@ -157,6 +188,9 @@ class CsvChunk(RecordChunk):
     def following(self, previous: Chunk | None) -> "CsvChunk | None":
         start, line = _position_after(previous, self.grammar.dialect)
         return replace(self, line=line) if start == self.start else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "repaired": None}
 
     def unloaded(self) -> "CsvChunk":
         return replace(self, loaded=None)
@@ -184,7 +218,7 @@ class CsvPiece(Piece):
 
     def attempt(self) -> Chunk | None:
         start = self._guess_border(self.start)
-        return None if start is None else self._regular(start, line=1)
+        return None if start is None or start >= self.stop else self._regular(start, 1) or self._repaired(start, 1)
 
     def read_after(self, previous: Chunk | None) -> Chunk:
         start, line = _position_after(previous, self.grammar.dialect)
@@ -227,23 +261,11 @@ class CsvPiece(Piece):
 
     def _repaired(self, start: int, line: int) -> CsvChunk:
         grammar, content = self.grammar, self.source.content
-        kept: list[str] = []
-        gaps, skipped, width = [], Counter[str](), len(grammar.dialect.names)
-        for record in grammar.records(content.slice(start, grammar.dialect.end), line):
-            if grammar.is_data(record):
-                grammar.check(record)
-                kept.append(regular_text(record, width, grammar.dialect.syntax))
-            elif grammar.dialect.syntax.is_comment(record.raw):
-                skipped["comment line"] += 1
-            else:
-                skipped["empty row" if record.is_empty() else "repeated header"] += 1
-                if len(record.cells) > 1 or not record.is_empty():
-                    gaps.append(len(kept))
-            if start + record.end >= self.stop:
-                break
-        repaired = self.source.spool.write("\n".join([*kept, ""]).encode("latin-1"))
-        span, lines = content.slice(start, start + record.end), record.next_line - line
-        return CsvChunk(grammar, span, start, line, lines, len(kept), False, repaired, gaps, skipped)
+        found = grammar.repair(content.slice(start, grammar.dialect.end), line, self.stop - start)
+        span, repaired = content.slice(start, start + found.size), self.source.spool.write(found.data)
+        return CsvChunk(
+            grammar, span, start, line, found.lines, found.rows, False, False, repaired, found.gaps, found.skipped
+        )
 
 
 class CsvFile(File):

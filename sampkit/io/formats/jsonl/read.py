@@ -4,7 +4,7 @@ file reads all of it."""
 import json
 import re
 from codecs import BOM_UTF8
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
-from sampkit.core.executor import ordered_map
 from sampkit.core.host import progress
 from sampkit.io.formats.interface import MAX_COLUMNS, File, Format, Piece, Target, block_bytes
 from sampkit.io.formats.jsonl.chunks import JsonChunk, survey
@@ -35,7 +34,10 @@ class JsonFile(File):
         )
         surveys = [survey(Form(), stretches[0])] if stretches else []
         if surveys and not surveys[0].fault:
-            rest = ordered_map(partial(survey, surveys[0].form), stretches[1:])
+            batches = (
+                stretches[1:][a:b] for a, b in spans(len(stretches) - 1, source.executor.batch_size(len(stretches)))
+            )
+            rest = source.executor.map_batches(partial(survey, surveys[0].form), batches, iter)
             surveys += progress(rest, "checking", len(stretches) - 1)
         form, starts = Form(), [1]
         for found in surveys:
@@ -101,14 +103,15 @@ class JsonArray(JsonLines):
         return _starts_with(source, rb"\[\s*(" + _OBJECT + rb'|\[\s*["\d]|\]\s*$)')
 
     def open(self, source: Source, reading: Reading) -> File:
-        try:
-            rows = json.loads(source.content.read())
-        except (ValueError, RecursionError) as error:
-            raise Error(
-                f"{source.name} is not valid JSON ({error}). Give one array of objects, or an object a line."
-            ) from None
-        start = source.spool.size
-        for first, last in spans(len(rows), 1 << 12):
-            lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows[first:last])
-            source.spool.write("".join(lines).encode(errors="backslashreplace"))
-        return JsonFile(replace(source, name=f"{source.name} (an item a line)", content=source.spool.since(start)))
+        lines = source.converted(partial(_as_lines, source.name))
+        return JsonFile(replace(lines, name=f"{source.name} (an item a line)"))
+
+
+def _as_lines(name: str, content: Span) -> Iterator[bytes]:
+    try:
+        rows = json.loads(content.read())
+    except (ValueError, RecursionError) as error:
+        raise Error(f"{name} is not valid JSON ({error}). Give one array of objects, or an object a line.") from None
+    for first, last in spans(len(rows), 1 << 12):
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows[first:last])
+        yield "".join(lines).encode(errors="backslashreplace")

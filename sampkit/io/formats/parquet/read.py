@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -94,6 +94,19 @@ class ParquetChunk(TypedChunk):
     def place(self, row: int) -> str:
         return f"{self.decoder.name} row {self.group_start + self.index * self.step + row + 1}"
 
+    def continues(self, previous: Piece) -> bool:
+        return isinstance(previous, ParquetChunk) and (previous.decoder, previous.group) == (self.decoder, self.group)
+
+    @staticmethod
+    def in_turn(pieces: Sequence[Piece], columns: Sequence[int]) -> Iterator[Piece]:
+        """A slice can only be reached by decoding those before it, so a large row group is decoded here, once."""
+        chunks = {piece.index: piece for piece in pieces if isinstance(piece, ParquetChunk)}
+        first = chunks[min(chunks)]
+        tables = first.decoder.slices(first.group, first.group_start, first.step, columns)
+        for index, table in enumerate(islice(tables, max(chunks) + 1)):
+            if index in chunks:
+                yield replace(chunks[index], loaded=(columns, table))
+
     def unloaded(self) -> "ParquetChunk":
         return replace(self, loaded=None)
 
@@ -130,17 +143,6 @@ class ParquetFile(File):
 
     def target(self) -> Target:
         return ParquetTarget({"UNCOMPRESSED": "none", "LZ4_RAW": "lz4", "UNKNOWN": "lz4"}.get(self._codec, self._codec))
-
-    def in_turn(self, pieces: Iterable[Piece], columns: Sequence[int]) -> Iterator[Piece]:
-        """A slice can only be reached by decoding those before it, so a large row group is decoded here, once."""
-        chunks = (piece for piece in pieces if isinstance(piece, ParquetChunk))
-        for (group, start), same in groupby(chunks, key=lambda chunk: (chunk.group, chunk.group_start)):
-            slices = list(same)
-            if len(slices) == 1 or not columns:
-                yield from slices
-            else:
-                for chunk, table in zip(slices, self._decoder.slices(group, start, slices[0].step, columns)):
-                    yield replace(chunk, loaded=(columns, table))
 
 
 class Parquet(Format):

@@ -1,0 +1,108 @@
+"""Dealing each stratum's rows to the parts in the order of their draws, without a byte per row.
+
+The first k of a stratum's n rows are those up to its k-th smallest draw. Draws are uniform, so that one lies in a
+narrow band around k / n. One pass counts the draws below the band, and keeps the few inside it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from sampkit.core.arrays import MAX_ROWS, Array, spans_between, starts_of
+from sampkit.core.assignments import Assignment, Stored
+from sampkit.core.draws import Draws
+from sampkit.core.labels import Labels
+from sampkit.core.passes import Passes
+from sampkit.designs.strata import deal, shuffled
+
+_LAST_DRAW = np.iinfo(np.uint64).max
+_BAND = 6  # standard deviations each way; a band that misses is widened
+
+
+@dataclass(frozen=True, eq=False)
+class Dealt(Assignment):
+    strata: Assignment | None
+    draws: Draws
+    cutoffs: Array  # for each part but the last: its last draw in each stratum
+    table: Array | None
+
+    def values(self, start: int, stop: int) -> Array:
+        part = np.zeros(stop - start, np.uint8)
+        for first, last in spans_between(start, stop):
+            bits, codes = self.draws.bits(first, last), _codes(self.strata, first, last)
+            for cutoff in self.cutoffs:
+                part[first - start : last - start] += bits > cutoff.take(codes)
+        return part
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        return replace(self, strata=self.strata and self.strata.for_block(start, stop), table=None)
+
+    def tally(self) -> tuple[Array, Array] | None:
+        return None if self.table is None else (np.arange(self.table.shape[1]), self.table)
+
+
+def _codes(strata: Assignment | None, start: int, stop: int) -> Array:
+    return strata.values(start, stop).astype(np.intp) if strata else np.zeros(1, np.intp)
+
+
+def deal_at_random(strata: Labels | None, table: Array, draws: Draws, passes: Passes) -> Assignment:
+    """Each row's part. `table` has the rows of each stratum and part."""
+    ranks, sizes = np.cumsum(table, axis=1)[:, :-1].T, table.sum(axis=1)
+    lower, upper = _bands(ranks, sizes, _BAND)
+    held = ((upper - lower) / 2.0**64 * sizes).sum() + ranks.size
+    if strata and held > passes.rows / 4 and passes.rows <= MAX_ROWS:
+        return Stored(deal(shuffled(strata, passes.rows, draws), table))  # small strata lie wholly in their bands
+    codes, width = strata.by_row if strata else None, _BAND
+    while (cutoffs := _cutoffs(codes, ranks, sizes, width, draws, passes)) is None:
+        width *= 4
+    return Dealt(codes, draws, cutoffs, table)
+
+
+def take_at_random(strata: Labels | None, sizes: Array, counts: Array, draws: Draws, passes: Passes) -> Assignment:
+    """Marks the rows with the counts[s] smallest draws of each stratum."""
+    return deal_at_random(strata, np.column_stack([counts, sizes - counts]), draws, passes).equals(0)
+
+
+def _bands(ranks: Array, sizes: Array, width: float) -> tuple[Array, Array]:
+    is_open = (ranks > 0) & (ranks < sizes)
+    reach = width * (np.sqrt(ranks * (1 - ranks / sizes)) + 2)
+    lower, upper = (((ranks + side * reach) / sizes).clip(0, 1) * is_open for side in (-1, 1))
+    return _as_draws(lower), _as_draws(upper)
+
+
+def _as_draws(shares: Array) -> Array:
+    return np.where(shares < 1, (shares % 1 * 2.0**64).astype(np.uint64), np.uint64(_LAST_DRAW))
+
+
+def _cutoffs(
+    codes: Assignment | None, ranks: Array, sizes: Array, width: float, draws: Draws, passes: Passes
+) -> Array | None:
+    """None if a band misses."""
+    below, found = np.zeros(ranks.shape, np.int64), []
+    for more, inside in passes.map(partial(_survey, draws, *_bands(ranks, sizes, width)), codes):
+        below += more
+        found.append(inside)
+    bands, bits = np.hstack(found)
+    counts = np.bincount(bands.astype(np.intp), minlength=ranks.size)
+    places, is_open = (ranks - below - 1).ravel(), ((ranks > 0) & (ranks < sizes)).ravel()
+    if ((places < 0) | (places >= counts))[is_open].any():
+        return None
+    cutoffs = np.where(ranks.ravel() > 0, np.uint64(_LAST_DRAW), np.uint64(0))
+    cutoffs[is_open] = bits[np.lexsort((bits, bands))][(starts_of(counts) + places)[is_open]]
+    return cutoffs.reshape(ranks.shape)
+
+
+def _survey(
+    draws: Draws, lower: Array, upper: Array, start: int, stop: int, strata: Assignment | None
+) -> tuple[Array, Array]:
+    """The rows below each band; and for those inside one, its number above their draws."""
+    below, found, count = np.zeros(lower.shape, np.int64), [], lower.shape[1]
+    for first, last in spans_between(start, stop, max(1 << 16, count)):
+        bits, codes = draws.bits(first, last), _codes(strata, first, last)
+        for cut in range(len(lower)):
+            is_below = bits < lower[cut].take(codes)
+            below[cut] += np.bincount(codes[is_below], minlength=count) if strata else np.count_nonzero(is_below)
+            inside = np.flatnonzero(~is_below & (bits <= upper[cut].take(codes)))
+            found.append([(cut * count + codes.take(inside, mode="clip")).astype(np.uint64), bits[inside]])
+    return below, np.hstack(found)

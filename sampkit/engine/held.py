@@ -1,0 +1,139 @@
+"""A value for each row, from the first pass, that is not held in memory.
+
+On one machine the values wait on disk. On a cluster they may stay behind, and are read again where they are needed.
+"""
+
+from abc import abstractmethod
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.arrays import Array
+from sampkit.core.assignments import Assignment
+from sampkit.engine.scan import Collector, Field
+from sampkit.io.blocks import Block, in_turn
+from sampkit.io.stores import Span, Spool
+from sampkit.io.table import Dataset, Table
+
+
+@dataclass(frozen=True)
+class _Saved:
+    span: Span
+    kind: np.dtype[Any]
+
+    @staticmethod
+    def of(values: Array, spool: Spool) -> "_Saved":
+        return _Saved(spool.write(np.ascontiguousarray(values).data), values.dtype)
+
+    def read(self, start: int = 0, stop: int | None = None) -> Array:
+        size = None if stop is None else (stop - start) * self.kind.itemsize
+        return np.frombuffer(self.span.read(start * self.kind.itemsize, size), self.kind)
+
+
+@dataclass(frozen=True, eq=False)
+class _ByBlock(Assignment):
+    borders: Sequence[int]  # where each block starts, and the last ends
+    mappings: Sequence[_Saved]  # if there are any: from each block's own codes to the table's
+
+    @abstractmethod
+    def _of_block(self, number: int, start: int, stop: int) -> Array: ...
+
+    def _numbers(self, start: int, stop: int) -> range:
+        first = min(bisect_right(self.borders, start), len(self.borders) - 1) - 1
+        return range(max(first, 0), max(bisect_left(self.borders, stop), first + 1))
+
+    def values(self, start: int, stop: int) -> Array:
+        parts = []
+        for number in self._numbers(start, stop):
+            first, last = self.borders[number], self.borders[number + 1]
+            own = self._of_block(number, max(start, first) - first, min(stop, last) - first)
+            parts.append(self.mappings[number].read().take(own) if self.mappings else own)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class _Spooled(_ByBlock):
+    saved: Sequence[_Saved]
+
+    def _of_block(self, number: int, start: int, stop: int) -> Array:
+        return self.saved[number].read(start, stop)
+
+
+@dataclass(frozen=True, eq=False)
+class _Reread(_ByBlock):
+    """Cut it down before asking for values: it reads all its blocks at once."""
+
+    blocks: Sequence[Block]
+    columns: Sequence[int]
+    read: Callable[[list[pl.Series], Block], Array]
+
+    @cached_property
+    def _arrays(self) -> list[Array]:
+        return [self.read(block.cells(self.columns), block) for block in in_turn(self.columns, self.blocks)]
+
+    def _of_block(self, number: int, start: int, stop: int) -> Array:
+        return self._arrays[number][start:stop]
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        numbers = self._numbers(start, stop)
+        some = slice(numbers.start, numbers.stop)
+        return replace(
+            self,
+            borders=self.borders[some.start : some.stop + 1],
+            mappings=self.mappings[some],
+            blocks=self.blocks[some],
+        )
+
+    def looked_up(self, table: Array, start: int, stop: int) -> Assignment:
+        spool = Spool()
+        return replace(self, mappings=[_Saved.of(table.take(each.read()), spool) for each in self.mappings])
+
+
+class Holder:
+    """Collects each block's values, or None where they stay behind. `read` gives them again."""
+
+    def __init__(self, spool: Spool, columns: Sequence[int], read: Callable[[list[pl.Series], Block], Array]) -> None:
+        self._spool, self._columns, self._read = spool, columns, read
+        self._saved, self._mappings = list[_Saved](), list[_Saved]()
+
+    def add(self, part: Array | None, block: Block) -> None:
+        if part is not None:
+            self._saved.append(_Saved.of(part, self._spool))
+
+    def add_mapping(self, mapping: Array) -> None:
+        self._mappings.append(_Saved.of(mapping, self._spool))
+
+    def finish(self, dataset: Dataset) -> Assignment:
+        blocks = dataset.filled_blocks
+        borders = [*(block.start for block in blocks), dataset.rows]
+        if self._saved:
+            return _Spooled(borders, self._mappings, self._saved)
+        return _Reread(borders, self._mappings, blocks, self._columns, self._read)
+
+
+def stays_behind(table: Table, flat: bool) -> bool:
+    return flat and not table.executor.is_local
+
+
+class Held(Field[Assignment]):
+    """Another field's values, not in memory. If `flat`, they are never all asked for at once."""
+
+    def __init__(self, table: Table, field: Field[Array], flat: bool) -> None:
+        super().__init__(table, field.columns, field.required)
+        self._field, self._stays_behind = field, stays_behind(table, flat)
+
+    def read(self, cells: list[pl.Series], block: Block) -> tuple[Array | None, Array]:
+        values, missing = self._field.read(cells, block)
+        return None if self._stays_behind else values, missing
+
+    def collector(self, spool: Spool) -> Collector[Assignment]:
+        return Holder(spool, self.columns, partial(_values_of, self._field))
+
+
+def _values_of(field: Field[Array], cells: list[pl.Series], block: Block) -> Array:
+    return np.asarray(field.read(cells, block)[0])

@@ -1,0 +1,124 @@
+"""Scoring predicted numbers or labels without holding them: shard by shard, wherever the table's passes run."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sampkit.core.arrays import Array, members, spans
+from sampkit.core.assignments import Assignment
+from sampkit.core.errors import Error, Undefined
+from sampkit.core.estimates import Estimate, Slice
+from sampkit.core.passes import Passes
+from sampkit.engine.held import Held
+from sampkit.engine.labels import label_field
+from sampkit.io.table import Table
+from sampkit.metrics.catalog import measures_of
+from sampkit.metrics.classification import Classes, confusion
+from sampkit.metrics.metric import Rows
+from sampkit.metrics.models import SHARD_ROWS, Observed, Subset
+from sampkit.metrics.summaries import Contributions, S, Summary, Tally, weighted
+from sampkit.scoring.columns import Columns
+from sampkit.scoring.estimation import estimate, value_of
+from sampkit.scoring.predictions import load_columns
+from sampkit.scoring.request import Request
+from sampkit.scoring.slices import NO_WEIGHT, Slices, Slicing, weighing_fields
+
+Need = tuple[Any, ...]  # a model's place, a summariser and its arguments
+Found = dict[Need, Summary]
+_FEW_SLICES = 6
+
+
+class Stream:
+    def __init__(self, table: Table, request: Request, slicing: Slicing) -> None:
+        weighing = [Held(table, field, flat=True) if field else None for field in weighing_fields(table, slicing)]
+        by = label_field(table, slicing.by, "by", required=False, flat=True)
+        predicted, baseline = request.models(table)
+        self._columns, scanned = load_columns(table, predicted, [*weighing, by], flat=True)
+        self.slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
+        self.models = self._columns.for_block(0, 1).models(0, 1)  # one row shows what they offer
+        self._measures = measures_of(self.models, request.metrics(self.models), baseline)
+        self._by, codes = self.slices.coded()
+        self._values = [*map(scanned.get, weighing), codes.by_row if codes else None]
+        self._passes = Passes(list(spans(scanned.dataset.rows, SHARD_ROWS)), table.executor)
+        self._sizes, self._found, self._asked = np.zeros(0), list[Found](), set[Need]()
+
+    def scored(self) -> Iterator[tuple[Slice, list[Estimate], Subset]]:
+        self._found = [{} for _ in self._by]
+        self._summarise(self._likely_needs())
+        if not any(self._found):
+            raise Error(NO_WEIGHT)
+        for code, by in enumerate(self._by):
+            subset = Subset.of(self.models, None, slice(bool(self._found[code])))
+            subset.observed = [
+                [_Streamed(model.inputs[0], partial(self._summary, code, place))]
+                for place, model in enumerate(self.models)
+            ]
+            yield by, [estimate(measure, [subset], by, int(self._sizes[code])) for measure in self._measures], subset
+
+    def _likely_needs(self) -> list[Need]:
+        """What the metrics ask of one row. Whatever else they ask for takes another pass."""
+        subset = Subset.of(self.models, None, slice(None))
+        for measure in self._measures:
+            value_of(measure, subset)
+        needs = [(place, *key) for place, (observed,) in enumerate(subset.observed) for key in observed.made()]
+        if self.models[0].has(Classes) and len(self._by) <= _FEW_SLICES:
+            needs += [(place, confusion) for place in range(len(self.models))]
+        return needs
+
+    def _summary(self, code: int, *need: Any) -> Summary | None:
+        if need not in self._asked:
+            self._summarise([need])
+        return self._found[code].get(need)
+
+    def _summarise(self, needs: Sequence[Need]) -> None:
+        self._asked.update(needs)
+        self._sizes = np.zeros(len(self._by), np.int64)
+        for shard in self._passes.map(partial(_of_shard, needs), self._columns, *self._values):
+            for code, (size, found) in shard.items():
+                self._sizes[code] += size
+                known = self._found[code]
+                known |= {need: known[need].merge(each) if need in known else each for need, each in found.items()}
+
+
+class _Streamed(Observed):
+    def __init__(self, rows: Rows, find: Callable[..., Any]) -> None:
+        super().__init__(rows, None)
+        self._find = find
+
+    def _summarise(self, summariser: Callable[..., Contributions[S]], *arguments: Hashable) -> S:
+        summary: S | None = self._find(summariser, *arguments)
+        if summary is None:
+            raise Undefined("the weights are all 0")
+        return summary
+
+
+def _of_shard(
+    needs: Sequence[Need], start: int, stop: int, columns: Columns, *others: Assignment | None
+) -> dict[int, tuple[int, Found]]:
+    """By slice: its cases, and its summaries if it has any weight."""
+    weights, counts, codes = (each.values(start, stop) if each else None for each in others)
+    models, weights, result = columns.models(start, stop), weighted(weights, counts), {}
+    for code, rows in _rows_by_code(codes):
+        subset, found = Subset.of(models, weights, rows), {}
+        for need in needs if len(subset) else ():
+            found[need] = _small(subset.observed[need[0]][0].of(*need[1:]))
+        size = (stop - start if isinstance(rows, slice) else len(rows)) if counts is None else int(counts[rows].sum())
+        result[code] = size, found
+    return result
+
+
+def _rows_by_code(codes: Array | None) -> Iterator[tuple[int, Array | slice]]:
+    if codes is None:
+        return iter([(0, slice(None))])
+    present, places = np.unique(codes, return_inverse=True)
+    return zip(present.tolist(), members(places, len(present)))
+
+
+def _small(summary: Summary) -> Summary:
+    """Medians are not streamed, so only the largest value of a tally is wanted."""
+    if isinstance(summary, Tally):
+        return replace(summary, totals=summary.totals[:, -1:].copy(), values=summary.values[-1:].copy())
+    return summary
