@@ -59,6 +59,10 @@ def files():
     return sorted(str(path) for path in Path().rglob("*"))
 
 
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
 @dataclass
 class Result:
     out: str

@@ -1,48 +1,69 @@
 """Whether the files that a manifest records are still what they were."""
 
 import hashlib
-from collections.abc import Sequence
-from pathlib import Path
+import posixpath
+from collections.abc import Iterator, Sequence
 
 from sampkit.core.errors import Error
 from sampkit.core.estimates import Estimate
-from sampkit.io.manifest import read_manifest, record_sha256
+from sampkit.core.executor import Executor
+from sampkit.core.urls import is_url
+from sampkit.io.folders import rank_of
+from sampkit.io.manifest import flag_of, locate, read_manifest, record_sha256
+from sampkit.io.marks import refuse_unfinished
+from sampkit.io.sources import sha256_of
+from sampkit.io.volumes import joined, parent, resolved, volume_of
 from sampkit.reports.report import Report
 
+Finding = tuple[str, str, str | None]  # a file's name, its role, and what is wrong
 
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
+
+def _sha256(path: str) -> str:
+    if is_url(path):
+        return sha256_of(volume_of(path).span(path, path))
+    with open(path, "rb") as file:  # a saved copy may come through a pipe
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def verify_manifest(path: str, copies: Sequence[str], output: str | None) -> Report:
+def verify_manifest(path: str, copies: Sequence[str], output: str | None, executor: Executor) -> Report:
     """`copies` are saved copies of what went through a pipe, and so has no path in the record."""
-    record, folder = read_manifest(path), Path(path).parent.resolve()
+    record = read_manifest(path)
     entries = [(role, entry) for role in ("input", "output") for entry in record[role + "s"]]
-    recorded = [Path(path), *map(Path, copies), *(folder / entry["path"] for _, entry in entries if entry["path"])]
-    if output and any(Path(output).resolve() == file.resolve() for file in recorded):
+    files = {entry["path"]: locate(path, entry["path"]) for _, entry in entries if entry["path"]}
+    if output and resolved(output) in map(resolved, [path, *copies, *files.values()]):
         raise Error(f"{output} is also an input. Write to another file.")
-
-    found: list[tuple[str, str, str | None]] = []  # name, role, what is wrong
-    found.append((path, "manifest", None if record.get("record_sha256") == record_sha256(record) else "was edited"))
-    saved = {file_sha256(Path(copy)): copy for copy in copies}
-    unverified = []
+    found: list[Finding] = [
+        (path, "manifest", None if record.get("record_sha256") == record_sha256(record) else "was edited")
+    ]
+    present = [name for name, file in files.items() if volume_of(file).is_file(file)]
+    hashes = dict(zip(present, executor.map(_sha256, map(files.__getitem__, present)), strict=True))
+    saved, unverified = {_sha256(copy): copy for copy in copies}, []
     for role, entry in entries:
         if name := entry["path"]:
-            file = folder / name
-            problem = None if file.is_file() and file_sha256(file) == entry["sha256"] else "has changed"
-            found.append((name, role, problem if file.exists() else "is missing"))
+            problem = None if hashes.get(name) == entry["sha256"] else "has changed"
+            found.append((name, role, problem if name in hashes else "is missing"))
         elif entry["sha256"] in saved:
             found.append((saved.pop(entry["sha256"]), role, None))
         elif role == "output":
             found.append(("stdout", role, "has no matching copy: name the file that it was saved to"))
         else:
-            unverified.append(
-                Estimate("stdin", "changed", None, 1, role, ("came from a pipe: name a saved copy to verify it",))
-            )
+            remark = "came from a pipe: name a saved copy to verify it"
+            unverified.append(Estimate("stdin", "changed", None, 1, role, (remark,)))
     found += [(copy, "copy", "matches no piped input or output in the manifest") for copy in saved.values()]
-
+    if record.get("options", {}).get(flag_of("shards")):
+        found += _strangers(path, [entry["path"] for role, entry in entries if role == "output"])
     figures = [
         Estimate(name, "changed", int(bool(fault)), 1, role, (fault,) if fault else ()) for name, role, fault in found
     ]
     return Report(estimates=figures + unverified, failures=[f"{name} {fault}" for name, _, fault in found if fault])
+
+
+def _strangers(manifest: str, shards: Sequence[str]) -> Iterator[Finding]:
+    """Whoever reads a folder of shards would read these too."""
+    names, rank = set(shards), rank_of(posixpath.basename(shards[0]))
+    for recorded in dict.fromkeys(map(parent, shards)):
+        folder = locate(manifest, recorded)
+        refuse_unfinished(folder)
+        for name in sorted(volume_of(folder).contents(folder)[2]):
+            if rank_of(name) == rank and joined(recorded, name) not in names:
+                yield joined(recorded, name), "output", "is not in the manifest"

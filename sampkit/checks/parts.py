@@ -8,18 +8,25 @@ from typing import Any
 from sampkit.core.errors import Error, NoRows, listed
 from sampkit.core.log import note
 from sampkit.engine.job import Job
-from sampkit.engine.write import PART_FOLDER
-from sampkit.io.folders import DATA_SUFFIXES
+from sampkit.io.folders import rank_of
+from sampkit.io.marks import RESAMPLE_FOLDER, refuse_unfinished
 from sampkit.io.opening import paths_in
 from sampkit.io.table import Table
+from sampkit.io.volumes import joined, volume_of
 
 PART_NAMES = ("train", "training", "valid", "validation", "val", "dev", "oob", "eval", "test", "holdout")  # past first
+
+
+_WRITTEN_RANKS = (0, 1)  # not a manifest's .json
 
 
 def open_sets(job: Job, given: Sequence[Any], least: int) -> list[list[Table]]:
     """The sets of parts to check, each with its past first. A folder of folds has a set for each fold."""
     paths = paths_in(given) or []
-    written = list(_written_parts(Path(paths[0]))) if len(paths) == 1 and Path(paths[0]).is_dir() else []
+    written = []
+    if len(paths) == 1 and volume_of(paths[0]).is_folder(paths[0]):
+        refuse_unfinished(paths[0])
+        written = list(_written_parts(paths[0]))
     sets = []
     for parts in written or [list(given)]:
         tables = [job.open_other(part, f"part {number}") for number, part in enumerate(parts, 1)]
@@ -33,27 +40,28 @@ def open_sets(job: Job, given: Sequence[Any], least: int) -> list[list[Table]]:
     return sets
 
 
-def _written_parts(folder: Path) -> Iterator[list[str]]:
-    entries = sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name))
+def _written_parts(folder: str) -> Iterator[list[str]]:
+    _, folders, files = volume_of(folder).contents(folder)
     # train.csv.gz is "train", but train.smote.csv is another version of it and no part.
     stems = {
-        path: Path(re.sub(r"\.(gz|zst)$", "", path.name.lower())).stem
-        for path in entries
-        if path.suffix.lower() in DATA_SUFFIXES
+        name: Path(re.sub(r"\.(gz|zst)$", "", name.lower())).stem
+        for name in sorted(files)
+        if rank_of(name) in _WRITTEN_RANKS
     }
-    if parts := [str(path) for name in PART_NAMES for path, stem in stems.items() if stem == name]:
-        yield parts
-        if others := [path.name for path, stem in stems.items() if stem not in PART_NAMES]:
+    if not set(stems.values()) & set(PART_NAMES):
+        stems = {name: name.lower() for name in folders if name.lower() in PART_NAMES}  # of shards
+    if parts := [name for part in PART_NAMES for name, stem in stems.items() if stem == part]:
+        yield [joined(folder, name) for name in parts]
+        if others := [name for name, stem in stems.items() if stem not in PART_NAMES]:
             note(f"{folder}: not checked, since no part has such a name: {listed(others)}")
-    for path in entries:
-        if PART_FOLDER.fullmatch(path.name) and path.is_dir():
-            yield from _written_parts(path)
+    for name in sorted(filter(RESAMPLE_FOLDER.fullmatch, folders), key=lambda name: (len(name), name)):
+        yield from _written_parts(joined(folder, name))
 
 
 def _lacks_out_of_bag_rows(table: Table) -> bool:
     """A bootstrap resample may draw every row."""
     try:
-        if Path(table.name).name.startswith("oob."):
+        if Path(table.name).name.partition(".")[0] == "oob":
             table.head([0])
         return False
     except NoRows:

@@ -21,6 +21,10 @@ class Error(ValueError):
         return unescaped("\n".join(self.args))
 
 
+class Unavailable(Error):
+    """Bytes cannot be had or stored, whatever they hold."""
+
+
 class NoRows(Error):
     """A table has only its header."""
 

@@ -14,6 +14,7 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from sampkit.core.errors import Error, quoted, suggestion
+from sampkit.core.urls import checked_name
 
 T = TypeVar("T")
 Reader = Callable[[Any, str], T]
@@ -87,7 +88,8 @@ def text(value: object, keyword: str) -> str:
 
 
 def path(value: object, keyword: str) -> str:
-    return os.path.expanduser(text(os.fspath(value) if isinstance(value, os.PathLike) else value, keyword))
+    name = text(os.fspath(value) if isinstance(value, os.PathLike) else value, keyword)
+    return checked_name(os.path.expanduser(name))
 
 
 def column(value: object, keyword: str) -> str:

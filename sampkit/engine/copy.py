@@ -31,6 +31,7 @@ class Writing(Settings):
     to: str | None = setting(read.text)
     manifest: str | None = setting(read.path)
     indices: bool = setting(read.switch, False)
+    shards: bool = setting(read.switch, False)
     shuffle: bool = setting(read.switch, False)
     prefix: str = setting(_prefix, "")
 
@@ -41,6 +42,10 @@ class Writing(Settings):
     def check(self) -> None:
         if self.out_dir:
             self.refuse(["output"], "writes one table, and `out_dir` a file per part. Give one of them")
+        if self.shards and (not self.to_files or self.output == "-"):
+            raise Error("`shards` writes a folder. Name it with `output=...` or `out_dir=...`.")
+        if self.shards:
+            self.refuse(["shuffle"], "mixes all rows, and `shards` keeps the input's order. Drop one")
         if not self.to_files:
             self.refuse(["to", "manifest"], "is about files. Add `output=...`")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,15 @@ from sampkit.designs.groups import UNPLACED
 from sampkit.designs.population import EarlierSplit, Population
 from sampkit.designs.roles import Roles
 from sampkit.designs.split.extend import common_part
+from sampkit.engine.folders import PART_FILE
 from sampkit.engine.job import Job
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.population import load_population
 from sampkit.engine.scan import Field, Scanned, scan
-from sampkit.engine.write import PART_FILE
+from sampkit.io.marks import PART, SHARD, refuse_unfinished
 from sampkit.io.reading import Reading
 from sampkit.io.table import Table
+from sampkit.io.volumes import joined, volume_of
 
 PARTS = ("train", "valid", "test")
 
@@ -72,14 +73,17 @@ def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> tupl
 
 def _read(job: Job, path: str, roles: Roles, reading: Reading) -> tuple[pl.Series, Array]:
     """The key of each earlier row, and its part's place in PARTS."""
-    if not Path(path).is_dir():
+    if not volume_of(path).is_folder(path):
         return _read_file(job.open_other(path, "extend", reading), roles, None)
-    files = [file for file in sorted(Path(path).iterdir()) if PART_FILE.fullmatch(file.name)]
-    if not files:
+    refuse_unfinished(path)
+    _, folders, files = volume_of(path).contents(path)
+    names = sorted(filter(PART_FILE.fullmatch, files)) or sorted(filter(PART.fullmatch, folders))
+    if not names and any(map(SHARD.fullmatch, files)):
+        return _read_file(job.open_other(path, "extend", reading), roles, None)
+    if not names:
         raise Error(f"`extend`: {path} holds no train or test file. Give a folder or table that split wrote.")
-    keys, parts = zip(
-        *(_read_file(job.open_other(file, "extend", reading), roles, file.name.split(".")[0]) for file in files)
-    )
+    tables = {name: job.open_other(joined(path, name), "extend", reading) for name in names}
+    keys, parts = zip(*(_read_file(table, roles, name.split(".")[0]) for name, table in tables.items()))
     return pl.concat(keys), np.concatenate(parts)
 
 

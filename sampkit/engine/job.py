@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sampkit.core.draws import Draws
+from sampkit.core.executor import Executor
 from sampkit.io.commit import Staging
 from sampkit.io.opening import open_table
 from sampkit.io.reading import FOR_SOME_FORMATS, Reading
@@ -17,6 +18,7 @@ class Job:
     reading: Reading
     seed: int
     keywords: Mapping[str, Any]  # those that the caller set, for a manifest
+    executor: Executor
     inputs: list[Table] = field(default_factory=list)  # so far
 
     @property
@@ -33,9 +35,9 @@ class Job:
 
     def open_other(self, data: Any, name: str, reading: Reading | None = None) -> Table:
         """One of several inputs, whose formats may differ. `name` is what messages call it, if it is a frame."""
-        self.inputs.append(open_table(data, reading or self.reading, name))
+        self.inputs.append(open_table(data, reading or self.reading, name, self.executor))
         return self.inputs[-1]
 
     def staging(self, checksum: bool = False) -> Staging:
         """For outputs, none of which may replace what was read."""
-        return Staging([source.stat for table in self.inputs for source in table.sources], checksum)
+        return Staging([source.identity for table in self.inputs for source in table.sources], checksum)

@@ -1,31 +1,29 @@
-"""Carrying out a plan to files: one labelled table, or a file per part in a folder."""
+"""Carrying out a plan to files: one labelled table, or a file per part in a folder; or shards of either."""
 
-import re
 import resource
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
-from sampkit.core.errors import Error, counted, listed
+from sampkit.core.errors import Error, counted
 from sampkit.core.host import progress
 from sampkit.core.log import headline
 from sampkit.core.plans import Plan, Selection
-from sampkit.engine.copy import NewRows, Writing, copy_rows, part_path
+from sampkit.engine.copy import Copier, NewRows, Writing, copy_rows, part_path
+from sampkit.engine.folders import refuse_leftovers
 from sampkit.engine.job import Job
-from sampkit.io.commit import Output, Staging
+from sampkit.engine.shards import ShardedOutput
+from sampkit.io.commit import Staging
 from sampkit.io.formats.interface import Encoder, Sink
-from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
 from sampkit.io.manifest import render_manifest
+from sampkit.io.output import Record
 from sampkit.io.sinks import ShuffledSink
+from sampkit.io.sources import Source
 from sampkit.io.table import Dataset, Table
 from sampkit.io.targets import choose_kind
+from sampkit.io.volumes import joined, lies_in, volume_of
 
 MAX_FILES = 20_000
-PART_FILE = re.compile(
-    rf"(train|valid|oob|test)\.({'|'.join(BY_ENDING)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE
-)
-PART_FOLDER = re.compile(r"(repeat|fold|resample)\d+")
 
 
 @dataclass(frozen=True)
@@ -42,92 +40,117 @@ class FileWriter:
         self._job, self._writing = job, writing
         self.kind = choose_kind(table, writing.to, writing.output, writing.output in ("-", "/dev/stdout"))
         for name in (writing.out_dir, None if writing.output == "-" else writing.output):
-            if name and any(Path(name).resolve().is_relative_to(folder.resolve()) for folder in table.folders):
+            if name and any(lies_in(name, folder) for folder in table.folders):
                 raise Error(f"{name} lies in the input folder, so the next run would read it. Write elsewhere.")
-        for name in filter(None, (writing.output, writing.manifest)):
+            if name and writing.shards and volume_of(name).is_file(name):
+                raise Error(f"{name} is a file, and `shards` writes a folder. Choose another name.")
+        for name in filter(None, (None if writing.shards else writing.output, writing.manifest)):
             job.staging().check(name)
 
     def write(self, dataset: Dataset, plan: Plan, new_rows: NewRows | None = None) -> Written:
         job, writing = self._job, self._writing
         encoder = self.kind.target.encoder(dataset, writing.indices, new_rows.empty_columns if new_rows else ())
         with job.staging(checksum=bool(writing.manifest)) as staging:
-            if writing.out_dir:
-                self._write_parts(staging, dataset, plan, encoder, Path(writing.out_dir))
+            if writing.shards:
+                records = self._write_shards(staging, dataset, plan, encoder, new_rows)
             else:
-                self._write_table(staging, dataset, plan, encoder, new_rows)
-            outputs = list(staging.outputs)
+                if writing.out_dir:
+                    self._write_parts(staging, dataset, plan, encoder, writing.out_dir)
+                else:
+                    self._write_table(staging, dataset, plan, encoder, new_rows)
+                records = [output.record() for output in staging.outputs]
             if writing.manifest:
-                self._write_manifest(staging, writing.manifest, dataset.rows, outputs)
-        where = f"{counted(len(outputs), 'file')} in {writing.out_dir}" if writing.out_dir else outputs[0].name
-        rows = counted(sum(output.rows for output in outputs), "row")
+                self._write_manifest(staging, writing.manifest, dataset, records)
+        is_folder = writing.out_dir or writing.shards
+        where = (
+            f"{counted(len(records), 'file')} in {writing.out_dir or writing.output}" if is_folder else records[0].name
+        )
+        rows = counted(sum(record.rows for record in records), "row")
         headline(f"{job.command}: read {counted(dataset.rows, 'row')}, wrote {rows} to {where} (seed {job.seed})")
-        return Written({output.name: output.rows for output in outputs})
+        return Written({record.name: record.rows for record in records})
 
     def _sink(self, staging: Staging, path: str | None, encoder: Encoder, added: Sequence[str], name: str) -> Sink:
         output = staging.open(path, self.kind.compression)
         sink = encoder.sink(output, [self._writing.prefix + column for column in added])
         return ShuffledSink(sink, self._job.draws / "shuffle" / name) if self._writing.shuffle else sink
 
+    def _listing(self, dataset: Dataset, plan: Plan) -> Iterator[Selection]:
+        for round in progress(plan.rounds, "writing", len(plan.rounds)):
+            for selection in round.listing:
+                self._writing.refuse_clash(dataset, selection.added)
+                yield selection
+
     def _write_table(
         self, staging: Staging, dataset: Dataset, plan: Plan, encoder: Encoder, new_rows: NewRows | None
     ) -> None:
         sink = None
-        for round in progress(plan.rounds, "writing", len(plan.rounds)):
-            for selection in round.listing:
-                if not sink:
-                    self._writing.refuse_clash(dataset, selection.added)
-                    sink = self._sink(staging, self._writing.output, encoder, list(selection.added), "table")
-                copy_rows(dataset, encoder, [(selection, sink)], self._writing)
+        for selection in self._listing(dataset, plan):
+            sink = sink or self._sink(staging, self._writing.output, encoder, list(selection.added), "table")
+            copy_rows(dataset, encoder, [(selection, sink)], self._writing)
         assert sink
         if new_rows:
             for rows, _ in new_rows.batches(encoder, self._writing.prefix):
                 sink.write(rows)
         sink.close()
 
-    def _write_parts(self, staging: Staging, dataset: Dataset, plan: Plan, encoder: Encoder, folder: Path) -> None:
-        if (count := plan.resample_count * len(plan.parts)) > MAX_FILES:
-            raise Error(f"`out_dir` would get {count:,} files; the limit is {MAX_FILES:,}. Use `indices` or `exec`.")
-        names = [part_path(tags, part) for tags in plan.tags() for part in plan.parts]
+    def _write_parts(self, staging: Staging, dataset: Dataset, plan: Plan, encoder: Encoder, folder: str) -> None:
+        parts = _part_paths(plan)
         staging.lock(folder)
-        _refuse_leftovers(folder, [Path(name + self.kind.suffix) for name in names])
-        unwritten = iter(names)
-        for round in progress(plan.rounds, "writing", len(plan.rounds)):
-            selections = (Selection(parts[name]) for parts in round.resamples for name in plan.parts)
-            while wave := list(islice(selections, _files_a_pass())):
-                sinks = [
-                    self._sink(staging, str(folder / (name + self.kind.suffix)), encoder, [], name)
-                    for name in islice(unwritten, len(wave))
-                ]
-                copy_rows(dataset, encoder, list(zip(wave, sinks)), self._writing)
-                for sink in sinks:
-                    sink.close()
+        refuse_leftovers(folder, [part + self.kind.suffix for part in parts], sharded=False)
+        for names, selections in _waves(plan, parts):
+            sinks = [self._sink(staging, joined(folder, name + self.kind.suffix), encoder, [], name) for name in names]
+            copy_rows(dataset, encoder, list(zip(selections, sinks)), self._writing)
+            for sink in sinks:
+                sink.close()
 
-    def _write_manifest(self, staging: Staging, path: str, rows: int, outputs: Sequence[Output]) -> None:
+    def _write_shards(
+        self, staging: Staging, dataset: Dataset, plan: Plan, encoder: Encoder, new_rows: NewRows | None
+    ) -> list[Record]:
+        writing = self._writing
+        top, parts = (writing.out_dir, _part_paths(plan)) if writing.out_dir else (writing.output or "", [""])
+        for source in (source for table in self._job.inputs for source in table.sources):
+            if source.path and any(
+                lies_in(source.path, joined(top, part)) for part in {part.split("/")[0] for part in parts}
+            ):
+                raise Error(f"{source.name} is also an input. Write to another folder.")
+        staging.lock(top)
+        if writing.out_dir:
+            refuse_leftovers(top, parts, sharded=True)
+        with ShardedOutput(top, parts, dataset, Copier(encoder, writing), self.kind) as output:
+            if writing.out_dir:
+                for names, selections in _waves(plan, parts):
+                    output.write(selections, names)
+            else:
+                for turn, selection in enumerate(self._listing(dataset, plan)):
+                    output.write([selection], parts, turn)
+                if new_rows:
+                    output.write_new(new_rows, selection.added, turn + 1)
+        return output.records
+
+    def _write_manifest(self, staging: Staging, path: str, dataset: Dataset, outputs: Sequence[Record]) -> None:
         job = self._job
-        run = {"command": job.command, "options": job.keywords, "seed": job.seed, "rows": rows}
-        inputs = list({source.path or id(source): source for table in job.inputs for source in table.sources}.values())
-        staging.open(path).write(render_manifest(path, run, inputs, outputs))
+        run = {"command": job.command, "options": job.keywords, "seed": job.seed, "rows": dataset.rows}
+        sources = list({source.path or id(source): source for table in job.inputs for source in table.sources}.values())
+        inputs = zip([source.path for source in sources], dataset.executor.map(Source.sha256, sources), strict=True)
+        staging.open(path).write(render_manifest(path, run, list(inputs), outputs))
+
+
+def _part_paths(plan: Plan) -> list[str]:
+    if (count := plan.resample_count * len(plan.parts)) > MAX_FILES:
+        raise Error(f"`out_dir` would get {count:,} files; the limit is {MAX_FILES:,}. Use `indices` or `exec`.")
+    return [part_path(tags, part) for tags in plan.tags() for part in plan.parts]
+
+
+def _waves(plan: Plan, parts: Sequence[str]) -> Iterator[tuple[list[str], list[Selection]]]:
+    """As many parts at a time as one pass can write."""
+    unwritten = iter(parts)
+    for round in progress(plan.rounds, "writing", len(plan.rounds)):
+        selections = (Selection(resample[name]) for resample in round.resamples for name in plan.parts)
+        while wave := list(islice(selections, _files_a_pass())):
+            yield list(islice(unwritten, len(wave))), wave
 
 
 def _files_a_pass() -> int:
     """Each may also hold a spool open."""
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return 128 if limit == resource.RLIM_INFINITY else max(2, min(128, (limit - 32) // 3))
-
-
-def _refuse_leftovers(folder: Path, paths: Sequence[Path]) -> None:
-    wanted = {folder / path for path in paths} | {folder / parent for path in paths for parent in path.parents}
-    if leftovers := [str(path) for path in _leftovers(folder, wanted)]:
-        raise Error(
-            f"`out_dir`: {listed(leftovers)} would be left over from another run, and could be taken for part of this "
-            "one. Remove what you no longer need, or choose another folder."
-        )
-
-
-def _leftovers(folder: Path, wanted: set[Path]) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        is_folder = bool(PART_FOLDER.fullmatch(path.name)) and path.is_dir()
-        if path not in wanted and (is_folder or PART_FILE.fullmatch(path.name)):
-            yield path
-        elif is_folder:
-            yield from _leftovers(path, wanted)

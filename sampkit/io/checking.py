@@ -11,7 +11,7 @@ from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from sampkit.core.arrays import Array
-from sampkit.core.errors import Error, counted
+from sampkit.core.errors import Error, Unavailable, counted
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.io.blocks import Block, loaded, runs_of
@@ -61,6 +61,8 @@ class FirstPass(Generic[R]):
             if chunk := piece.attempt():
                 visit = self._visit(chunk, shape)
                 return visit._replace(chunk=None) if chunk is piece else visit
+        except Unavailable:
+            raise
         except Error:
             pass
         return None

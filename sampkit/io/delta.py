@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from sampkit.core.errors import Error, NoRows
+from sampkit.core.urls import is_url
 
 LOG = "_delta_log"
 _HARMLESS = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening", "deletionVectors", "columnMapping"}
@@ -20,11 +21,12 @@ def live_files(folder: str) -> tuple[list[str], list[dict[str, Any]], pa.Schema]
     except ImportError:
         raise Error(f'{folder} is a Delta table. Run pip install ".[delta]" in a clone of sampkit.') from None
     try:
-        table = DeltaTable(folder)
+        table = DeltaTable(folder, storage_options={"allow_http": "true"} if is_url(folder) else None)
         _refuse_what_changes_the_files(table, folder)
         actions = pa.table(table.get_add_actions(flatten=True)).to_pylist()
-    except DeltaError as error:
-        raise Error(f"{folder} is a Delta table that cannot be read ({error}). Export its rows as Parquet.") from None
+    except (DeltaError, OSError) as error:
+        why = type(error).__name__ if is_url(folder) else error  # a store's own words may hold a key
+        raise Error(f"{folder} is a Delta table that cannot be read ({why}). Export its rows as Parquet.") from None
     if not actions:
         raise NoRows(f"{folder} has no rows. Check the step that made it.")
     actions.sort(key=lambda action: (action["modification_time"], action["path"]))

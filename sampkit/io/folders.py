@@ -1,6 +1,7 @@
 """Which files the given paths stand for."""
 
 import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,66 +12,79 @@ import pyarrow as pa
 
 from sampkit.core.errors import Error, counted, listed
 from sampkit.core.log import note
+from sampkit.core.urls import is_url
 from sampkit.io import delta
 from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
+from sampkit.io.marks import SHARD, STARTED, SUCCESS, refuse_unfinished, unfinished
+from sampkit.io.volumes import joined, parent, resolved, volume_of
 
-DATA_SUFFIXES = {f".{ending}" for ending in (*BY_ENDING, *COMPRESSIONS)}
+_TABLE_FOLDERS = (delta.LOG, "metadata", ".hoodie")
 
 
 @dataclass(frozen=True)
 class Listing:
     paths: list[str]
     constants: list[dict[str, Any]]  # for each file, the values of the name=value folders that it lies in
-    folders: list[Path]  # among the given paths
+    folders: list[str]  # among the given paths
     schema: pa.Schema | None = None  # if a table format declares one
 
 
 def expand(given: Sequence[str]) -> Listing:
-    for name in given:
-        if name != "-" and not os.path.exists(name):
-            raise Error(f"{name}: no such file. Check the path, or give - to read stdin.")
-    folders = [Path(name) for name in given if os.path.isdir(name)]
-    if len(given) == 1 and folders and (folders[0] / delta.LOG).is_dir():
+    folders = [name for name in dict.fromkeys(given) if _is_folder(name)]
+    if len(given) == 1 and folders and volume_of(given[0]).is_folder(joined(given[0], delta.LOG)):
         paths, constants, schema = delta.live_files(given[0])
         return Listing(paths, constants, folders, schema)
-    for folder in {Path(name) if os.path.isdir(name) else Path(name).parent for name in given if name != "-"}:
-        _refuse_inside_a_table(folder.resolve(), alone=len(given) == 1 and not folders)
-    paths = [file for name in given for file in (map(str, data_files(Path(name))) if os.path.isdir(name) else [name])]
+    files = [name for name in given if name not in folders and name != "-"]
+    for folder in {*folders, *(map(parent, files) if len(given) > 1 else ())}:  # one file alone is just that file
+        _refuse_inside_a_table(resolved(folder))
+    for folder in {*folders, *(parent(file) for file in files if SHARD.fullmatch(posixpath.basename(file)))}:
+        refuse_unfinished(folder)
+    paths = [file for name in given for file in (data_files(name) if name in folders else [name])]
     root = os.path.commonpath([os.path.abspath(name) for name in given])
     return Listing(paths, [_partition_values(Path(os.path.relpath(path, root)).parent) for path in paths], folders)
 
 
-def data_files(folder: Path) -> list[Path]:
+def _is_folder(name: str) -> bool:
+    volume = volume_of(name)
+    if name == "-" or (not is_url(name) and volume.is_file(name)):
+        return False
+    if not volume.is_folder(name) and not volume.is_file(name):
+        raise Error(f"{name}: no such file. Check the path, or give - to read stdin.")
+    return volume.is_folder(name)
+
+
+def data_files(folder: str) -> list[str]:
     """The tables in a folder and below it, in the order of their names."""
-    found = sorted(_walk(folder))
-    ranks = {path: rank for path in found if (rank := _rank(path)) is not None}
+    found = sorted(_walk(folder), key=lambda path: path.split("/"))
+    ranks = {path: rank for path in found if (rank := rank_of(posixpath.basename(path))) is not None}
     if not ranks:
         raise Error(f"{folder} holds no table, such as a .csv, .jsonl or .parquet file. Name the files themselves.")
     lowest = min(ranks.values())
-    if others := [path.name for path in found if ranks.get(path) != lowest]:
+    if others := [posixpath.basename(path) for path in found if ranks.get(path) != lowest]:
         note(f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, most=3)}")
     return [path for path in found if ranks.get(path) == lowest]
 
 
-def _rank(path: Path) -> int | None:
-    """None if its name is not that of a table. A dataset_info.json beside Parquet files is not one of them."""
-    *endings, last = path.name.lower().split(".")
+def rank_of(name: str) -> int | None:
+    """None if it is not that of a table. A dataset_info.json beside Parquet files is not one of them."""
+    *endings, last = name.lower().split(".")
+    if not endings or _is_hidden(name):
+        return None
     if last in COMPRESSIONS:
         return BY_ENDING[endings[-1]].rank if endings[-1] in BY_ENDING else 0
-    return BY_ENDING[last].rank if endings and last in BY_ENDING else None
+    return BY_ENDING[last].rank if last in BY_ENDING else None
 
 
-def _walk(top: Path) -> Iterator[Path]:
-    def stop(error: OSError) -> None:
-        raise error
-
-    seen: dict[Path, str] = {}
-    for folder, folders, files in os.walk(top, onerror=stop, followlinks=True):
-        if (first := seen.setdefault(Path(folder).resolve(), folder)) != folder:
+def _walk(top: str) -> Iterator[str]:
+    seen: dict[str, str] = {}
+    for folder, folders, files in volume_of(top).walk(top):
+        if (first := seen.setdefault(resolved(folder), folder)) != folder:
             raise Error(f"{folder} and {first} are one folder, whose rows would be read twice. Remove the link.")
-        _refuse_table_format(Path(folder))
+        if STARTED in files and SUCCESS not in files:
+            raise unfinished(folder)
+        _refuse_table_format(folder, folders)
         folders[:] = sorted(name for name in folders if not _is_hidden(name))
-        yield from (Path(folder, name) for name in files if not _is_hidden(name))
+        yield from (joined(folder, name) for name in files if not _is_hidden(name))
 
 
 def _is_hidden(name: str) -> bool:
@@ -78,21 +92,24 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 
 
-def _refuse_inside_a_table(folder: Path, alone: bool) -> None:
-    """One file that is named `alone` is just that file."""
-    while not alone:
-        _refuse_table_format(folder)
-        if "=" not in folder.name and folder.name != "data":
+def _refuse_inside_a_table(folder: str) -> None:
+    while True:
+        _refuse_table_format(
+            folder, [name for name in _TABLE_FOLDERS if volume_of(folder).is_folder(joined(folder, name))]
+        )
+        name = posixpath.basename(folder)
+        if ("=" not in name and name != "data") or parent(folder) == folder:
             return
-        folder = folder.parent
+        folder = parent(folder)
 
 
-def _refuse_table_format(folder: Path) -> None:
+def _refuse_table_format(folder: str, inside: Sequence[str]) -> None:
     """Such a folder also holds the files of deleted rows."""
-    if (folder / delta.LOG).is_dir():
+    if delta.LOG in inside:
         raise Error(f"{folder} is a Delta table, whose files also hold deleted rows. Give that folder, and it alone.")
-    is_iceberg = any((folder / "metadata").glob("*.metadata.json"))
-    if is_iceberg or (folder / ".hoodie").is_dir():
+    records = volume_of(folder).contents(joined(folder, "metadata"))[2] if "metadata" in inside else []
+    is_iceberg = any(name.endswith(".metadata.json") for name in records)
+    if is_iceberg or ".hoodie" in inside:
         raise Error(
             f"{folder} is {'an Iceberg' if is_iceberg else 'a Hudi'} table, whose files also hold deleted rows. "
             "Export its current rows as Parquet."

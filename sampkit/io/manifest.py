@@ -8,23 +8,41 @@ from pathlib import Path
 from typing import Any
 
 from sampkit import __version__
+from sampkit.core import settings as read
 from sampkit.core.errors import Error
-from sampkit.io.commit import Output
-from sampkit.io.sources import Source
+from sampkit.core.urls import is_url, split_url
+from sampkit.io.output import Record
+from sampkit.io.volumes import joined, parent, resolved, volume_of
 
 FORMAT, VERSION = "sampkit-manifest", 1
 
 
-def relative_to(manifest: str, path: str | Path | None) -> str | None:
-    """Paths are stored from the manifest's folder, so that the whole can move."""
+def relative_to(manifest: str, path: str | None) -> str | None:
+    """Paths are stored from the manifest's folder, so that the whole can move. Others are stored whole."""
     if path is None:
         return None
-    return os.path.relpath(Path(path).parent.resolve() / Path(path).name, Path(manifest).parent.resolve())
+    path = path if is_url(path) else str(Path(path))
+    whole, homes = (
+        joined(resolved(parent(path)), os.path.basename(path)),
+        [split_url(each)[0] if is_url(each) else "" for each in (path, manifest)],
+    )
+    return os.path.relpath(whole, resolved(parent(manifest))) if homes[0] == homes[1] else whole
+
+
+def locate(manifest: str, recorded: str) -> str:
+    if is_url(recorded) or os.path.isabs(recorded):
+        return recorded
+    path = joined(resolved(parent(manifest)), recorded)
+    return resolved(path) if is_url(path) else path
 
 
 def record_sha256(record: Mapping[str, Any]) -> str:
     rest = {key: value for key, value in record.items() if key != "record_sha256"}
     return hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def flag_of(keyword: str) -> str:
+    return f"-{keyword}" if len(keyword) == 1 else f"--{keyword.replace('_', '-')}"
 
 
 def _recorded_options(manifest: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,9 +51,9 @@ def _recorded_options(manifest: str, keywords: Mapping[str, Any]) -> dict[str, A
     for keyword, value in keywords.items():
         if keyword in ("manifest", "seed") or (keyword == "output" and value == "-"):
             continue
-        flag = f"-{keyword}" if len(keyword) == 1 else f"--{keyword.replace('_', '-')}"
+        flag = flag_of(keyword)
         if keyword in ("output", "out_dir", "extend"):
-            options[flag] = relative_to(manifest, value)
+            options[flag] = relative_to(manifest, read.path(value, keyword))
         elif isinstance(value, tuple):
             options[flag] = [str(each) for each in value]
         else:
@@ -43,27 +61,28 @@ def _recorded_options(manifest: str, keywords: Mapping[str, Any]) -> dict[str, A
     return options
 
 
-def render_manifest(path: str, run: Mapping[str, Any], inputs: Sequence[Source], outputs: Sequence[Output]) -> bytes:
+def render_manifest(
+    path: str, run: Mapping[str, Any], inputs: Sequence[tuple[str | None, str]], outputs: Sequence[Record]
+) -> bytes:
     record = {
         "format": FORMAT,
         "format_version": VERSION,
         "sampkit_version": __version__,
         **run,
         "options": _recorded_options(path, run["options"]),
-        "inputs": [{"path": relative_to(path, source.path), "sha256": source.sha256()} for source in inputs],
+        "inputs": [{"path": relative_to(path, name), "sha256": sha256} for name, sha256 in inputs],
         "outputs": [
-            {"path": relative_to(path, output.path), "rows": output.rows, "sha256": output.digest.hexdigest()}
-            for output in outputs
-            if output.digest
+            {"path": relative_to(path, output.path), "rows": output.rows, "sha256": output.sha256} for output in outputs
         ],
     }
     return (json.dumps({**record, "record_sha256": record_sha256(record)}, indent=2) + "\n").encode()
 
 
 def read_manifest(path: str) -> dict[str, Any]:
+    text = volume_of(path).span(path, path).read()
     damaged = Error(f"{path} is not a sampkit manifest, or is damaged. Give the file that `manifest` wrote.")
     try:
-        record: dict[str, Any] = json.loads(Path(path).read_bytes())
+        record: dict[str, Any] = json.loads(text)
         is_ours, version = record["format"] == FORMAT, record["format_version"]
     except (ValueError, KeyError, TypeError):
         raise damaged from None

@@ -2,46 +2,59 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
+from sampkit.core.host import progress
 from sampkit.core.log import note
+from sampkit.core.urls import checked_name
 from sampkit.io.folders import expand
 from sampkit.io.formats.frames.kinds import open_frame
 from sampkit.io.formats.interface import File
 from sampkit.io.formats.registry import FORMATS
 from sampkit.io.reading import Reading
 from sampkit.io.shapes import Shape, columns_of
-from sampkit.io.sources import Source, open_source
+from sampkit.io.sources import Source, is_pipe, open_file, open_pipe
 from sampkit.io.stores import Spool
 from sampkit.io.table import Table
+from sampkit.io.volumes import absolute
 
 
 def paths_in(data: Any) -> list[str] | None:
     """None if the data is not a path or a list of them."""
     entries = data if isinstance(data, list | tuple) else [data]
     if entries and all(isinstance(entry, str | os.PathLike) for entry in entries):
-        return [os.path.expanduser(entry) for entry in entries]
+        return [checked_name(os.path.expanduser(entry)) for entry in entries]
     return None
 
 
-def open_table(data: Any, reading: Reading, keyword: str = "data") -> Table:
+def open_table(data: Any, reading: Reading, keyword: str = "data", executor: Executor | None = None) -> Table:
     """`keyword` is what messages call a frame."""
     if paths := paths_in(data):
-        return open_files(paths, reading)
+        return open_files(paths, reading, executor=executor)
     frame = open_frame(data, keyword)
-    return Table(keyword, frame.names, [frame], [Shape(range(len(frame.names)))], reading)
+    return Table(
+        keyword, frame.names, [frame], [Shape(range(len(frame.names)))], reading, executor=executor or Executor()
+    )
 
 
-def open_files(paths: Sequence[str], reading: Reading, temporary_name: str | None = None) -> Table:
+def open_files(
+    paths: Sequence[str], reading: Reading, temporary_name: str | None = None, executor: Executor | None = None
+) -> Table:
     """A temporary file goes by the given name, and nothing is said of how it is read."""
-    listing, spool = expand(paths), Spool()
-    sources = [open_source(path, spool, Executor(), temporary_name) for path in listing.paths]
-    filled = [place for place, source in enumerate(sources) if source.content.size] or [0]
-    if empty := len(sources) - len(filled):
+    listing, executor = expand(paths), executor or Executor()
+    if not executor.is_local and any(map(is_pipe, listing.paths)):
+        note("no worker can read a pipe, so this process does")
+        executor = Executor()
+    opened = _open_all([(path, temporary_name or path) for path in listing.paths], reading, executor)
+    sources = [source for source, _ in opened]
+    filled = [place for place, (_, file) in enumerate(opened) if file]
+    files = [file for _, file in opened if file] or [_open_file(sources[0], reading)]
+    if empty := len(sources) - len(files):
         note(f"passed over {counted(empty, 'empty file')}")
-    files = [_open_file(sources[place], reading) for place in filled]
     if other := next((file for file in files if type(file) is not type(files[0])), None):
         raise Error(
             f"{files[0].name} and {other.name} mix {files[0].kind} and {other.kind}. Convert one: "
@@ -57,12 +70,34 @@ def open_files(paths: Sequence[str], reading: Reading, temporary_name: str | Non
         sources=sources,
         folders=listing.folders,
         nested_names=columns.nested_names,
+        executor=executor,
         silent=temporary_name is not None,
     )
     for file in files:
         for remark in file.remarks():
             table.note(remark)
     return table
+
+
+def _open_all(
+    inputs: Sequence[tuple[str, str]], reading: Reading, executor: Executor
+) -> list[tuple[Source, File | None]]:
+    """From paths and names. Several are opened side by side; one alone may share out its own work."""
+    located = [(None if is_pipe(path) else absolute(path), name) for path, name in inputs]
+    work = partial(_open, reading, Spool(), executor)
+    if len(inputs) == 1:
+        return [work(located[0])]
+    batches = (located[start:stop] for start, stop in spans(len(located), executor.batch_size(len(located))))
+    return list(progress(executor.map_batches(work, batches, iter), "opening", len(located)))
+
+
+def _open(
+    reading: Reading, spool: Spool, executor: Executor, given: tuple[str | None, str]
+) -> tuple[Source, File | None]:
+    """A pipe has no path. An empty file is not opened."""
+    path, name = given
+    source = open_file(path, name, spool, executor) if path else open_pipe(name, spool)
+    return source, _open_file(source, reading) if source.content.size else None
 
 
 def _open_file(source: Source, reading: Reading) -> File:

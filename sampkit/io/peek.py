@@ -12,7 +12,7 @@ from sampkit.io.reading import Reading
 
 
 def peek_names(name: str) -> Sequence[str]:
-    path = data_files(Path(name))[0] if Path(name).is_dir() else Path(name)
+    path = Path(data_files(name)[0] if Path(name).is_dir() else name)
     if not path.is_file():  # reading a pipe would block, and use it up
         raise FileNotFoundError(name)
     if path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".arrow", ".feather"):

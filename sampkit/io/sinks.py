@@ -8,8 +8,8 @@ import pyarrow as pa
 from sampkit.core.arrays import members
 from sampkit.core.draws import Draws
 from sampkit.io.arrow import take
-from sampkit.io.commit import Output
 from sampkit.io.formats.interface import Sink
+from sampkit.io.output import Output
 from sampkit.io.stores import Span, Spool
 
 _SHUFFLE_BITS = 6

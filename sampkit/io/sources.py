@@ -5,21 +5,23 @@ import hashlib
 import io
 import os
 import re
-import stat
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, quoted
 from sampkit.core.executor import Executor
+from sampkit.core.urls import is_url
+from sampkit.io.commit import Identity, identity_of
 from sampkit.io.stores import LocalFile, Span, Spool
+from sampkit.io.volumes import volume_of
 
 _GZIP = b"\x1f\x8b"
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts with a frame to skip
@@ -44,8 +46,8 @@ class Source:
     """One input file or pipe."""
 
     name: str
-    path: Path | None  # None for a pipe
-    stat: os.stat_result
+    path: str | None  # absolute; None for a pipe
+    identity: Identity
     original: Span  # the bytes as they came
     content: Span  # uncompressed
     executor: Executor  # for any pass that opening it takes
@@ -70,20 +72,32 @@ class Source:
             self.original.read(0, 0)
 
     def sha256(self) -> str:
-        return hashlib.file_digest(self.original.open(), "sha256").hexdigest()
+        return sha256_of(self.original)
 
 
-def open_source(given: str, spool: Spool, executor: Executor, name: str | None = None) -> Source:
-    """`given` is a path, or - for stdin."""
-    name = name or ("stdin" if given == "-" else given)
+def sha256_of(data: Span) -> str:
+    digest = hashlib.sha256()
+    for start, stop in spans(data.size, 1 << 23):
+        digest.update(data.read(start, stop - start))
+    return digest.hexdigest()
+
+
+def is_pipe(given: str) -> bool:
+    """Or anything else that can be read only once, and only here."""
+    return given == "-" or given.startswith(("/dev/std", "/dev/fd/")) or not (is_url(given) or os.path.isfile(given))
+
+
+def open_file(path: str, name: str, spool: Spool, executor: Executor) -> Source:
+    original = volume_of(path).span(path, name)
+    identity = identity_of(original.store.seen) if isinstance(original.store, LocalFile) else path
+    return Source(name, path, identity, original, _uncompressed(original, name, spool), executor, spool)
+
+
+def open_pipe(given: str, spool: Spool) -> Source:
+    name = "stdin" if given == "-" else given
     with nullcontext(sys.stdin.buffer) if given == "-" else open(given, "rb") as file:
-        seen = os.fstat(file.fileno())
-        if stat.S_ISREG(seen.st_mode) and given != "-" and not given.startswith(("/dev/std", "/dev/fd/")):
-            path: Path | None = Path(given).absolute()
-            original = Span(LocalFile(name, Path(given).absolute(), seen), 0, seen.st_size)
-        else:
-            path, original = None, spool.fill(_pieces(file))
-    return Source(name, path, seen, original, _uncompressed(original, name, spool), executor, spool)
+        identity, original = identity_of(os.fstat(file.fileno())), spool.fill(_pieces(file))
+    return Source(name, None, identity, original, _uncompressed(original, name, spool), Executor(), spool)
 
 
 def _pieces(stream: Any) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, ClassVar, Protocol
 
-from sampkit.core.errors import Error
+from sampkit.core.errors import Error, Unavailable
 
 MAX_ROW_BYTES = 32 << 20
 
@@ -28,7 +28,7 @@ class Store(Protocol):
 
 
 def changed(name: str) -> Error:
-    return Error(f"{name} changed while it was being read. Run again once it is complete.")
+    return Unavailable(f"{name} changed while it was being read. Run again once it is complete.")
 
 
 @dataclass(frozen=True)
@@ -170,6 +170,8 @@ class Span:
                 if step > MAX_ROW_BYTES:
                     raise Error(f"{name} has a line longer than the limit of {MAX_ROW_BYTES >> 20} MB a row.")
                 step = min(step * 4, MAX_ROW_BYTES + 2)
+            elif step < 1 << 20:
+                step *= 2  # each read of a store takes a while
             for line in lines:
                 offset += len(line)
                 yield line.decode("latin-1")

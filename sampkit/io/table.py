@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -36,7 +35,7 @@ class Table:
     shapes: Sequence[Shape]  # for each file
     reading: Reading
     sources: Sequence[Source] = ()  # none for a frame
-    folders: Sequence[Path] = ()  # that were given as inputs
+    folders: Sequence[str] = ()  # that were given as inputs
     nested_names: Sequence[str] = ()  # such as a.b; they are numbered after the columns, and are not written
     executor: Executor = field(default_factory=Executor)
     silent: bool = False  # a temporary file of ours, of which users need not hear

@@ -67,13 +67,14 @@ def test_attrition(sk):
 
 
 def test_ten_folds_read_the_input_no_more_often_than_a_split(sk, monkeypatch):
-    from sampkit.io.formats.csv.read import CsvFile
+    from sampkit.io.stores import LocalFile
 
-    passes, in_turn = [], CsvFile.in_turn
-    monkeypatch.setattr(CsvFile, "in_turn", lambda self, *rest: passes.append(self) or in_turn(self, *rest))
+    sizes, read = [], LocalFile.read
+    monkeypatch.setattr(LocalFile, "read", lambda self, *rest: sizes.append(rest[1]) or read(self, *rest))
     for command in ("split --strata churn -O a", "cv -k 10 --strata churn -O b", "cv -k 10 --time date -O c"):
+        sizes.clear()
         sk(f"{command} {DATA}")
-    assert list(Counter(passes).values()) == [2, 2, 2]
+        assert sizes.count(len(DATA.read_bytes().partition(b"\n")[2])) == 2
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.io.commit import Output
+from sampkit.io.output import Output
 from sampkit.io.reading import Reading
 from sampkit.io.sources import Source
 

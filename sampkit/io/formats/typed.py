@@ -11,10 +11,10 @@ import pyarrow as pa
 from sampkit.core.errors import Error, quoted
 from sampkit.io.arrow import take, value_bytes
 from sampkit.io.blocks import Block
-from sampkit.io.commit import Output
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, TypedChunk
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import with_added
+from sampkit.io.output import Output
 from sampkit.io.sinks import MemorySink
 from sampkit.io.table import Dataset
 

@@ -12,12 +12,12 @@ from sampkit.core.errors import Error, quoted
 from sampkit.io.arrow import as_series, one_array, take
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_json, json_objects
-from sampkit.io.commit import Output
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, Target
 from sampkit.io.formats.jsonl.chunks import JsonChunk
 from sampkit.io.formats.typed import TypedEncoder
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import is_for_pandas_only
+from sampkit.io.output import Output
 from sampkit.io.sinks import RecordSink
 from sampkit.io.table import Dataset
 

@@ -30,9 +30,8 @@ def _opened(name: str, span: Span, footer: Any = None, **options: Any) -> Iterat
     import pyarrow.parquet as pq
 
     try:
-        yield pq.ParquetFile(
-            span.open(), metadata=footer, buffer_size=1 << 21, page_checksum_verification=True, **options
-        )
+        options = {"buffer_size": 1 << 22, "page_checksum_verification": True, **options}
+        yield pq.ParquetFile(span.open(), metadata=footer, **options)
     except (pa.ArrowException, OSError) as error:
         raise Error(f"{name} is not readable Parquet ({error}). Fetch or write it again.") from None
 

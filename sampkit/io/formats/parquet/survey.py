@@ -11,7 +11,7 @@ from sampkit.core.errors import Error
 from sampkit.io.arrow import as_numpy, value_bytes
 
 Opener = Callable[..., AbstractContextManager[Any]]  # gives a reader of the file, with these options
-_SHORT_TEXT = 128
+_SHORT_TEXT, _LONG_TEXT = 128, 4096  # writers record no smallest and largest value beyond the latter
 _WINDOW = 512  # rows
 
 
@@ -20,16 +20,27 @@ def row_bytes(opened: Opener, footer: Any, group: int) -> int:
     about = footer.row_group(group)
     columns = [about.column(place) for place in range(about.num_columns)]
     stated = max(about.total_byte_size, 4 * sum(column.num_values for column in columns)) // about.num_rows
-    coded = [each.path_in_schema for each in columns if each.physical_type == "BYTE_ARRAY" and each.has_dictionary_page]
+    coded = [column.path_in_schema for column in columns if _may_grow(column)]
     if not coded or about.num_rows <= _WINDOW:
-        return int(max(stated, 1))
-    with opened(read_dictionary=coded) as reader:
+        return int(stated + 16 * sum(column.physical_type == "BYTE_ARRAY" for column in columns) or 1)
+    with opened(read_dictionary=coded, buffer_size=1 << 16) as reader:
         batches = reader.iter_batches(_WINDOW, [group], coded, use_threads=False)
         first = next(batches)  # it brings the whole dictionaries
         dictionaries = (leaf.dictionary for leaf in _leaves(first) if pa.types.is_dictionary(leaf.type))
         if all(np.max(value_bytes(texts), initial=0) <= _SHORT_TEXT for texts in dictionaries):
             return int(stated + _mean_bytes(first))
         return int(stated + max(_mean_bytes(first), max(map(_mean_bytes, batches), default=0)))
+
+
+def _may_grow(column: Any) -> bool:
+    """Whether the footer leaves it open. If it does not, no byte of the column is fetched."""
+    if column.physical_type != "BYTE_ARRAY" or not column.has_dictionary_page or not column.num_values:
+        return False
+    encoded, known = column.total_uncompressed_size / column.num_values, column.statistics
+    longest = max(len(known.min_raw), len(known.max_raw)) if known and known.has_min_max else _LONG_TEXT
+    if longest > _SHORT_TEXT:
+        return bool(encoded < longest / 4)
+    return bool(encoded < 8 and column.data_page_offset - column.dictionary_page_offset > 2000)
 
 
 def _mean_bytes(batch: pa.RecordBatch) -> int:

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from sampkit.core.errors import Error
 from sampkit.io.arrow import kernel
-from sampkit.io.commit import Output
 from sampkit.io.formats.interface import Encoder, Sink, Target
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
+from sampkit.io.output import Output
 from sampkit.io.table import Dataset
 
 

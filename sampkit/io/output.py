@@ -1,0 +1,80 @@
+"""Bytes on their way out."""
+
+import gzip
+import hashlib
+import io
+import os
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from sampkit.core.errors import Error
+
+
+class Record(NamedTuple):
+    """Of a finished output."""
+
+    name: str
+    path: str | None  # None for stdout, a pipe or a device
+    rows: int
+    sha256: str | None
+
+
+class Output(io.RawIOBase):
+    """To a file, or to stdout (`path` is None)."""
+
+    def __init__(self, descriptor: int, name: str, path: str | None, checksum: bool, compression: str | None) -> None:
+        self._descriptor, self.name, self.path, self._compression = descriptor, name, path, compression
+        self.digest = hashlib.sha256() if checksum else None
+        self.rows = self.size = 0
+
+        self.is_durable = False  # so it must be on the disk before it gets its name
+
+    def compressing(self) -> Any:
+        """The stream to write text to. It must be closed first."""
+        if self._compression == "gz":
+            return gzip.GzipFile("", "wb", compresslevel=4, fileobj=self, mtime=0)
+        return pa.CompressedOutputStream(self, "zstd") if self._compression == "zst" else self
+
+    def record(self) -> Record:
+        return Record(self.name, self.path, self.rows, self.digest.hexdigest() if self.digest else None)
+
+    def writable(self) -> bool:
+        return True
+
+    def flush(self) -> None:
+        """Nothing is buffered."""
+
+    def tell(self) -> int:
+        return self.size
+
+    def write(self, data: Any) -> int:
+        left = whole = memoryview(data).cast("B")
+        if self.closed:
+            return len(whole)  # after a failure, a compressor that is thrown away still writes its ending
+        if self.digest:
+            self.digest.update(whole)
+        try:
+            while left:
+                left = left[os.write(self._descriptor, left) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise cannot_write(self.name, error) from None
+        self.size += len(whole)
+        return len(whole)
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            try:
+                if self.is_durable:
+                    os.fsync(self._descriptor)
+            except OSError as error:
+                raise cannot_write(self.name, error) from None
+            finally:
+                os.close(self._descriptor)
+
+
+def cannot_write(name: str, error: OSError) -> Error:
+    return Error(f"cannot write {name}: {error.strerror}. Check the path, its permissions and the free space.")
