@@ -97,7 +97,7 @@ def _resamples(call: Call, data: Data) -> Resamples | Rows:
 
 
 def _estimates(call: Call, data: Data) -> Report:
-    for_rows = ["exec", "jobs", "to", "indices", "shuffle", "prefix", "manifest", "out_dir"]
+    for_rows = ["exec", "jobs", "to", "indices", "shuffle", "shards", "prefix", "manifest", "out_dir"]
     call.refuse(for_rows, "does not apply to `stat`, which gives a report")
     call.refuse(["n", "p", "counts"], "does not apply to `stat`: an interval needs resamples of the input's size")
     estimating, slicing, reporting = call.take(Estimating), call.take(Slicing), call.take(Reporting)

@@ -1,6 +1,8 @@
 """Sharing out one call's keywords among the settings that take them, so that none is ignored."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -10,6 +12,7 @@ from sampkit.core.settings import Settings
 from sampkit.designs.design import build_design
 from sampkit.designs.registry import BY_METHOD
 from sampkit.designs.roles import Roles
+from sampkit.engine.cluster import executor_for
 from sampkit.engine.job import Job
 from sampkit.intervals.confidence import Confidence
 from sampkit.io.reading import Reading
@@ -19,6 +22,9 @@ R = TypeVar("R")
 S = TypeVar("S", bound=Settings)
 
 _TABLES = ("data", "population", "tune_on")  # arguments that are not settings
+
+
+_TO_CLOSE = ContextVar[ExitStack]("what to close when the call ends")
 
 
 class UnknownKeyword(Error, TypeError):
@@ -31,7 +37,9 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def guarded(*arguments: P.args, **keywords: P.kwargs) -> R:
         try:
-            return function(*arguments, **keywords)
+            with ExitStack() as to_close:
+                to_close.callback(_TO_CLOSE.reset, _TO_CLOSE.set(to_close))
+                return function(*arguments, **keywords)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -57,6 +65,8 @@ class Call:
         self._recorded: dict[str, Any] = {}
         self._seed = read.seed(self._left.pop("seed", 0), "seed")
         self._reading = self.take(Reading)
+
+        self._executor = _TO_CLOSE.get().enter_context(executor_for(self._left.pop("scheduler", None)))
 
     def take(self, kind: type[S]) -> S:
         """Settings from the keywords that they have fields for."""
@@ -87,7 +97,7 @@ class Call:
 
     def job(self) -> Job:
         assert not self._left, f"no settings took {list(self._left)}"
-        return Job(self._command, self._reading, self._seed, self._recorded)
+        return Job(self._command, self._reading, self._seed, self._recorded, self._executor)
 
     def _record(self, keywords: Mapping[str, Any], *settings: Settings) -> None:
         """For a manifest: each value as it was given, except that one name becomes a list where there may be more."""

@@ -70,7 +70,7 @@ def check(
         reporting.refuse(["require", "plot"], "does not apply to `manifest`")
         if population is not None or (parts and not paths_in(parts)):
             raise Error("`manifest` verifies files. It goes with neither `population` nor a frame.")
-        report = verify_manifest(checking.manifest, paths_in(parts) or [], reporting.output)
+        report = verify_manifest(checking.manifest, paths_in(parts) or [], reporting.output, job.executor)
         return publish(job, reporting, report, f"{counted(len(report.estimates), 'file')} in {checking.manifest}")
     if not parts:
         raise Error("check has no data. Give two or more parts, a sample with `population`, or `manifest`.")

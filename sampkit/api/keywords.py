@@ -40,12 +40,15 @@ class ReadOptions(TypedDict, total=False):
     label_case: Literal["ignore", "keep"] | None
     drop_missing: bool
 
+    scheduler: Any  # "local", an address or a Dask Client: see docs/scale.md
+
 
 class RowOptions(ReadOptions, total=False):
     output: Path | None
     to: str | None
     indices: bool
     shuffle: bool
+    shards: bool
     prefix: str
     manifest: Path | None
 

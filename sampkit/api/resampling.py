@@ -19,7 +19,8 @@ def take_destination(call: Call) -> tuple[Program, Writing]:
 
 def finish(dataset: Dataset, plan: Plan, program: Program, delivery: Delivery) -> Resamples | Rows:
     if program.exec:
-        return delivery.deliver(dataset, run_program(dataset, plan, program, delivery.writing, delivery.typing()))
+        predicted = run_program(dataset, plan, program, delivery.writing, delivery.typing(), delivery.executor)
+        return delivery.deliver(dataset, predicted)
     if delivery.writing.to_files:
         return delivery.deliver(dataset, plan)
-    return Resamples(delivery.gatherer(dataset), plan)
+    return Resamples(delivery.gatherer(dataset), plan, delivery.executor)

@@ -7,6 +7,7 @@ from typing import Any
 from sampkit.api.keywords import Rows
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
+from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, chosen_rows
 from sampkit.engine.functions import Fit, run_function
 from sampkit.engine.gather import Gatherer
@@ -58,8 +59,8 @@ class Resamples:
     [(750, 250), (750, 250), (750, 250), (750, 250)]
     """
 
-    def __init__(self, gatherer: Gatherer, plan: Plan) -> None:
-        self._gatherer, self._plan = gatherer, plan
+    def __init__(self, gatherer: Gatherer, plan: Plan, executor: Executor) -> None:
+        self._gatherer, self._plan, self._executor = gatherer, plan, executor
 
     def __len__(self) -> int:
         return self._plan.resample_count
@@ -90,7 +91,8 @@ class Resamples:
         >>> predictions.columns[-2:]
         ['p', 'fold']
         """
-        return self._gatherer.table(run_function(self._gatherer, self._plan, fit))
+        with self._executor:
+            return self._gatherer.table(run_function(self._gatherer, self._plan, fit, self._executor))
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """The positions of each resample's rows, for scikit-learn. X must have the rows of the data, in their order.

@@ -18,7 +18,7 @@ class Command:
     def flags(self) -> dict[str, Flag]:
         """By keyword. Where two groups have one, the first declares it."""
         found: dict[str, Flag] = {}
-        for group in (*self.groups, flags.READING, flags.QUIET):
+        for group in (*self.groups, flags.READING, flags.RUNNING):
             found |= {flag.keyword: flag for flag in group if flag.keyword not in found}
         return found
 

@@ -39,8 +39,9 @@ def _under(heading: str, *flags: Flag) -> list[Flag]:
 
 _CLASSIC = "A classic bootstrap interval. These are too narrow with few events."
 
-QUIET = _under(
+RUNNING = _under(
     "Options",
+    Flag("--scheduler ADDRESS", "Run on a Dask cluster; 'local' or 'local:N' starts one here."),
     Flag("-q --quiet", "No summary and no progress bar."),
 )
 
@@ -74,6 +75,7 @@ WRITING = _under(
     Flag("--to FORMAT", "csv, tsv, jsonl, parquet or arrow; .gz or .zst compresses text."),
     Flag("--indices", "Write row numbers, from 0, in place of the input's columns."),
     Flag("--shuffle", "Write rows in random order."),
+    Flag("--shards", "Write each output as a folder of files."),
     Flag("--prefix TEXT", "Put this before the names of added columns."),
     Flag("--manifest FILE", "Record options and checksums for 'check --manifest'."),
 )

@@ -18,6 +18,7 @@ class Delivery:
 
     def __init__(self, job: Job, table: Table, writing: Writing) -> None:
         self._job, self._table, self.writing = job, table, writing
+        self.executor = job.executor
         self._files = FileWriter(job, table, writing) if writing.to_files else None
 
     def typing(self) -> Typing | None:

@@ -2,42 +2,48 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.errors import Error, counted
+from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, chosen_rows
+from sampkit.engine.copy import Writing
 from sampkit.engine.gather import Gatherer
-from sampkit.engine.predictions import check_alike, checked, describe, resamples_to_run, with_predictions
+from sampkit.engine.predictions import Resample, check_alike, checked, describe, resamples_to_run, with_predictions
 from sampkit.io.formats.frames.kinds import frame_as_polars
 
 Fit = Callable[[Any, Any], Any]
 _REMEDY = "It must return one prediction per row of valid, in their order: an array, a Series or a frame."
 
 
-def run_function(gatherer: Gatherer, plan: Plan, fit: Fit) -> Plan:
+def run_function(gatherer: Gatherer, plan: Plan, fit: Fit, executor: Executor) -> Plan:
     if not callable(fit):
         raise Error("`fit` must be a function of train and valid.")
     dataset, writing = gatherer.dataset, gatherer.writing
     plain = replace(gatherer, writing=replace(writing, indices=False, shuffle=False))
-    predictions: list[pl.DataFrame | None] = [None] * plan.resample_count
-    first = None
-    for index, tags, parts in resamples_to_run(dataset, plan, writing):
-        train, valid = plain.parts(parts, tags)
-        returned = _by_index(fit(train, valid), valid)
-        try:
-            frame, expected = _as_frame(returned), len(chosen_rows(parts[plan.parts[1]], 0, dataset.rows))
-            if frame.height != expected:
-                raise Error(f"it returned {counted(frame.height, 'row')} for {expected:,} held out. {_REMEDY}")
-            frame = checked(frame, dataset, plan, parts, writing)
-            first = first or frame.columns
-            check_alike(frame.columns, first)
-        except Error as error:
-            raise Error(f"`fit`, {describe(tags)}: {error.args[0]}") from None
-        predictions[index] = frame
-    return with_predictions(dataset.rows, plan, predictions)
+    work = partial(_fitted, plain, writing, replace(plan, rounds=()), fit)
+    # On one machine, `fit` runs in the caller's thread.
+    found = dict(executor.map(work, resamples_to_run(dataset, plan, writing), 1 if executor.is_local else None))
+    for frame in found.values():
+        check_alike(frame.columns, next(iter(found.values())).columns)
+    return with_predictions(dataset.rows, plan, [found.get(index) for index in range(plan.resample_count)])
+
+
+def _fitted(gatherer: Gatherer, writing: Writing, plan: Plan, fit: Fit, resample: Resample) -> tuple[int, pl.DataFrame]:
+    (index, tags, parts), dataset = resample, gatherer.dataset
+    train, valid = gatherer.parts(parts, tags)
+    returned = _by_index(fit(train, valid), valid)
+    try:
+        frame, expected = _as_frame(returned), len(chosen_rows(parts[plan.parts[1]], 0, dataset.rows))
+        if frame.height != expected:
+            raise Error(f"it returned {counted(frame.height, 'row')} for {expected:,} held out. {_REMEDY}")
+        return index, checked(frame, dataset, plan, parts, writing)
+    except Error as error:
+        raise Error(f"`fit`, {describe(tags)}: {error.args[0]}") from None
 
 
 def _by_index(returned: Any, valid: Any) -> Any:

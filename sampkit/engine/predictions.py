@@ -15,8 +15,10 @@ from sampkit.engine.copy import Writing
 from sampkit.engine.echoes import in_held_out_order
 from sampkit.io.table import Dataset
 
+Resample = tuple[int, dict[str, int], Parts]
 
-def resamples_to_run(dataset: Dataset, plan: Plan, writing: Writing) -> Iterator[tuple[int, dict[str, int], Parts]]:
+
+def resamples_to_run(dataset: Dataset, plan: Plan, writing: Writing) -> Iterator[Resample]:
     """The resamples that hold out a row, each with its place among all and its tags."""
     writing.refuse_clash(dataset, _own_columns(plan))
     any_run = False

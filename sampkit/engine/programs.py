@@ -1,17 +1,12 @@
 """Running an outside program on each resample. It reads two files, and prints its predictions as CSV."""
 
-import io
 import os
 import re
 import shlex
-import shutil
-import signal
-import subprocess
 import tempfile
-import threading
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,12 +14,13 @@ import polars as pl
 
 from sampkit.core import settings as read
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.executor import ordered_map
-from sampkit.core.host import progress, uninterrupted
+from sampkit.core.executor import Executor
+from sampkit.core.host import progress
 from sampkit.core.plans import OnDemand, Parts, Plan, Selection
 from sampkit.core.settings import Settings, setting
 from sampkit.engine.copy import Writing, copy_rows
-from sampkit.engine.predictions import check_alike, checked, describe, resamples_to_run, with_predictions
+from sampkit.engine.predictions import Resample, check_alike, checked, describe, resamples_to_run, with_predictions
+from sampkit.engine.processes import Processes
 from sampkit.io.cells import has_text
 from sampkit.io.commit import Staging
 from sampkit.io.lossless import Typing
@@ -65,17 +61,18 @@ class Program(Settings):
             self.refuse(["jobs"], "needs `exec=...`")
 
 
-def run_program(dataset: Dataset, plan: Plan, program: Program, writing: Writing, typing: Typing | None) -> Plan:
+def run_program(
+    dataset: Dataset, plan: Plan, program: Program, writing: Writing, typing: Typing | None, executor: Executor
+) -> Plan:
     """The plan of the held-out rows with the program's columns, which stay text unless there is a `typing`."""
-    folder = Path(tempfile.mkdtemp(prefix="sampkit-"))
-    try:
-        runner = _Runner(dataset, plan, shlex.split(program.exec or ""), folder, writing)
-        resamples, jobs = resamples_to_run(dataset, plan, writing), program.jobs or 1
-        with closing(ordered_map(runner.run, resamples, jobs, ahead=jobs, cancel=runner.processes.stop)) as runs:
-            stored = dict(progress(runs, "running", plan.resample_count))
-    finally:
-        with uninterrupted():
-            shutil.rmtree(folder, ignore_errors=True)
+    runner = _Runner(dataset, replace(plan, rounds=()), shlex.split(program.exec or ""), writing)
+    resamples, jobs = resamples_to_run(dataset, plan, writing), program.jobs or (1 if executor.is_local else None)
+    spool, stored, first = Spool(), dict[int, Span](), list[str]()
+    with closing(executor.map(runner.run, resamples, jobs, runner.processes.stop)) as runs:
+        for index, frame in progress(runs, "running", plan.resample_count):
+            first = first or frame.columns
+            check_alike(frame.columns, first)
+            stored[index] = spool.write(frame.write_ipc(None).getvalue())  # so memory does not grow with the runs
     types = typing.types_of(_load(stored, index).get_columns() for index in stored) if typing else []
     predictions = OnDemand(partial(_typed, stored, typing, types), plan.resample_count)
     return with_predictions(dataset.rows, plan, predictions)
@@ -94,82 +91,37 @@ def _typed(stored: dict[int, Span], typing: Typing | None, types: Sequence[objec
     return pl.DataFrame({cells.name: typing.convert(cells.alias(""), kind) for cells, kind in zip(frame, types)})
 
 
-class _Processes:
-    """The programs that are running. Once one fails, all are stopped and no more start."""
-
-    def __init__(self) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
-        self._lock = threading.Lock()
-        self._stopped = False
-        self.failure: Error | None = None
-
-    def run(self, words: Sequence[str], stdout: Path, stderr: Path) -> int:
-        with self._lock, stdout.open("wb") as out, stderr.open("wb") as err:
-            if self._stopped:
-                raise Error("it was not started.")
-            try:
-                process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0)
-            except OSError as error:
-                raise Error(f"cannot run {quoted(words[0])}: {error.strerror}. Check its path.") from None
-            self._running.add(process)
-        status = process.wait()
-        _end(process)
-        with self._lock:
-            self._running.discard(process)
-        return status
-
-    def stop(self, failure: Error | None = None) -> None:
-        with self._lock:
-            self._stopped, self.failure = True, self.failure or failure
-            for process in self._running:
-                _end(process)
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """End a program and whatever it started."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(1)
-        os.killpg(process.pid, signal.SIGKILL)
-
-
 class _Runner:
-    def __init__(self, dataset: Dataset, plan: Plan, words: Sequence[str], folder: Path, writing: Writing) -> None:
-        self._dataset, self._plan, self._words, self._folder, self._writing = dataset, plan, words, folder, writing
+    def __init__(self, dataset: Dataset, plan: Plan, words: Sequence[str], writing: Writing) -> None:
+        self._dataset, self._plan, self._words, self._writing = dataset, plan, words, writing
         # A frame has no format of its own, and most programs read CSV.
         as_csv = not dataset.sources and all(map(has_text, dataset.schema or ()))
         self._kind = choose_kind(dataset, "csv" if as_csv else None)
         self._encoder = self._kind.target.encoder(dataset)
-        self._names: list[Sequence[str]] = []  # of each run that has ended
         self._reading = Reading(
             header=True, quotes=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma
         )
-        self._spool, self.processes = Spool(), _Processes()
+        self._home, self.processes = os.getcwd(), Processes()
 
-    def run(self, resample: tuple[int, dict[str, int], Parts]) -> tuple[int, Span]:
-        """The predictions wait on disk, so that memory does not grow with the number of runs."""
-        index, tags, parts = resample
-        folder, output = self._folder / str(index), self._folder / str(index) / "stdout"
+    def run(self, resample: Resample) -> tuple[int, pl.DataFrame]:
+        with tempfile.TemporaryDirectory(prefix="sampkit-", ignore_cleanup_errors=True) as folder:
+            return resample[0], self._run_in(Path(folder).absolute(), *resample[1:])
+
+    def _run_in(self, folder: Path, tags: dict[str, int], parts: Parts) -> pl.DataFrame:
+        output = folder / "stdout"
         files = {part: str(folder / (part + self._kind.suffix)) for part in ("train", "valid")}
         held_out = self._write(parts, list(files.values()))
         number = list(tags.values())[-1]
         values = {"repeat": 1, "fold": number, "resample": number, **tags, **files}
         words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
         try:
-            printed = self._read(self.processes.run(words, output, folder / "stderr"), output, held_out)
-            frame = checked(printed, self._dataset, self._plan, parts, self._writing)
-            self._names.append(frame.columns)
-            check_alike(frame.columns, self._names[0])
+            printed = self._read(self.processes.run(words, output, folder / "stderr", self._home), output, held_out)
+            return checked(printed, self._dataset, self._plan, parts, self._writing)
         except Error as error:
             name = describe(tags)
             said = (f"  {name} | {line}" for line in _last_lines(folder / "stderr"))
             self.processes.stop(Error(f"`exec`, {name}: {error.args[0]}", *said))
             raise self.processes.failure or error from None  # the first failure, not that of a run which it stopped
-        shutil.rmtree(folder)
-        buffer = io.BytesIO()
-        frame.write_ipc(buffer)
-        return index, self._spool.write(buffer.getvalue())
 
     def _write(self, parts: Parts, paths: Sequence[str]) -> int:
         """Returns the number of held-out rows."""
