@@ -4,7 +4,7 @@ SETUP ?= $(VENV)/.installed
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lowest lint bench growth coverage completions docs
+.PHONY: demo test lowest lint bench growth scale coverage completions docs
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := demo
 
@@ -41,6 +41,9 @@ bench: $(SETUP)
 
 growth: $(SETUP)
 	$(BIN)/python benchmarks/growth.py $(ONLY)
+
+scale: $(SETUP)
+	$(BIN)/python benchmarks/scale.py
 
 # ONLY='Groups Sample' runs the scenarios whose names have one of these words.
 coverage: $(SETUP)

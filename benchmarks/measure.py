@@ -19,6 +19,8 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
 
+    cpu_seconds: float  # of the command's own process
+
 
 def measure(command: str, folder: Path, piped_from: Path | None = None) -> Run:
     """Run in an emptied folder, where stdout lands as stdout.csv."""
@@ -44,6 +46,8 @@ def measure(command: str, folder: Path, piped_from: Path | None = None) -> Run:
         stdin = feeder.stdout if feeder else subprocess.DEVNULL
         process = subprocess.Popen(shlex.split(command), cwd=folder, stdin=stdin, stdout=stdout)
         threading.Thread(target=watch, daemon=True).start()
-        if process.wait():
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
             raise SystemExit(f"failed: {command}")
-        return Run(time.perf_counter() - started, peak * 1024 / 1e6)
+        return Run(time.perf_counter() - started, peak * 1024 / 1e6, usage.ru_utime + usage.ru_stime)

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 
-def customers(rows: int) -> pl.DataFrame:
+def customers(rows: int, seed: int = 1) -> pl.DataFrame:
     """Twelve columns, 5% positives and quoted commas in one of them: 90 bytes a row as CSV."""
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(seed)
     positive = random.random(rows) < 0.05
     columns = {"id": np.arange(rows), "user": random.integers(rows // 20, size=rows)}
     columns["region"] = _pick(["north", "south", "east", "west", "centre"], rows, random)
