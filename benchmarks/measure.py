@@ -29,7 +29,8 @@ def measure(command: str, folder: Path, piped_from: Path | None = None) -> Run:
     os.sync()  # so that this run does not pay for the last one's writes
     for word in [*shlex.split(command), str(piped_from)]:
         if word.startswith(str(WORK)):
-            subprocess.run(["cat", word], stdout=subprocess.DEVNULL)  # every run starts with its input cached
+            files = sorted(Path(word).iterdir()) if Path(word).is_dir() else [word]
+            subprocess.run(["cat", *files], stdout=subprocess.DEVNULL)  # every run starts with its input cached
     feeder = piped_from and subprocess.Popen(["cat", piped_from], stdout=subprocess.PIPE)
     peak = 0
 

@@ -49,7 +49,7 @@ class Cluster(Processes):
         self._worker = ["distributed.cli.dask_worker", self.address, "--no-nanny", "--nthreads", "1", *listening]
         self.workers = [self.add_worker() for _ in range(workers)]
         self.client = self.enter_context(Client(self.address, timeout=60, set_as_default=False))
-        self.client.wait_for_workers(workers, timeout=60)
+        until(lambda: len(self.client.nthreads()) == workers)
 
     def add_worker(self, before=()):
         return self.start(*self._worker, before=before, POLARS_MAX_THREADS="1", **self._env)
