@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from sampkit.core.arrays import Array, divide, dot
-from sampkit.core.errors import listed, quoted
+from sampkit.core.errors import Undefined, listed, quoted
 from sampkit.metrics.metric import (
     CORRELATION,
     HIGHER,
@@ -23,26 +23,54 @@ from sampkit.metrics.metric import (
     Share,
     Summaries,
 )
-from sampkit.metrics.summaries import Contributions, Summary, Term, ratio
+from sampkit.metrics.summaries import Contributions, Summary, Sums, Term, ratio, sums
 
 NO_POSITIVES, NO_NEGATIVES = "no positive rows in the truth", "no negative rows in the truth"
 _NONE_POSITIVE, _NONE_NEGATIVE = "no row is predicted positive", "no row is predicted negative"
 
 
 @dataclass(frozen=True, eq=False)
-class Classes(Rows):
-    truth: Array  # as places among `classes`
-    predicted: Array
-    classes: tuple[str, ...]
+class Judged(Rows):
+    """Answers that are right or wrong, however many different ones there are."""
 
+    truth: Array
+    predicted: Array
+    title: ClassVar = "Any answers"
+    source: ClassVar = "predicted classes or free text (`pred`, probabilities, or scores with `threshold`)"
+
+    def is_right(self) -> Array:
+        return np.asarray(self.truth == self.predicted)
+
+    def mistakes(self) -> Array | None:
+        return ~self.is_right()
+
+    def outcomes(self) -> "Contributions[Outcomes]":
+        raise Undefined("the answers are free text")
+
+    def imagined(self) -> Self:
+        return replace(self, truth=np.array([0, 0]), predicted=np.array([1, 0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Judged):
+    """`truth` and `predicted` are places among the classes."""
+
+    classes: tuple[str, ...]
+    may_abstain: bool = False  # so the last class is none, but a missing prediction
     title: ClassVar = "Any classes"
     source: ClassVar = "predicted classes (`pred`, probabilities, or scores with `threshold`)"
+
+    def class_names(self) -> tuple[str, ...]:
+        return self.classes[: len(self.classes) - self.may_abstain]
 
     def classes_of_rows(self) -> Array:
         return self.truth
 
-    def mistakes(self) -> Array:
-        return np.asarray(self.truth != self.predicted)
+    def outcomes(self) -> "Contributions[Outcomes]":
+        count = len(self.classes)
+        if_wrong = (self.truth != self.predicted) * count
+        terms = [Term(if_wrong + self.truth), Term(if_wrong + 2 * count + self.predicted)]
+        return Contributions(Outcomes(np.zeros((4, count)), count - self.may_abstain), len(self), terms)
 
     def imagined(self) -> Self:
         classes = self.imagined_classes()
@@ -65,8 +93,11 @@ class ManyClasses(Classes):
     source: ClassVar = "classes without a positive one"
 
 
+@dataclass(frozen=True, eq=False)
 class Outcomes(Summary):
     """By class: its rows that were found and missed, then its predictions that were right and wrong."""
+
+    real_classes: int
 
     @property
     def hits(self) -> Array:
@@ -88,6 +119,11 @@ class Outcomes(Summary):
     def weight(self) -> Array:
         return np.asarray(self.actual.sum(axis=-1))
 
+    def divisor(self, metric: str) -> Array:
+        return np.asarray(
+            {"precision": self.called, "recall": self.actual, "f1": (self.called + self.actual) / 2}[metric]
+        )
+
     def unlike(self, one: Array, other: Array) -> Array:
         """The chance that two draws, one by each of these totals, are of different classes."""
         weight = self.weight[..., None]
@@ -98,11 +134,12 @@ class Outcomes(Summary):
         return np.asarray(self.hits.sum(axis=-1) / self.weight - dot(self.actual / weight, self.called / weight))
 
 
-def outcomes(rows: Classes) -> Contributions[Outcomes]:
-    count = len(rows.classes)
-    if_wrong = (rows.truth != rows.predicted) * count
-    terms = [Term(if_wrong + rows.truth), Term(if_wrong + 2 * count + rows.predicted)]
-    return Contributions(Outcomes(np.zeros((4, count))), len(rows), terms)
+def outcomes(rows: Judged) -> Contributions[Outcomes]:
+    return rows.outcomes()
+
+
+def right_rows(rows: Judged) -> Contributions[Sums]:
+    return sums(rows.is_right().astype(np.float64))
 
 
 def confusion(rows: Classes) -> Contributions[Summary]:
@@ -162,24 +199,48 @@ def _kappa(summaries: Summaries) -> Array:
     return ratio(found.beyond_chance(), found.unlike(found.actual, found.called), reason)
 
 
+def _weighted_kappa(power: int, summaries: Summaries) -> Array:
+    rows, counts = summaries.rows, summaries.of(confusion).totals
+    assert isinstance(rows, Classes)
+    try:
+        ranks = np.argsort(np.argsort([float(name) for name in rows.classes]))
+    except ValueError:
+        raise Undefined("the labels are not all numbers, so they have no order") from None
+    costs = np.abs(ranks[:, None] - ranks) ** power
+    by_chance = np.einsum("...i,ij,...j->...", counts.sum(axis=-1), costs, counts.sum(axis=-2)) / counts.sum(
+        axis=(-2, -1)
+    )
+    return 1 - ratio((counts * costs).sum(axis=(-2, -1)), by_chance, "truth and predictions are all of one class")
+
+
 def _class_weights(found: Outcomes, how: str) -> Array:
     """A plain average is over the classes that occur in the truth or the predictions."""
-    return found.actual if how == "weighted" else np.asarray(found.actual + found.called > 0, np.float64)
+    occurs = (found.actual + found.called > 0) & (np.arange(found.totals.shape[-1]) < found.real_classes)
+    return found.actual if how == "weighted" else np.asarray(occurs, np.float64)
 
 
 def _average(metric: str, how: str, summaries: Summaries) -> Array:
     found = summaries.of(outcomes)
-    bottom = {"precision": found.called, "recall": found.actual, "f1": (found.called + found.actual) / 2}[metric]
+    bottom = found.divisor(metric)
     weights = _class_weights(found, how)
     return divide(dot(np.nan_to_num(divide(found.hits, bottom)), weights), weights.sum(axis=-1))
 
 
 def _counted_as_zero(metric: str, how: str, summaries: Summaries) -> str | None:
     found, rows = summaries.of(outcomes), summaries.rows
-    assert isinstance(rows, Classes)
     lacking, why = (found.actual, "not in the truth") if metric == "recall" else (found.called, "never predicted")
-    names = [rows.classes[code] for code in np.flatnonzero((_class_weights(found, how) > 0) & (lacking == 0))]
+    names = [rows.class_names()[code] for code in np.flatnonzero((_class_weights(found, how) > 0) & (lacking == 0))]
     return f"counted as 0 because {why}: {listed(names)}" if names else None
+
+
+def _micro(metric: str) -> Compute:
+    """With one class a row it is the accuracy, unless some rows have no prediction."""
+
+    def counts(summaries: Summaries) -> tuple[Array, Array]:
+        found = summaries.of(outcomes)
+        return found.hits.sum(axis=-1), found.divisor(metric)[..., : found.real_classes].sum(axis=-1)
+
+    return Share(counts, is_of_hits=lambda s: metric != "f1" or s.of(outcomes).real_classes == s.of(outcomes).hits.size)
 
 
 def _averages(how: str, about: str) -> list[Metric]:
@@ -190,7 +251,7 @@ def _averages(how: str, about: str) -> list[Metric]:
             HIGHER,
             SHARE,
             f"`{name}` {about}",
-            _ACCURACY if how == "micro" else partial(_average, name, how),
+            _micro(name) if how == "micro" else partial(_average, name, how),
             default=True,
             also_for=Classes,
             remark=None if how == "micro" else partial(_counted_as_zero, name, how),
@@ -204,12 +265,13 @@ def _f_beta(beta: str) -> Metric:
     return Metric(f"f{beta}", TwoClasses, HIGHER, SHARE, about, PerClass(partial(_f_score, float(beta))))
 
 
-_ACCURACY = Share(lambda s: (s.of(outcomes).hits.sum(axis=-1), s.of(outcomes).weight))
+_ACCURACY = Share(lambda s: (s.of(right_rows).total(), s.of(right_rows).weight))
 _TPR, _FPR = _rate("tp", "fn", NO_POSITIVES), _rate("fp", "tn", NO_NEGATIVES)
 
 # fmt: off
 METRICS = (
-    Metric("accuracy", Classes, HIGHER, SHARE, "Share of rows predicted right", _ACCURACY, default=True),
+    Metric("accuracy", Judged, HIGHER, SHARE, "Share of rows predicted right, in all their labels", _ACCURACY,
+           default=True),
     Metric("balanced_accuracy", Classes, HIGHER, SHARE, "Mean recall of the classes in the truth",
            _balanced_accuracy, default=True),
     Metric("precision", Classes, HIGHER, SHARE, "TP / (TP + FP)", PerClass(_precision), default=True),
@@ -229,6 +291,12 @@ METRICS = (
     Metric("fnr", TwoClasses, LOWER, SHARE, "FN / (FN + TP)", _rate("fn", "tp", NO_POSITIVES)),
     Metric("fdr", TwoClasses, LOWER, SHARE, "FP / (FP + TP)", _rate("fp", "tp", _NONE_POSITIVE)),
     Metric("kappa", Classes, HIGHER, CORRELATION, "Cohen's kappa", _kappa),
+    Metric("kappa_linear", Classes, HIGHER, CORRELATION, "Kappa with errors weighed by their steps in numeric order",
+           partial(_weighted_kappa, 1)),
+    Metric("kappa_quadratic", Classes, HIGHER, CORRELATION, "The same, by the square of the steps",
+           partial(_weighted_kappa, 2)),
+    Metric("selection_rate", TwoClasses, NEITHER, SHARE, "Share of rows predicted positive",
+           _rate("tp fp", "tn fn", "there are no rows")),
     Metric("youden", TwoClasses, HIGHER, CORRELATION, "Recall + specificity - 1", lambda s: _TPR(s) - _FPR(s)),
     Metric("prevalence", TwoClasses, NEITHER, SHARE, "Share of positives in the truth",
            _rate("tp fn", "tn fp", "there are no rows")),

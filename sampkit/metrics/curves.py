@@ -13,10 +13,11 @@ from sampkit.metrics.probabilities import (
     CALIBRATION_BINS,
     ClassProbabilities,
     Probabilities,
-    calibration_bins,
     one_against_rest,
 )
 from sampkit.metrics.scores import ScoreCurve, Scores, score_curve
+from sampkit.metrics.statistics import interpolated
+from sampkit.metrics.summaries import Tally
 
 
 def roc(curve: ScoreCurve) -> pl.DataFrame:
@@ -46,14 +47,32 @@ def thresholds(curve: ScoreCurve) -> pl.DataFrame:
     )
 
 
-def calibration(curve: ScoreCurve) -> pl.DataFrame:
-    bins, weights = calibration_bins(curve.scores), curve.positive + curve.negative
+def calibration_edges(curve: ScoreCurve, bins: int, equal_rows: bool) -> Array:
+    if not equal_rows:
+        return np.arange(bins + 1) / bins
+    weights = (curve.positive + curve.negative)[::-1]
+    chances = Tally(weights[None] / weights.min(initial=1), curve.scores[::-1])
+    return np.array([interpolated(chances, number / bins) for number in range(bins + 1)])
+
+
+def calibration(curve: ScoreCurve, bins: int = CALIBRATION_BINS, equal_rows: bool = False) -> pl.DataFrame:
+    """A score on an edge is in the lower bin, so equal scores stay together."""
+    edges, weights = calibration_edges(curve, bins, equal_rows), curve.positive + curve.negative
     rows, score, positives = (
-        np.bincount(bins, each, CALIBRATION_BINS) for each in (weights, weights * curve.scores, curve.positive)
+        np.bincount(np.searchsorted(edges[1:-1], curve.scores), each, bins)
+        for each in (weights, weights * curve.scores, curve.positive)
     )
-    number = np.arange(1, CALIBRATION_BINS + 1)
-    edges = {"bin": number, "lower": (number - 1) / CALIBRATION_BINS, "upper": number / CALIBRATION_BINS}
-    return pl.DataFrame({**edges, "rows": rows, "mean_score": divide(score, rows), "rate": divide(positives, rows)})
+    bounds = {"bin": np.arange(1, bins + 1), "lower": edges[:-1], "upper": edges[1:]}
+    return pl.DataFrame({**bounds, "rows": rows, "mean_score": divide(score, rows), "rate": divide(positives, rows)})
+
+
+def net_benefit(curve: ScoreCurve) -> pl.DataFrame:
+    """True positives per row, less false ones at the odds of the risk at which one would act."""
+    risks, total = np.arange(1, 100) / 100, curve.tp[-1] + curve.fp[-1]
+    called, odds = np.searchsorted(curve.values, -risks, "right"), risks / (1 - risks)
+    tp, fp = np.append(0, curve.tp)[called], np.append(0, curve.fp)[called]
+    treat_all = (curve.tp[-1] - curve.fp[-1] * odds) / total
+    return pl.DataFrame({"threshold": risks, "net_benefit": (tp - fp * odds) / total, "treat_all": treat_all})
 
 
 def lift(curve: ScoreCurve, bins: int) -> pl.DataFrame:
@@ -81,20 +100,21 @@ def lift(curve: ScoreCurve, bins: int) -> pl.DataFrame:
     )
 
 
-OF_SCORES: dict[str, Callable[[ScoreCurve], pl.DataFrame]] = {
+OF_SCORES: dict[str, Callable[..., pl.DataFrame]] = {
     "roc": roc,
     "pr": precision_recall,
     "thresholds": thresholds,
     "calibration": calibration,
+    "net-benefit": net_benefit,
 }
 
 
 def input_for(name: str) -> type[Rows]:
     """What a model must offer for this table, unless it has a probability for each class."""
-    return {"confusion": Classes, "calibration": Probabilities}.get(name, Scores)
+    return {"confusion": Classes, "calibration": Probabilities, "net-benefit": Probabilities}.get(name, Scores)
 
 
-def curve_table(name: str, subset: Subset, model: int) -> pl.DataFrame:
+def curve_table(name: str, subset: Subset, model: int, **options: object) -> pl.DataFrame:
     if name == "confusion":
         names, counts = confusion_matrix(subset, model)
         truth, predicted = np.divmod(np.arange(counts.size), len(names))
@@ -103,11 +123,11 @@ def curve_table(name: str, subset: Subset, model: int) -> pl.DataFrame:
             {"truth": classes.gather(truth), "predicted": classes.gather(predicted), "count": counts.ravel()}
         )
     if of_scores := subset.summaries(model, Scores):
-        return OF_SCORES[name](of_scores.of(score_curve))
+        return OF_SCORES[name](of_scores.of(score_curve), **options)
     of_classes, rows = subset.summaries(model, ClassProbabilities), subset.models[model].find(ClassProbabilities)
     assert of_classes and rows
     return pl.concat(
-        OF_SCORES[name](of_classes.of(one_against_rest, code)).select(pl.lit(label).alias("class"), pl.all())
+        OF_SCORES[name](of_classes.of(one_against_rest, code), **options).select(pl.lit(label).alias("class"), pl.all())
         for code, label in enumerate(rows.classes)
     )
 

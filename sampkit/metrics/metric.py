@@ -23,6 +23,8 @@ class Rows:
     title: ClassVar[str]  # heads its metrics in the help and the manual
     source: ClassVar[str]  # how a user supplies it
 
+    task: ClassVar[str] = "classification"
+
     def _arrays(self) -> dict[str, Array]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
@@ -37,6 +39,10 @@ class Rows:
         """The sampling weights as this input uses them."""
         return weights
 
+    def limits(self, metric: "Metric") -> tuple[float, float]:
+        """The range of a metric of this input."""
+        return metric.limits
+
     def imagined(self) -> Self | None:
         """Rows that a sample may lack by chance, for an interval to allow for. None if nothing bounds the values.
 
@@ -47,6 +53,10 @@ class Rows:
     def unbounded_columns(self) -> list[Array]:
         """The values whose spread an interval rests on, where there are no imagined rows."""
         return []
+
+    def class_names(self) -> tuple[str, ...]:
+        """Those that figures are given for."""
+        return ()
 
     def classes_of_rows(self) -> Array:
         """Each row's true class, as far as the input has one."""
@@ -97,6 +107,8 @@ class Share:
 
     counts: Callable[[Summaries], tuple[Array, Array]]  # the weight of the hits, and of all those rows
     if_none: str = "there are no rows"
+
+    is_of_hits: Callable[[Summaries], bool] = lambda summaries: True  # else some rows are hits in part
 
     def __call__(self, summaries: Summaries) -> Array:
         return ratio(*self.counts(summaries), self.if_none)
@@ -157,5 +169,6 @@ class Metric:
     compute: Compute | PerClass
     default: bool | type[Rows] = False  # a type makes it a default for that input alone
     also_for: type[Rows] | None = None  # a wider input, for which it is given only if asked for by name
+    streams: bool = True  # its summary stays small
     ranks: bool = False  # it compares the scores of different rows
     remark: Callable[[Summaries], str | None] | None = None

@@ -5,10 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, dot
 from sampkit.metrics.metric import (
     ANY,
     AT_MOST_ONE,
+    CORRELATION,
     HIGHER,
     LOWER,
     NEITHER,
@@ -19,7 +20,7 @@ from sampkit.metrics.metric import (
     Rows,
     Summaries,
 )
-from sampkit.metrics.summaries import Contributions, Moments, Sums, Tally, moments, ratio, sums, tally
+from sampkit.metrics.summaries import Contributions, Moments, Pairs, Sums, Tally, moments, ratio, sums, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Numbers(Rows):
 
     title: ClassVar = "Regression"
     source: ClassVar = "numeric predictions (`pred`)"
+
+    task: ClassVar = "regression"
 
     @property
     def error(self) -> Array:
@@ -60,6 +63,28 @@ def moments_of(rows: Numbers, column: str) -> Contributions[Moments]:
 
 def error_sizes(rows: Numbers) -> Contributions[Tally]:
     return tally(Tally, np.abs(rows.error))
+
+
+def joint_moments(rows: Numbers) -> Contributions[Moments]:
+    return moments(rows.truth, rows.predicted)
+
+
+def pairs(rows: Numbers) -> Contributions[Pairs]:
+    return tally(Pairs, rows.truth + 1j * rows.predicted)
+
+
+def _spearman(summaries: Summaries) -> Array:
+    found = summaries.of(pairs)
+    weights = found.totals[..., 0, :]
+    x, y = (
+        found.ranks(each) / weights.sum(axis=-1, keepdims=True) - 0.5 for each in (found.values.real, found.values.imag)
+    )
+    scale = np.sqrt(dot(weights, x * x) * dot(weights, y * y))
+    return np.asarray(
+        ratio(
+            dot(weights, x * y), np.where(scale > 1e-12 * weights.sum(axis=-1), scale, 0), "a column is constant"
+        ).clip(-1, 1)
+    )
 
 
 def mse(summaries: Summaries) -> Array:
@@ -102,7 +127,8 @@ METRICS = (
     Metric("ssm", Numbers, NEITHER, POSITIVE, "Sum of (prediction - mean truth)^2", _ssm),
     Metric("mean_error", Numbers, NEITHER, ANY, "Mean of prediction - truth",
            lambda s: s.of(moments_of, "error").mean()),
-    Metric("median_ae", Numbers, LOWER, POSITIVE, "Median absolute error", Quantile(error_sizes, 0.5, _midpoint)),
+    Metric("median_ae", Numbers, LOWER, POSITIVE, "Median absolute error", Quantile(error_sizes, 0.5, _midpoint),
+           streams=False),
     Metric("max_error", Numbers, LOWER, POSITIVE, "Largest absolute error", Largest(error_sizes)),
     Metric("mape", Numbers, LOWER, POSITIVE, "Mean absolute error relative to the truth, as a share",
            lambda s: s.of(relative_errors).mean("the truth has a 0")),
@@ -112,5 +138,8 @@ METRICS = (
            _explained_variance),
     Metric("baseline_rmse", Numbers, NEITHER, POSITIVE, "RMSE of always predicting the mean",
            lambda s: np.sqrt(_sst(s) / s.of(moments_of, "truth").weight)),
+    Metric("pearson", Numbers, HIGHER, CORRELATION, "Correlation of truth and prediction",
+           lambda s: s.of(joint_moments).correlation()),
+    Metric("spearman", Numbers, HIGHER, CORRELATION, "Correlation of their ranks", _spearman, streams=False),
 )
 # fmt: on

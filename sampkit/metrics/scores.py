@@ -17,6 +17,7 @@ from sampkit.metrics.metric import (
     Distance,
     Metric,
     Rows,
+    Summaries,
 )
 from sampkit.metrics.summaries import Contributions, Tally, ratio, tally
 
@@ -94,7 +95,14 @@ class ScoreCurve(Tally):
         """Between the two classes' shares at or above each score."""
         return np.asarray(self.per_positive(self.tp) - ratio(self.fp, self.fp[..., -1:], NO_NEGATIVES))
 
-    def gain(self, depth: float) -> Array:
+    def recall_at_fpr(self, limit: float) -> Array:
+        is_within = ratio(self.fp, self.fp[..., -1:], NO_NEGATIVES) <= limit * (1 + 1e-12)
+        return self.per_positive((self.tp * is_within).max(axis=-1))
+
+    def recall_in_top(self, rows: int) -> Array:
+        return self.gain(np.minimum(rows / (self.tp + self.fp)[..., -1:], 1))
+
+    def gain(self, depth: float | Array) -> Array:
         """The share of the positives among the best-scored rows. Tied scores on the edge are shared pro rata."""
         rows = self.tp + self.fp
         wanted = depth * rows[..., -1:]
@@ -123,6 +131,27 @@ def _at_depth(kind: str, percent: str) -> Metric:
     return _ranking(name, Scores, HIGHER, (0, 1 / depth), about, lambda s: s.of(score_curve).gain(depth) / depth)
 
 
+def _in_top(kind: str, rows: str) -> Metric:
+    def compute(summaries: Summaries) -> Array:
+        curve = summaries.of(score_curve)
+        recall = curve.recall_in_top(int(rows))
+        return recall if kind == "recall" else np.asarray(recall * curve.tp[..., -1] / int(rows))
+
+    return _ranking(
+        f"{kind}@{rows}", Scores, HIGHER, SHARE, f"`{kind}` of the best-scored rows; any number works", compute
+    )
+
+
+def _at_fpr(text: str) -> Metric:
+    limit = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if limit >= 1:
+        raise Error(f"recall@fpr={text}: the rate must be below 100%. Write it like 1% or 0.01.")
+    about = "The most recall of a threshold with at most this false positive rate; any rate works"
+    return _ranking(
+        f"recall@fpr={text}", Scores, HIGHER, SHARE, about, lambda s: s.of(score_curve).recall_at_fpr(limit)
+    )
+
+
 # fmt: off
 METRICS = (
     _ranking("roc_auc", Scores, HIGHER, SHARE, "Chance that a positive outscores a negative; a tie counts half",
@@ -134,11 +163,18 @@ METRICS = (
            Distance(lambda s: s.of(score_curve).gaps(), np.inf)),
     _at_depth("lift", "10"),
     _at_depth("gain", "10"),
+    _in_top("precision", "100"),
+    _in_top("recall", "100"),
+    _at_fpr("1%"),
 )
 # fmt: on
 
 
 def named(name: str) -> Metric | None:
     """The metrics that are not listed."""
+    if match := re.fullmatch(r"(precision|recall)@([1-9]\d{0,11})", name):
+        return _in_top(match[1], match[2])
+    if match := re.fullmatch(r"recall@fpr=(\d*\.?\d+%?)", name):
+        return _at_fpr(match[1])
     match = re.fullmatch(r"(lift|gain)@(\d*\.?\d+)%", name)
     return _at_depth(match[1], match[2]) if match else None

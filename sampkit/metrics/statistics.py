@@ -79,13 +79,7 @@ def _variance(summaries: Summaries) -> Array:
     return ratio(found.squares(), np.maximum(found.weight - 1, 0), "too few rows")
 
 
-def _correlation(summaries: Summaries) -> Array:
-    found = summaries.of(value_moments)
-    scale = np.sqrt(found.squares(0) * found.squares(1))
-    return np.asarray(np.clip(ratio(found.products(0, 1), scale, "a column is constant"), -1, 1))
-
-
-def _interpolated(values: Tally, share: float) -> Array:
+def interpolated(values: Tally, share: float) -> Array:
     """NumPy's default definition, with a row of weight 2 filling two places in the sorted order."""
     running = values.running()
     place, fraction = np.divmod(np.maximum(running[..., -1] - 1, 0) * share, 1)
@@ -101,7 +95,7 @@ _KINDS: dict[str, tuple[type[Values], tuple[float, float], Compute]] = {
     "ratio": (Values, ANY, _ratio),
     "var": (CountedValues, POSITIVE, _variance),
     "sd": (CountedValues, POSITIVE, lambda s: np.sqrt(_variance(s))),
-    "corr": (Values, CORRELATION, _correlation),
+    "corr": (Values, CORRELATION, lambda s: s.of(value_moments).correlation()),
 }
 
 
@@ -126,6 +120,6 @@ def statistic(name: str, kind: str) -> Metric:
     needs, limits, compute = _KINDS.get(kind) or (
         CountedValues,
         ANY,
-        Quantile(value_tally, _share_below(kind), _interpolated),
+        Quantile(value_tally, _share_below(kind), interpolated),
     )
     return Metric(name, needs, NEITHER, limits, kind, compute)

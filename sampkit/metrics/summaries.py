@@ -125,6 +125,10 @@ class Moments(Summary):
         squares = self.products(column, column)
         return np.where(squares <= 1e-13 * self.totals[..., 1 + column, 1 + column], 0, squares)
 
+    def correlation(self) -> Array:
+        scale = np.sqrt(self.squares(0) * self.squares(1))
+        return np.asarray(np.clip(ratio(self.products(0, 1), scale, "a column is constant"), -1, 1))
+
     def merge(self, later: Self) -> Self:
         shift = np.eye(len(self.origins) + 1)
         shift[1:, 0] = later.origins - self.origins
@@ -170,6 +174,21 @@ class Tally(Summary):
         limit = np.minimum(weight, np.nextafter(running[..., -1], 0))
         places = (running <= limit[..., None]).sum(axis=-1)
         return np.where(running[..., -1] > 0, self.values.take(places, mode="clip"), np.nan)
+
+
+class Pairs(Tally):
+    """The weight of each distinct pair of numbers, which is held as x + iy."""
+
+    is_ordered = False
+
+    def ranks(self, coordinate: Array) -> Array:
+        """Of each pair, by one of its numbers: the weight below it, and half of that which ties with it."""
+        order = np.argsort(coordinate)
+        is_new = np.append(True, np.diff(coordinate[order]) > 0)
+        tied = np.add.reduceat(self.totals[..., 0, order], np.flatnonzero(is_new), axis=-1)
+        place = np.empty(len(order), np.intp)
+        place[order] = np.cumsum(is_new) - 1
+        return np.asarray((np.cumsum(tied, axis=-1) - tied / 2)[..., place])
 
 
 T = TypeVar("T", bound=Tally)

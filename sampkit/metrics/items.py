@@ -1,0 +1,94 @@
+"""Metrics of items that are scored already, such as an evaluation's answers. Each is a mean over the items."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Undefined
+from sampkit.metrics.metric import ANY, HIGHER, SHARE, Metric, Rows, Share, Summaries
+from sampkit.metrics.summaries import Contributions, Sums, sums
+
+
+@dataclass(frozen=True, eq=False)
+class Scored(Rows):
+    """A row for each unit, with its value of each metric."""
+
+    values: Array
+    metrics: tuple[str, ...]
+    are_shares: bool = True
+
+    def limits(self, metric: Metric) -> tuple[float, float]:
+        return SHARE if self.are_shares else metric.limits
+
+    def imagined(self) -> Self | None:
+        return replace(self, values=np.tile([[0.0], [1.0]], len(self.metrics))) if self.are_shares else None
+
+    def unbounded_columns(self) -> list[Array]:
+        return [] if self.are_shares else [self.column("mean")]
+
+    def column(self, metric: str) -> Array:
+        return self.values[:, self.metrics.index(metric)]
+
+
+class Items(Scored):
+    title: ClassVar = "Scored items"
+    source: ClassVar = "a score for each item (`value`)"
+
+
+def values_of(rows: Scored, metric: str) -> Contributions[Sums]:
+    return sums(rows.column(metric))
+
+
+def mean_over_units(metric: str, if_undefined: str = "") -> Share:
+    def counts(summaries: Summaries) -> tuple[Array, Array]:
+        found = summaries.of(values_of, metric)
+        if np.isnan(found.total()).all():
+            raise Undefined(if_undefined)
+        return found.total(), found.weight
+
+    def is_of_hits(summaries: Summaries) -> bool:
+        assert isinstance(summaries.rows, Scored)
+        return summaries.rows.are_shares and not (summaries.rows.column(metric) % 1).any()
+
+    return Share(counts, is_of_hits=is_of_hits)
+
+
+def scored_items(scores: Array, item_of_row: Array | None, metrics: list[str], are_shares: bool) -> Items:
+    """An item may have several rows: its tries."""
+    tries = np.ones(len(scores)) if item_of_row is None else np.bincount(item_of_row)
+    totals = scores if item_of_row is None else np.bincount(item_of_row, scores)
+    columns = {"mean": totals / tries}
+    is_right_or_wrong = are_shares and not (scores % 1).any()
+    for name in metrics:
+        if name.startswith("pass@"):
+            columns[name] = _pass_at(int(name[5:]), tries, totals) if is_right_or_wrong else np.full(len(tries), np.nan)
+    return Items(np.column_stack(list(columns.values())), tuple(columns), are_shares)
+
+
+def _pass_at(k: int, tries: Array, right: Array) -> Array:
+    """The chance that k tries, drawn without replacement, hold a right one: 1 - C(tries - right, k) / C(tries, k)."""
+    all_wrong = np.ones(len(tries))
+    for drawn in range(min(k, int(tries.max()))):
+        all_wrong *= (tries - right - drawn).clip(0) / (tries - drawn).clip(1)
+    return np.where(tries >= k, 1 - all_wrong, np.nan)
+
+
+def _pass(k: str) -> Metric:
+    about = "Chance that so many of an id's rows hold a right one, without bias; any number works"
+    reason = f"it takes scores of 0 or 1, and {k} or more rows of each id"
+    return Metric(f"pass@{k}", Items, HIGHER, SHARE, about, mean_over_units(f"pass@{k}", reason))
+
+
+METRICS = (
+    Metric("mean", Items, HIGHER, ANY, "Mean over the ids of their mean score", mean_over_units("mean"), default=True),
+    _pass("1"),
+)
+
+
+def named(name: str) -> Metric | None:
+    """The metrics that are not listed."""
+    match = re.fullmatch(r"pass@([1-9]\d{0,5})", name)
+    return _pass(match[1]) if match else None
