@@ -35,6 +35,16 @@ class NumberField(Field[Array]):
         return Joined(np.float64)
 
 
+class ScoreField(NumberField):
+    """Numbers, or true and false as 1 and 0."""
+
+    def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
+        (column,) = cells
+        if column.dtype == pl.Boolean or (column.dtype == pl.String and column.str.contains("[uUsS][eE]").any()):
+            column = as_text(column).str.replace(r"(?i)^\s*true\s*$", "1").str.replace(r"(?i)^\s*false\s*$", "0")
+        return super().read([column], block)
+
+
 class WeightField(NumberField):
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
         values, missing = super().read(cells, block)

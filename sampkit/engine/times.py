@@ -52,9 +52,9 @@ def read_times(field: LabelColumns, pattern: str | None) -> Times:
     return Times(ranked.by_row, distinct, ranked.sizes, dated)
 
 
-def read_order(field: LabelColumns, pattern: str | None) -> Array:
+def read_order(field: LabelColumns, pattern: str | None, must_be_times: bool = False) -> Array:
     """Each row's rank: by time, by number, or else as text."""
-    if pattern or field.labels.names.str.contains(_DATELIKE).all():
+    if must_be_times or pattern or field.labels.names.str.contains(_DATELIKE).all():
         return recode(field.labels.codes, np.unique(instants_of([field], pattern)[0][0], return_inverse=True)[1])
     field.refuse_spoilt_numbers()
     return field.labels.codes

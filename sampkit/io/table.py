@@ -1,5 +1,6 @@
 """Any number of files, or a frame, as one table. A `Table` knows its columns; a `Dataset` also knows its blocks."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
@@ -86,8 +87,16 @@ class Table:
         return found[0]
 
     def split_names(self, lists: Sequence[str]) -> list[str]:
-        """Take "a,b" apart, unless a column has that very name."""
-        return [name for text in lists for name in ([text] if self.matches(text) else text.split(","))]
+        """Take "a,b" apart and fill in any *, unless a column has that very name."""
+        names = (name for text in lists for name in ([text] if self.matches(text) else text.split(",")))
+        return [found for name in names for found in self._fitting(name)]
+
+    def _fitting(self, pattern: str) -> list[str]:
+        if "*" not in pattern or self.matches(pattern):
+            return [pattern]
+        shape = re.compile(".*".join(map(re.escape, loosely(pattern).split("*"))), re.DOTALL)
+        names = self.all_names if "." in pattern else self.names
+        return [name for name in names if shape.fullmatch(loosely(name))] or [pattern]
 
     def find_all(self, lists: Sequence[str], keyword: str) -> list[int]:
         return list(dict.fromkeys(self.find(name, keyword) for name in self.split_names(lists)))

@@ -1,0 +1,121 @@
+"""A table whose rows are drawn from other tables. A column is fetched when it is first read, and then held."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import methodcaller
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.arrays import Array, spans
+from sampkit.core.errors import Error, quoted
+from sampkit.io.formats.interface import File, Piece, Target, TextChunk, column_key
+from sampkit.io.hashes import value_hashes
+from sampkit.io.shapes import Shape
+from sampkit.io.table import Dataset, Table
+from sampkit.io.values import as_text
+
+_ROWS_A_CHUNK = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """What one table gives to the gathered one."""
+
+    name: str
+    dataset: Dataset
+    rows: Array  # the one that stands for each gathered row
+    members: tuple[Array, Array] | None = None  # if some have several: all their rows, and the gathered row of each
+
+
+Origins = Sequence[tuple[Side, int]]  # the columns that one comes from, which must agree
+
+
+def gathered_table(name: str, columns: Sequence[tuple[str, Origins]], sides: Sequence[Side]) -> Table:
+    file = GatheredFile(name, columns, sides)
+    return Table(name, file.names, [file], [Shape(range(len(columns)))], sides[0].dataset.reading)
+
+
+class GatheredFile(File):
+    kind = "a join"
+
+    def __init__(self, name: str, columns: Sequence[tuple[str, Origins]], sides: Sequence[Side]) -> None:
+        self.name, self.names, self._sides = name, [name for name, _ in columns], sides
+        self._origins = [origins for _, origins in columns]
+        self._held, self._lock = dict[int, pl.Series](), threading.Lock()
+        self.used: set[tuple[Side, int]] = set()
+        self._chunks = [_Chunk(self, start, stop - start) for start, stop in spans(len(sides[0].rows), _ROWS_A_CHUNK)]
+
+    def pieces(self) -> Sequence[Piece]:
+        return self._chunks
+
+    def target(self) -> Target:
+        raise Error("joined rows are scored, not written.")
+
+    def place(self, row: int) -> str:
+        places = dict.fromkeys(side.dataset.place(int(side.rows[row])) for side in self._sides[:4])
+        return " with ".join(places) + (" and others" if len(self._sides) > 4 else "")
+
+    def release(self) -> None:
+        self._held.clear()
+
+    def cells(self, columns: Sequence[int]) -> list[pl.Series]:
+        with self._lock:
+            self._fetch([column for column in columns if column not in self._held])
+            return [self._held[column] for column in columns]
+
+    def _fetch(self, columns: Sequence[int]) -> None:
+        """One pass over each table that is needed."""
+        wanted = [(column, side, own) for column in columns for side, own in self._origins[column]]
+        for dataset in dict.fromkeys(side.dataset for _, side, _ in wanted):
+            own_columns = sorted({own for _, side, own in wanted if side.dataset is dataset})
+            blocks = dataset.map(methodcaller("cells", own_columns), own_columns)
+            found = dict(zip(own_columns, map(_joined, zip(*blocks))))
+            for column, side, own in wanted:
+                if side.dataset is dataset:
+                    self._add(column, side, found[own])
+                    self.used.add((side, own))
+
+    def _add(self, column: int, side: Side, cells: pl.Series) -> None:
+        is_first = column not in self._held
+        if is_first:
+            self._held[column] = cells.gather(side.rows)
+        if is_first and not side.members:
+            return
+        rows, places = side.members or (side.rows, np.arange(len(side.rows)))
+        for start, stop in spans(len(rows), 1 << 20):
+            ours, theirs = (
+                as_text(self._held[column].gather(places[start:stop])),
+                as_text(cells.gather(rows[start:stop])),
+            )
+            unlike = ours.ne_missing(theirs).arg_true()
+            hashes = [value_hashes(text.gather(unlike), side.dataset.spelling) for text in (ours, theirs)]
+            if len(odd := unlike.filter(hashes[0] != hashes[1])):
+                first = self._origins[column][0][0]
+                del self._held[column]
+                raise Error(
+                    f"{side.dataset.place(int(rows[start + odd[0]]))} has {quoted(theirs[odd[0]])} in column "
+                    f"{quoted(self.names[column])}, but {first.dataset.place(int(first.rows[places[start + odd[0]]]))} "
+                    f"has {quoted(ours[odd[0]])}. Rows of one id or query must agree on it."
+                )
+
+
+def _joined(parts: Sequence[pl.Series]) -> pl.Series:
+    return pl.concat(parts if len({part.dtype for part in parts}) == 1 else map(as_text, parts), rechunk=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _Chunk(TextChunk):
+    file: GatheredFile
+    start: int
+    rows: int
+
+    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+        cells = self.file.cells(columns)
+        return pl.LazyFrame(
+            {column_key(column): each.slice(self.start, self.rows) for column, each in zip(columns, cells)}
+        )
+
+    def place(self, row: int) -> str:
+        return self.file.place(self.start + row)
