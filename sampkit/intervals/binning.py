@@ -6,15 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.metrics.summaries import Contributions, S, Tally, Term
+from sampkit.metrics.summaries import Contributions, Pairs, S, Tally, Term
 
 _MOST_VALUES = 400
+_GRID = 64
 _GROWTH = 1.15  # from one bin's width to the next
 
 
 def binned(found: Contributions[S], weights: Array | None, quantiles: Sequence[float]) -> Contributions[S]:
     """A tally whose bins hold single values at each class's ends and at the quantiles, and widen from there."""
     tally = found.blank
+    if isinstance(tally, Pairs) and len(tally.values) > _GRID**2:
+        return _on_a_grid(found, tally)
     if not isinstance(tally, Tally) or not tally.is_ordered or len(tally.values) <= _MOST_VALUES:
         return found
     values = len(tally.values)
@@ -25,6 +28,15 @@ def binned(found: Contributions[S], weights: Array | None, quantiles: Sequence[f
     new_place = (np.arange(len(tally.totals), dtype=np.int32)[:, None] * len(starts) + bin_of_value).ravel()
     blank = replace(tally, totals=np.zeros((len(tally.totals), len(starts))), values=tally.values[starts + sizes // 2])
     return Contributions(blank, found.rows, [Term(new_place[term.places], term.amounts) for term in found.terms])
+
+
+def _on_a_grid(found: Contributions[S], pairs: Pairs) -> Contributions[S]:
+    x, y = (
+        np.searchsorted(np.sort(each), each) * _GRID // len(each) for each in (pairs.values.real, pairs.values.imag)
+    )
+    cells, new_place = np.unique(x + 1j * y, return_inverse=True)
+    blank = replace(found.blank, totals=np.zeros((1, len(cells))), values=cells)  # type: ignore[call-arg]
+    return Contributions(blank, found.rows, [Term(new_place[term.places]) for term in found.terms])
 
 
 def _starts(weights: Array, quantiles: Sequence[float]) -> Array:

@@ -1,6 +1,6 @@
 """The one way in: a slice's measures and how its rows were sampled give each estimate its interval."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 from sampkit.core.arrays import Array
@@ -15,8 +15,14 @@ from sampkit.metrics.models import Measure, Subset
 
 
 class Intervals(Protocol):
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of its standard errors."""
+
     def add_to(self, estimate: Estimate, measure: Measure) -> Estimate: ...
 
+
+class ResampledIntervals(Intervals, Protocol):
     def replicates(self, measure: Measure, value: float) -> Array:
         """Values that the figure might have had, for a picture."""
 
@@ -28,7 +34,7 @@ def intervals_of(
     confidence: Confidence,
     draws: Draws,
     inflation: float = 1,
-) -> Intervals:
+) -> ResampledIntervals:
     """`inflation` multiplies every variance."""
     # Imported here because SciPy is slow to load, and most runs ask for no interval.
     from sampkit.intervals.classic import ClassicIntervals
@@ -48,10 +54,10 @@ def intervals_over_folds(
     confidence: Confidence,
     draws: Draws,
     layout: FoldLayout,
-) -> Callable[[Estimate, Measure], Estimate]:
+) -> Intervals:
     from sampkit.intervals.over_folds import FoldIntervals
 
-    return FoldIntervals(whole, measures, sampling, confidence, draws, layout).add_to
+    return FoldIntervals(whole, measures, sampling, confidence, draws, layout)
 
 
 def with_drift_interval(

@@ -63,6 +63,10 @@ class SliceIntervals:
             return estimate.noted(f"no interval: {reason}")
         return bounded(estimate, measure, found, self._level)
 
+    @property
+    def freedom(self) -> float:
+        return self._spread.buckets.freedom
+
     def replicates(self, measure: Measure, value: float) -> Array:
         """For a picture."""
         if not self._is_exact_share(measure):
@@ -102,7 +106,9 @@ class SliceIntervals:
         return float(each[0]) if np.ptp(each) <= 1e-12 * each[0] else None
 
     def _is_exact_share(self, measure: Measure) -> bool:
-        return isinstance(measure.compute, Share) and not measure.baseline and self._row_weight is not None
+        if not isinstance(measure.compute, Share) or measure.baseline or measure.input is None:
+            return False
+        return self._row_weight is not None and measure.compute.is_of_hits(self._observed(measure))
 
     def _share_counts(self, measure: Measure) -> tuple[float, float]:
         assert isinstance(measure.compute, Share) and self._row_weight

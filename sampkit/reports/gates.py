@@ -32,9 +32,19 @@ class Rule:
             _TESTS[self.test](self.limit if abs(value - self.limit) <= 1e-13 * abs(value) else value, self.limit)
         )
 
-    def covers(self, figure: Estimate) -> bool:
-        whole = figure.metric.lower() == f"{self.metric}[{self.label}]".lower()  # brackets in a column's name
-        return whole or (figure.metric.lower() == self.metric.lower() and self.label in (None, figure.label))
+    def covered(self, figures: Sequence[Estimate]) -> list[Estimate]:
+        """The text in brackets is tried as a class, then as a model, then as both."""
+        own = [figure for figure in figures if figure.metric.lower() == self.metric.lower()]
+        if self.label is None:
+            return own
+        whole = f"{self.metric}[{self.label}]".lower()  # brackets in a column's name
+        model, _, label = self.label.rpartition(",")
+        return (
+            [figure for figure in figures if figure.metric.lower() == whole]
+            or [figure for figure in own if figure.label == self.label]
+            or [figure for figure in own if figure.model == self.label]
+            or [figure for figure in own if (figure.model, figure.label) == (model.strip(), label.strip())]
+        )
 
 
 def parse_rules(texts: Sequence[str], intervals: bool, errors: bool = False) -> list[Rule]:
@@ -57,9 +67,13 @@ def parse_rules(texts: Sequence[str], intervals: bool, errors: bool = False) -> 
 def failures(rules: Sequence[Rule], figures: Sequence[Estimate]) -> list[str]:
     failed = []
     for rule in rules:
-        covered = [figure for figure in figures if rule.covers(figure)]
+        covered = rule.covered(figures)
         if not covered:
-            known = suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
+            own = [figure for figure in figures if figure.metric.lower() == rule.metric.lower()]
+            if own and rule.label is not None:
+                known = suggestion(rule.label, (name for each in own for name in (each.label, each.model) if name))
+            else:
+                known = suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
             raise Error(f"`require`: nothing in this report matches {quoted(rule.text)}. {known}")
         for figure in covered:
             if not rule.holds(value := getattr(figure, rule.field)):

@@ -55,6 +55,8 @@ def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
             axes.set_title(_label(chart.title, 48), fontsize=11)
             if isinstance(chart, Matrix):
                 _matrix(axes, chart)
+            elif chart.kind == "intervals":
+                _intervals(axes, chart)
             else:
                 _chart(axes, chart)
         figure.savefig(image, format=format, dpi=110, metadata=_METADATA[format])
@@ -89,6 +91,16 @@ def _chart(axes: Any, chart: Chart) -> None:
         return note(f"`plot`: more than {_MOST_LEGEND_LINES} lines, so there is no legend")
     # The space keeps a name that starts with an underscore in the legend.
     axes.legend(handles, [" " + _label(name) for name in (*chart.series, *chart.guides)], fontsize=8, frameon=False)
+
+
+def _intervals(axes: Any, chart: Chart) -> None:
+    for name, (values, places) in chart.series.items():
+        axes.hlines(places, *chart.bounds[name])
+        axes.plot(values, places, "o")
+    for x_ends, y_ends in chart.guides.values():
+        axes.plot(x_ends, y_ends, "--", color="0.35", linewidth=1.2)
+    axes.set_yticks(range(len(chart.ticks)), [_label(tick, 24) for tick in chart.ticks])
+    axes.set(xlabel=_label(chart.axes[0]), ylim=(len(chart.ticks) - 0.5, -0.5))
 
 
 def _matrix(axes: Any, matrix: Matrix) -> None:

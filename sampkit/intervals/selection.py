@@ -1,0 +1,76 @@
+"""What to expect of the best of several models, whose own figure is too good for having been picked.
+
+Each resample picks the best model on the units that it drew, and scores that one on those that it left out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.core.draws import Draws
+from sampkit.core.estimates import Estimate
+from sampkit.intervals.buckets import STREAM, Buckets
+from sampkit.intervals.confidence import Confidence
+from sampkit.intervals.reweighing import Reweighing
+from sampkit.intervals.sampling import Sampling
+from sampkit.intervals.slice import Interval, bounded
+from sampkit.metrics.metric import Quantile
+from sampkit.metrics.models import Measure, Subset
+
+
+def selected(
+    subset: Subset,
+    candidates: Sequence[tuple[Measure, Estimate]],
+    sampling: Sampling,
+    confidence: Confidence,
+    draws: Draws,
+) -> Estimate:
+    """It has an interval if the winner's own estimate has."""
+    measures, estimates = [measure for measure, _ in candidates], [estimate for _, estimate in candidates]
+    name, sign = f"{estimates[0].metric}_selected", measures[0].metric.better.value
+    values = np.array([each.value for each in estimates], np.float64)
+    if np.isnan(values).all():
+        return replace(estimates[0], model=None, metric=name)
+    best = int(np.nanargmax(sign * values))
+    winner = replace(estimates[best], metric=name, notes=(f"the best of {len(values)}, corrected for being picked",))
+    centre, held_out = _held_out_values(subset, measures, best, sampling, confidence.resamples, draws)
+    if len(held_out) < confidence.resamples / 2:
+        return replace(winner, value=None, se=None, lower=None, upper=None).noted("too few rows to leave some out")
+    shift = float(held_out.mean() - centre)
+    corrected = replace(
+        winner,
+        value=float(np.clip(values[best] + shift, *measures[best].metric.limits)),
+        se=None,
+        lower=None,
+        upper=None,
+    )
+    if winner.lower is None or winner.upper is None:
+        return corrected
+    tails = [(1 - confidence.level) / 2, (1 + confidence.level) / 2]
+    lower, upper = (np.quantile(held_out, tails) - centre + values[best]).tolist()
+    found = Interval(
+        min(lower, winner.lower + shift), max(upper, winner.upper + shift), max(winner.se or 0, float(held_out.std()))
+    )
+    return bounded(corrected, measures[best], found, confidence.level)
+
+
+def _held_out_values(
+    subset: Subset, measures: Sequence[Measure], best: int, sampling: Sampling, resamples: int, draws: Draws
+) -> tuple[float, Array]:
+    """The winner's value on all these rows, and each resample's pick's on the rows that it left out."""
+    buckets, compute = Buckets(sampling.first, subset.rows, subset.weights, draws), measures[0].compute
+    count, figures = buckets.count, [measure.value for measure in measures]
+    reweighing = Reweighing(subset, buckets.of_row, count, [compute.share] if isinstance(compute, Quantile) else [])
+    copies = (draws / "picks").generator().multinomial(count, np.full(count, 1 / count), resamples).astype(np.uint8)
+
+    def left_out(start: int, stop: int) -> Array:
+        is_out = copies[start:stop] == 0
+        return np.asarray(is_out * count / is_out.sum(axis=1, keepdims=True).clip(1))  # so that totals keep their size
+
+    drawn = reweighing.replicate(figures, lambda start, stop: copies[start:stop] * 1.0, resamples, STREAM)
+    merits = np.nan_to_num(drawn * measures[0].metric.better.value, nan=-np.inf)
+    found = reweighing.replicate(figures, left_out, resamples, STREAM)[merits.argmax(axis=0), np.arange(resamples)]
+    centre = float(reweighing.values([figures[best]], np.ones((1, count)))[0, 0])
+    return centre, found[np.isfinite(found) & np.isfinite(merits.max(axis=0))]
