@@ -9,15 +9,16 @@ from sampkit.metrics.metric import PerClass
 
 sections = {}
 for metric in catalog():
-    sections.setdefault(metric.needs, []).append(metric)
+    sections.setdefault(metric.needs.title, []).append(metric)
 
 if "--names" in sys.argv:
-    print(json.dumps({kind.title: [each.name for each in metrics] for kind, metrics in sections.items()}, indent=1))
+    print(json.dumps({title: [each.name for each in metrics] for title, metrics in sections.items()}, indent=1))
     sys.exit()
 
 print("# Metric reference\n\n<!-- Made from sampkit/metrics/ by: make docs -->\n")
 print("Bold metrics are reported by default, as is `brier` for two classes. [Scoring](scoring.md) has the rules.")
-for kind, metrics in sections.items():
+for metrics in sections.values():
+    kind = metrics[0].needs
     print(f"\n## {kind.title}\n\nFor {Terminal({}, quiet=True).spelt(kind.source)}.\n")
     print("| Metric | Better | Meaning |\n|---|---|---|")
     for metric in metrics:

@@ -21,7 +21,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S", bound=Settings)
 
-_TABLES = ("data", "population", "tune_on")  # arguments that are not settings
+_TABLES = ("data", "population", "tune_on", "history")  # arguments that are not settings
 
 
 _TO_CLOSE = ContextVar[ExitStack]("what to close when the call ends")
@@ -75,9 +75,9 @@ class Call:
         self._record(keywords, settings)
         return settings
 
-    def confidence(self, *only_with_ci: str) -> Confidence | None:
-        """None unless `ci` is set; without it, these other keywords are refused too."""
-        if read.switch(self._left.pop("ci", False), "ci"):
+    def confidence(self, *only_with_ci: str, needed: bool = False) -> Confidence | None:
+        """None unless `ci` is set, or resamples are `needed` anyway; then these other keywords are refused too."""
+        if read.switch(self._left.pop("ci", False), "ci") or needed:
             return self.take(Confidence)
         self.refuse([*Confidence.keywords(), *only_with_ci], "needs `ci=True`")
         return None

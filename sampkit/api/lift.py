@@ -17,11 +17,13 @@ from sampkit.designs.roles import Roles
 from sampkit.engine.publish import Reporting, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
+from sampkit.scoring.inputs import Joining, open_inputs
 from sampkit.scoring.lift import Lifter, Lifting
-from sampkit.scoring.loading import refuse_repeats
-from sampkit.scoring.predictions import Predicted, describe_task, load_models
-from sampkit.scoring.sampling import SamplingFields
-from sampkit.scoring.slices import SliceFields, Slicing
+from sampkit.scoring.loading import load, slicing_for
+from sampkit.scoring.predicted import Predicted
+from sampkit.scoring.predictions import describe_task
+from sampkit.scoring.request import Request, Scoring
+from sampkit.scoring.slices import Slicing
 
 
 @public
@@ -31,6 +33,8 @@ def lift(
     truth: Column | None = None,
     prob: Columns | None = None,
     positive: Label | None = None,
+    on: Columns | None = None,
+    model: Column | None = None,
     bins: int = 10,
     ci: bool = False,
     resamples: int | None = None,
@@ -47,6 +51,7 @@ def lift(
     Args:
         data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
         truth, prob, positive: The true classes, each model's scores, and the class that they are scores of.
+        on, model: As in `score`.
         bins: How many equal shares of the rows.
         ci, resamples, level, group: Add intervals for `gain` and `cum_lift`; with `group`, groups are the units.
         weight, count, by: Sampling weights; how many cases each row stands for; columns to report each value of.
@@ -59,18 +64,16 @@ def lift(
     call = Call("lift", locals(), ReportOptions)
     if prob is None:
         raise Error("`prob=...` is required: scores for the positive class.")
-    predicted, lifting, slicing = call.take(Predicted), call.take(Lifting), call.take(Slicing)
-    confidence, roles = call.confidence("group"), call.take(Roles)
-    reporting, job = call.take(Reporting), call.job()
+    predicted, lifting, joining = call.take(Predicted), call.take(Lifting), call.take(Joining)
+    slicing, confidence = slicing_for(call.take(Slicing), joining, Scoring()), call.confidence("group")
+    roles, reporting, job = call.take(Roles), call.take(Reporting), call.job()
+    if predicted.is_multilabel:
+        raise Error("`truth`: lift is for one class. Name one label's column.")
     lifter = Lifter(lifting, parse_rules(reporting.require, intervals=bool(confidence)), confidence, job.draws)
-    table = job.open(data)
-    if confidence and not roles.group:
-        refuse_repeats(table, slicing)
-    slices, sampling = SliceFields(table, slicing), SamplingFields(table, roles, slicing.weight) if confidence else None
-    models, scanned = load_models(table, predicted, [*slices.fields, *(sampling.fields if sampling else ())])
-    sliced = slices.loaded(scanned)
-    report = lifter.report(models, sliced, sampling.loaded(scanned, sliced, job.draws) if sampling else None)
-    summary = f"{counted(scanned.dataset.rows, 'row')}, {describe_task(models[0])}"
+    inputs = open_inputs(job, data, "data", joining, predicted, baseline=None, in_order=False)
+    loaded = load(inputs, Request(predicted, Scoring(), confidence, roles), slicing, job.draws)
+    report = lifter.report(loaded.models, loaded.slices, loaded.sampling)
+    summary = f"{counted(loaded.slices.rows, 'row')}, {describe_task(loaded.models[0])}"
     if confidence:
         summary += f", {confidence.describe()} (seed {job.seed})"
     return publish(job, reporting, report, summary)

@@ -1,5 +1,7 @@
 """sampkit.score"""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal, Unpack
 
 from sampkit.api.call import Call, public
@@ -17,8 +19,11 @@ from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
 from sampkit.engine.publish import Reporting, publish
 from sampkit.reports.report import Report
-from sampkit.scoring.loading import load, load_for_tuning
-from sampkit.scoring.predictions import Predicted, describe_task
+from sampkit.scoring.forecasts import History, Seasons
+from sampkit.scoring.inputs import Joining, open_inputs
+from sampkit.scoring.loading import load, load_for_tuning, slicing_for
+from sampkit.scoring.predicted import Predicted
+from sampkit.scoring.predictions import describe_task
 from sampkit.scoring.request import Request, Scoring
 from sampkit.scoring.score import Scorer, report_of
 from sampkit.scoring.slices import Slicing
@@ -33,6 +38,19 @@ def score(
     pred: Columns | None = None,
     prob: Columns | None = None,
     probs: Texts | None = None,
+    value: Columns | None = None,
+    lower: Columns | None = None,
+    upper: Columns | None = None,
+    query: Columns | None = None,
+    on: Columns | None = None,
+    model: Column | None = None,
+    missing_wrong: bool = False,
+    prior: str | Sequence[Amount] | None = None,
+    history: Data | None = None,
+    series: Columns | None = None,
+    time: Column | None = None,
+    time_format: str | None = None,
+    season: int | None = None,
     positive: Label | None = None,
     task: Literal["regression", "classification"] | None = None,
     threshold: float | str | None = None,
@@ -40,14 +58,20 @@ def score(
     metrics: Texts | None = None,
     fold: Columns | None = None,
     baseline: Column | None = None,
+    p_values: bool = False,
+    reference: Label | None = None,
+    select: str | None = None,
     decompose: Column | None = None,
-    curve: Literal["roc", "pr", "thresholds", "calibration", "confusion"] | None = None,
+    curve: Literal["roc", "pr", "thresholds", "calibration", "net-benefit", "confusion"] | None = None,
+    bins: int | None = None,
+    equal_rows: bool = False,
     ci: bool = False,
     resamples: int | None = None,
     level: Amount | None = None,
     interval: Literal["percentile", "bca"] | None = None,
     group: Columns | None = None,
     strata: Columns | None = None,
+    block: int | None = None,
     weight: Column | None = None,
     count: Column | None = None,
     by: Columns | None = None,
@@ -58,17 +82,26 @@ def score(
 
     Args:
         data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
-        truth: The true values. It is required.
+        truth: The true values; "y_{}" for a column per label.
         pred, prob, probs: A model each: predicted numbers or labels; scores for the positive class; or patterns such
             as "p_{}" for a probability per class.
+        value: Scores that the items have already, in place of truth and predictions.
+        lower, upper: The bounds of predicted intervals.
+        query: Rank the rows of each query by `prob`, with `truth` as their relevance.
+        on, model: Join the tables in `data`, a list or a dict by name, on these ids; a long table's column of models.
+        missing_wrong: A missing predicted label is a wrong answer.
+        prior: The share of positives in balanced training data and in real data, to undo the shift between them.
+        history, series, time, time_format, season: Earlier values of the truth, which scale `mase`.
         positive, task: The positive class, and what `pred` holds, where sampkit cannot tell.
-        threshold: Positive at or above this score (0.5 unless given), or "youden", "f1" or "cost:FP,FN".
+        threshold: Positive at or above this score (0.5 unless given), "youden", "f1", "cost:FP,FN", or a limit such
+            as "precision>=0.9".
         tune_on: Other rows with the same columns, on which such a rule is tuned.
         metrics: Their names, or "all". docs/metrics.md lists them.
         fold, baseline, decompose: Average over folds; add differences from a model; split MSE by this id.
-        curve: Give this table in place of the metrics.
+        p_values, reference, select: Test those differences; add gaps from a slice; pick the best model by a metric.
+        curve, bins, equal_rows: Give this table in place of the metrics; the bins of "calibration".
         ci, resamples, level, interval: Add intervals. docs/uncertainty.md has the methods.
-        group, strata: For intervals: rows that belong together, and strata that were sampled apart.
+        group, strata, block: For intervals: rows that belong together, strata sampled apart, or runs of a series.
         weight, count, by: Sampling weights; how many cases each row stands for; columns to report each value of.
         options: How to read; `require=` for rules such as "roc_auc>=0.8"; `output=` and `plot=` for files.
 
@@ -78,25 +111,40 @@ def score(
     (0.78, True)
     """
     call = Call("score", locals(), ReportOptions)
-    predicted, scoring, slicing = call.take(Predicted), call.take(Scoring), call.take(Slicing)
-    confidence, roles = call.confidence("group", "strata"), call.take(Roles)
-    reporting, job = call.take(Reporting), call.job()
-    request = Request(predicted, scoring, confidence, roles, reporting.require, tune_on is not None)
-    table, plot = job.open(data), bool(reporting.plot)
-    if request.may_stream and not plot:
-        stream = Stream(table, request, slicing)
-        models, slices, scored = stream.models, stream.slices, stream.scored()
+    predicted, scoring, joining = call.take(Predicted), call.take(Scoring), call.take(Joining)
+    slicing, seasons = slicing_for(call.take(Slicing), joining, scoring), call.take(Seasons)
+    confidence = call.confidence("group", "strata", needed=bool(scoring.p_values or scoring.select))
+    roles, reporting, job = call.take(Roles), call.take(Reporting), call.job()
+    if history is not None:
+        predicted = seasons.checked_for(predicted)
     else:
-        loaded, tuning_rows = load(table, request, slicing, job.draws), None
-        if tune_on is not None:
-            tuning_rows = load_for_tuning(job.open_other(tune_on, "tune_on"), request, slicing, loaded)
-        models, slices, scored = (
-            list(loaded.models),
-            loaded.slices,
-            Scorer(loaded, request, tuning_rows, job.draws).scored(),
-        )
-    report = report_of(scored, slices, request, plot)
-    summary = f"{counted(slices.rows, 'row')}, {describe_task(models[0])}"
-    if confidence:
+        seasons.refuse(Seasons.keywords(), "needs `history=...`")
+    if not confidence:
+        scoring.refuse(["block"], "needs `ci=True`")
+    request = Request(
+        predicted, scoring, confidence, roles, reporting.require, tune_on is not None, ci or scoring.p_values
+    )
+    opened = partial(
+        open_inputs,
+        job,
+        joining=joining,
+        predicted=request.predicted,
+        baseline=scoring.baseline,
+        in_order=bool(scoring.block),
+    )
+    inputs, plot = opened(data, "data"), bool(reporting.plot)
+    if request.may_stream and not (plot or joining.given("on", "model") or history is not None):
+        stream = Stream(inputs, request, slicing)
+        models, slices = stream.models, stream.slices
+        report = report_of(stream.scored(), slices, request, plot, lambda shown: shown.table("confusion"))
+    else:
+        past = None if history is None else History(job.open_other(history, "history"), seasons)
+        loaded = load(inputs, request, slicing, job.draws, past)
+        tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, loaded)
+        scorer, models, slices = Scorer(loaded, request, tuning_rows, job.draws), list(loaded.models), loaded.slices
+        report = report_of(scorer.scored(), slices, request, plot, scorer.table_of)
+    units = ("query", "queries") if predicted.query else ("id", "ids") if joining.on else ("row", "rows")
+    summary = f"{counted(slices.rows, *units)}, {describe_task(models[0])}"
+    if confidence and request.shows_intervals:
         summary += f", {confidence.describe()} " + ("from the folds" if scoring.fold else f"(seed {job.seed})")
     return publish(job, reporting, report, summary)

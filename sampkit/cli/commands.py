@@ -95,6 +95,7 @@ COMMANDS = {
             flags.SCORES,
             flags.OTHER_PREDICTIONS,
             flags.SCORING,
+            flags.HISTORY,
             flags.INTERVALS,
             flags.UNITS,
             flags.SAMPLING,

@@ -207,18 +207,34 @@ SMOTE = _under(
 
 SCORES = _under(
     "Predictions",
-    Flag("--truth COL", "The true values."),
-    Flag("--prob COLS", "Scores for the positive class; repeat to compare models.", repeated=True),
+    Flag("--truth COL", "The true values; 'y_{}' for a column per label."),
+    Flag("--prob COLS", "Scores for the positive class: a model each. 'p_*' names several.", repeated=True),
     Flag("--positive LABEL", "The positive class. Known for 0/1, -1/1 and true/false."),
+    Flag("--on COLS", "Join the files on these ids; each that has predictions is a model.", repeated=True),
+    Flag("--model COL", "A long table's column of model names."),
 )
 
 OTHER_PREDICTIONS = _under(
     "Predictions",
     Flag("--pred COLS", "Predicted numbers or labels; repeat to compare models.", repeated=True),
     Flag("--probs PATTERN", "A probability column per class, such as 'p_{}'.", repeated=True),
+    Flag("--value COLS", "Scores that the items have already; there is no truth.", repeated=True),
+    Flag("--query COLS", "Rank the rows of each query by --prob.", repeated=True),
+    Flag("--lower COLS", "The lower bounds of predicted intervals.", repeated=True),
+    Flag("--upper COLS", "Their upper bounds.", repeated=True),
+    Flag("--missing-wrong", "A missing predicted label is a wrong answer."),
+    Flag("--prior TRAINED,REAL", "Undo balancing: the share of positives in training, and really."),
     Flag("--task", "What --pred holds.", choices=["regression", "classification"]),
-    Flag("--threshold T", "Positive at or above T (default 0.5), youden, f1 or cost:FP,FN."),
-    Flag("--tune-on FILE", "Tune such a threshold on these other rows."),
+    Flag("--threshold T", "Positive at or above T (default 0.5), youden, f1, cost:FP,FN or 'precision>=0.9'."),
+    Flag("--tune-on FILE", "Tune such a threshold on these other rows.", repeated=True),
+)
+HISTORY = _under(
+    "History, for mase",
+    Flag("--history FILE", "Earlier values of the truth."),
+    Flag("--series COLS", "The columns that name a series.", repeated=True),
+    Flag("--time COL", "The history's times."),
+    Flag("--time-format PATTERN", "How they are spelt."),
+    Flag("--season N", "Rows in a season. Default: 1.", whole=True),
 )
 
 SCORING = _under(
@@ -226,12 +242,17 @@ SCORING = _under(
     Flag("--metrics METRICS", "Which metrics, or 'all'. They are listed below.", repeated=True),
     Flag("--fold COLS", "Average over these folds, with a standard error.", repeated=True),
     Flag("--baseline COL", "Add each model's paired difference from this one."),
+    Flag("--p-values", "Test those differences."),
+    Flag("--reference VALUE", "Add each --by slice's gap from this one."),
+    Flag("--select METRIC", "Name the best model, and correct its figure for the pick."),
     Flag("--decompose COL", "Split MSE into bias and variance over rows with the same id."),
     Flag(
         "--curve",
         "Write this table in place of the metrics.",
-        choices=["roc", "pr", "thresholds", "calibration", "confusion"],
+        choices=["roc", "pr", "thresholds", "calibration", "net-benefit", "confusion"],
     ),
+    Flag("--bins N", "calibration: how many bins. Default: 10.", whole=True),
+    Flag("--equal-rows", "calibration: bins of equal rows, not equal width."),
 )
 
 INTERVALS = _under(
@@ -246,6 +267,7 @@ UNITS = _under("Intervals", Flag("--group COLS", "Rows with the same value are n
 SAMPLING = _under(
     "Intervals",
     Flag("--strata COLS", "The rows were sampled within these strata.", repeated=True),
+    Flag("--block N", "The rows are a series; runs of N are independent.", whole=True),
     Flag("--interval", _CLASSIC, choices=["bca", "percentile"]),
 )
 

@@ -1,7 +1,7 @@
 """Which pictures `plot` draws for scores, lift and statistics."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -33,6 +33,8 @@ class Shown:
     subset: Subset
     place: int
 
+    asked: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # the table that the report has
+
     @property
     def model(self) -> Model:
         return self.subset.models[self.place]
@@ -42,7 +44,7 @@ class Shown:
         return title(self.model.name, self.by)
 
     def table(self, curve: str) -> pl.DataFrame:
-        return curve_table(curve, self.subset, self.place)
+        return self.asked[curve] if curve in self.asked else curve_table(curve, self.subset, self.place)
 
     def matrix(self, word: str) -> Matrix:
         return Matrix(f"{word}: {self.title}", *confusion_matrix(self.subset, self.place))
@@ -60,6 +62,8 @@ def of_scores(shown: Sequence[Shown], estimates: Sequence[Estimate], curve: str 
     if curve:
         return [each.matrix("Confusion") for each in shown] if curve == "confusion" else [*_of_curve(curve, shown)]
     charts: list[Chart | Matrix] = [*_across_models(estimates)]
+    if not all_have(Numbers, Scores, Classes):
+        return [*of_estimates(estimates)]
     if all_have(Numbers):
         return [*charts, *_of_regression(shown)]
     if has_scores := all_have(Scores, Probabilities):
@@ -89,6 +93,18 @@ def _of_curve(name: str, shown: Sequence[Shown]) -> list[Chart]:
     if name == "calibration":
         series = _series(tables, "mean_score", "rate")
         return [Chart("marks", "Calibration", ("mean score", "observed rate"), series, {"perfect": _DIAGONAL})]
+    if name == "net-benefit":
+        first = next(iter(tables.values())).filter(pl.col("treat_all") > -0.02)
+        guides = {
+            "treat all": (first["threshold"].to_list(), first["treat_all"].to_list()),
+            "treat none": ([0, 1], [0, 0]),
+        }
+        series = _series(
+            {label: table.filter(pl.col("net_benefit") > -0.05) for label, table in tables.items()},
+            "threshold",
+            "net_benefit",
+        )
+        return [Chart("lines", "Net benefit", ("threshold", "net benefit"), series, guides)]
     shown_rates = ("precision", "recall", "specificity", "f1")
     return [
         Chart(
@@ -128,6 +144,21 @@ def _across_models(estimates: Sequence[Estimate]) -> list[Chart]:
         for by in slices
     }
     return [Chart("marks", f"{metric} by model", ("model", metric), series, ticks=models)]
+
+
+def of_estimates(estimates: Sequence[Estimate]) -> list[Chart]:
+    """A panel for each metric, with a row for each model, class and slice."""
+    by_metric: dict[str, list[Estimate]] = {}
+    for each in estimates:
+        if each.value is not None:
+            by_metric.setdefault(each.metric, []).append(each)
+    charts = []
+    for metric, figures in by_metric.items():
+        values, lower, upper = np.array([(each.value, each.lower, each.upper) for each in figures], np.float64).T
+        guides = {"no difference": ([0, 0], [-0.5, len(figures) - 0.5])} if metric.endswith(("_diff", "_gap")) else {}
+        series, ticks = {metric: (values, np.arange(len(figures)))}, [each.place() for each in figures]
+        charts.append(Chart("intervals", metric, (metric, ""), series, guides, ticks, {metric: (lower, upper)}))
+    return charts
 
 
 def of_lift(tables: Mapping[str, pl.DataFrame]) -> list[Chart | Matrix]:

@@ -1,7 +1,7 @@
 """Matching the labels of truth and predictions, and finding the positive class."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,8 @@ from sampkit.core.log import note
 from sampkit.engine.labels import LabelColumns
 from sampkit.io.rules import Spelling
 from sampkit.io.values import typed_label
-from sampkit.metrics.classification import ManyClasses, TwoClasses
+from sampkit.metrics.classification import Judged, ManyClasses, TwoClasses
+from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import PositiveProbability
 from sampkit.metrics.scores import Scores
@@ -49,16 +50,36 @@ def model_of_scores(name: str, rows: Scores) -> Model:
     return Model(name, (rows, PositiveProbability(rows.truth, rows.scores, rows.classes), rows.at_threshold(0.5)))
 
 
+def is_free_text(truth: LabelColumns, predicted: Sequence[LabelColumns], asked: Sequence[str]) -> bool:
+    """Many different answers, of which only the accuracy is wanted or can be had."""
+    columns = [truth, *predicted]
+    if asked:
+        return set(asked) == {"accuracy"} and any(len(column.labels) > FEW for column in columns)
+    return all(column.labels.numbers is None for column in columns) and any(map(_are_too_many, columns))
+
+
+def columns_of_answers(truth: LabelColumns, predicted: Sequence[LabelColumns]) -> Columns:
+    note("the answers are free text: one is right if it equals the truth")
+    if not truth.dataset.reading.label_case:
+        truth.refuse_twins(*predicted)
+    known, count = _canonical(truth.labels), len(truth.labels)
+    places = [
+        _canonical(each.labels).replace_strict(known, np.arange(count), default=count).to_numpy() for each in predicted
+    ]
+    answers = [(each.name, Lookup(each.labels.by_row, narrow(own))) for each, own in zip(predicted, places)]
+    return Columns(truth.labels.by_row, answers, Judged)
+
+
 def columns_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], positive: str | None) -> Columns:
     check_classes(truth, *predicted)
-    names = {column: _canonical(column.labels).to_list() for column in (truth, *predicted)}
+    names = {column: _canonical(column.labels).drop_nulls().to_list() for column in (truth, *predicted)}
     true_names = set(names[truth])
     for column in predicted:
         both = true_names | set(names[column])
         # One true class that is always mistaken for the other is a bad model, not a bad file.
         one_pair = len(both) == 2 and (truth.labels.numbers is None) == (column.labels.numbers is None)
         stray = positive is not None and len(true_names) == 2 < len(both)
-        if stray or (true_names.isdisjoint(names[column]) and not one_pair):
+        if stray or (names[column] and true_names.isdisjoint(names[column]) and not one_pair):
             raise Error(
                 f"`truth={quoted(truth.name)}` has the labels {truth.labels.listed()}, but "
                 f"`pred={quoted(column.name)}` "
@@ -69,27 +90,43 @@ def columns_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], po
     if not pair and len(classes) == 2:
         note("no `positive`, so both classes are reported")
     code = {name: int(name == pair[1]) if pair else index for index, name in enumerate(classes)}
-    codes = {each: Lookup(each.labels.by_row, narrow(np.array([code[name] for name in names[each]]))) for each in names}
-    as_input = partial(TwoClasses if pair else ManyClasses, classes=pair or tuple(classes))
+    no_answer = 2 if pair else len(classes)
+    tables = {each: narrow(np.array([*(code[name] for name in names[each]), no_answer])) for each in names}
+    codes = {each: Lookup(each.labels.by_row, tables[each]) for each in names}
+    as_input: Callable[[Array, Array], Rows] = (
+        partial(_two_classes, pair) if pair else partial(ManyClasses, classes=tuple(classes))
+    )
+    if not pair and any(each.labels.names.null_count() for each in predicted):
+        as_input = partial(ManyClasses, classes=(*classes, "(missing)"), may_abstain=True)
     return Columns(codes[truth], [(each.name, codes[each]) for each in predicted], as_input)
+
+
+def _two_classes(pair: tuple[str, str], truth: Array, predicted: Array) -> TwoClasses:
+    """A missing prediction is of the other class."""
+    return TwoClasses(truth, np.where(predicted == 2, 1 - truth, predicted), pair)
 
 
 def _canonical(labels: Labels) -> pl.Series:
     """Class codes written with an exponent, as NumPy saves them, count as the whole numbers that they are."""
-    if labels.numbers is None:
+    if labels.numbers is None or not labels.names.str.contains("[eE][-+]").any():
         return labels.names
     names = zip(labels.names, labels.numbers.tolist())
-    return pl.Series([str(int(n)) if re.search("[eE][-+]", name) and n % 1 == 0 else name for name, n in names])
+    return pl.Series([str(int(n)) if n % 1 == 0 and re.search("[eE][-+]", name) else name for name, n in names])
+
+
+def _are_too_many(column: LabelColumns) -> bool:
+    count = len(column.labels)
+    return count > MAX_CLASSES or (count > FEW and count > 0.9 * column.labels.rows)
 
 
 def check_classes(*fields: LabelColumns) -> None:
     for field in fields:
         count, rows = len(field.labels), field.labels.rows
-        if count > MAX_CLASSES or (count > FEW and count > 0.9 * rows):
+        if _are_too_many(field):
             raise Error(
                 f"column {quoted(field.name)} has {count:,} labels in {rows:,} rows ({field.labels.listed()}): an id "
                 f"or a quantity, not classes (limit {MAX_CLASSES:,}). "
-                f"Name the class column, or use `task='regression'`."
+                f"Name the class column, or use `task='regression'`; for free text, `metrics='accuracy'`."
             )
     fields[0].refuse_twins(*fields[1:])
 

@@ -42,6 +42,8 @@ class Folds:
     pooled: Array
     held_out_ratio: float | None
 
+    overlap: bool = False  # folds may hold out the same rows, as random holdouts do
+
     def of(self, rows: Array | slice) -> SliceFolds:
         places = np.arange(len(self.codes))[rows]
         folds, codes = np.unique(self.codes[rows], return_inverse=True)
@@ -70,6 +72,7 @@ class FoldFields:
         repeats = sorted({*columns, *unnamed} - {fold})
         self._fold, self._repeat = LabelField(table, [fold]), LabelField(table, repeats) if repeats else None
         train_rows = table.matches(prefix + "train_rows")
+        self._is_in_time = bool(table.matches(prefix + "lead"))
         self._train_rows = NumberField(table, train_rows[:1]) if train_rows else None
         self.fields: list[Field[Any] | None] = [self._fold, self._repeat, self._train_rows]
 
@@ -80,6 +83,7 @@ class FoldFields:
             folds, (repeat_of_fold, _) = cross([scanned[self._repeat].labels, folds])
         codes, sizes = folds.codes, np.bincount(folds.codes, counts)
         ratio = self._ratio(scanned, codes, sizes)
+        overlap = ratio is not None and not self._is_in_time
         lone = sizes == 1
         if lone.any():
             note(f"{counted(int(lone.sum()), 'one-row fold')} pooled")
@@ -88,8 +92,8 @@ class FoldFields:
             kept, mapping = np.unique(
                 np.where(lone, first_lone[repeat_of_fold], np.arange(len(lone))), return_inverse=True
             )
-            return Folds(mapping[codes], repeat_of_fold[kept], lone[kept], ratio)
-        return Folds(codes, repeat_of_fold, lone, ratio)
+            return Folds(mapping[codes], repeat_of_fold[kept], lone[kept], ratio, overlap)
+        return Folds(codes, repeat_of_fold, lone, ratio, overlap)
 
     def _ratio(self, scanned: Scanned, codes: Array, sizes: Array) -> float | None:
         if not self._train_rows:

@@ -54,8 +54,9 @@ class Lifter:
 
     def report(self, models: Sequence[Model], slices: Slices, sampling: Sampling | None) -> Report:
         gated, estimates, tables = len(self._gated), [], []
-        for by, rows in slices:
-            for model in models:
+        for values, rows in slices:
+            by, named = slices.named(values, models)
+            for model in named:
                 subset = Subset.of([model], slices.weights, rows)
                 found = self._estimates(subset, by, slices.size(rows), sampling)
                 estimates += found[:gated]

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error
+from sampkit.core.errors import Error, listed
 from sampkit.engine.labels import LabelColumns, label_field
+from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.intervals.sampling import Sampling
 from sampkit.io.table import Table
 from sampkit.metrics.decomposition import Repeated
@@ -16,11 +18,15 @@ from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
 from sampkit.scoring.folds import FoldFields, Folds
+from sampkit.scoring.forecasts import History
+from sampkit.scoring.inputs import Inputs, Joining
 from sampkit.scoring.predictions import load_models
-from sampkit.scoring.request import Request
+from sampkit.scoring.probabilities import with_prior
+from sampkit.scoring.request import Request, Scoring
 from sampkit.scoring.sampling import SamplingFields
 from sampkit.scoring.slices import SliceFields, Slices, Slicing
 from sampkit.scoring.thresholds import Tuning, at_threshold
+from sampkit.scoring.units import load_items, load_queries
 
 
 @dataclass(frozen=True)
@@ -37,20 +43,41 @@ class Loaded:
         return self.folds is not None and groups is not None and self.folds.splits_any(groups)
 
 
-def load(table: Table, request: Request, slicing: Slicing, draws: Draws) -> Loaded:
-    scoring, roles, slices = request.scoring, request.roles, SliceFields(table, slicing)
+def slicing_for(slicing: Slicing, joining: Joining, scoring: Scoring) -> Slicing:
+    """The models of a long table that is not joined are slices."""
+    if scoring.reference is not None and not slicing.by:
+        raise Error("`reference` names a slice. Add `by=...`.")
+    if scoring.select:
+        slicing.refuse(["count"], "does not combine with `select`, which leaves out whole rows. Drop one")
+    if joining.model and not joining.on:
+        if joining.model in slicing.by:
+            raise Error("`model` and `by` name the same column. Drop one.")
+        return replace(slicing, by=(*slicing.by, joining.model), by_model=True)
+    return slicing
+
+
+def load(inputs: Inputs, request: Request, slicing: Slicing, draws: Draws, history: History | None = None) -> Loaded:
+    scoring, roles, predicted = request.scoring, request.roles, inputs.predicted
+    units, table = None, inputs.table
+    if predicted.value or predicted.query:
+        units, table = (load_items if predicted.value else load_queries)(inputs, request.unit_metrics())
+    slices = SliceFields(table, slicing)
     folds = FoldFields(table, scoring.fold, slicing.by) if scoring.fold else None
     ids = label_field(table, [scoring.decompose] if scoring.decompose else [], "decompose")
-    sampling = None
+    series, sampling = history.series_field(table) if history else None, None
     if request.confidence:
         if scoring.decompose and not roles.group:
             roles = replace(roles, group=(scoring.decompose,))
-        if not roles.group and not folds:
+        if not roles.group and not folds and not inputs.sides:
             refuse_repeats(table, slicing)
-        sampling = SamplingFields(table, roles, slicing.weight)
-    predicted, baseline = request.models(table)
-    others = [*slices.fields, ids, *(folds.fields if folds else ()), *(sampling.fields if sampling else ())]
-    models, scanned = load_models(table, predicted, others)
+        sampling = SamplingFields(table, roles, slicing.weight, scoring.block)
+    others = [*slices.fields, ids, series, *(folds.fields if folds else ()), *(sampling.fields if sampling else ())]
+    models, scanned = (
+        _with_units(units, table, others) if units else load_models(table, predicted, others, request.asked)
+    )
+    models = _finished(models, inputs)
+    if history:
+        models = history.scaled(models, predicted.truth or "", scanned.get(series))
     if ids:
         models = [_with_ids(model, scanned[ids]) for model in models]
     if scoring.threshold is not None:  # one that is to be tuned is set later, slice by slice
@@ -59,23 +86,41 @@ def load(table: Table, request: Request, slicing: Slicing, draws: Draws) -> Load
     sliced = slices.loaded(scanned)
     return Loaded(
         models,
-        baseline,
+        inputs.baseline,
         sliced,
         folds.loaded(scanned, sliced.counts) if folds else None,
         sampling.loaded(scanned, sliced, draws) if sampling else None,
     )
 
 
-def load_for_tuning(table: Table, request: Request, slicing: Slicing, scored: Loaded) -> Loaded:
+def _with_units(models: list[Model], table: Table, fields: Sequence[Field[Any] | None]) -> tuple[list[Model], Scanned]:
+    """For models that are loaded already, with a row of the table each."""
+    may_drop = table.reading.drop_missing and any(field and field.required for field in fields)
+    scanned = scan(replace(table, reading=replace(table.reading, drop_missing=may_drop)), fields)
+    kept = scanned.dataset.row_numbers() if may_drop else slice(None)
+    return [model.take(kept) for model in models], scanned
+
+
+def _finished(models: Sequence[Model], inputs: Inputs) -> list[Model]:
+    inputs.finish()
+    models = [replace(model, name=name) for model, name in zip(models, inputs.names, strict=True)]
+    return [with_prior(model, *prior) for model in models] if (prior := inputs.predicted.prior) else models
+
+
+def load_for_tuning(inputs: Inputs, slicing: Slicing, scored: Loaded) -> Loaded:
     """The same columns of other rows."""
-    slices = SliceFields(table, slicing)
-    predicted, baseline = request.models(table)
-    scores = scored.models[0].find(Scores)
+    table, slices, scores = inputs.table, SliceFields(inputs.table, slicing), scored.models[0].find(Scores)
     assert scores
-    models, scanned = load_models(table, replace(predicted, positive=scores.classes[1]), slices.fields)
+    models, scanned = load_models(table, replace(inputs.predicted, positive=scores.classes[1]), slices.fields)
+    models = _finished(models, inputs)
+    if len(models) > 1 or len(scored.models) > 1:
+        by_name = {model.name: model for model in models}
+        if absent := [model.name for model in scored.models if model.name not in by_name]:
+            raise Error(f"`tune_on` has no model {listed(absent)}. Name its files or columns as those that are scored.")
+        models = [by_name[model.name] for model in scored.models]
     if all(_same_scores(*pair) for pair in zip(models, scored.models)):
         raise Error(f"`tune_on`: {table.name} holds the very rows that are scored. Give other rows, or use `fold`.")
-    return Loaded(models, baseline, slices.loaded(scanned))
+    return Loaded(models, scored.baseline, slices.loaded(scanned))
 
 
 def _same_scores(one: Model, other: Model) -> bool:

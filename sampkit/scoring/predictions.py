@@ -1,15 +1,12 @@
 """Loading truth and predictions, and deciding what they are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sampkit.core import settings as read
 from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, quoted
-from sampkit.core.settings import Names, Settings, required, setting
 from sampkit.engine.fields import NumberField
 from sampkit.engine.held import Held
 from sampkit.engine.labels import LabelColumns, LabelField
@@ -18,40 +15,29 @@ from sampkit.io.table import Table
 from sampkit.io.values import as_numbers
 from sampkit.metrics.classification import Classes, ManyClasses
 from sampkit.metrics.models import Model
+from sampkit.metrics.multilabel import LabelSets
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
-from sampkit.scoring.classes import FEW, columns_of_labels, models_of_scores
+from sampkit.scoring.classes import FEW, columns_of_answers, columns_of_labels, is_free_text, models_of_scores
 from sampkit.scoring.columns import Columns
+from sampkit.scoring.forecasts import load_bounds
+from sampkit.scoring.label_sets import load_label_sets
+from sampkit.scoring.predicted import Predicted
 from sampkit.scoring.probabilities import load_class_probabilities
 
 _IF_LABELS = " If these are labels, add `task='classification'`."
 _ROWS_GLANCED_AT = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Predicted(Settings):
-    """Where the truth and the predictions are."""
-
-    truth: str = required(read.column, "the true values")
-    pred: Names = setting(read.columns, ())
-    prob: Names = setting(read.columns, ())
-    probs: Names = setting(read.several(read.text), ())
-    positive: str | None = setting(read.label)
-    task: str | None = setting(read.choice("regression", "classification"))
-
-    def check(self) -> None:
-        if len(kinds := self.given("pred", "prob", "probs")) != 1:
-            problem = (
-                f"{read.joined(kinds)} are different kinds of prediction" if kinds else "the predictions are missing"
-            )
-            raise Error(f"{problem}. Give one of `pred=...`, `prob=...` or `probs='p_{{}}'`, with one or more models.")
-        if self.task == "regression":
-            self.refuse(["prob", "probs", "positive"], "is for classes, not `task='regression'`")
-
-
-def load_models(table: Table, predicted: Predicted, others: Sequence[Field[Any] | None]) -> tuple[list[Model], Scanned]:
-    """The `others` are loaded in the same pass."""
-    truth = LabelField(table, [table.find(predicted.truth, "truth")])
+def load_models(
+    table: Table, predicted: Predicted, others: Sequence[Field[Any] | None], asked: Sequence[str] = ()
+) -> tuple[list[Model], Scanned]:
+    """The `others` are loaded in the same pass. `asked` are the metrics that were named."""
+    if predicted.is_multilabel:
+        return load_label_sets(table, predicted, others)
+    if predicted.lower:
+        return load_bounds(table, predicted, others)
+    truth = LabelField(table, [table.find(predicted.truth or "", "truth")])
     if predicted.probs:
         return load_class_probabilities(table, truth, predicted.probs, predicted.positive, others)
     if predicted.prob:
@@ -61,32 +47,40 @@ def load_models(table: Table, predicted: Predicted, others: Sequence[Field[Any] 
             scanned[truth], [(each.name, scanned[each]) for each in scores], predicted.positive
         ), scanned
 
-    columns, scanned = load_columns(table, predicted, others, flat=False)
+    columns, scanned = load_columns(table, predicted, others, asked, flat=False)
     return columns.models(0, scanned.dataset.rows), scanned
 
 
 def load_columns(
-    table: Table, predicted: Predicted, others: Sequence[Field[Any] | None], flat: bool
+    table: Table, predicted: Predicted, others: Sequence[Field[Any] | None], asked: Sequence[str], flat: bool
 ) -> tuple[Columns, Scanned]:
     """For `pred`."""
-    places = [table.find(predicted.truth, "truth"), *table.find_all(predicted.pred, "pred")]
-    if (predicted.task or _task_at_a_glance(table, places)) == "regression":
+    places = [table.find(predicted.truth or "", "truth"), *table.find_all(predicted.pred, "pred")]
+    task = predicted.task or ("classification" if predicted.missing_wrong else None)
+    if (task or _task_at_a_glance(table, places)) == "regression":
         true_numbers, *numbers = (Held(table, NumberField(table, [place]), flat) for place in places)
         scanned = scan(table, [true_numbers, *numbers, *others], flat=flat)
         return Columns(scanned[true_numbers], [(each.name, scanned[each]) for each in numbers], Numbers), scanned
-    fields = [LabelField(table, [place], flat=flat) for place in places]
+    fields = [
+        LabelField(table, [place], not (predicted.missing_wrong and number), flat)
+        for number, place in enumerate(places)
+    ]
     scanned = scan(table, [*fields, *others], flat=flat)
     truth, *labels = (scanned[field] for field in fields)
-    if not predicted.task and _is_regression(truth, labels):
+    if not task and _is_regression(truth, labels):
         return Columns(_numbers(truth), [(each.name, _numbers(each)) for each in labels], Numbers), scanned
+    if not predicted.positive and is_free_text(truth, labels, asked):
+        return columns_of_answers(truth, labels), scanned
     return columns_of_labels(truth, labels, predicted.positive), scanned
 
 
 def describe_task(model: Model) -> str:
-    if many := model.find(ManyClasses):
-        return f"{len(many.classes)} classes"
-    two = model.find(Scores) or model.find(Classes)
-    return f"positive class {quoted(two.classes[1])}" if two else "regression"
+    if many := model.find(ManyClasses) or model.find(LabelSets):
+        return f"{len(many.class_names())} {'classes' if isinstance(many, ManyClasses) else 'labels'}"
+    if two := model.find(Scores) or model.find(Classes):
+        return f"positive class {quoted(two.classes[1])}"
+    rows = model.inputs[0]
+    return rows.task if rows.task == "regression" else rows.title.lower()
 
 
 def _task_at_a_glance(table: Table, columns: list[int]) -> str | None:

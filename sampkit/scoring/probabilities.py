@@ -1,7 +1,7 @@
 """Loading a probability column per class, matched by name."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from sampkit.io.table import Table
 from sampkit.io.values import typed_label
 from sampkit.metrics.classification import ManyClasses
 from sampkit.metrics.models import Model
-from sampkit.metrics.probabilities import ClassProbabilities
+from sampkit.metrics.probabilities import ClassProbabilities, Probabilities
 from sampkit.metrics.scores import Scores
 from sampkit.scoring.classes import check_classes, model_of_scores, two_classes
+from sampkit.scoring.inputs import columns_by_pattern
 
 
 def load_class_probabilities(
@@ -26,7 +27,7 @@ def load_class_probabilities(
 ) -> tuple[list[Model], Scanned]:
     """The truth comes first, since it says which columns are wanted."""
     taken = {column for field in (truth, *others) if field for column in field.columns}
-    candidates = {pattern: _columns_by_class(table, pattern, taken) for pattern in patterns}
+    candidates = {pattern: columns_by_class(table, pattern, taken) for pattern in patterns}
     scanned = scan(table, [truth, *others], [column for found in candidates.values() for column in found.values()])
     check_classes(scanned[truth])
     return [_model(scanned[truth], pattern, found, positive) for pattern, found in candidates.items()], scanned
@@ -46,14 +47,13 @@ def _model(truth: LabelColumns, pattern: str, found: dict[str, int], positive: s
     )
 
 
-def _columns_by_class(table: Table, pattern: str, taken: set[int]) -> dict[str, int]:
+def columns_by_class(table: Table, pattern: str, taken: set[int], keyword: str = "probs") -> dict[str, int]:
     if pattern.count("{}") != 1:
-        raise Error(f"`probs`: {quoted(pattern)} needs one {{}} where the class stands, as in 'p_{{}}'.")
-    shape = re.compile("(.+)".join(map(re.escape, pattern.strip().split("{}"))), re.IGNORECASE)
-    matches = {index: shape.fullmatch(name.strip()) for index, name in enumerate(table.all_names) if index not in taken}
-    pairs = [(typed_label(match[1], table.spelling), index) for index, match in matches.items() if match]
+        raise Error(f"`{keyword}`: {quoted(pattern)} needs one {{}} where the class stands, as in 'p_{{}}'.")
+    found = columns_by_pattern(table, pattern).items()
+    pairs = [(typed_label(label, table.spelling), column) for column, label in found if column not in taken]
     if len(dict(pairs)) < len(pairs):
-        raise Error(f"`probs={quoted(pattern)}`: two columns of {table.name} name the same class. Rename one.")
+        raise Error(f"`{keyword}={quoted(pattern)}`: two columns of {table.name} name the same class. Rename one.")
     return dict(pairs)
 
 
@@ -90,3 +90,12 @@ def _tolerance(chances: Array) -> float:
     if np.isin(large, (1,)).all():
         digits = 6  # zeros and ones are exact
     return float(chances.shape[1] * 0.5 * 10.0**-digits * (1 - 1e-6) if digits < 6 else chances.shape[1] * 1e-6)
+
+
+def with_prior(model: Model, trained: float, real: float) -> Model:
+    """Probabilities as they would be had the model been trained on the real share of positives."""
+    scores = model.find(Scores)
+    if scores is None or not model.has(Probabilities):
+        raise Error(f"`prior` needs probabilities of a positive class, and {quoted(model.name)} has none.")
+    positive, negative = scores.scores * real / trained, (1 - scores.scores) * (1 - real) / (1 - trained)
+    return model_of_scores(model.name, replace(scores, scores=positive / (positive + negative)))

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
+from sampkit.core.estimates import Better
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.designs.roles import Roles
 from sampkit.intervals.confidence import Confidence
-from sampkit.io.table import Table
-from sampkit.metrics.catalog import default_metrics, find_metric, offered_metrics
-from sampkit.metrics.classification import Classes
+from sampkit.metrics.catalog import catalog, default_metrics, find_metric, offered_metrics
+from sampkit.metrics.classification import Judged
 from sampkit.metrics.curves import OF_SCORES, input_for
 from sampkit.metrics.decomposition import Repeated
-from sampkit.metrics.metric import Metric, Quantile
+from sampkit.metrics.metric import Metric
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import ClassProbabilities
-from sampkit.metrics.regression import Numbers
 from sampkit.reports.gates import Rule, parse_rules
-from sampkit.scoring.predictions import Predicted
+from sampkit.scoring.comparisons import DERIVED
+from sampkit.scoring.predicted import Predicted
 from sampkit.scoring.thresholds import Tuning, read_threshold
 
 TUNE_ELSEWHERE = (
@@ -27,27 +27,46 @@ TUNE_ELSEWHERE = (
 )
 
 
+_MOST_BINS = 1000
+_NEEDED_BY = {"_diff": "baseline", "_gap": "reference", "_p": "p_values", "_selected": "select"}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scoring(Settings):
     metrics: Names = setting(read.several(read.text), ())
     threshold: float | Tuning | None = setting(read_threshold)
     fold: Names = setting(read.columns, ())
     baseline: str | None = setting(read.column)
+    p_values: bool = setting(read.switch, False)
+    reference: str | None = setting(read.label)
+    select: str | None = setting(read.text)
     decompose: str | None = setting(read.column)
+    block: int | None = setting(read.count())
     curve: str | None = setting(read.choice(*OF_SCORES, "confusion"))
+    bins: int | None = setting(read.count())
+    equal_rows: bool = setting(read.switch, False)
 
     def check(self) -> None:
         if self.curve:
             reason = "does not apply to `curve`, which is a table. See `by`"
-            self.refuse(["metrics", "fold", "baseline", "decompose"], reason)
+            self.refuse(["metrics", "fold", "baseline", "decompose", "reference", "select"], reason)
         if self.curve not in (None, "confusion"):
             self.refuse(["threshold"], f"does not apply to `curve='{self.curve}'`, which covers every threshold")
+        if self.curve != "calibration":
+            self.refuse(["bins", "equal_rows"], "needs `curve='calibration'`")
+        if (self.bins or 0) > _MOST_BINS:
+            raise Error(f"`bins` is limited to {_MOST_BINS:,}. The usual number is 10.")
         if self.decompose:
             self.refuse(["fold"], "would part the repeated predictions that `decompose` compares. Drop one")
+        if not self.baseline:
+            self.refuse(["p_values"], "tests differences from a model. Add `baseline=...`")
 
 
 class Request:
-    """The settings, with the metrics that they name or that the rules need."""
+    """The settings, with the metrics that they name or that the rules need.
+
+    `confidence` is there whenever rows are resampled, and `shows_intervals` says whether that is for intervals.
+    """
 
     def __init__(
         self,
@@ -55,67 +74,101 @@ class Request:
         scoring: Scoring,
         confidence: Confidence | None,
         roles: Roles,
-        requirements: Names,
-        tunes_elsewhere: bool,
+        requirements: Names = (),
+        tunes_elsewhere: bool = False,
+        shows_intervals: bool = True,
     ) -> None:
-        if predicted.pred:
-            scoring.refuse(["threshold"], "cuts scores. Give them with `prob`, not `pred`")
-        if confidence:
-            scoring.refuse(["curve"], "is a table, and `ci` is for single figures. Drop one")
-            if scoring.fold and (others := confidence.given("interval") + roles.given("strata")):
-                raise Error(
-                    f"`{others[0]}` does not apply under `fold`, where intervals follow from the folds' spread."
-                )
-        self.scoring, self.confidence, self.roles = scoring, confidence, roles
-        self.rules: list[Rule] = parse_rules(requirements, bool(confidence), errors=bool(scoring.fold))
+        self.scoring, self.confidence, self.roles, self._inputs = scoring, confidence, roles, predicted.own_inputs
+        self.shows_intervals = shows_intervals and bool(confidence)
+        self._check_options(predicted)
+        self.rules: list[Rule] = parse_rules(requirements, self.shows_intervals, errors=bool(scoring.fold))
         self._names = [name.strip().lower() for text in scoring.metrics for name in text.split(",")]
-        gated = [rule.metric.lower() for rule in self.rules]
-        if not scoring.baseline and any(name.endswith("_diff") for name in gated):
-            raise Error("`require`: a _diff figure needs `baseline=...`.")
-        self._needed = [find_metric(name, "metrics") for name in self._names if name != "all"]
-        required = [find_metric(name.removesuffix("_diff"), "require") for name in gated]
-        self._needed += required
-        self.relies_on_threshold = bool(confidence) or any(issubclass(each.needs, Classes) for each in required)
+        self.selector = self._selector()
+        gated = [find_metric(self._measured(rule.metric.lower()), "require", self._inputs) for rule in self.rules]
+        gated += [self.selector] if self.selector else []
+        self._needed = [*(find_metric(name, "metrics", self._inputs) for name in self._names if name != "all"), *gated]
+        self.relies_on_threshold = self.shows_intervals or any(issubclass(each.needs, Judged) for each in gated)
         if not isinstance(scoring.threshold, Tuning):
             if tunes_elsewhere:
-                raise Error("`tune_on` needs a rule to tune by: `threshold='youden'`, f1 or cost:FP,FN.")
+                raise Error("`tune_on` needs a rule to tune by: `threshold='youden'`, f1, cost:FP,FN or a limit.")
         elif self.relies_on_threshold and not tunes_elsewhere and not scoring.fold:
             raise Error(TUNE_ELSEWHERE)
-        self._predicted = replace(predicted, task=predicted.task or self._implied_task(predicted))
+        self.predicted = replace(predicted, task=predicted.task or self._implied_task(predicted))
+
+    def _check_options(self, predicted: Predicted) -> None:
+        scoring, confidence, roles = self.scoring, self.confidence, self.roles
+        if predicted.kind not in ("prob", "probs") or predicted.query:
+            scoring.refuse(
+                ["threshold"],
+                f"cuts scores. Give them with `prob`, not `{'query' if predicted.query else predicted.kind}`",
+            )
+        if predicted.own_inputs:
+            scoring.refuse(["curve", "decompose"], "is for a single truth and its predictions. Leave it out")
+        if predicted.is_multilabel and isinstance(scoring.threshold, Tuning):
+            raise Error("`threshold` cannot be tuned for several labels at once. Give a number.")
+        if confidence and scoring.curve not in (None, "calibration"):
+            raise Error("`curve` is a table, and `ci` is for single figures and for calibration. Drop one.")
+        if (
+            confidence
+            and scoring.fold
+            and (others := confidence.given("interval") + roles.given("strata") + scoring.given("block"))
+        ):
+            raise Error(f"`{others[0]}` does not apply under `fold`, where intervals follow from the folds' spread.")
+        if scoring.block:
+            roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")
+
+    def _selector(self) -> Metric | None:
+        metric = find_metric(self.scoring.select, "select", self._inputs) if self.scoring.select else None
+        if metric and metric.better == Better.NEITHER:
+            raise Error(f"`select`: {metric.name} is neither better higher nor better lower. Name another metric.")
+        return metric
+
+    def _measured(self, figure: str) -> str:
+        """The metric that a figure such as recall_gap is made of."""
+        for ending in DERIVED:
+            if figure.endswith(ending):
+                if not self.scoring.given(keyword := _NEEDED_BY[ending]):
+                    raise Error(
+                        f"`require`: a {ending} figure needs `{keyword}{'=True' if ending == '_p' else '=...'}`."
+                    )
+                return figure.removesuffix(ending)
+        return figure
+
+    @property
+    def asked(self) -> list[str]:
+        """The metrics that were named, if any were."""
+        return (
+            [*(each.name for each in self._needed), *(name for name in self._names if name == "all")]
+            if self._names
+            else []
+        )
 
     @property
     def may_stream(self) -> bool:
         """Whether all that is asked for comes from summaries that stay small."""
-        has_median = "all" in self._names or any(isinstance(each.compute, Quantile) for each in self._needed)
-        return bool(self._predicted.pred) and not (
-            has_median or self.confidence or self.scoring.given("fold", "decompose")
-        )
+        predicted, is_small = self.predicted, "all" not in self._names and all(each.streams for each in self._needed)
+        is_plain = predicted.pred and not predicted.lower and not predicted.is_multilabel
+        return bool(is_plain and is_small and not self.confidence and not self.scoring.given("fold", "decompose"))
 
     def _implied_task(self, predicted: Predicted) -> str | None:
         """A metric or option that only one task has says what `pred` holds."""
-        tasks = {"regression" if issubclass(metric.needs, Numbers) else "classification" for metric in self._needed}
+        tasks = {metric.needs.task for metric in self._needed}
         if self.scoring.decompose:
             tasks.add("regression")
-        if self.scoring.curve or predicted.positive:
+        if self.scoring.curve or predicted.positive or predicted.missing_wrong:
             tasks.add("classification")
-        return tasks.pop() if predicted.pred and len(tasks) == 1 else None
+        return (
+            tasks.pop()
+            if predicted.pred and len(tasks) == 1 and not predicted.is_multilabel and not predicted.lower
+            else None
+        )
 
-    def models(self, table: Table) -> tuple[Predicted, int | None]:
-        """The predictions to load, the baseline's included, and its place among them."""
-        predicted, baseline = self._predicted, self.scoring.baseline
-        if baseline is None:
-            return predicted, None
-        if predicted.probs:
-            patterns = tuple(dict.fromkeys([*predicted.probs, baseline]))
-            predicted, place, count = replace(predicted, probs=patterns), patterns.index(baseline), len(patterns)
-        else:
-            column, names = table.find(baseline, "baseline"), (*predicted.pred, *predicted.prob, baseline)
-            predicted = replace(predicted, pred=names) if predicted.pred else replace(predicted, prob=names)
-            columns = table.find_all(names, "pred" if predicted.pred else "prob")
-            place, count = columns.index(column), len(columns)
-        if count < 2:
-            raise Error("`baseline` is the only model. Name another one to compare with it.")
-        return predicted, place
+    def unit_metrics(self) -> list[str]:
+        """Those to work out for each query or item, while its rows are at hand."""
+        metrics = [each for each in catalog() if "all" in self._names or (each.default and not self._names)]
+        return list(
+            dict.fromkeys(each.name for each in (*metrics, *self._needed) if issubclass(each.needs, self._inputs))
+        )
 
     def metrics(self, models: Sequence[Model]) -> list[Metric]:
         curve = self.scoring.curve
@@ -125,7 +178,7 @@ class Request:
         if curve and not all(model.has(input_for(curve)) or model.has(ClassProbabilities) for model in models):
             raise Error(f"`curve='{curve}'` needs {input_for(curve).source}.")
         chosen = [*([] if curve else self._listed(models)), *self._needed]
-        uses_threshold = curve or any(issubclass(metric.needs, Classes) for metric in chosen)
+        uses_threshold = curve or any(issubclass(metric.needs, Judged) for metric in chosen)
         if isinstance(self.scoring.threshold, float) and not uses_threshold:
             raise Error("`threshold` changes none of these metrics. Add one such as f1, or leave it out.")
         chosen += [metric for metric in default_metrics(models) if metric.needs is Repeated]
@@ -134,5 +187,8 @@ class Request:
     def _listed(self, models: Sequence[Model]) -> list[Metric]:
         if not self._names:
             return default_metrics(models)
-        each = (offered_metrics(models) if name == "all" else [find_metric(name, "metrics")] for name in self._names)
+        each = (
+            offered_metrics(models) if name == "all" else [find_metric(name, "metrics", self._inputs)]
+            for name in self._names
+        )
         return [metric for metrics in each for metric in metrics]

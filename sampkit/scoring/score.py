@@ -1,22 +1,29 @@
 """Scoring loaded predictions, slice by slice."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error
+from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
-from sampkit.intervals.methods import intervals_of, intervals_over_folds
+from sampkit.core.log import note
+from sampkit.intervals.methods import Intervals, intervals_of, intervals_over_folds
+from sampkit.io.values import typed_label
 from sampkit.metrics.catalog import measures_of
-from sampkit.metrics.classification import Classes
-from sampkit.metrics.models import Measure, Subset
+from sampkit.metrics.classification import Classes, Judged
+from sampkit.metrics.curves import curve_table
+from sampkit.metrics.models import Measure, Model, Subset
 from sampkit.reports.gates import failures
 from sampkit.reports.report import Report
 from sampkit.scoring import charts
+from sampkit.scoring.calibration import with_rate_bounds
 from sampkit.scoring.charts import Shown
+from sampkit.scoring.comparisons import p_values, with_gaps
 from sampkit.scoring.estimation import estimate
 from sampkit.scoring.folds import SliceFolds
 from sampkit.scoring.loading import Loaded
@@ -29,8 +36,15 @@ _TUNED_HERE = "threshold tuned on these rows, so optimistic"
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
 
 
+TableOf = Callable[[Shown], pl.DataFrame]
+
+
 def report_of(
-    scored: Iterable[tuple[Slice, list[Estimate], Subset]], slices: Slices, request: Request, plot: bool
+    scored: Iterable[tuple[Slice, list[Estimate], Subset]],
+    slices: Slices,
+    request: Request,
+    plot: bool,
+    table_of: TableOf,
 ) -> Report:
     """From each slice's estimates, and its rows for tables and charts."""
     scoring, estimates, shown = request.scoring, list[Estimate](), list[Shown]()
@@ -38,8 +52,12 @@ def report_of(
         estimates += found
         if len(subset) and (scoring.curve or plot or len(shown) <= _MOST_MATRICES):
             shown += [Shown(by, subset, place) for place in range(len(subset.models))]
+    if scoring.reference is not None:
+        assert slices.by
+        estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling))
     report = Report(slices.names(), estimates, failures=failures(request.rules, estimates))
     if curve := scoring.curve:
+        shown = [replace(each, asked={curve: table_of(each)}) for each in shown]
         names, table = slices.stack([(each.by, each.model.name, each.table(curve)) for each in shown])
         report = replace(report, by=names, table=table)
     if curve == "confusion" or not (curve or scoring.metrics or len(shown) > _MOST_MATRICES):
@@ -55,36 +73,51 @@ class Scorer:
     draws: Draws
 
     def scored(self) -> Iterator[tuple[Slice, list[Estimate], Subset]]:
-        return ((by, *self._score_slice(by, rows)) for by, rows in self.loaded.slices)
+        for values, rows in self.loaded.slices:
+            yield self._score_slice(values, rows)
 
-    def _subset(self, rows: Array | slice) -> Subset:
-        return Subset.of(self.loaded.models, self.loaded.slices.weights, rows)
+    def table_of(self, shown: Shown) -> pl.DataFrame:
+        scoring, sampling, confidence = self.request.scoring, self.loaded.sampling, self.request.confidence
+        options = {name: getattr(scoring, name) for name in scoring.given("bins", "equal_rows")}
+        table = curve_table(scoring.curve or "", shown.subset, shown.place, **options)
+        if sampling and confidence:
+            return with_rate_bounds(table, shown.subset, shown.place, sampling, confidence, self.draws)
+        return table
 
-    def _score_slice(self, by: Slice, rows: Array | slice) -> tuple[list[Estimate], Subset]:
+    def _subset(self, rows: Array | slice, models: Sequence[Model] = ()) -> Subset:
+        return Subset.of(models or self.loaded.models, self.loaded.slices.weights, rows)
+
+    def _score_slice(self, values: Slice, rows: Array | slice) -> tuple[Slice, list[Estimate], Subset]:
         """The estimates, and all the slice's rows for its tables and charts."""
         loaded, size = self.loaded, self.loaded.slices.size(rows)
-        folds = loaded.folds.of(rows) if loaded.folds else None
-        subsets = [self._subset(some) for some in folds.rows] if folds else [self._subset(rows)]
+        (by, models), folds = (
+            loaded.slices.named(values, loaded.models),
+            loaded.folds.of(rows) if loaded.folds else None,
+        )
+        subsets = [self._subset(some, models) for some in (folds.rows if folds else [rows])]
         thresholds, is_optimistic = list[Estimate](), False
         if isinstance(tuning := self.request.scoring.threshold, Tuning):
-            tuned_on, where = self._rows_to_tune_on(by, subsets, folds)
+            tuned_on, where = self._rows_to_tune_on(values, subsets, folds)
             best = np.array([[tuning.best(each, place) for place in range(len(each.models))] for each in tuned_on])
             subsets, is_optimistic = list(map(_at_thresholds, subsets, best)), tuned_on is subsets
             thresholds = [
                 Estimate(model.name, "threshold", float(value), size, notes=(f"{tuning.rule}: {where}",), by=by)
-                for model, value in zip(loaded.models, best.mean(axis=0))
+                for model, value in zip(models, best.mean(axis=0))
             ]
-        whole = Subset.joined(subsets)
-        measures = measures_of(loaded.models, self.request.metrics(loaded.models), loaded.baseline)
-        estimates = []
-        for measure in measures:
+        whole, estimates = Subset.joined(subsets), []
+        for measure in self._measures:
             found = estimate(measure, subsets, by, size, folds.layout if folds else None)
             if folds and folds.pooled.any() and measure.metric.ranks:
                 found = replace(found, value=None, se=None, notes=(_ONE_ROW_FOLDS,))
-            if is_optimistic and issubclass(measure.metric.needs, Classes):
+            if is_optimistic and issubclass(measure.metric.needs, Judged):
                 found = found.noted(_TUNED_HERE)
             estimates.append(found)
-        return thresholds + self._with_intervals(estimates, measures, whole, folds), whole
+        estimates, tests = self._with_intervals(estimates, whole, folds)
+        return by, [*thresholds, *estimates, *tests, *self._selected(estimates, subsets, folds)], whole
+
+    @cached_property
+    def _measures(self) -> list[Measure]:
+        return measures_of(self.loaded.models, self.request.metrics(self.loaded.models), self.loaded.baseline)
 
     def _rows_to_tune_on(self, by: Slice, subsets: list[Subset], folds: SliceFolds | None) -> tuple[list[Subset], str]:
         """For each of the subsets, and in words."""
@@ -100,19 +133,50 @@ class Scorer:
         return subsets, "tuned on these rows"
 
     def _with_intervals(
-        self, estimates: list[Estimate], measures: Sequence[Measure], whole: Subset, folds: SliceFolds | None
-    ) -> list[Estimate]:
-        sampling, confidence = self.loaded.sampling, self.request.confidence
-        if not sampling or not confidence or not len(whole):
-            return estimates
+        self, estimates: list[Estimate], whole: Subset, folds: SliceFolds | None
+    ) -> tuple[list[Estimate], list[Estimate]]:
+        """The estimates, and any p-values."""
+        sampling, confidence, measures = self.loaded.sampling, self.request.confidence, self._measures
+        if not sampling or not confidence or not self.request.shows_intervals:
+            return estimates, []
+        intervals: Intervals | None = None
         if folds and self.loaded.splits_groups:
-            return [each.noted("no interval: a group has rows in several folds") for each in estimates]
-        if folds and not (folds.is_leave_one_out and len(folds.rows) == 1):
-            add_to = intervals_over_folds(whole, measures, sampling, confidence, self.draws, folds.layout)
-            return list(map(add_to, estimates, measures))
-        # With a fold per row, the formula for folds comes to twice the variance of the rows.
-        intervals = intervals_of(whole, measures, sampling, confidence, self.draws, inflation=2 if folds else 1)
-        return list(map(intervals.add_to, estimates, measures))
+            estimates = [each.noted("no interval: a group has rows in several folds") for each in estimates]
+        elif folds and len(whole) and not (folds.is_leave_one_out and len(folds.rows) == 1):
+            intervals = intervals_over_folds(whole, measures, sampling, confidence, self.draws, folds.layout)
+        elif len(whole):  # with a fold per row, the formula for folds comes to twice the variance of the rows
+            intervals = intervals_of(whole, measures, sampling, confidence, self.draws, inflation=2 if folds else 1)
+        if intervals:
+            estimates = list(map(intervals.add_to, estimates, measures))
+        if not self.request.scoring.p_values:
+            return estimates, []
+        return estimates, p_values(estimates, confidence.level, intervals.freedom if intervals else 1)
+
+    def _selected(
+        self, estimates: Sequence[Estimate], subsets: Sequence[Subset], folds: SliceFolds | None
+    ) -> list[Estimate]:
+        selector, sampling, confidence = self.request.selector, self.loaded.sampling, self.request.confidence
+        if not selector or not sampling or not confidence:
+            return []
+        from sampkit.intervals.selection import selected
+
+        candidates = [pair for pair in zip(self._measures, estimates) if pair[0].name == selector.name]
+        if len(candidates) != len(self.loaded.models):
+            raise Error(
+                f"`select`: {selector.name} has a value for each class. Name one such as {selector.name}_macro."
+            )
+        if len(candidates) < 2:
+            raise Error("`select` needs two or more models, of the same rows. For a long table, add `on=...`.")
+        if folds and sampling.first.unit_of_row is None:  # a row must not be both drawn and left out
+            if self.loaded.folds and self.loaded.folds.overlap:
+                raise Error(
+                    "`select` would take repeated predictions for new rows. "
+                    "Add `group=...`, the column that names a row."
+                )
+            subsets = [each for each, repeat in zip(subsets, folds.layout.repeat_of_fold) if not repeat]
+        found = selected(Subset.joined(subsets), candidates, sampling, confidence, self.draws / "select")
+        note(f"{charts.title('best', found.by)} by {selector.name}: {quoted(found.model)}")
+        return [found]
 
 
 def _at_thresholds(subset: Subset, thresholds: Array) -> Subset:

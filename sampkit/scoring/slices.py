@@ -1,7 +1,7 @@
 """The weights of a table's rows, and the slices that a report is given for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from sampkit.engine.fields import CountField, WeightField, weight_field, weights
 from sampkit.engine.labels import LabelColumns, label_field
 from sampkit.engine.scan import Field, Scanned
 from sampkit.io.table import Table
+from sampkit.metrics.models import Model
 from sampkit.metrics.summaries import weighted
 from sampkit.reports.report import ESTIMATE_COLUMNS
 
@@ -26,6 +27,8 @@ class Slicing(Settings):
     weight: str | None = setting(read.column)
     count: str | None = setting(read.column)
     by: Names = setting(read.columns, ())
+
+    by_model: bool = setting(read.switch, False)  # the last of `by` names models that do not share their rows
 
 
 NO_WEIGHT = "no row has a `weight`, and a `count`, above 0. Name another column."
@@ -42,6 +45,7 @@ class SliceFields:
             weighing_fields(table, slicing),
             label_field(table, slicing.by, "by", False),
         )
+        self._by_model = slicing.by_model
         self.fields: list[Field[Any] | None] = [self._weights, self._counts, self._by]
 
     def loaded(self, scanned: Scanned) -> "Slices":
@@ -49,7 +53,7 @@ class SliceFields:
         weights = weighted(weights_in(scanned, self._weights), counts)
         if weights is not None and not weights.any():
             raise Error(NO_WEIGHT)
-        return Slices(scanned.dataset.rows, weights, counts, scanned.get(self._by))
+        return Slices(scanned.dataset.rows, weights, counts, scanned.get(self._by), self._by_model)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,15 @@ class Slices:
     weights: Array | None  # times the counts
     counts: Array | None
     by: LabelColumns | None
+
+    by_model: bool = False
+
+    def named(self, by: Slice, models: Sequence[Model]) -> tuple[Slice, Sequence[Model]]:
+        """A slice's values and models, as the report shows them."""
+        if not self.by_model:
+            return by, models
+        name = by[-1] or "(missing)"
+        return by[:-1], [replace(model, name=name if len(models) == 1 else f"{name}:{model.name}") for model in models]
 
     def size(self, rows: Array | slice) -> int:
         """How many cases some rows stand for, whatever they weigh."""
@@ -68,7 +81,7 @@ class Slices:
     def names(self, taken: Sequence[str] = ESTIMATE_COLUMNS) -> list[str]:
         """For the report. A name that it has already gets by_ in front."""
         names = [self.by.dataset.all_names[column] for column in self.by.columns] if self.by else []
-        return [f"by_{name}" if name in taken else name for name in names]
+        return [f"by_{name}" if name in taken else name for name in names[: len(names) - self.by_model]]
 
     def __iter__(self) -> Iterator[tuple[Slice, Array | slice]]:
         """Each slice's values, and its rows."""

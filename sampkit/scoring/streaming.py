@@ -14,7 +14,6 @@ from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.passes import Passes
 from sampkit.engine.held import Held
 from sampkit.engine.labels import label_field
-from sampkit.io.table import Table
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes, confusion
 from sampkit.metrics.metric import Rows
@@ -22,6 +21,7 @@ from sampkit.metrics.models import SHARD_ROWS, Observed, Subset
 from sampkit.metrics.summaries import Contributions, S, Summary, Tally, weighted
 from sampkit.scoring.columns import Columns
 from sampkit.scoring.estimation import estimate, value_of
+from sampkit.scoring.inputs import Inputs
 from sampkit.scoring.predictions import load_columns
 from sampkit.scoring.request import Request
 from sampkit.scoring.slices import NO_WEIGHT, Slices, Slicing, weighing_fields
@@ -32,14 +32,14 @@ _FEW_SLICES = 6
 
 
 class Stream:
-    def __init__(self, table: Table, request: Request, slicing: Slicing) -> None:
+    def __init__(self, inputs: Inputs, request: Request, slicing: Slicing) -> None:
+        table = inputs.table
         weighing = [Held(table, field, flat=True) if field else None for field in weighing_fields(table, slicing)]
         by = label_field(table, slicing.by, "by", required=False, flat=True)
-        predicted, baseline = request.models(table)
-        self._columns, scanned = load_columns(table, predicted, [*weighing, by], flat=True)
+        self._columns, scanned = load_columns(table, inputs.predicted, [*weighing, by], request.asked, flat=True)
         self.slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
         self.models = self._columns.for_block(0, 1).models(0, 1)  # one row shows what they offer
-        self._measures = measures_of(self.models, request.metrics(self.models), baseline)
+        self._measures = measures_of(self.models, request.metrics(self.models), inputs.baseline)
         self._by, codes = self.slices.coded()
         self._values = [*map(scanned.get, weighing), codes.by_row if codes else None]
         self._passes = Passes(list(spans(scanned.dataset.rows, SHARD_ROWS)), table.executor)

@@ -1,21 +1,26 @@
 """The score at or above which a row is predicted positive."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from sampkit.core import settings as read
+from sampkit.core.arrays import Array, divide
 from sampkit.core.errors import Error, Undefined, quoted
 from sampkit.metrics.models import Model, Subset
+from sampkit.metrics.multilabel import LabelScores
 from sampkit.metrics.scores import ScoreCurve, Scores, score_curve
 
 
 @dataclass(frozen=True)
 class Tuning:
-    rule: str  # youden, f1 or cost
+    rule: str  # youden, f1, cost, or a limit such as precision>=0.9
     costs: tuple[float, float] = (1, 1)  # of a false positive and a false negative
+
+    limit: tuple[str, float] | None = None  # a rate, and the least that it may be
 
     def best(self, subset: Subset, model: int) -> float:
         summaries = subset.summaries(model, Scores)
@@ -33,6 +38,8 @@ class Tuning:
         # Calling no row positive is a choice too.
         thresholds = np.append(np.nextafter(curve.scores[0], np.inf), curve.scores)
         tp, fp = np.append(0, curve.tp), np.append(0, curve.fp)
+        if self.limit:
+            return float(thresholds[self._within_limit(*self.limit, tp, fp)])
         if self.rule == "youden":
             merit = np.append(-np.inf, (tp * negatives - fp * positives)[1:])
         elif self.rule == "f1":
@@ -40,6 +47,16 @@ class Tuning:
         else:
             merit = -(self.costs[0] * fp + self.costs[1] * (positives - tp))
         return float(thresholds[np.argmax(merit >= merit.max() - 1e-13 * abs(merit.max()))])
+
+    def _within_limit(self, rate: str, least: float, tp: Array, fp: Array) -> int:
+        """The most recall or, under a limit on recall itself, the fewest false positives."""
+        rates = {"precision": divide(tp, tp + fp), "specificity": 1 - fp / fp[-1], "recall": tp / tp[-1]}[rate]
+        is_within = rates >= least - 1e-13
+        if not is_within.any():
+            raise Error(
+                f"`threshold={quoted(self.rule)}`: the most that any reaches is {np.nanmax(rates):.4g}. Ask for less."
+            )
+        return int(np.argmax(is_within if rate == "recall" else np.where(is_within, tp, -1)))
 
 
 def read_threshold(value: object, keyword: str) -> float | Tuning:
@@ -53,14 +70,21 @@ def read_threshold(value: object, keyword: str) -> float | Tuning:
         of_fp, of_fn = (float(read.amount(cost, keyword)) for cost in costs.split(","))
         if of_fp + of_fn:
             return Tuning(rule, (of_fp, of_fn))
+    if match := re.fullmatch(r"(?:(precision|specificity|recall)\s*>=|fpr\s*<=)\s*(.+)", text.strip().lower()):
+        share = float(read.amount(match[2], keyword))
+        if share <= 1:
+            return Tuning(match[0], limit=(match[1], share) if match[1] else ("specificity", 1 - share))
     with suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
-    raise Error(f"`{keyword}`: cannot read {quoted(text)}. Give a number, youden, f1 or cost:FP,FN, like cost:1,5.")
+    raise Error(
+        f"`{keyword}`: cannot read {quoted(text)}. Give a number, youden, f1, cost:FP,FN, or a limit in quotes: "
+        f"'precision>=0.9', 'specificity>=0.9', 'fpr<=0.1' or 'recall>=0.9'."
+    )
 
 
 def at_threshold(model: Model, threshold: float) -> Model:
-    scores = model.find(Scores)
+    scores = model.find(Scores) or model.find(LabelScores)
     if scores is None:
         raise Error("`threshold` needs a positive class. Add `positive=...`.")
     return model.offering(scores.at_threshold(threshold))
