@@ -1,7 +1,7 @@
 """The simulated data on which intervals are tested. Each scenario makes a data set, and knows its true figures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 import numpy as np
@@ -19,6 +19,13 @@ OF_PAIRS = "accuracy f1 roc_auc average_precision log_loss"
 OF_CLASSES = "accuracy balanced_accuracy f1_macro precision_macro kappa recall roc_auc_macro log_loss"
 OF_NUMBERS = "rmse mae r2 mean_error median_ae"
 OF_VALUES = "mean:x sum:x median:x q0.9:x q0.99:x sd:x ratio:x/z corr:x,z"
+OF_FORECASTS = "wape smape pinball@0.9 mase coverage width pearson spearman"
+OF_QUERIES = "ndcg@5 map mrr precision@3 recall@3 hit@3"
+OF_LABEL_SETS = (
+    "accuracy hamming_loss recall precision_macro recall_macro f1_macro precision_micro recall_micro f1_micro"
+)
+OF_LABEL_SETS += " roc_auc_macro roc_auc_micro average_precision_macro average_precision_micro"
+OF_RISKS = "calibration_slope calibration_intercept oe_ratio selection_rate recall@fpr=10%"
 OF_SURVEYS = "mean:x sum:x median:x share:y=1"
 
 
@@ -46,10 +53,10 @@ def key(estimate):
     return estimate.metric + (f"[{estimate.label}]" if estimate.label else "")
 
 
-def scored(metrics, design=None, **keywords):
+def scored(metrics, design=None, truth="y", **keywords):
     def measure(data, interval):
         asked = {"ci": True, **interval, **(design or {})} if interval else {}
-        report = sampkit.score(data, truth="y", metrics=metrics.split(), **keywords, **asked)
+        report = sampkit.score(data, truth=truth, metrics=metrics.split(), **keywords, **asked)
         return [each for each in report if "baseline" not in keywords or each.metric.endswith("_diff")]
 
     return measure
@@ -259,6 +266,64 @@ def groups(count, size=20, least=0.92, **more):
     return Scenario(name, partial(grouped, size, **more), count * size, measure, least)
 
 
+def graded(tries, random, rows):
+    """Items differ in how hard they are."""
+    chance = random.beta(2, 1, rows // tries).repeat(tries)
+    return pl.DataFrame(
+        {"id": np.arange(rows) // tries, "ok": random.random(rows) < chance, "grade": random.binomial(4, chance) + 1}
+    )
+
+
+def searches(skill, random, rows):
+    relevance = random.choice(3, rows, p=[0.8, 0.15, 0.05])
+    return pl.DataFrame({"q": np.arange(rows) // 10, "y": relevance, "p": skill * relevance + random.normal(size=rows)})
+
+
+def forecasts(random, rows):
+    data = numbers(False, random, rows).with_columns(s=np.arange(rows) % 5)
+    return data.with_columns(low=pl.col("p") - 1.3, high=pl.col("p") + 1.3 + (pl.col("q") - pl.col("p")).abs())
+
+
+def ordinal(random, rows):
+    level = random.normal(size=rows)
+    return pl.DataFrame({name: np.digitize(level + random.normal(0, 0.4, rows), [-1, 0, 1]) for name in "yp"})
+
+
+def label_sets(random, rows):
+    labels = {name: two_classes(share, 0.9, random, rows) for name, share in zip("abc", (0.15, 0.3, 0.5))}
+    return pl.DataFrame({f"{column}_{name}": data[column] for name, data in labels.items() for column in "yp"})
+
+
+def in_slices(random, rows):
+    return two_classes(0.3, 0.85, random, rows).with_columns(g=np.arange(rows) % 3 == 0)
+
+
+def gaps(data, interval):
+    found = scored("recall selection_rate roc_auc", prob="p", by="g", reference=True)(data, interval)
+    return [each for each in found if each.metric.endswith("_gap")]
+
+
+def candidates(random, rows):
+    y = random.integers(2, size=rows)
+    return pl.DataFrame(
+        {"y": y, **{f"p{number}": chances(y, random.normal(size=rows), 0.5, 0.75) for number in range(10)}}
+    )
+
+
+def winner(data, interval):
+    return scored("roc_auc", prob="p*", select="roc_auc")(data, interval)[-1:]
+
+
+def in_top(data, interval):
+    """The truth is that of the same share of the population."""
+    top = len(data) // 10
+    found = scored(f"precision@{top} recall@{top}", prob="p")(data, interval)
+    return [replace(each, metric=each.metric.replace(str(top), "K")) for each in found]
+
+
+HISTORY = pl.DataFrame({"s": np.arange(20) % 5, "t": np.arange(20) // 5, "y": np.arange(20.0) ** 1.5})
+of_forecasts = scored(OF_FORECASTS, pred="p", lower="low", upper="high", history=HISTORY, series="s", time="t")
+of_queries, of_label_sets = scored(OF_QUERIES, prob="p", query="q"), scored(OF_LABEL_SETS, truth="y_{}", probs="p_{}")
 of_classes, of_numbers = scored(OF_CLASSES, probs="p_{}"), scored(OF_NUMBERS, pred="p")
 # fmt: off
 SCENARIOS = [
@@ -304,6 +369,20 @@ SCENARIOS = [
     survey("weighted, with replacement", n=200, weight="size", replace=True),
     cross_validated("5 folds"), cross_validated("10 x 5 folds", repeats=10),
     cross_validated("20 holdouts", method="shuffle", folds=20), cross_validated("time folds", time="t", folds=4),
+    *(Scenario(f"Items: {n} with 5 tries", partial(graded, 5), 5 * n,
+               scored("mean pass@1 pass@3", truth=None, value="ok", on="id")) for n in (20, 400)),
+    Scenario("Items: 50 grades from 1 to 5", partial(graded, 1), 50, scored("mean", truth=None, value="grade")),
+    *(Scenario(f"Ranking: {n} queries", partial(searches, skill), 10 * n, of_queries)
+      for n, skill in ((20, 2), (400, 1))),
+    *(Scenario(f"Forecasts: {n:,} rows", forecasts, n, of_forecasts) for n in (50, 5000)),
+    *(Scenario(f"Ordinal: {n} rows", ordinal, n, scored("kappa_linear kappa_quadratic", pred="p")) for n in (40, 500)),
+    *(Scenario(f"Several labels: {n} rows", label_sets, n, of_label_sets) for n in (70, 600)),
+    *(Scenario(f"Risks: {n:,} rows, {n // 5:,} positive", partial(two_classes, 0.2, 0.8), n, scored(OF_RISKS, prob="p"))
+      for n in (100, 2000)),
+    Scenario("Risks: the top 50 of 500 rows", partial(two_classes, 0.2, 0.8), 500, in_top),
+    Scenario("Gaps: 50 rows against 100", in_slices, 150, gaps,
+             0.93, {f"{name}_gap": 0 for name in ("recall", "selection_rate", "roc_auc")}),
+    Scenario("Winner: of 10 equal models, 100 rows", candidates, 100, winner, 0.93, {"roc_auc_selected": 0.75}),
     drift(30, 0), drift(100, 0), drift(1000, 0), drift(100, 0.5), drift(1000, 0.3),
 ]
 # fmt: on

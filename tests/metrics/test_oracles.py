@@ -1,8 +1,12 @@
 """Every metric against scikit-learn, SciPy or its formula."""
 
+from functools import partial
+
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from helpers import table
+from scipy import stats
 from sklearn import metrics as m
 from sklearn.calibration import calibration_curve
 
@@ -15,11 +19,34 @@ WEIGHT = RANDOM.integers(0, 12, ROWS) / 4
 X = RANDOM.gamma(3, size=ROWS).round(1) + 0.5
 GUESS = (X + RANDOM.normal(0.2, 0.5, ROWS)).clip(0).round(1)
 Y = (RANDOM.random(ROWS) < 0.3).astype(int)
-P = (0.25 * Y + 0.75 * RANDOM.random(ROWS)).round(1)
+P = (0.25 * Y + 0.75 * RANDOM.random(ROWS)).round(1).clip(0.05, 0.95)
 CLASS = RANDOM.choice(3, ROWS, p=[0.5, 0.3, 0.2])
 PROBS = np.array([RANDOM.multinomial(20, 0.2 + 0.4 * (np.arange(3) == c)) for c in CLASS]) / 20
 COLUMNS = {"x": X, "guess": GUESS, "y": Y, "p": P, "c": CLASS, **{f"p_{c}": PROBS[:, c] for c in (2, 0, 1)}}
-TASKS = {"regression": "--truth x --pred guess", "two": "--truth y --prob p", "many": "--truth c --probs p_{}"}
+HAS = RANDOM.random((ROWS, 3)) < [0.2, 0.5, 0.7]
+SCORES = (0.3 * HAS + 0.7 * RANDOM.random((ROWS, 3))).round(1)
+COLUMNS |= {"low": GUESS - 0.5, "high": GUESS * 1.2, "right": Y}
+COLUMNS |= {f"{kind}_{c}": values[:, c] for kind, values in (("has", HAS * 1), ("s", SCORES)) for c in range(3)}
+TASKS = {
+    "regression": "--truth x --pred guess --lower low --upper high",
+    "two": "--truth y --prob p",
+    "many": "--truth c --probs p_{}",
+    "several": "--truth has_{} --probs s_{}",
+    "items": "--value right",
+}
+
+
+def repeated(values, w):
+    """For an oracle that takes no weights."""
+    return np.repeat(values, (w * 4).astype(int))
+
+
+def recalibration(w):
+    logit, fit = np.log(P / (1 - P)), partial(sm.GLM, Y, family=sm.families.Binomial(), freq_weights=w)
+    return {
+        "calibration_slope": fit(sm.add_constant(logit)).fit(tol=1e-12).params[1],
+        "calibration_intercept": fit(np.ones(ROWS), offset=logit).fit(tol=1e-12).params[0],
+    }
 
 
 def regression(w):
@@ -31,14 +58,20 @@ def regression(w):
         "max_error": m.max_error(X[w > 0], GUESS[w > 0]), "mape": m.mean_absolute_percentage_error(**k),
         "rmsle": m.root_mean_squared_log_error(**k), "explained_variance": m.explained_variance_score(**k),
         "baseline_rmse": m.root_mean_squared_error(X, np.full(ROWS, mean), sample_weight=w),
+        "pearson": stats.pearsonr(repeated(X, w), repeated(GUESS, w))[0],
+        "spearman": stats.spearmanr(repeated(X, w), repeated(GUESS, w))[0],
+        "wape": w @ np.abs(GUESS - X) / (w @ X), "smape": np.average(2 * np.abs(GUESS - X) / (X + GUESS), weights=w),
+        "pinball@0.9": m.mean_pinball_loss(**k, alpha=0.9), "width": np.average(GUESS * 0.2 + 0.5, weights=w),
+        "coverage": np.average((GUESS - 0.5 <= X) & (X <= GUESS * 1.2), weights=w),
     }  # fmt: skip
 
 
 def of_labels(k):
+    kappa = partial(m.cohen_kappa_score, k["y_true"], k["y_pred"], sample_weight=k["sample_weight"])
     return {
         "accuracy": m.accuracy_score(**k), "balanced_accuracy": m.balanced_accuracy_score(**k),
         "mcc": m.matthews_corrcoef(**k),
-        "kappa": m.cohen_kappa_score(k["y_true"], k["y_pred"], sample_weight=k["sample_weight"]),
+        "kappa": kappa(), "kappa_linear": kappa(weights="linear"), "kappa_quadratic": kappa(weights="quadratic"),
         "baseline_accuracy": np.bincount(k["y_true"], k["sample_weight"]).max() / k["sample_weight"].sum(),
     }  # fmt: skip
 
@@ -46,7 +79,8 @@ def of_labels(k):
 def two(w):
     k, scores = {"y_true": Y, "y_pred": (P >= 0.5).astype(int), "sample_weight": w}, {"sample_weight": w}
     tn, fp, fn, tp = m.confusion_matrix(**k).ravel()
-    fpr, tpr, _ = m.roc_curve(Y, P, **scores)
+    fpr, tpr, _ = m.roc_curve(Y, P, **scores, drop_intermediate=False)
+    top = np.interp(100, fpr * (tn + fp) + tpr * (tp + fn), tpr)
     gain = np.interp(0.1, (fpr * (tn + fp) + tpr * (tp + fn)) / w.sum(), tpr)
     bins = np.ceil(P * 10 - 1e-9).clip(1).astype(int)
     return {
@@ -60,6 +94,8 @@ def two(w):
         "brier": m.brier_score_loss(Y, P, **scores), "gini": 2 * m.auc(fpr, tpr) - 1, "ks": np.abs(tpr - fpr).max(),
         "ece": np.abs(np.bincount(bins, w * (P - Y))).sum() / w.sum(), "gain@10%": gain, "lift@10%": gain * 10,
         "bayes_error": 1 - np.average(np.maximum(P, 1 - P), weights=w),
+        "selection_rate": (tp + fp) / w.sum(), "recall@100": top, "precision@100": top * (tp + fn) / 100,
+        "recall@fpr=1%": tpr[fpr <= 0.01].max(), "oe_ratio": w @ Y / (w @ P), **recalibration(w),
     }  # fmt: skip
 
 
@@ -77,6 +113,22 @@ def many(w):
     }  # fmt: skip
 
 
+def several(w):
+    k = {"y_true": HAS, "y_pred": SCORES >= 0.5, "sample_weight": w}
+    expected = {"accuracy": m.accuracy_score(**k), "hamming_loss": m.hamming_loss(**k)}
+    for how in ("macro", "micro", None):
+        values = dict(zip(("precision", "recall", "f1"), m.precision_recall_fscore_support(**k, average=how)))
+        values["roc_auc"] = m.roc_auc_score(HAS, SCORES, average=how, sample_weight=w)
+        values["average_precision"] = m.average_precision_score(HAS, SCORES, average=how, sample_weight=w)
+        for name, value in values.items():
+            expected |= {f"{name}_{how}": value} if how else {f"{name}{c}": value[c] for c in range(3)}
+    return expected
+
+
+def items(w):
+    return dict.fromkeys(["mean", "pass@1"], np.average(Y, weights=w))
+
+
 def all_metrics(sk, task, options=""):
     rows = sk(f"score in.csv {TASKS[task]} --metrics all {options}").rows
     return {row["metric"] + row["class"]: float(row["value"]) for row in rows}
@@ -92,7 +144,8 @@ def test_the_whole_catalog_agrees(sk, task, weighted):
 
 def test_no_metric_lacks_an_oracle():
     covered = {name for task in TASKS for name in globals()[task](WEIGHT)}
-    assert {metric.name for metric in catalog()} - covered == {"bias2", "variance"}  # test_score.py has worked values
+    elsewhere = {"bias2", "variance", "mase", "ndcg@10", "map", "mrr", "precision@10", "recall@10", "hit@10"}
+    assert {metric.name for metric in catalog()} - covered == elsewhere  # in test_score.py and test_families.py
 
 
 @pytest.mark.parametrize("task", TASKS)

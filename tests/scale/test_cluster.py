@@ -23,6 +23,8 @@ REPORTS = [
     f"score {PREDS} --truth churn --prob new,old --ci -B 100 --by region",
     f"score {PREDS} --truth spend --pred guess --by region -w spend",
     f"score {PREDS} --truth region --pred region",
+    f"score {PREDS} --query user --truth churn --prob new --on id",
+    f"score {PREDS} --value churn --on user",
     f"lift {PREDS} --truth churn --prob new",
     f"bootstrap {DATA} --stat mean:spend -B 100",
     f"check {DATA} --population {DATA}",
