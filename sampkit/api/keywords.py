@@ -1,7 +1,7 @@
 """The types of the functions' keywords, and the keywords that several of them share."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from fractions import Fraction
 from os import PathLike
 from typing import Any, Literal, TypeAlias, TypedDict
@@ -17,6 +17,8 @@ Texts: TypeAlias = str | Sequence[str]
 Label: TypeAlias = str | float | bool
 Amount: TypeAlias = float | Fraction | str  # 0.2 or "20%"; as a size, a whole number is a count of rows
 Length: TypeAlias = timedelta | float | str  # of time, such as "7d" or "3mo"
+Moment: TypeAlias = date | float | str
+Grid: TypeAlias = Mapping[str, Sequence[Any]] | Texts  # {"leaves": [4, 31]} or "leaves=4,31"
 Cuts: TypeAlias = str | float | Sequence[float]
 Seed: TypeAlias = int | Literal["random"]
 

@@ -27,6 +27,8 @@ def sample(
     n: int | None = None,
     p: Amount | None = None,
     per_stratum: int | None = None,
+    margin: Amount | None = None,
+    level: Amount | None = None,
     method: str = "random",
     every: Amount | None = None,
     start: int | None = None,
@@ -52,7 +54,8 @@ def sample(
     Args:
         data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
         n, p, per_stratum, every: The size: a count, a share, a count for each stratum, or a systematic step.
-        method: "random", "bernoulli", "systematic" or "head".
+        margin, level: Or the size that estimates any share within this margin, at this level (0.95 unless given).
+        method: "random", "bernoulli", "systematic", "head", or "pps" for chances in exact proportion to `weight`.
         start, order_by, descending, time_format: Where systematic and head samples start, and their order.
         strata, bins, cuts: Columns whose distribution is kept, and how to cut numeric ones.
         allocation, min_per_stratum: Among strata: "proportional", "equal" or "neyman:COLUMN", and a floor.

@@ -13,6 +13,7 @@ from sampkit.api.keywords import (
     Cuts,
     Data,
     Length,
+    Moment,
     PartOptions,
     Path,
     Rows,
@@ -52,6 +53,8 @@ def split(
     time: Column | None = None,
     time_format: str | None = None,
     gap: Length | None = None,
+    test_from: Moment | None = None,
+    valid_from: Moment | None = None,
     extend: Path | None = None,
     only: Literal["train", "valid", "test"] | None = None,
     seed: Seed = 0,
@@ -67,6 +70,7 @@ def split(
         group: Rows with the same values stay together.
         key: These columns' values alone decide, so a row keeps its part as data grows.
         time, time_format, gap: Train on the past, less the rows within `gap` of the held-out ones.
+        test_from, valid_from: The times at which those parts start, in place of their sizes.
         extend: An earlier split, whose `key` values keep their part.
         options: How to read, and `output=` or `out_dir=` to write files in place of returning rows.
 

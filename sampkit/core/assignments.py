@@ -21,10 +21,10 @@ class Assignment(ABC):
         return Stored(self.values(start, stop), start)
 
     def at(self, rows: Array) -> Array:
-        """The values of rows that come in ascending order."""
         if not len(rows):
             return self.values(0, 0)
-        return np.asarray(self.values(int(rows[0]), int(rows[-1]) + 1)[rows - rows[0]])
+        first = int(rows.min())
+        return np.asarray(self.values(first, int(rows.max()) + 1)[rows - first])
 
     def looked_up(self, table: Array, start: int, stop: int) -> "Assignment":
         """The entries that these rows point at, without the rest of a large table."""

@@ -1,7 +1,8 @@
 """Columns reduced to codes: what designs and metrics see of labels and times."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -99,6 +100,8 @@ class Times:
     instants: Array
     sizes: Array  # the rows at each
     dated: bool
+
+    read: Callable[[str, str], Fraction]  # a time that a keyword gives, as an instant
 
 
 def _values(start: int, stop: int, assignment: Assignment) -> Array:

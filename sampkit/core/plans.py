@@ -117,6 +117,8 @@ class Plan:
     shape: Mapping[str, int] = field(default_factory=dict)  # such as {"repeat": 3, "fold": 5}
     is_partition: bool = False  # each round holds out every row once, and trains on the others
 
+    leads: Sequence[Assignment] = ()  # for each time fold: 1 for the rows of its first held-out time, and so on
+
     @property
     def resample_count(self) -> int:
         return math.prod(self.shape.values())

@@ -36,7 +36,8 @@ def build_design(command: str, keywords: Mapping[str, Any]) -> tuple[Any, Roles]
     methods, given = BY_METHOD[command], dict(keywords)
     default = next(iter(methods))
     method = read.choice(*methods)(given.pop("method", default), "method")
-    if picker := next((keyword for keyword in BY_KEYWORD[command] if keyword in given), None):
+    picker = next((keyword for keyword in BY_KEYWORD[command] if keyword in given), None)
+    if picker and not resolve_name(methods[method]).accepts(picker):
         kind, asked = resolve_name(BY_KEYWORD[command][picker]), f"`{picker}`"
         if method != default:
             given["method"] = method

@@ -23,6 +23,7 @@ BY_METHOD = {
         "bernoulli": "sampkit.designs.sample.bernoulli:Bernoulli",
         "systematic": "sampkit.designs.sample.systematic:Systematic",
         "head": "sampkit.designs.sample.head:Head",
+        "pps": "sampkit.designs.sample.pps:ProportionalToSize",
     },
     "split": {
         "random": "sampkit.designs.split.by_rows:RandomSplit",
@@ -39,6 +40,9 @@ BY_METHOD = {
         "down": "sampkit.balancing.resampling:DownSampling",
         "up": "sampkit.balancing.resampling:UpSampling",
         "smote": "sampkit.balancing.smote.design:Smote",
+        "borderline": "sampkit.balancing.smote.design:Borderline",
+        "adasyn": "sampkit.balancing.smote.design:Adasyn",
         "weights": "sampkit.balancing.resampling:ClassWeights",
+        "none": "sampkit.balancing.resampling:Unchanged",
     },
 }

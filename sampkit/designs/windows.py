@@ -1,7 +1,9 @@
 """Cutting along time: the past trains, the future is held out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,6 +31,8 @@ def times_before(times: Times, instant: Fraction, inclusive: bool = False) -> in
     """How many of the distinct times lie before an instant."""
     if instant < instant_at(times, 0):
         return 0
+    if instant > instant_at(times, -1):
+        return len(times.instants)
     if times.instants.dtype.kind == "f":
         return int(np.searchsorted(times.instants, float(instant), "right" if inclusive else "left"))
     whole = instant.numerator // instant.denominator
@@ -82,7 +86,7 @@ def training_period(times: Times, cut: int, gap: Span | None, window: Span | Non
     return times_before(times, window.before(end)) if window else 0, times_before(times, end)
 
 
-def fold_periods(times: Times, folds: int, horizon: Span | None) -> list[tuple[int, int]]:
+def fold_periods(times: Times, folds: int, horizon: Span | None, step: Span | None) -> list[tuple[int, int]]:
     """The held-out period of each fold."""
     distinct = len(times.instants)
     if distinct <= folds:
@@ -90,13 +94,24 @@ def fold_periods(times: Times, folds: int, horizon: Span | None) -> list[tuple[i
             f"{folds} time folds need {folds + 1} distinct times, and there are {distinct}. Give a smaller `folds`."
         )
     if horizon:
-        latest = instant_at(times, -1)
-        cuts = [times_before(times, horizon.before(latest, back), inclusive=True) for back in range(folds, -1, -1)]
+        periods = [_period(times, horizon, step or horizon, back) for back in reversed(range(folds))]
     else:
         size, longer = divmod(distinct, folds + 1)
-        cuts = [block * size + min(block, longer) for block in range(1, folds + 2)]
-    for fold, (first, last) in enumerate(zip(cuts, cuts[1:]), 1):
+        periods = list(pairwise(block * size + min(block, longer) for block in range(1, folds + 2)))
+    for fold, (first, last) in enumerate(periods, 1):
         if not 0 < first < last:
             lack = "hold out" if first else "train on"
             raise Error(f"fold {fold} has no rows to {lack}. Change `horizon`, or give a smaller `folds`.")
-    return list(zip(cuts, cuts[1:]))
+        if fold > 1 and periods[fold - 2] == (first, last):
+            raise Error(f"folds {fold - 1} and {fold} would hold out the same rows. Give a longer `step`.")
+    return periods
+
+
+def _period(times: Times, horizon: Span, step: Span, back: int) -> tuple[int, int]:
+    """The one that ends so many steps before the last time."""
+    latest = instant_at(times, -1)
+    end = step.before(latest, back)
+    start = horizon.before(end)
+    if horizon.months and step.months:  # in one go, or a short month on the way would move the day
+        start = replace(horizon, months=horizon.months + step.months * back).before(latest)
+    return times_before(times, start, inclusive=True), times_before(times, end, inclusive=True)

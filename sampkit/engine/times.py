@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -49,7 +52,25 @@ def read_times(field: LabelColumns, pattern: str | None) -> Times:
     (instants,), dated = instants_of([field], pattern)
     distinct, ranks = np.unique(instants, return_inverse=True)
     ranked = field.labels.recoded(ranks, pl.Series(distinct))
-    return Times(ranked.by_row, distinct, ranked.sizes, dated)
+    return Times(ranked.by_row, distinct, ranked.sizes, dated, partial(_instant, pattern, dated))
+
+
+def _instant(pattern: str | None, dated: bool, text: str, keyword: str) -> Fraction:
+    """A date is spelt as the column's are, or as in ISO 8601."""
+    if not dated:
+        try:
+            return Fraction(text.strip())
+        except (ValueError, ZeroDivisionError):
+            raise Error(
+                f"`{keyword}`: the `time` column holds numbers, and {quoted(text)} is none. Give one."
+            ) from None
+    if pattern:
+        with suppress(TimeError):
+            return Fraction(parse_dates(pl.Series([text]), pattern)[0])
+    try:
+        return Fraction(parse_dates(pl.Series([text]))[0])
+    except TimeError:
+        raise Error(f"`{keyword}`: {quoted(text)} is no date, or could be two. Write it like 2024-03-31.") from None
 
 
 def read_order(field: LabelColumns, pattern: str | None, must_be_times: bool = False) -> Array:

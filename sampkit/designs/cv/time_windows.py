@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 import polars as pl
 
-from sampkit.core.assignments import Constant
+from sampkit.core.arrays import Array
+from sampkit.core.assignments import Constant, Derived
 from sampkit.core.draws import Draws
 from sampkit.core.plans import Column, Named, Numbers, Plan, Round, Selection, parts_of
 from sampkit.core.settings import setting
@@ -25,6 +27,7 @@ class TimeWindows(FoldDesign):
     window: Span | None = setting(read_span)
     horizon: Span | None = setting(read_span)
 
+    step: Span | None = setting(read_span)
     uses: ClassVar = (*TIME, "group")
     why_not: ClassVar = {
         **windows.TIME_ALONE,
@@ -32,19 +35,32 @@ class TimeWindows(FoldDesign):
         "valid": "does not apply to `time`, whose folds are windows. See `horizon`",
     }
 
+    def check(self) -> None:
+        if not self.horizon:
+            self.refuse(["step"], "needs `horizon=...`, the time that each fold holds out")
+
     def is_flat(self, roles: Roles) -> bool:
         return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Plan:
         times = population.times
         assert times
-        for span in filter(None, (self.gap, self.window, self.horizon)):
+        for span in filter(None, (self.gap, self.window, self.horizon, self.step)):
             span.check_fits(times)
-        listing, resamples = [], []
-        for fold, valid in enumerate(windows.fold_periods(times, self.folds, self.horizon), 1):
+        listing, resamples, leads = [], [], []
+        for fold, valid in enumerate(windows.fold_periods(times, self.folds, self.horizon, self.step), 1):
             train = windows.training_period(times, valid[0], self.gap, self.window)
             part = windows.parts_in_time(population, [train, valid])
             added: dict[str, Column] = {"fold": Numbers(Constant(fold)), "part": Named(part, pl.Series(PARTS))}
             listing.append(Selection(part.at_most(1), added))
             resamples.append(parts_of(part, PARTS))
-        return Plan([Round(listing, resamples)], PARTS, {"fold": self.folds})
+            leads.append(_Lead(times.ranks, valid[0]))
+        return Plan([Round(listing, resamples)], PARTS, {"fold": self.folds}, leads=leads)
+
+
+@dataclass(frozen=True, eq=False)
+class _Lead(Derived):
+    first: int  # the rank of the first time that is held out
+
+    def apply(self, values: Array) -> Array:
+        return values.astype(np.int64) - self.first + 1

@@ -26,6 +26,8 @@ class Chosen:
     weights: Assignment | None = None  # how many units of the input each copy stands for, if that is known
     fraction: Assignment | None = None  # of the units in its stratum that were drawn, without replacement
 
+    certain: Array | None = None  # units that were not left to chance
+
 
 @dataclass(frozen=True, kw_only=True)
 class SampleDesign(Design, ABC):
@@ -75,8 +77,11 @@ class SampleDesign(Design, ABC):
     def _carried(self, population: Population, units: Population, chosen: Chosen) -> dict[str, Assignment]:
         """The fewest columns from which an interval can tell the design."""
         columns = {}
-        if units.strata:
-            columns[carried.STRATUM] = population.per_row(units.per_stratum(np.arange(1, len(units.strata) + 1)))
+        strata = units.per_stratum(np.arange(1, (len(units.strata) if units.strata else 1) + 1))
+        if chosen.certain is not None and chosen.certain.any():
+            columns[carried.STRATUM] = population.per_row(Stored(strata.values(0, units.rows) * ~chosen.certain))
+        elif units.strata:
+            columns[carried.STRATUM] = population.per_row(strata)
         if population.groups:
             columns[carried.UNIT] = population.per_row(Position(1))
         elif population.keys:

@@ -21,7 +21,9 @@ class Head(SizedSample):
 
     def check(self) -> None:
         super().check()
-        self.refuse(["add_weights"], "needs a random choice: under `method='head'` a row has no chance to invert")
+        self.refuse(
+            ["add_weights", "margin"], "needs a random choice: under `method='head'` a row has no chance to invert"
+        )
 
     def is_flat(self, roles: Roles) -> bool:
         return not (roles.strata or roles.order_by or roles.cluster)

@@ -1,7 +1,9 @@
 """Samples of a fixed size, and how many units they take from each stratum."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
+from statistics import NormalDist
 from typing import ClassVar
 
 import numpy as np
@@ -28,15 +30,24 @@ def _allocation(value: object, keyword: str) -> str:
     return rule
 
 
+def _margin(value: object, keyword: str) -> Fraction:
+    margin = read.amount(value, keyword)
+    if not 0 < margin < 0.5:
+        raise Error(f"`{keyword}`: {value} is out of range. Give a share below a half, such as 0.03 or 3%.")
+    return margin
+
+
 @dataclass(frozen=True, kw_only=True)
 class SizedSample(SampleDesign):
     n: int | None = setting(read.count())
     p: Fraction | None = setting(read.amount)
     per_stratum: int | None = setting(read.count())
+    margin: Fraction | None = setting(_margin)
+    level: float | None = setting(read.level)
     allocation: str | None = setting(_allocation)
     min_per_stratum: int | None = setting(read.count())
 
-    sizes: ClassVar[tuple[str, ...]] = ("n", "p", "per_stratum")
+    sizes: ClassVar[tuple[str, ...]] = ("n", "p", "per_stratum", "margin")
     uses: ClassVar[tuple[str, ...]] = (*STRATA, "cluster")
 
     @property
@@ -49,20 +60,33 @@ class SizedSample(SampleDesign):
             raise Error(
                 f"`p`: {float(self.p):g} is out of range. Give a share above 0 and up to 1, such as 0.2 or 20%."
             )
+        if not self.margin:
+            self.refuse(["level"], "needs `margin=...`")
         if self.n is None and self.p is None:
             (size,) = self.given(*self.sizes)
             self.refuse(["allocation", "min_per_stratum"], f"does not combine with `{size}`. Give `n` or `p`")
 
     def check_roles(self, roles: Roles) -> None:
         super().check_roles(roles)
+        if self.margin and (others := roles.given("cluster", "weight")):
+            raise Error(f"`margin` holds for rows with equal chances, and `{others[0]}` may need many more. Give `n`.")
         if not roles.strata:
             self.refuse(["per_stratum", "allocation", "min_per_stratum"], "needs `strata=...`")
 
     def spread_column(self) -> str | None:
         return (self.allocation or "").partition(":")[2] or None
 
+    def _for_margin(self, margin: float, units: int) -> int:
+        """Enough for the least sure share, a half."""
+        level = self.level or 0.95
+        size = (NormalDist().inv_cdf((1 + level) / 2) / (2 * margin)) ** 2
+        if not self.replaces:
+            size = min(size / (1 + (size - 1) / units), units)
+        note(f"{counted(math.ceil(size), 'row')} estimate a share within {margin * 100:g} points at {level * 100:g}%")
+        return math.ceil(size)
+
     def total(self, units: int, noun: str) -> int:
-        size = self.n or count_of(self.p or 0, units)
+        size = self._for_margin(float(self.margin), units) if self.margin else self.n or count_of(self.p or 0, units)
         if not size:
             raise Error(
                 f"`p={float(self.p or 0):g}` of {counted(units, noun)} rounds to none. Give a larger share, or `n`."

@@ -28,14 +28,15 @@ class Weighted(SimpleRandom):
         super().check()
         if not self.replace:
             self.refuse(
-                ["add_weights"], "needs exact inclusion chances, which successive draws lack. Add `replace=True`"
+                ["add_weights"],
+                "needs exact inclusion chances, which successive draws lack. Add `method='pps'` or `replace=True`",
             )
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
         strata, rows, weights, counts = units.strata, units.rows, units.weights, self.counts(units, noun, draws)
         assert weights is not None
         codes = strata.codes if strata else np.zeros(rows, np.uint8)
-        self._check_available(np.bincount(codes, weights > 0).astype(np.int64), counts, strata, noun)
+        check_available(codes, weights, counts.clip(0, 1) if self.replace else counts, strata, noun)
         with np.errstate(divide="ignore", invalid="ignore"):
             if self.replace:
                 stands_for = (np.bincount(codes, weights) / counts.clip(1))[codes] / weights
@@ -44,13 +45,14 @@ class Weighted(SimpleRandom):
             arrival = np.log(-np.log(draws.uniform(0, rows))) - np.log(weights)
         return Chosen(Stored(first_of_each(in_order(strata, rows, arrival), sizes_of(strata, rows), counts)))
 
-    def _check_available(self, available: Array, counts: Array, strata: Labels | None, noun: str) -> None:
-        short = available < (counts.clip(0, 1) if self.replace else counts)
-        if short.any():
-            first = int(np.argmax(short))
-            place = f" in stratum {quoted(strata.names[first])}" if strata else ""
-            remedy = "Ask for fewer, or add `replace=True`." if available[first] else "Check the `weight` column."
-            raise Error(
-                f"cannot draw {counts[first]:,}{place}: only {counted(int(available[first]), noun)} with a weight "
-                f"above 0. {remedy}"
-            )
+
+def check_available(codes: Array, weights: Array, needed: Array, strata: Labels | None, noun: str) -> None:
+    available = np.bincount(codes, weights > 0).astype(np.int64)
+    if (short := available < needed).any():
+        first = int(np.argmax(short))
+        place = f" in stratum {quoted(strata.names[first])}" if strata else ""
+        remedy = "Ask for fewer, or draw with `replace=True`." if available[first] else "Check the `weight` column."
+        raise Error(
+            f"cannot draw {needed[first]:,}{place}: only {counted(int(available[first]), noun)} with a weight "
+            f"above 0. {remedy}"
+        )

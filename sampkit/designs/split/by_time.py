@@ -1,11 +1,14 @@
 """The split in which the past trains and the future is held out."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import ClassVar
 
+from sampkit.core import settings as read
 from sampkit.core.assignments import Assignment
 from sampkit.core.draws import Draws
-from sampkit.core.errors import counted
+from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.labels import Times
 from sampkit.core.log import note
 from sampkit.core.settings import setting
 from sampkit.designs import windows
@@ -15,14 +18,27 @@ from sampkit.designs.spans import Span, read_span
 from sampkit.designs.split.base import SplitDesign, part_counts
 
 
+def _moment(value: object, keyword: str) -> str:
+    return value.isoformat() if isinstance(value, date) else read.label(value, keyword)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TimeSplit(SplitDesign):
-    """Cuts at the times nearest to the sizes asked for."""
+    """Cuts at the times that are given, or at those nearest to the sizes asked for."""
 
     gap: Span | None = setting(read_span)
 
+    test_from: str | None = setting(_moment)
+    valid_from: str | None = setting(_moment)
     uses: ClassVar = (*TIME, "group")
     why_not: ClassVar = windows.TIME_ALONE
+
+    def check(self) -> None:
+        for part in self.given("test", "valid"):
+            self.refuse([f"{part}_from"], f"and `{part}` both set where that part starts. Give one of them")
+
+    def part_names(self, population: Population) -> list[str]:
+        return ["train", "valid", "test"] if self.valid_from else super().part_names(population)
 
     def is_flat(self, roles: Roles) -> bool:
         return not roles.group
@@ -31,7 +47,7 @@ class TimeSplit(SplitDesign):
         times = population.times
         assert times
         sizes = times.sizes
-        cuts = windows.nearest_cuts(sizes, part_counts(self.held_out(), population.rows), "distinct time")
+        cuts = self._cuts(times)
         if self.gap:
             self.gap.check_fits(times)
         train = windows.training_period(times, cuts[1], self.gap)
@@ -39,3 +55,29 @@ class TimeSplit(SplitDesign):
         if self.gap:
             note(f"`gap` dropped {counted(int(sizes[train[1] : cuts[1]].sum()), 'training row')}")
         return windows.parts_in_time(population, [train, *zip(cuts[1:], cuts[2:])])
+
+    def _cuts(self, times: Times) -> list[int]:
+        """Where each part starts among the distinct times, and where the last one ends."""
+        sizes, rows, end = times.sizes, int(times.sizes.sum()), len(times.sizes)
+        if not (self.test_from or self.valid_from):
+            return windows.nearest_cuts(sizes, part_counts(self.held_out(), rows), "distinct time")
+
+        def cut_for(part: str, moment: str | None, until: int) -> int:
+            if moment is None:
+                count = part_counts({part: self.held_out()[part]}, rows)[1]
+                return windows.nearest_cuts(sizes[:until], [int(sizes[:until].sum()) - count, count], "distinct time")[
+                    1
+                ]
+            cut = windows.times_before(times, times.read(moment, f"{part}_from"))
+            if not 0 < cut < until:
+                first, last = (windows.describe_time(times, rank) for rank in (0, until - 1))
+                raise Error(
+                    f"`{part}_from={quoted(moment)}` leaves {part if cut else 'train'} empty. "
+                    f"Give a time after {first}, and up to {last}."
+                )
+            return cut
+
+        test = cut_for("test", self.test_from, end)
+        return (
+            [0, cut_for("valid", self.valid_from, test), test, end] if self.valid_from or self.valid else [0, test, end]
+        )

@@ -1,0 +1,71 @@
+"""The sample with probability proportional to size, without replacement."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sampkit.core.arrays import Array, divide, starts_of
+from sampkit.core.assignments import Stored
+from sampkit.core.draws import Draws
+from sampkit.core.errors import Error, counted
+from sampkit.core.log import note
+from sampkit.designs.population import Population
+from sampkit.designs.roles import STRATA, Roles
+from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sized import SizedSample
+from sampkit.designs.sample.weighted import check_available
+from sampkit.designs.strata import scatter, shuffled, sizes_of
+
+_CERTAIN = 1 - 1e-9  # the rest is rounding
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProportionalToSize(SizedSample):
+    """Lays each stratum's units end to end in random order, each as long as its chance, and takes steps of 1."""
+
+    uses: ClassVar = (*STRATA, "cluster", "weight")
+    why_not: ClassVar = {"replace": "does not apply to `method='pps'`. For weighted draws with it, drop `method`"}
+
+    def check_roles(self, roles: Roles) -> None:
+        super().check_roles(roles)
+        if not roles.weight:
+            raise Error("`method='pps'` needs `weight=...`, the column of sizes.")
+
+    def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
+        strata, sizes, counts = units.strata, units.weights, self.counts(units, noun, draws)
+        assert sizes is not None
+        codes = strata.codes if strata else np.zeros(units.rows, np.uint8)
+        check_available(codes, sizes, counts, strata, noun)
+        certain, chances = _chances(codes, sizes, counts)
+        if certain.any():
+            note(f"{counted(int(certain.sum()), noun)} large enough to be certain")
+        if empty := int((sizes == 0).sum()):
+            note(f"{counted(empty, noun)} of size 0 had no chance, and the sample says nothing of them")
+        order = shuffled(strata, units.rows, draws / "pps")
+        steps = counts - np.bincount(codes, certain)
+        hit = _stepped_on(chances[order], sizes_of(strata, units.rows), steps, draws / "start")
+        chances[certain] = 1
+        return Chosen(Stored(certain | scatter(order, hit)), Stored(divide(1, chances)), Stored(chances), certain)
+
+
+def _chances(codes: Array, sizes: Array, counts: Array) -> tuple[Array, Array]:
+    """Which units are certain, and the chances of the others. Setting some aside may make more of them certain."""
+    certain = np.zeros(len(sizes), np.bool_)
+    while True:
+        others = sizes * ~certain
+        per_size = np.nan_to_num(divide(counts - np.bincount(codes, certain), np.bincount(codes, others)))
+        chances = others * per_size[codes]
+        if chances.max() < _CERTAIN:
+            return certain, chances
+        certain |= chances >= _CERTAIN
+
+
+def _stepped_on(chances: Array, sizes: Array, steps: Array, draws: Draws) -> Array:
+    """For units that come stratum by stratum."""
+    ends, firsts = np.cumsum(chances), starts_of(sizes)
+    ends -= np.repeat(np.append(0, ends)[firsts], sizes)
+    # So that rounding cannot change the number of steps, each stratum ends exactly at its own.
+    ends = np.nan_to_num(divide(ends, np.repeat(ends[firsts + sizes - 1], sizes))) * np.repeat(steps, sizes)
+    passed = np.ceil(ends - np.repeat(draws.uniform(0, len(sizes)), sizes)) + np.repeat(starts_of(steps), sizes)
+    return np.asarray(np.diff(passed, prepend=0) > 0)

@@ -1,0 +1,61 @@
+import sys
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+from helpers import put, table
+
+import sampkit
+
+DAYS = [date(2024, 1, 1) + timedelta(day) for day in range(100)]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "options", "sizes"),
+    [
+        ("%Y-%m-%d", "--test-from 2024-04-01", {"train": 91, "test": 9}),
+        ("%Y-%m-%d", "--test-from '2024-04-01 00:01'", {"train": 92, "test": 8}),
+        ("%Y-%m-%d", "--test-from 2024-04 --valid-from 'March 2024' --gap 3d", {"train": 57, "valid": 31, "test": 9}),
+        ("%Y-%m-%d", "--test-from 2024-04-01 --valid 0.1", {"train": 81, "valid": 10, "test": 9}),
+        ("%Y-%m-%d", "--valid-from 2024-03-01", {"train": 60, "valid": 20, "test": 20}),
+        ("%d/%m/%Y", "--test-from 01/04/2024 --time-format %d/%m/%Y", {"train": 91, "test": 9}),
+        ("%d/%m/%Y", "--test-from 2024-04-01 --time-format %d/%m/%Y", {"train": 91, "test": 9}),
+        ("%j", "--test-from 90.5", {"train": 90, "test": 10}),
+    ],
+)
+def test_a_split_is_cut_at_the_times_given(sk, spelling, options, sizes):
+    table(t=[day.strftime(spelling) for day in DAYS])
+    assert sk(f"split in.csv --time t {options}").column("part") == [part for part in sizes for _ in range(sizes[part])]
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [
+        ("split --time t --test-from 2025-01-01", "test empty"),
+        ("split --time t --test-from 2024-01-01", "train empty"),
+        ("split --time t --test-from 01/02/2024", "2024-03-31"), ("split --test-from 2024-02-01", "--time"),
+        ("split --time t --test-from 2024-02-01 --valid-from 2024-03-01", "valid empty"),
+        ("split --time t --test-from 2024-02-01 --test 5", "both"), ("cv --time t --step 1d", "--horizon"),
+        ("cv --time t --horizon 2d --step 0d", "same rows"),
+    ],
+)  # fmt: skip
+def test_cuts_that_cannot_be_made_are_refused(refused, options, word):
+    refused(f"{options} {table(t=DAYS)}", word)
+
+
+def test_python_takes_a_date():
+    assert sampkit.split(pl.DataFrame({"t": DAYS}), time="t", test_from=DAYS[70]).test["t"].to_list() == DAYS[70:]
+
+
+def test_overlapping_folds_give_the_error_at_each_lead(sk):
+    table(t=DAYS, y=range(100))
+    put(
+        "import sys\ntrain, valid = (open(path).readlines() for path in sys.argv[1:])\n"
+        "print('p', *[train[-1].split(',')[1].strip()] * (len(valid) - 1), sep='\\n')",
+        "last.py",
+    )
+    program = f"--exec '{sys.executable} last.py {{train}} {{valid}}' --hide y"
+    sk(f"cv in.csv --time t -k 3 --horizon 4d --step 1d {program} -o out.csv")
+    assert pl.read_csv("out.csv")["y"].to_list() == [94, 95, 96, 97, 95, 96, 97, 98, 96, 97, 98, 99]
+    report = sk("score out.csv --truth y --pred p --task regression --metrics mae --by lead")
+    assert report.column("lead", int) == report.column("value", float) == [1, 2, 3, 4]
