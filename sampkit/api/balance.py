@@ -1,6 +1,6 @@
 """sampkit.balance"""
 
-from typing import Unpack
+from typing import Literal, Unpack
 
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
@@ -12,6 +12,7 @@ from sampkit.api.keywords import (
     Rows,
     Seed,
 )
+from sampkit.balancing.cleaning import cleaned
 from sampkit.balancing.resampling import marked
 from sampkit.core.plans import single
 from sampkit.engine.copy import Writing
@@ -28,6 +29,7 @@ def balance(
     method: str = "down",
     ratio: Amount | None = None,
     per_class: int | None = None,
+    clean: Literal["tomek", "enn"] | None = None,
     mark: bool = False,
     neighbors: int | None = None,
     features: Columns | None = None,
@@ -43,7 +45,8 @@ def balance(
     Args:
         data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
         target: The class column. It is required.
-        method: "down", "up", "smote" or "weights".
+        method: "down", "up", "smote", "borderline", "adasyn", "weights", or "none" to clean only.
+        clean: Then drop Tomek links, or rows with a near neighbour of another class.
         ratio, per_class: The smallest class over the largest afterwards (1 unless given), or the size to reach.
         mark: Append `origin` and `source_row`.
         neighbors, no_scale, grow: For SMOTE: how many nearest rows, distance in the columns' own units, and a
@@ -64,7 +67,11 @@ def balance(
     field = LabelField(table, [table.find(design.target, "target")], flat=is_flat)
     classes = scan(table, [field], flat=is_flat)[field]
     targets = design.targets(classes)
-    selection = design.assign(classes.labels, targets, job.draws)
+    selection, columns = design.assign(classes.labels, targets, job.draws), design.columns(classes, targets)
+    new_rows = design.new_rows(columns, classes.labels, targets, job.draws) if columns else None
+    if design.clean:
+        selection, new_rows, targets = cleaned(design, columns, classes.labels, selection, new_rows)
+    design.describe(classes.labels, targets)
     if design.mark:
         selection = marked(selection, classes.dataset)
-    return delivery.deliver(classes.dataset, single(selection), design.new_rows(classes, targets, job.draws))
+    return delivery.deliver(classes.dataset, single(selection), new_rows)

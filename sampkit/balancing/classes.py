@@ -7,6 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from sampkit.balancing.smote.columns import HeldColumns, read_columns
+from sampkit.balancing.smote.synthesis import Synthesis
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
@@ -14,11 +16,11 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Labels
 from sampkit.core.log import note
 from sampkit.core.plans import Selection
-from sampkit.core.settings import required, setting
+from sampkit.core.settings import Names, required, setting
 from sampkit.designs.design import Design
 from sampkit.designs.quotas import refuse_too_many, rounded
 from sampkit.designs.roles import Roles
-from sampkit.engine.copy import NewRows, Writing
+from sampkit.engine.copy import Writing
 from sampkit.engine.labels import LabelColumns
 
 _CLASSES_SHOWN = 10
@@ -31,19 +33,40 @@ class BalanceDesign(Design, ABC):
     per_class: int | None = setting(read.count())
     mark: bool = setting(read.switch, False)
 
+    clean: str | None = setting(read.choice("tomek", "enn"))
+    features: Names = setting(read.columns, ())
+    exclude: Names = setting(read.columns, ())
+    categorical: Names = setting(read.columns, ())
+    no_scale: bool = setting(read.switch, False)
     sizes: ClassVar[tuple[str, ...]] = ("ratio", "per_class")  # the fields that can set the class sizes
     changes_rows: ClassVar[bool] = True
+
+    makes_rows: ClassVar[bool] = False
 
     @abstractmethod
     def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
         """What becomes of the input's own rows."""
 
-    def new_rows(self, target: LabelColumns, targets: Array, draws: Draws) -> NewRows | None:
+    def columns(self, target: LabelColumns, targets: Array) -> HeldColumns | None:
+        """The cells between which distances are measured, if any are."""
+        if not (self.clean or self.makes_rows):
+            return None
+        held = np.flatnonzero(self.held_classes(target.labels, targets)[target.labels.codes])
+        return read_columns(target, held, self.features, self.exclude, self.categorical, self.makes_rows)
+
+    def held_classes(self, classes: Labels, targets: Array) -> Array:
+        return np.ones(len(classes), np.bool_)
+
+    def new_rows(self, columns: HeldColumns, classes: Labels, targets: Array, draws: Draws) -> Synthesis | None:
         return None
 
     def check(self) -> None:
         if len(given := self.given(*self.sizes)) > 1:
             raise Error(f"{read.joined(given)} both set the class sizes. Give one of them.")
+
+        if not (self.clean or self.makes_rows):
+            for_distances = ["features", "exclude", "categorical", "no_scale"]
+            self.refuse(for_distances, "is about distances. It goes with `method='smote'` or `clean=...`")
 
     def check_writing(self, writing: Writing) -> None:
         """Refuse a form of output that cannot show the result."""
@@ -61,12 +84,18 @@ class BalanceDesign(Design, ABC):
         if not self.is_flat(Roles()):
             refuse_too_many(sum(wanted))
         targets = np.array(wanted)
-        if self.changes_rows:
-            for name, before, after in zip(classes.names[:_CLASSES_SHOWN], classes.sizes, targets):
-                note(f"class {quoted(name)}: {before:,} -> {after:,}")
         if self.per_class and (short := targets != self.per_class).any():
             note(f"this method cannot bring these to {self.per_class:,} rows: {classes.listed(short)}")
         return targets
+
+    def describe(self, classes: Labels, after: Array) -> None:
+        if self.changes_rows:
+            for name, size, new_size in zip(classes.names[:_CLASSES_SHOWN], classes.sizes, after):
+                note(f"class {quoted(name)}: {size:,} -> {new_size:,}")
+        if len(classes) == 2 and (after != classes.sizes).any():
+            rare = int(np.argmin(classes.sizes))
+            shares = f"{after[rare] / after.sum():.6g},{classes.sizes[rare] / classes.rows:.6g}"
+            note(f"to undo the shift in probabilities of {quoted(classes.names[rare])}, score with `prior={shares}`")
 
 
 def _check_classes(classes: Labels, name: str, sized: bool) -> None:

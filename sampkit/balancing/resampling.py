@@ -11,6 +11,7 @@ from sampkit.balancing.classes import BalanceDesign
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import EVERY_ROW, Lookup, Stored
 from sampkit.core.draws import Draws
+from sampkit.core.errors import Error
 from sampkit.core.labels import Labels
 from sampkit.core.passes import Passes
 from sampkit.core.plans import Column, Numbers, Selection
@@ -26,7 +27,7 @@ class DownSampling(BalanceDesign):
     """Drops rows of the larger classes at random."""
 
     def is_flat(self, roles: Roles) -> bool:
-        return not self.mark
+        return not (self.mark or self.clean)
 
     def wanted(self, sizes: list[int]) -> list[int]:
         cap = self.per_class or rounded(min(sizes) / (self.ratio or Fraction(1)))
@@ -51,12 +52,32 @@ class ClassWeights(BalanceDesign):
 
     changes_rows: ClassVar = False
 
+    def check(self) -> None:
+        super().check()
+        self.refuse(["clean"], "would change the class sizes under the weights. Clean first, with `method='none'`")
+
     def is_flat(self, roles: Roles) -> bool:
         return not self.mark
 
     def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
         weights = targets / classes.sizes * (classes.rows / targets.sum())
         return Selection(EVERY_ROW, {"weight": Numbers(Lookup(classes.by_row, weights))})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unchanged(BalanceDesign):
+    """Leaves the class sizes to the cleaning."""
+
+    def check(self) -> None:
+        if not self.clean:
+            raise Error("`method='none'` would change nothing. Add `clean='tomek'` or `clean='enn'`.")
+        self.refuse(self.sizes, "does not apply to `method='none'`, which only cleans")
+
+    def wanted(self, sizes: list[int]) -> list[int]:
+        return sizes
+
+    def assign(self, classes: Labels, targets: Array, draws: Draws) -> Selection:
+        return Selection(EVERY_ROW)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
-"""Reading the rows of the classes that grow, and deciding what SMOTE does with each column."""
+"""Reading the rows among which neighbours are sought, and deciding what SMOTE does with each column."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from sampkit.balancing.smote.features import Profile, is_named_like_a_code, is_named_like_a_year, is_named_like_an_id
+from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed, quoted
@@ -21,7 +22,7 @@ from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
 from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_text
+from sampkit.io.values import as_labels, as_text
 
 _LARGEST = 1e150  # squares must stay finite
 
@@ -49,13 +50,26 @@ class HeldColumns:
     scales: dict[int, Scale]  # of the columns to interpolate
     categories: list[int]  # the columns to borrow from a neighbour
 
+    @cached_property
+    def _all_points(self) -> Points:
+        labels = (as_labels(self.text[column], self.dataset.spelling) for column in self.categories)
+        codes = [each.rank("dense").fill_null(0).to_numpy() for each in labels]
+        shape = (-1, len(self.held))
+        return Points(np.reshape([each.values for each in self.scales.values()], shape).T, np.reshape(codes, shape).T)
+
+    def points(self, rows: Array) -> Points:
+        """For places among the held rows."""
+        return Points(self._all_points.numbers[rows], self._all_points.categories[rows])
+
 
 def held_in(held: Array, block: Block) -> Array:
     first, last = np.searchsorted(held, [block.start, block.stop])
     return np.asarray(held[first:last] - block.start)
 
 
-def read_columns(target: LabelColumns, held: Array, features: Names, exclude: Names, categorical: Names) -> HeldColumns:
+def read_columns(
+    target: LabelColumns, held: Array, features: Names, exclude: Names, categorical: Names, makes_rows: bool
+) -> HeldColumns:
     dataset, (target_column,) = target.dataset, target.columns
     named, excluded = dataset.find_all(features, "features"), dataset.find_all(exclude, "exclude")
     categories = dataset.find_all(categorical, "categorical")
@@ -75,8 +89,11 @@ def read_columns(target: LabelColumns, held: Array, features: Names, exclude: Na
         if scale:
             scales[column] = scale
     for role in dict.fromkeys(roles.values()):
-        note(f"{role.value}: {listed([dataset.names[column] for column in roles if roles[column] == role], most=40)}")
-    if len(held) and not scales and Role.FLAG not in roles.values():
+        treatment = role.value if makes_rows else role.value.split(",")[0].replace("left empty", "unused")
+        note(f"{treatment}: {listed([dataset.names[column] for column in roles if roles[column] == role], most=40)}")
+    if not makes_rows and set(roles.values()) <= {Role.UNUSED, Role.IDENTIFIER}:
+        raise Error("`clean` needs a column to measure distances by, and there is none. Name one in `features`.")
+    if makes_rows and len(held) and not scales and Role.FLAG not in roles.values():
         raise Error("SMOTE needs a numeric feature, and there is none. Use `method='up'`, or name one in `features`.")
     borrowed = [column for column in wanted if roles[column] in (Role.FLAG, Role.CATEGORY)]
     text = {column: as_text(values) for column, values in cells.items()}

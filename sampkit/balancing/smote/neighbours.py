@@ -5,6 +5,7 @@ and ties go to the earlier row.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,27 @@ _TREE_CELLS = 1 << 15
 _BLOCK_CELLS = 1 << 22
 
 Pairs = Iterator[tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows as distances see them. Each array has a row for each, and a column for each feature."""
+
+    numbers: Array  # NaN where missing
+    categories: Array
+
+    def nearest(self, k: int, scale: bool) -> Array:
+        """Over these rows, each number is scaled by its spread, and a missing one stands at the median."""
+        scaled = np.zeros(self.numbers.shape)
+        for index, column in enumerate(self.numbers.T):
+            known = column[~np.isnan(column)]
+            if len(known) and known.min() < known.max():
+                filled = column if len(known) == len(column) else np.where(np.isnan(column), np.median(known), column)
+                scaled[:, index] = filled / (known.std() if scale else 1)
+        categories = np.zeros(self.categories.shape, np.int64)
+        for index, column in enumerate(self.categories.T):
+            categories[:, index] = np.unique(column, return_inverse=True)[1]
+        return nearest(scaled, categories, k)
 
 
 def nearest(numbers: Array, categories: Array, k: int) -> Array:

@@ -1,12 +1,12 @@
 """SMOTE as recipes: which rows a new row is made from, and how."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from sampkit.balancing.smote.neighbours import nearest
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 
 
@@ -22,27 +22,37 @@ class Recipes:
     def uniform(self, purpose: str) -> Array:
         return (self.draws / purpose).uniform(self.start, self.start + len(self.base))
 
+    @cached_property
+    def fractions(self) -> Array:
+        """Of the way from base to neighbour."""
+        return self.uniform("fraction")
+
     def neighbour(self, purpose: str = "neighbour") -> Array:
         choice = (self.draws / purpose).below(self.neighbours.shape[1], self.start, self.start + len(self.base))
         return np.asarray(self.neighbours[self.base, choice])
 
 
-def find_neighbours(numbers: Sequence[Array], categories: Sequence[Array], k: int, scale: bool, rows: int) -> Array:
-    """For distances only, a missing number stands at its column's median."""
-    points = np.zeros((rows, len(numbers)))
-    for index, column in enumerate(numbers):
-        known = column[~np.isnan(column)]
-        if len(known) and known.min() < known.max():
-            points[:, index] = np.where(np.isnan(column), np.median(known), column) / (known.std() if scale else 1)
-    codes = np.column_stack(categories) if categories else np.zeros((len(points), 0))
-    return nearest(points, codes, k)
+@dataclass(frozen=True)
+class Growth:
+    """How one class grows."""
+
+    rows: Array  # its places among the held rows
+    neighbours: Array
+    uses: Array  # how often each row is a base
+    draws: Draws
+
+    def recipes(self, batch: int) -> Iterator[Recipes]:
+        ends = np.cumsum(self.uses)
+        for start, stop in spans(int(ends[-1]), batch):
+            yield Recipes(np.searchsorted(ends, np.arange(start, stop), "right"), self.neighbours, start, self.draws)
 
 
-def count_uses(rows: int, wanted: int, draws: Draws) -> Array:
-    """Every row is a base equally often, give or take one."""
-    uses = np.full(rows, wanted // rows)
-    uses[draws.order(rows)[: wanted % rows]] += 1
-    return uses
+def count_uses(priorities: Array, wanted: int, draws: Draws) -> Array:
+    """Each row's share of `wanted`, rounded. The largest remainders round up, with ties by seed."""
+    uses, remainders = np.divmod(priorities * wanted, priorities.sum())
+    order = draws.order(len(uses))
+    uses[order[np.argsort(-remainders[order], kind="stable")][: wanted - uses.sum()]] += 1
+    return np.asarray(uses)
 
 
 def between(start: Array, end: Array, fraction: Array, dither: Array | float) -> Array:

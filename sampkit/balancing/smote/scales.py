@@ -23,6 +23,7 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M:%S+00:0
 class Scale:
     values: Array  # NaN where missing
     steps: Array  # the values in whole steps of the column's precision
+    step: float
     dithered: bool  # steps are coarse, so round at random
     spell: Callable[[Array], pl.Series] | None  # from steps; None if the column's spelling cannot be imitated
 
@@ -41,7 +42,7 @@ def number_scale(cells: pl.Series, profile: Profile, spelling: Spelling) -> Scal
             text = whole + "." + fraction.fill_null("").str.pad_end(padded, "0")
         return text.str.replace(".", ",", literal=True) if with_comma else text
 
-    return Scale(values, np.rint(values * 10.0**decimals), profile.whole, spell)
+    return Scale(values, np.rint(values * 10.0**decimals), 10.0**-decimals, profile.whole, spell)
 
 
 def date_scale(text: pl.Series, spelling: Spelling) -> Scale | None:
@@ -61,5 +62,5 @@ def date_scale(text: pl.Series, spelling: Spelling) -> Scale | None:
     patterns = ("".join(pair) for pair in product(_DAYS, _CLOCKS))
     likely = (pattern for pattern in patterns if (spelt(values[:20], pattern) == text[:20]).all())
     if pattern := next((pattern for pattern in likely if (spelt(values, pattern) == text).all()), None):
-        return Scale(values, values / step, True, lambda steps: spelt(steps * step, pattern))
-    return Scale(values, values, True, None)
+        return Scale(values, values / step, step, True, lambda steps: spelt(steps * step, pattern))
+    return Scale(values, values, 1, True, None)

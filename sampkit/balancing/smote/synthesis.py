@@ -1,6 +1,6 @@
 """Making SMOTE's new rows: each column interpolated, borrowed from a neighbour, or left empty."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,31 +9,27 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.balancing.smote.columns import HeldColumns, held_in
-from sampkit.balancing.smote.recipes import Recipes, between, count_uses, find_neighbours
-from sampkit.core.arrays import Array, members, spans
-from sampkit.core.draws import Draws
-from sampkit.core.errors import counted, quoted
+from sampkit.balancing.smote.neighbours import Points
+from sampkit.balancing.smote.recipes import Growth, Recipes, between
+from sampkit.core.arrays import Array
 from sampkit.core.executor import ordered_map
-from sampkit.core.labels import Labels
-from sampkit.core.log import note
 from sampkit.io.arrow import take
 from sampkit.io.blocks import Block
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.typed import TypedEncoder
-from sampkit.io.values import as_labels
 
 _CELLS_A_BATCH = 1 << 19
+
+
+Batch = tuple[Array, Recipes, int]  # the class's places among the held rows, and the first new row's number
 
 
 @dataclass(frozen=True)
 class Synthesis:
     columns: HeldColumns
-    classes: Labels
-    wanted: Array  # new rows by class
-    neighbours: int
-    scale: bool
+    growths: Sequence[Growth]
     mark: bool
-    draws: Draws
+    kept: Array | None = None  # which new rows are left after cleaning
 
     @property
     def empty_columns(self) -> list[int]:
@@ -48,23 +44,29 @@ class Synthesis:
         numbers = dataset.row_numbers()[held] if self.mark else None
         return ordered_map(partial(self._make, encoder, originals, numbers, prefix), self._recipes())
 
-    def _recipes(self) -> Iterator[tuple[Array, Recipes]]:
-        """Batches of recipes, each with the places of its class's rows among the held ones."""
-        columns, dataset = self.columns, self.columns.dataset
-        labels = [as_labels(columns.text[column], dataset.spelling) for column in columns.categories]
-        rows_by_class = members(self.classes.codes[columns.held], len(self.classes))
-        for code in np.flatnonzero(self.wanted).tolist():
-            rows, draws = rows_by_class[code], self.draws / "smote" / code
-            k = min(self.neighbours, len(rows) - 1)
-            if k < self.neighbours:
-                name = quoted(self.classes.names[code])
-                note(f"class {name} has {counted(len(rows), 'row')}: neighbours lowered to {k}")
-            numbers = [scale.values[rows] for scale in columns.scales.values()]
-            categories = [label.gather(rows).rank("dense").fill_null(0).to_numpy() for label in labels]
-            neighbours = find_neighbours(numbers, categories, k, self.scale, len(rows))
-            ends = np.cumsum(count_uses(len(rows), int(self.wanted[code]), draws / "base"))
-            for start, stop in spans(int(ends[-1]), max(1, _CELLS_A_BATCH // len(dataset.names))):
-                yield rows, Recipes(np.searchsorted(ends, np.arange(start, stop), "right"), neighbours, start, draws)
+    def _recipes(self) -> Iterator[Batch]:
+        size, start = max(1, _CELLS_A_BATCH // len(self.columns.dataset.names)), 0
+        for growth in self.growths:
+            for recipes in growth.recipes(size):
+                yield growth.rows, recipes, start
+                start += len(recipes.base)
+
+    def points(self) -> Iterator[tuple[Points, Array]]:
+        """Batches of new rows as distances see them, each with the places of its bases among the held rows."""
+        for rows, recipes, _ in self._recipes():
+            base, neighbour = rows[recipes.base], rows[recipes.neighbour()]
+            numbers = self.columns.points(base).numbers
+            for index, (column, scale) in enumerate(self.columns.scales.items()):
+                steps, as_base = self._interpolated(column, recipes, base, neighbour)
+                numbers[:, index] = np.where(as_base, numbers[:, index], steps * scale.step)
+            yield Points(numbers, self.columns.points(rows[recipes.neighbour("donor")]).categories), base
+
+    def _interpolated(self, column: int, recipes: Recipes, base: Array, neighbour: Array) -> tuple[Array, Array]:
+        """In steps, and where the base's own cell stays."""
+        scale = self.columns.scales[column]
+        start, end = scale.steps[base], scale.steps[neighbour]
+        dither = recipes.uniform(f"rounding/{column}") if scale.dithered else 0.5
+        return between(start, end, recipes.fractions, dither), (start == end) | np.isnan(start + end)
 
     def _make(
         self,
@@ -72,10 +74,10 @@ class Synthesis:
         originals: pa.Table | None,
         numbers: Array | None,
         prefix: str,
-        batch: tuple[Array, Recipes],
+        batch: Batch,
     ) -> tuple[pa.Table, Array]:
-        columns, (rows, recipes) = self.columns, batch
-        base, neighbour, fraction = rows[recipes.base], rows[recipes.neighbour()], recipes.uniform("fraction")
+        columns, (rows, recipes, start) = self.columns, batch
+        base, neighbour = rows[recipes.base], rows[recipes.neighbour()]
 
         def borrow(column: int, donors: Array) -> pl.Series | pa.ChunkedArray:
             if originals is None:
@@ -88,19 +90,21 @@ class Synthesis:
         for column in columns.categories:
             cells[column] = borrow(column, donor)
         for column, scale in columns.scales.items():
-            start, end = scale.steps[base], scale.steps[neighbour]
-            as_base = (start == end) | np.isnan(start + end)
+            steps, as_base = self._interpolated(column, recipes, base, neighbour)
             if scale.spell is None:
-                cells[column] = borrow(column, np.where(as_base | (fraction < 0.5), base, neighbour))
+                cells[column] = borrow(column, np.where(as_base | (recipes.fractions < 0.5), base, neighbour))
                 continue
-            dither = recipes.uniform(f"rounding/{column}") if scale.dithered else 0.5
-            text, kept = scale.spell(between(start, end, fraction, dither)), np.flatnonzero(as_base)
+            text, kept = scale.spell(steps), np.flatnonzero(as_base)
             cells[column] = text.scatter(kept, columns.text[column].gather(base[kept])) if len(kept) else text
         marks = {}
         if numbers is not None:
             marks[prefix + "origin"] = pl.repeat("synthetic", len(base), eager=True)
             marks[prefix + "source_row"] = pl.Series(numbers[base])
-        return encoder.from_cells(cells, marks), columns.held[base]
+        made, sources = encoder.from_cells(cells, marks), columns.held[base]
+        if self.kept is None:
+            return made, sources
+        left = np.flatnonzero(self.kept[start : start + len(base)])
+        return take(made, left), sources[left]
 
 
 def _pick(encoder: Encoder, held: Array, block: Block) -> pa.Table:
