@@ -7,6 +7,7 @@ SAMPLES = [
     "-n 90 --strata region --allocation neyman:spend --add-weights",
     "--per-stratum 5 --strata region,churn", "-n 20 --cluster user --per-cluster 2", "-n 50 -w spend",
     "-p 1.5 --replace --strata churn", "-p 0.3 --key user", "-n 10 --key user", "-n 300 --shuffle",
+    "-n 400 --method pps -w spend --strata region --add-weights", "--margin 5%",
 ]  # fmt: skip
 SPLITS = [
     "", "--strata churn", "--strata spend", "--strata spend --bins 4", "--strata months,churn", "--method head",
@@ -26,6 +27,8 @@ OTHERS = [
     "bootstrap -B 2 --strata churn", "bootstrap --group user --counts", "bootstrap --block 10",
     "balance --target churn",
     "balance --target region --method up --mark",
+    "balance --target churn --method none --clean tomek", "balance --target churn --clean enn --features calls,months",
+    "split --time date --valid-from 2025-07-01 --test-from 2025-10-01", "cv --time date -k 3 --horizon 1mo --step 2w",
 ]  # fmt: skip
 EVERY = [
     *(f"sample {o}" for o in SAMPLES),

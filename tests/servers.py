@@ -82,6 +82,9 @@ class Store(Processes):
     def put(self, key, data):
         self.s3.put_object(Bucket="data", Key=key, Body=data)
 
+    def get(self, key):
+        return self.s3.get_object(Bucket="data", Key=key)["Body"].read()
+
     def objects(self, prefix):
         keys = (each["Key"] for each in self.s3.list_objects_v2(Bucket="data", Prefix=prefix).get("Contents", ()))
-        return {key.removeprefix(prefix): self.s3.get_object(Bucket="data", Key=key)["Body"].read() for key in keys}
+        return {key.removeprefix(prefix): self.get(key) for key in keys}

@@ -10,6 +10,7 @@ from sampkit.api.keywords import (
     Columns,
     Cuts,
     Data,
+    Grid,
     Rows,
     Seed,
     Texts,
@@ -21,6 +22,7 @@ from sampkit.core.log import note
 from sampkit.designs.roles import Roles
 from sampkit.engine.delivery import Delivery
 from sampkit.engine.population import load_population
+from sampkit.engine.programs import Programs
 from sampkit.engine.publish import Reporting, publish
 from sampkit.engine.scan import scan
 from sampkit.intervals.confidence import Confidence
@@ -44,7 +46,10 @@ def bootstrap(
     bins: int | None = None,
     cuts: Cuts | None = None,
     group: Columns | None = None,
-    exec: str | None = None,
+    exec: Texts | None = None,
+    grid: Grid | None = None,
+    hide: Columns | None = None,
+    with_train: bool = False,
     jobs: int | None = None,
     stat: Texts | None = None,
     level: Amount | None = None,
@@ -65,7 +70,7 @@ def bootstrap(
         n, p: The size of each, as a count or a share, if not the input's.
         strata, bins, cuts, group, block: Draw within strata, whole groups, or runs of so many consecutive rows.
         counts: List every row once with `count`, where 0 is out of bag.
-        exec, jobs: As in `cv`.
+        exec, jobs, grid, hide, with_train: As in `cv`.
         stat: "mean:COLUMN" (or sum, median, sd, var, q0.9), "share:COLUMN=VALUE", "ratio:A/B" or "corr:A,B".
         level, interval: The confidence level (0.95 unless given), and "percentile" or "bca" for a classic interval.
         weight, count, by: For `stat`: sampling weights, the cases that each row stands for, and columns to slice by.
@@ -97,7 +102,7 @@ def _resamples(call: Call, data: Data) -> Resamples | Rows:
 
 
 def _estimates(call: Call, data: Data) -> Report:
-    for_rows = ["exec", "jobs", "to", "indices", "shuffle", "shards", "prefix", "manifest", "out_dir"]
+    for_rows = [*Programs.keywords(), "to", "indices", "shuffle", "shards", "prefix", "manifest", "out_dir"]
     call.refuse(for_rows, "does not apply to `stat`, which gives a report")
     call.refuse(["n", "p", "counts"], "does not apply to `stat`: an interval needs resamples of the input's size")
     estimating, slicing, reporting = call.take(Estimating), call.take(Slicing), call.take(Reporting)

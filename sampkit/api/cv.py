@@ -9,10 +9,12 @@ from sampkit.api.keywords import (
     Columns,
     Cuts,
     Data,
+    Grid,
     Length,
     PartOptions,
     Rows,
     Seed,
+    Texts,
 )
 from sampkit.api.resampling import finish, take_destination
 from sampkit.api.results import Resamples
@@ -40,7 +42,11 @@ def cv(
     gap: Length | None = None,
     window: Length | None = None,
     horizon: Length | None = None,
-    exec: str | None = None,
+    step: Length | None = None,
+    exec: Texts | None = None,
+    grid: Grid | None = None,
+    hide: Columns | None = None,
+    with_train: bool = False,
     jobs: int | None = None,
     seed: Seed = 0,
     **options: Unpack[PartOptions],
@@ -53,7 +59,10 @@ def cv(
         method: "kfold"; "loo", a fold per row or group; or "shuffle", independent holdouts of size `valid`.
         strata, bins, cuts, group, key: As in `split`.
         time, time_format, gap, window, horizon: Folds along time, each trained on the `window` before its `horizon`.
-        exec, jobs: Run 'CMD {train} {valid}' on each fold, so many at once. It prints CSV predictions.
+        step: The distance between time folds, if not the horizon.
+        exec, jobs: Run each 'CMD {train} {valid}' on each fold, so many at once. It prints CSV predictions.
+        grid: Values to fill in for {name} in a command. Each setting runs on the same folds.
+        hide, with_train: Leave these columns out of {valid}; put the training rows first in it, and add `part`.
         options: How to read, and `output=` or `out_dir=` to write files in place of returning rows.
 
     >>> import pandas as pd, sampkit

@@ -17,6 +17,7 @@ from sampkit.designs.roles import Roles
 from sampkit.engine.publish import Reporting, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
+from sampkit.scoring.folds import refuse_training_rows
 from sampkit.scoring.inputs import Joining, open_inputs
 from sampkit.scoring.lift import Lifter, Lifting
 from sampkit.scoring.loading import load, slicing_for
@@ -71,6 +72,7 @@ def lift(
         raise Error("`truth`: lift is for one class. Name one label's column.")
     lifter = Lifter(lifting, parse_rules(reporting.require, intervals=bool(confidence)), confidence, job.draws)
     inputs = open_inputs(job, data, "data", joining, predicted, baseline=None, in_order=False)
+    refuse_training_rows(inputs.table, slicing.by)
     loaded = load(inputs, Request(predicted, Scoring(), confidence, roles), slicing, job.draws)
     report = lifter.report(loaded.models, loaded.slices, loaded.sampling)
     summary = f"{counted(loaded.slices.rows, 'row')}, {describe_task(loaded.models[0])}"

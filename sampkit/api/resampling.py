@@ -6,20 +6,20 @@ from sampkit.api.results import Resamples
 from sampkit.core.plans import Plan
 from sampkit.engine.copy import Writing
 from sampkit.engine.delivery import Delivery
-from sampkit.engine.programs import Program, run_program
+from sampkit.engine.programs import Programs, run_programs
 from sampkit.io.table import Dataset
 
 
-def take_destination(call: Call) -> tuple[Program, Writing]:
-    program, writing = call.take(Program), call.take(Writing)
+def take_destination(call: Call) -> tuple[Programs, Writing]:
+    program, writing = call.take(Programs), call.take(Writing)
     if program.exec:
         writing.refuse(["out_dir"], "keeps the parts, and `exec` gives one table of predictions. Use `output=...`")
     return program, writing
 
 
-def finish(dataset: Dataset, plan: Plan, program: Program, delivery: Delivery) -> Resamples | Rows:
+def finish(dataset: Dataset, plan: Plan, program: Programs, delivery: Delivery) -> Resamples | Rows:
     if program.exec:
-        predicted = run_program(dataset, plan, program, delivery.writing, delivery.typing(), delivery.executor)
+        predicted = run_programs(dataset, plan, program, delivery.writing, delivery.typing(), delivery.executor)
         return delivery.deliver(dataset, predicted)
     if delivery.writing.to_files:
         return delivery.deliver(dataset, plan)

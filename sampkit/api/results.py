@@ -1,16 +1,17 @@
 """What `split`, `cv` and `bootstrap` return."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sampkit.api.keywords import Rows
+from sampkit.api.keywords import Columns, Grid, Rows
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, chosen_rows
-from sampkit.engine.functions import Fit, run_function
+from sampkit.engine.functions import Fit, run_functions
 from sampkit.engine.gather import Gatherer
+from sampkit.engine.trials import Trials
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,20 +80,34 @@ class Resamples:
         """
         return self._gatherer.table(self._plan)
 
-    def predict(self, fit: Fit) -> Rows:
+    def predict(
+        self,
+        fit: Fit | Sequence[Fit],
+        *,
+        grid: Grid | None = None,
+        hide: Columns | None = None,
+        with_train: bool = False,
+    ) -> Rows:
         """The held-out rows with what `fit(train, valid)` returns for them, and `fold` or `resample`.
 
         `fit` returns a value for each row of valid, in order. An array or Series becomes the column `p`; a frame or
         a dict gives its own columns.
 
+
+        Args:
+            fit: A function, or a list of them to compare.
+            grid: Such as {"depth": [2, 5]}. Each setting is passed to `fit` as keywords, and gets its own columns.
+            hide, with_train: Leave these columns out of valid; put the training rows first in it, and add `part`.
         >>> import sampkit
         >>> folds = sampkit.cv("data.csv")
         >>> predictions = folds.predict(lambda train, valid: [train["spend"].mean()] * len(valid))
         >>> predictions.columns[-2:]
         ['p', 'fold']
         """
+        trials = Trials(grid=grid, hide=hide, with_train=with_train)  # type: ignore[arg-type]
+        fits = list(fit) if isinstance(fit, Sequence) else [fit]
         with self._executor:
-            return self._gatherer.table(run_function(self._gatherer, self._plan, fit, self._executor))
+            return self._gatherer.table(run_functions(self._gatherer, self._plan, fits, trials, self._executor))
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """The positions of each resample's rows, for scikit-learn. X must have the rows of the data, in their order.

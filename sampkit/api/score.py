@@ -19,6 +19,7 @@ from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
 from sampkit.engine.publish import Reporting, publish
 from sampkit.reports.report import Report
+from sampkit.scoring.folds import refuse_training_rows
 from sampkit.scoring.forecasts import History, Seasons
 from sampkit.scoring.inputs import Joining, open_inputs
 from sampkit.scoring.loading import load, load_for_tuning, slicing_for
@@ -133,6 +134,7 @@ def score(
         in_order=bool(scoring.block),
     )
     inputs, plot = opened(data, "data"), bool(reporting.plot)
+    refuse_training_rows(inputs.table, slicing.by)
     if request.may_stream and not (plot or joining.given("on", "model") or history is not None):
         stream = Stream(inputs, request, slicing)
         models, slices = stream.models, stream.slices

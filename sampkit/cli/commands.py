@@ -59,7 +59,7 @@ COMMANDS = {
         [
             "cv data.csv -k 5 --strata churn -O folds/",
             "cv data.csv --time date --horizon 2w",
-            "cv data.csv --exec 'python fit.py churn 1 {train} {valid}' -o predictions.csv",
+            "cv data.csv --hide churn --exec 'python fit.py churn 1 {train} {valid}' -o predictions.csv",
         ],
     ),
     "bootstrap": Command(
@@ -82,7 +82,7 @@ COMMANDS = {
         ],
     ),
     "balance": Command(
-        "Even out the classes of training data: down, up, SMOTE or weights.",
+        "Even out the classes of training data: down, up, SMOTE or weights; and clean their borders.",
         [flags.BALANCE, flags.SMOTE, flags.WRITING, flags.SEED],
         [
             "balance data.csv --target churn -o down.csv",

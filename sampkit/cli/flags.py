@@ -122,7 +122,14 @@ KEY_AND_TIME = _under(
 
 PROGRAM = _under(
     "Running a program",
-    Flag("--exec CMD", "Run 'CMD {train} {valid}' on each resample; it prints CSV predictions."),
+    Flag(
+        "--exec CMD",
+        "Run 'CMD {train} {valid}' on each resample; it prints CSV predictions, or writes them to {out}.",
+        repeated=True,
+    ),
+    Flag("--grid NAME=A,B", "Fill in {NAME} with each value in turn.", repeated=True),
+    Flag("--hide COLS", "Leave these columns, such as the truth, out of {valid}.", repeated=True),
+    Flag("--with-train", "Predict the training rows too, and add 'part'."),
     Flag("-j --jobs N", "Programs to run at once. Default: 1.", whole=True),
 )
 
@@ -131,6 +138,8 @@ SAMPLE = _under(
     Flag("-n N", "How many rows (or clusters, or keys).", whole=True),
     Flag("-p SHARE", "What share: 0.1 or 10%."),
     Flag("--per-stratum N", "How many from each stratum.", whole=True),
+    Flag("--margin SHARE", "As many as estimate any share within this margin, such as 3%."),
+    Flag("--level SHARE", "The confidence level of --margin. Default: 0.95."),
     Flag("--method", "How to choose. Default: random.", choices=method_names("sample")),
     Flag("--every K", "systematic: the step, which may be fractional."),
     Flag("--start I", "systematic: the first row, from 0. Default: seeded.", whole=True),
@@ -141,7 +150,7 @@ SAMPLE = _under(
     Flag("--min-per-stratum N", "At least this many from each stratum.", whole=True),
     Flag("--cluster COLS", "Draw whole clusters.", repeated=True),
     Flag("--per-cluster N", "Then draw N rows from each cluster.", whole=True),
-    Flag("-w --weight COL", "Make each draw in proportion to this column."),
+    Flag("-w --weight COL", "Draw in proportion to this column; exactly so with --method pps."),
     Flag("--replace", "Draw with replacement."),
     Flag("--key COLS", "Decide by this value alone, so the choice survives growth and sorting.", repeated=True),
     Flag("--add-weights", "Append 'weight', the input rows that each row stands for, and the design."),
@@ -152,6 +161,8 @@ SPLIT = _under(
     Flag("--test SIZE", "A share (0.2, 20%) or a number of rows. Default: 0.2."),
     Flag("--valid SIZE", "Also hold out a validation part."),
     Flag("--method", "head puts train on top. Default: random.", choices=method_names("split")),
+    Flag("--test-from TIME", "--time: test starts here, such as 2024-07-01."),
+    Flag("--valid-from TIME", "--time: valid starts here."),
     Flag("--only", "Write just this part.", choices=["train", "valid", "test"]),
     Flag("--extend FILE", "An earlier split, folder or table: its --key values keep their part."),
 )
@@ -168,6 +179,7 @@ FOLDS = _under(
     Flag("--valid SIZE", "shuffle: the size of each holdout. Default: 0.2."),
     Flag("--window SPAN", "--time: train on this much of the past only."),
     Flag("--horizon SPAN", "--time: hold out this much in each fold."),
+    Flag("--step SPAN", "--time: the distance between folds. Default: the horizon."),
 )
 
 BOOTSTRAP = _under(
@@ -192,11 +204,12 @@ BALANCE = _under(
     Flag("--method", "How to balance. Default: down.", choices=method_names("balance")),
     Flag("--ratio R", "Smallest class over largest, afterwards. Default: 1."),
     Flag("--per-class N", "The class size to reach.", whole=True),
+    Flag("--clean", "Then drop rows that lie among another class.", choices=["tomek", "enn"]),
     Flag("--mark", "Append 'origin' and 'source_row'."),
 )
 
 SMOTE = _under(
-    "SMOTE",
+    "SMOTE and cleaning",
     Flag("--neighbors K", "Choose among the K nearest rows. Default: 5.", whole=True),
     Flag("--features COLS", "Use only these columns; others stay empty in new rows.", repeated=True),
     Flag("--exclude COLS", "Leave these columns empty in new rows.", repeated=True),

@@ -17,14 +17,16 @@ from sampkit.io.table import Dataset
 from sampkit.io.values import as_numbers, as_text
 
 
-def in_held_out_order(frame: pl.DataFrame, dataset: Dataset, held_out: Assignment, keep_echoes: bool) -> pl.DataFrame:
+def in_order_asked(
+    frame: pl.DataFrame, dataset: Dataset, asked: Sequence[Assignment], keep_echoes: bool
+) -> pl.DataFrame:
     """The predictions, put in the order of the rows by their echoes if they have any, or else checked against them."""
     echoed = {name: found[0] for name in frame.columns if len(found := dataset.matches(name)) == 1}
     if not echoed:
         return frame
     schema = dataset.schema
     comparable = [name for name, column in echoed.items() if _has_text(frame[name], schema, column)]
-    ours = dict(zip(comparable, _cells(dataset, held_out, [echoed[name] for name in comparable])))
+    ours = dict(zip(comparable, _cells(dataset, asked, [echoed[name] for name in comparable])))
     hashes = {
         name: [value_hashes(as_text(cells), dataset.spelling) for cells in (ours[name], frame[name])] for name in ours
     }
@@ -47,8 +49,8 @@ def _has_text(returned: pl.Series, schema: Sequence[object] | None, column: int)
     return is_plain and (schema is None or column >= len(schema) or has_text(schema[column]))
 
 
-def _cells(dataset: Dataset, rows: Assignment, columns: Sequence[int]) -> list[pl.Series]:
-    blocks = dataset.map(partial(_cells_of_block, rows, columns), columns)
+def _cells(dataset: Dataset, asked: Sequence[Assignment], columns: Sequence[int]) -> list[pl.Series]:
+    blocks = [cells for rows in asked for cells in dataset.map(partial(_cells_of_block, rows, columns), columns)]
     return [pl.concat(parts) for parts in zip(*blocks)]
 
 

@@ -1,6 +1,6 @@
 """Running a Python function on each resample."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,40 +10,43 @@ import polars as pl
 
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
-from sampkit.core.plans import Plan, chosen_rows
-from sampkit.engine.copy import Writing
+from sampkit.core.plans import Plan, Round, Selection
 from sampkit.engine.gather import Gatherer
-from sampkit.engine.predictions import Resample, check_alike, checked, describe, resamples_to_run, with_predictions
-from sampkit.io.formats.frames.kinds import frame_as_polars
+from sampkit.engine.predictions import Asking, Run
+from sampkit.engine.trials import Trials
+from sampkit.io.formats.frames.kinds import frame_as_polars, without_columns
 
-Fit = Callable[[Any, Any], Any]
+Fit = Callable[..., Any]
 _REMEDY = "It must return one prediction per row of valid, in their order: an array, a Series or a frame."
 
 
-def run_function(gatherer: Gatherer, plan: Plan, fit: Fit, executor: Executor) -> Plan:
-    if not callable(fit):
-        raise Error("`fit` must be a function of train and valid.")
-    dataset, writing = gatherer.dataset, gatherer.writing
-    plain = replace(gatherer, writing=replace(writing, indices=False, shuffle=False))
-    work = partial(_fitted, plain, writing, replace(plan, rounds=()), fit)
+def run_functions(gatherer: Gatherer, plan: Plan, fits: Sequence[Fit], trials: Trials, executor: Executor) -> Plan:
+    if not fits or not all(map(callable, fits)):
+        raise Error("`fit` must be a function of train and valid, or a list of them.")
+    asking = Asking.of(gatherer.dataset, plan, trials, gatherer.writing)
+    candidates = trials.candidates([trials.grid or ()] * len(fits))
+    plain = replace(gatherer, writing=replace(gatherer.writing, indices=False, shuffle=False))
     # On one machine, `fit` runs in the caller's thread.
-    found = dict(executor.map(work, resamples_to_run(dataset, plan, writing), 1 if executor.is_local else None))
-    for frame in found.values():
-        check_alike(frame.columns, next(iter(found.values())).columns)
-    return with_predictions(dataset.rows, plan, [found.get(index) for index in range(plan.resample_count)])
+    results = executor.map(
+        partial(_fitted, plain, asking, fits), asking.runs(plan, candidates), 1 if executor.is_local else None
+    )
+    return asking.plan_with(plan, dict(asking.side_by_side(candidates, results)).get)
 
 
-def _fitted(gatherer: Gatherer, writing: Writing, plan: Plan, fit: Fit, resample: Resample) -> tuple[int, pl.DataFrame]:
-    (index, tags, parts), dataset = resample, gatherer.dataset
-    train, valid = gatherer.parts(parts, tags)
-    returned = _by_index(fit(train, valid), valid)
+def _fitted(gatherer: Gatherer, asking: Asking, fits: Sequence[Fit], run: Run) -> tuple[int, pl.DataFrame]:
+    train, valid = gatherer.parts(run.parts, run.tags)
+    if asking.with_train:
+        valid = gatherer.table(Plan([Round(list(map(Selection, asking.selections(run.parts))))]))
+    if asking.hidden:
+        valid = without_columns(valid, [asking.dataset.names[column] for column in asking.hidden])
+    returned = _by_index(fits[run.candidate.model](train, valid, **run.candidate.values), valid)
     try:
-        frame, expected = _as_frame(returned), len(chosen_rows(parts[plan.parts[1]], 0, dataset.rows))
+        frame, expected = _as_frame(returned), len(asking.rows(run.parts))
         if frame.height != expected:
             raise Error(f"it returned {counted(frame.height, 'row')} for {expected:,} held out. {_REMEDY}")
-        return index, checked(frame, dataset, plan, parts, writing)
+        return run.resample, asking.checked(frame, run.parts)
     except Error as error:
-        raise Error(f"`fit`, {describe(tags)}: {error.args[0]}") from None
+        raise Error(f"`fit`, {run}: {error.args[0]}") from None
 
 
 def _by_index(returned: Any, valid: Any) -> Any:

@@ -1,81 +1,145 @@
-"""Joining what a model predicted, resample by resample, to the held-out rows."""
+"""Asking models for predictions, resample by resample, and joining those to their rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import spans
-from sampkit.core.assignments import Stored
+from sampkit.core.arrays import Array, spans
+from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
 from sampkit.core.plans import Named, OnDemand, Parts, Plan, Round, Selection, chosen_rows
 from sampkit.engine.copy import Writing
-from sampkit.engine.echoes import in_held_out_order
+from sampkit.engine.echoes import in_order_asked
+from sampkit.engine.trials import Candidate, Trials, check_runs, column_names
 from sampkit.io.table import Dataset
 
-Resample = tuple[int, dict[str, int], Parts]
+
+@dataclass(frozen=True)
+class Run:
+    """One candidate on one resample."""
+
+    resample: int
+    tags: dict[str, int]
+    parts: Parts
+    candidate: Candidate
+
+    def __str__(self) -> str:
+        tags = (f"{tag} {number}" for tag, number in self.tags.items())
+        return ", ".join([*tags, *(f"{name}={value}" for name, value in self.candidate.values.items())])
 
 
-def resamples_to_run(dataset: Dataset, plan: Plan, writing: Writing) -> Iterator[Resample]:
-    """The resamples that hold out a row, each with its place among all and its tags."""
-    writing.refuse_clash(dataset, _own_columns(plan))
-    any_run = False
-    for index, (tags, parts) in enumerate(plan.resamples()):
-        if len(chosen_rows(parts[plan.parts[1]], 0, dataset.rows)):
-            any_run = True
-            yield index, tags, parts
-        else:
-            note(f"{describe(tags)} has no out-of-bag row, so it was not run")
-    if not any_run:
-        raise Error("no resample has an out-of-bag row to predict. Draw fewer rows, or use finer groups.")
+@dataclass(frozen=True)
+class Asking:
+    """What every run is asked for. It goes to the workers, so it holds no plan."""
 
+    dataset: Dataset
+    writing: Writing
+    with_train: bool
+    hidden: Sequence[int]
+    own_columns: Sequence[str]  # that sampkit adds after the predictions
 
-def describe(tags: dict[str, int]) -> str:
-    return ", ".join(f"{tag} {number}" for tag, number in tags.items())
+    @staticmethod
+    def of(dataset: Dataset, plan: Plan, trials: Trials, writing: Writing) -> "Asking":
+        own = [*(["part"] if trials.with_train else []), *reversed(list(plan.shape))]
+        own += [*([] if plan.is_partition else ["train_rows"]), *(["lead"] if plan.leads else [])]
+        writing.refuse_clash(dataset, own)
+        hidden = dataset.find_all(trials.hide, "hide")
+        if nested := [dataset.all_names[column] for column in hidden if column >= len(dataset.names)]:
+            raise Error(f"`hide`: {listed(nested)} lies inside another column. Hide that one whole.")
+        if len(hidden) == len(dataset.names):
+            raise Error("`hide` leaves no column to predict from. Name fewer.")
+        return Asking(dataset, writing, trials.with_train, hidden, own)
 
+    def selections(self, parts: Parts) -> list[Assignment]:
+        """The rows to predict, in turn. A training row that was drawn several times comes once."""
+        train, held_out = parts.values()
+        return [train.differs_from(0), held_out] if self.with_train else [held_out]
 
-def _own_columns(plan: Plan) -> list[str]:
-    """Those that sampkit adds after the predictions."""
-    return [*reversed(list(plan.shape)), *([] if plan.is_partition else ["train_rows"])]
+    def rows(self, parts: Parts) -> Array:
+        return np.concatenate([chosen_rows(each, 0, self.dataset.rows) for each in self.selections(parts)])
 
+    def runs(self, plan: Plan, candidates: Sequence[Candidate]) -> Iterator[Run]:
+        check_runs(candidates, plan.resample_count)
+        any_run = False
+        for index, (tags, parts) in enumerate(plan.resamples()):
+            if len(chosen_rows(parts[plan.parts[1]], 0, self.dataset.rows)):
+                any_run = True
+                yield from (Run(index, tags, parts, candidate) for candidate in candidates)
+            else:
+                note(f"resample {index + 1} has no out-of-bag row, so it was not run")
+        if not any_run:
+            raise Error("no resample has an out-of-bag row to predict. Draw fewer rows, or use finer groups.")
 
-def checked(frame: pl.DataFrame, dataset: Dataset, plan: Plan, parts: Parts, writing: Writing) -> pl.DataFrame:
-    """One resample's predictions, in the order of its held-out rows."""
-    frame = in_held_out_order(frame, dataset, parts[plan.parts[1]], keep_echoes=bool(writing.prefix or writing.indices))
-    if clash := set(frame.columns) & set(_own_columns(plan)):
-        raise Error(f"the predictions have a column {listed(sorted(clash))}, which sampkit adds. Rename it.")
-    writing.refuse_clash(dataset, frame.columns)
-    return frame
+    def checked(self, frame: pl.DataFrame, parts: Parts) -> pl.DataFrame:
+        """One run's predictions, in the order of its rows."""
+        keep_echoes = bool(self.writing.prefix or self.writing.indices)
+        frame = in_order_asked(frame, self.dataset, self.selections(parts), keep_echoes)
+        if clash := set(frame.columns) & set(self.own_columns):
+            raise Error(f"the predictions have a column {listed(sorted(clash))}, which sampkit adds. Rename it.")
+        self.writing.refuse_clash(self.dataset, frame.columns)
+        return frame
+
+    def side_by_side(
+        self, candidates: Sequence[Candidate], results: Iterator[tuple[int, pl.DataFrame]]
+    ) -> Iterator[tuple[int, pl.DataFrame]]:
+        """From the results of all runs in turn, a frame for each resample."""
+        first: list[list[str]] = []
+        waiting: list[pl.DataFrame] = []
+        for resample, frame in results:
+            if len(first) < len(candidates):
+                first.append(frame.columns)
+            check_alike(frame.columns, first[len(waiting)])
+            waiting.append(frame)
+            if len(waiting) == len(candidates):
+                names = column_names(candidates, first)
+                self.writing.refuse_clash(self.dataset, names)
+                yield resample, pl.DataFrame(dict(zip(names, (cells for each in waiting for cells in each))))
+                waiting = []
+
+    def plan_with(self, plan: Plan, predictions: Callable[[int], pl.DataFrame | None]) -> Plan:
+        """The rows that were asked for, with their predictions and tags. A resample that was not run has None."""
+        return Plan(OnDemand(partial(self._round, plan, predictions, list(plan.tags())), len(plan.rounds)))
+
+    def _round(
+        self, plan: Plan, predictions: Callable[[int], pl.DataFrame | None], tags: list[dict[str, int]], index: int
+    ) -> Round:
+        resamples, found = plan.rounds[index].resamples, []
+        for place, parts in enumerate(resamples, index * len(resamples)):
+            if (frame := predictions(place)) is not None:
+                rows = self.rows(parts)
+                found.append((rows, frame.with_columns(self._own(plan, place, tags[place], parts, rows))))
+        is_once = sum(len(rows) for rows, _ in found) == np.count_nonzero(self._places(found) >= 0)
+        return Round([self._listing(some) for some in ([found] if found and is_once else [[each] for each in found])])
+
+    def _own(self, plan: Plan, place: int, tags: dict[str, int], parts: Parts, rows: Array) -> list[pl.Expr]:
+        cells = {name: pl.lit(number, pl.Int64) for name, number in tags.items()}
+        if self.with_train or not plan.is_partition:
+            trained = sum(int(np.count_nonzero(parts["train"].values(*span))) for span in spans(self.dataset.rows))
+            is_held_out = pl.int_range(pl.len()) >= (trained if self.with_train else 0)
+            cells["train_rows"] = pl.lit(trained, pl.Int64)
+            cells["part"] = pl.when(is_held_out).then(pl.lit(plan.parts[1])).otherwise(pl.lit("train"))
+            if plan.leads:
+                cells["lead"] = pl.when(is_held_out).then(pl.Series(plan.leads[place].at(rows)))
+        return [cells[name].alias(name) for name in self.own_columns]
+
+    def _places(self, found: Sequence[tuple[Array, pl.DataFrame]]) -> Array:
+        """Each row's place among these predictions, or -1."""
+        places, start = np.full(self.dataset.rows, -1, np.int64), 0
+        for rows, _ in found:
+            places[rows] = np.arange(start, start + len(rows))
+            start += len(rows)
+        return places
+
+    def _listing(self, found: Sequence[tuple[Array, pl.DataFrame]]) -> Selection:
+        """Resamples that share no row, in the input's order."""
+        cells, places = pl.concat([frame for _, frame in found], how="vertical_relaxed"), self._places(found)
+        return Selection(Stored(places >= 0), {column.name: Named(Stored(places), column) for column in cells})
 
 
 def check_alike(names: Sequence[str], first: Sequence[str]) -> None:
     if list(names) != list(first) or len(set(names)) < len(names):
         raise Error(f"the predictions' columns {listed(names)} must be distinct, and the same in every run.")
-
-
-def with_predictions(rows: int, plan: Plan, predictions: Sequence[pl.DataFrame | None]) -> Plan:
-    """The plan of the held-out rows, with their predictions and tags. A resample that was not run has None."""
-    return Plan(OnDemand(partial(_round, rows, plan, predictions, list(plan.tags())), len(plan.rounds)))
-
-
-def _round(
-    rows: int, plan: Plan, predictions: Sequence[pl.DataFrame | None], all_tags: list[dict[str, int]], index: int
-) -> Round:
-    resamples = plan.rounds[index].resamples
-    held_out, frames = [], []
-    for place, parts in enumerate(resamples, index * len(resamples)):
-        if (frame := predictions[place]) is not None:
-            held_out.append(chosen_rows(parts[plan.parts[1]], 0, rows))
-            own = dict(all_tags[place])
-            if not plan.is_partition:
-                own["train_rows"] = sum(int(np.count_nonzero(parts["train"].values(*span))) for span in spans(rows))
-            frames.append(frame.with_columns(pl.lit(own[name], pl.Int64).alias(name) for name in _own_columns(plan)))
-    if not frames:
-        return Round([])
-    cells = pl.concat(frames, how="vertical_relaxed")
-    places = np.full(rows, -1, np.int32)  # a round holds each row out once at most
-    places[np.concatenate(held_out)] = np.arange(cells.height)
-    added = {column.name: Named(Stored(places), column) for column in cells.iter_columns()}
-    return Round([Selection(Stored(places >= 0), added)])

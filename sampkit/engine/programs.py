@@ -6,23 +6,26 @@ import shlex
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from sampkit.core import settings as read
+from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
-from sampkit.core.plans import OnDemand, Parts, Plan, Selection
-from sampkit.core.settings import Settings, setting
+from sampkit.core.plans import Plan, Selection
+from sampkit.core.settings import setting
 from sampkit.engine.copy import Writing, copy_rows
-from sampkit.engine.predictions import Resample, check_alike, checked, describe, resamples_to_run, with_predictions
+from sampkit.engine.predictions import Asking, Run, check_alike
 from sampkit.engine.processes import Processes
+from sampkit.engine.trials import Candidate, Trials
 from sampkit.io.cells import has_text
 from sampkit.io.commit import Staging
+from sampkit.io.formats.interface import Encoder
 from sampkit.io.lossless import Typing
 from sampkit.io.opening import open_files
 from sampkit.io.reading import Reading
@@ -30,10 +33,14 @@ from sampkit.io.stores import Span, Spool
 from sampkit.io.table import Dataset
 from sampkit.io.targets import choose_kind
 
-_PLACEHOLDER = re.compile(r"\{(train|valid|fold|repeat|resample)\}")
+_PLACEHOLDER = re.compile(r"\{([\w.-]+)\}")
+_BUILT_IN = ("train", "valid", "out", "fold", "repeat", "resample")
 _SHELL_OPERATORS = ("|", "||", "&&", ">", ">>", "<", "2>&1")
 _STDERR_LINES = 30
-_REMEDY = "It must print a header and one CSV row per held-out row (a blank line is no row), and nothing else."
+_REMEDY = (
+    "It must print a header and one CSV row per held-out row (a blank line is no row), and nothing else. "
+    "If it also logs, let it write the predictions to {out}."
+)
 
 
 def _command(value: object, keyword: str) -> str:
@@ -52,30 +59,37 @@ def _command(value: object, keyword: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Program(Settings):
-    exec: str | None = setting(_command)
+class Programs(Trials):
+    exec: tuple[str, ...] = setting(read.several(_command), ())
     jobs: int | None = setting(read.count())
 
     def check(self) -> None:
         if not self.exec:
-            self.refuse(["jobs"], "needs `exec=...`")
+            self.refuse(["jobs", *Trials.keywords()], "needs `exec=...`")
+        for name in self.grid or ():
+            if name in _BUILT_IN:
+                raise Error(f"`grid`: sampkit itself fills in {{{name}}}. Choose another name.")
+            if not any(f"{{{name}}}" in command for command in self.exec):
+                raise Error(f"`grid`: no program has {{{name}}}. Write that in `exec` where the value goes.")
+        self.to_try()  # too large a grid is refused before the input is read
+
+    def to_try(self) -> list[Candidate]:
+        return self.candidates([_PLACEHOLDER.findall(command) for command in self.exec])
 
 
-def run_program(
-    dataset: Dataset, plan: Plan, program: Program, writing: Writing, typing: Typing | None, executor: Executor
+def run_programs(
+    dataset: Dataset, plan: Plan, programs: Programs, writing: Writing, typing: Typing | None, executor: Executor
 ) -> Plan:
-    """The plan of the held-out rows with the program's columns, which stay text unless there is a `typing`."""
-    runner = _Runner(dataset, replace(plan, rounds=()), shlex.split(program.exec or ""), writing)
-    resamples, jobs = resamples_to_run(dataset, plan, writing), program.jobs or (1 if executor.is_local else None)
-    spool, stored, first = Spool(), dict[int, Span](), list[str]()
-    with closing(executor.map(runner.run, resamples, jobs, runner.processes.stop)) as runs:
-        for index, frame in progress(runs, "running", plan.resample_count):
-            first = first or frame.columns
-            check_alike(frame.columns, first)
+    """The plan of the held-out rows with the programs' columns, which stay text unless there is a `typing`."""
+    asking, candidates = Asking.of(dataset, plan, programs, writing), programs.to_try()
+    runner, jobs = _Runner(asking, programs.exec), programs.jobs or (1 if executor.is_local else None)
+    spool, stored = Spool(), dict[int, Span]()
+    with closing(executor.map(runner.run, asking.runs(plan, candidates), jobs, runner.processes.stop)) as results:
+        shown = progress(results, "running", plan.resample_count * len(candidates))
+        for index, frame in asking.side_by_side(candidates, shown):
             stored[index] = spool.write(frame.write_ipc(None).getvalue())  # so memory does not grow with the runs
     types = typing.types_of(_load(stored, index).get_columns() for index in stored) if typing else []
-    predictions = OnDemand(partial(_typed, stored, typing, types), plan.resample_count)
-    return with_predictions(dataset.rows, plan, predictions)
+    return asking.plan_with(plan, partial(_typed, stored, typing, types))
 
 
 def _load(stored: dict[int, Span], index: int) -> pl.DataFrame:
@@ -92,58 +106,76 @@ def _typed(stored: dict[int, Span], typing: Typing | None, types: Sequence[objec
 
 
 class _Runner:
-    def __init__(self, dataset: Dataset, plan: Plan, words: Sequence[str], writing: Writing) -> None:
-        self._dataset, self._plan, self._words, self._writing = dataset, plan, words, writing
+    def __init__(self, asking: Asking, commands: Sequence[str]) -> None:
+        self._asking, self._commands, dataset = asking, commands, asking.dataset
         # A frame has no format of its own, and most programs read CSV.
         as_csv = not dataset.sources and all(map(has_text, dataset.schema or ()))
         self._kind = choose_kind(dataset, "csv" if as_csv else None)
-        self._encoder = self._kind.target.encoder(dataset)
+        shown = dataset.without(asking.hidden) if asking.hidden else dataset
+        self._whole, self._shown = ((each, self._kind.target.encoder(each)) for each in (dataset, shown))
         self._reading = Reading(
             header=True, quotes=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma
         )
         self._home, self.processes = os.getcwd(), Processes()
 
-    def run(self, resample: Resample) -> tuple[int, pl.DataFrame]:
+    def run(self, run: Run) -> tuple[int, pl.DataFrame]:
         with tempfile.TemporaryDirectory(prefix="sampkit-", ignore_cleanup_errors=True) as folder:
-            return resample[0], self._run_in(Path(folder).absolute(), *resample[1:])
+            return run.resample, self._run_in(Path(folder).absolute(), run)
 
-    def _run_in(self, folder: Path, tags: dict[str, int], parts: Parts) -> pl.DataFrame:
-        output = folder / "stdout"
-        files = {part: str(folder / (part + self._kind.suffix)) for part in ("train", "valid")}
-        held_out = self._write(parts, list(files.values()))
-        number = list(tags.values())[-1]
-        values = {"repeat": 1, "fold": number, "resample": number, **tags, **files}
-        words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
+    def _run_in(self, folder: Path, run: Run) -> pl.DataFrame:
+        command, stdout, stderr = self._commands[run.candidate.model], folder / "stdout", folder / "stderr"
+        train, valid = (folder / (part + self._kind.suffix) for part in ("train", "valid"))
+        output = folder / "predictions.csv" if "{out}" in command else stdout
+        _write(*self._whole, [run.parts["train"]], train)
+        asked = _write(*self._shown, self._asking.selections(run.parts), valid)
+        number = list(run.tags.values())[-1]
+        values = {"repeat": 1, "fold": number, "resample": number, **run.tags, **run.candidate.values}
+        values |= {"train": train, "valid": valid, "out": output}
+        words = [_PLACEHOLDER.sub(lambda at: str(values.get(at[1], at[0])), word) for word in shlex.split(command)]
         try:
-            printed = self._read(self.processes.run(words, output, folder / "stderr", self._home), output, held_out)
-            return checked(printed, self._dataset, self._plan, parts, self._writing)
+            if status := self.processes.run(words, stdout, stderr, self._home):
+                raise Error(
+                    f"the program exited with status {status}." if status > 0 else f"signal {-status} ended it."
+                )
+            return self._asking.checked(self._read(output, asked), run.parts)
         except Error as error:
-            name = describe(tags)
-            said = (f"  {name} | {line}" for line in _last_lines(folder / "stderr"))
-            self.processes.stop(Error(f"`exec`, {name}: {error.args[0]}", *said))
+            name = f"program {run.candidate.model + 1}, {run}" if len(self._commands) > 1 else str(run)
+            logs = [stderr] if output == stdout else [stdout, stderr]
+            said = (f"  {name} | {line}" for log in logs for line in _last_lines(log))
+            self.processes.stop(Error(f"`exec`, {name}: {error.args[0]}", *error.args[1:], *said))
             raise self.processes.failure or error from None  # the first failure, not that of a run which it stopped
 
-    def _write(self, parts: Parts, paths: Sequence[str]) -> int:
-        """Returns the number of held-out rows."""
-        with Staging([], durable=False) as staging:
-            sinks = [self._encoder.sink(staging.open(path), []) for path in paths]
-            copy_rows(self._dataset, self._encoder, list(zip(map(Selection, parts.values()), sinks)), Writing())
-            for sink in sinks:
-                sink.close()
-        return staging.outputs[1].rows
-
-    def _read(self, status: int, output: Path, held_out: int) -> pl.DataFrame:
-        if status:
-            raise Error(f"the program exited with status {status}." if status > 0 else f"signal {-status} ended it.")
+    def _read(self, output: Path, asked: int) -> pl.DataFrame:
+        if not output.exists():
+            raise Error("the program wrote nothing to {out}. It must write its predictions there, as CSV.")
         try:
             printed = open_files([str(output)], self._reading, "its output").checked()
         except Error as error:
-            raise Error(f"{error.args[0].split('. ')[0]}. {_REMEDY}") from None
-        if printed.rows != held_out:
-            raise Error(f"the program printed {counted(printed.rows, 'row')} for {held_out:,} held out. {_REMEDY}")
+            raise Error(f"{error.args[0].split('. ')[0]}. {_REMEDY}", *_odd_lines(output)) from None
+        if printed.rows != asked:
+            problem = f"the program printed {counted(printed.rows, 'row')} for {asked:,} held out"
+            raise Error(f"{problem}. {_REMEDY}", *_odd_lines(output))
         check_alike(printed.names, printed.names)
         blocks = [block.text(range(len(printed.names))) for block in printed.filled_blocks]
         return pl.DataFrame(dict(zip(printed.names, map(pl.concat, zip(*blocks)))))
+
+
+def _write(dataset: Dataset, encoder: Encoder, selections: Sequence[Assignment], path: Path) -> int:
+    """Returns the number of rows."""
+    with Staging([], durable=False) as staging:
+        sink = encoder.sink(staging.open(str(path)), [])
+        for copies in selections:
+            copy_rows(dataset, encoder, [(Selection(copies), sink)], Writing())
+        sink.close()
+    return staging.outputs[0].rows
+
+
+def _odd_lines(path: Path) -> list[str]:
+    """The first few that differ from most in their number of cells or words: the header, and any log among the rows."""
+    lines = pl.Series(path.read_text(errors="replace").splitlines(), dtype=pl.String)
+    shapes = lines.str.count_matches(",") * 1000 + lines.str.count_matches(r"\p{L}{2,}|\S \S")
+    odd = (shapes != shapes.mode().min()).arg_true().to_list() if len(lines) else []
+    return [f"  line {place + 1}: {lines[place][:200]}" for place in odd[:5]]
 
 
 def _last_lines(path: Path) -> list[str]:

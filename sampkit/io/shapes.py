@@ -26,9 +26,16 @@ class Shape:
     nested: Sequence[Path] = ()  # values that can be named like columns; they are numbered after those
     conflicts: Mapping[int, str] = field(default_factory=dict)  # why the files do not agree on a column
 
+    is_narrowed: bool = False  # the file has columns that the table hides
+
     @property
     def is_as_stored(self) -> bool:
-        return not self.conflicts and list(self.places) == list(range(len(self.places)))
+        return not (self.conflicts or self.is_narrowed) and list(self.places) == list(range(len(self.places)))
+
+    def narrowed(self, kept: Sequence[int], schema: pa.Schema | None) -> "Shape":
+        self.refuse_conflicts(kept)
+        constants = {new: self.constants[old] for new, old in enumerate(kept) if old in self.constants}
+        return Shape([self.places[column] for column in kept], constants, schema, is_narrowed=True)
 
     def path(self, column: int) -> Path:
         return (column, ()) if column < len(self.places) else self.nested[column - len(self.places)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
@@ -176,6 +176,22 @@ class Dataset(Table):
     def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
         assert not needed, "rows are left out in the first pass"
         return zip(self.filled_blocks, self.map(work, columns), strict=True)
+
+    def without(self, columns: Sequence[int]) -> "Dataset":
+        """The same rows, less these columns."""
+        kept, schema = [column for column in range(len(self.names)) if column not in columns], self.schema
+        if schema is not None:
+            schema = pa.schema([schema.field(column) for column in kept])
+        shapes = {
+            shape: shape.narrowed(kept, schema) for shape in {*self.shapes, *(each.shape for each in self.blocks)}
+        }
+        return replace(
+            self,
+            names=[self.names[column] for column in kept],
+            nested_names=(),
+            shapes=[shapes[shape] for shape in self.shapes],
+            blocks=[replace(block, shape=shapes[block.shape]) for block in self.blocks],
+        )
 
     def check_unchanged(self) -> None:
         for source in self.sources:

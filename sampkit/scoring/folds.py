@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from sampkit.engine.labels import LabelField
 from sampkit.engine.scan import Field, Scanned
 from sampkit.intervals.folds import FoldLayout
 from sampkit.io.table import Table
+from sampkit.io.values import as_text
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class FoldFields:
         repeats = sorted({*columns, *unnamed} - {fold})
         self._fold, self._repeat = LabelField(table, [fold]), LabelField(table, repeats) if repeats else None
         train_rows = table.matches(prefix + "train_rows")
-        self._is_in_time = bool(table.matches(prefix + "lead"))
+        self._is_in_time = bool(train_rows) and train_rows[0] + 1 in table.matches(prefix + "lead")
         self._train_rows = NumberField(table, train_rows[:1]) if train_rows else None
         self.fields: list[Field[Any] | None] = [self._fold, self._repeat, self._train_rows]
 
@@ -105,3 +107,17 @@ class FoldFields:
                 "of rows that the fold was trained on, and must be above 0. If it is something else, rename it."
             )
         return float(sizes.mean() / (np.bincount(codes, train_rows) / np.bincount(codes)).mean())
+
+
+def refuse_training_rows(table: Table, by: Names) -> None:
+    """`with_train` puts `part` right before the fold. Unless kept apart, training rows flatter every figure."""
+    for column, (name, following) in enumerate(pairwise(table.names)):
+        prefix = name.removesuffix("part")
+        if (
+            name != prefix
+            and following in (prefix + "fold", prefix + "resample")
+            and column not in table.find_all(by, "by")
+        ):
+            parts = set(as_text(table.head([column])[0]).unique())
+            if "train" in parts and parts <= {"train", "valid", "oob"}:
+                raise Error(f"{table.name} has predictions for training rows too. Add `by={quoted(name)}`.")

@@ -9,6 +9,7 @@ import pytest
 from helpers import DATA, ENV, ROOT, put, shell
 from polars.exceptions import PanicException
 
+from sampkit.api.names import method_names
 from sampkit.cli.commands import COMMANDS
 from sampkit.cli.main import run
 
@@ -87,7 +88,7 @@ def test_completion_in_the_real_shell(name):
     put("region;real $(touch x) name;y\na;1;2\n")
     assert complete(name, "sampkit s") == {"sample", "split", "score"}
     assert complete(name, "sampkit cv --str") == {"--strata"}
-    assert complete(name, "sampkit balance --method ") == {"down", "up", "smote", "weights"}
+    assert complete(name, "sampkit balance --method ") == set(method_names("balance")) > {"down", "adasyn"}
     assert complete(name, "sampkit score --metrics f1,gi") == {"f1,gini"}
     assert complete(name, "sampkit split -q in.csv --strata re") == {"region", "real $(touch x) name"}
     assert os.listdir() == ["in.csv"]

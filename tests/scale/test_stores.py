@@ -124,5 +124,5 @@ def test_a_store_that_stops_answering_leaves_old_outputs_whole(sk, store, monkey
         assert "does not answer" in sk(f"split {DATA} -O s3://data/{folder} {shards} --seed 1", status=2).err
     finally:
         store.process.send_signal(signal.SIGCONT)
-    assert {key: data for key, data in store.objects(folder).items() if key in old} == old
+    assert {key: store.get(folder + key) for key in old} == old
     sk(f"check s3://data/{folder} --key id")

@@ -69,7 +69,7 @@ class CsvEncoder(Encoder):
         self._delimiter, self._indices = delimiter, indices
         self._names, self._decimal_comma = dataset.names, dataset.spelling.decimal_comma
         self._input, self._stored = dataset.files[0].target(), len(dataset.files[0].names)
-        own = self._input
+        own, self._is_narrowed = self._input, dataset.shapes[0].is_narrowed
         self._quotes = not isinstance(own, CsvTarget) or own.quotes or own.delimiter != delimiter
         fields = [] if indices else list(dataset.schema or ())
         self._left_out = {column for column, field in enumerate(fields) if is_for_pandas_only(field)}
@@ -89,7 +89,7 @@ class CsvEncoder(Encoder):
             return join_cells(["row", *added], delimiter).encode() + b"\n"
         if isinstance(own, CsvTarget) and not own.has_header:
             return b""
-        if isinstance(own, CsvTarget) and own.delimiter == delimiter and own.header:
+        if isinstance(own, CsvTarget) and own.delimiter == delimiter and own.header and not self._is_narrowed:
             rest = [join_cells([name], delimiter).encode() for name in (*self._names[self._stored :], *added)]
             return delimiter.encode().join([own.header, *rest]) + b"\n"
         return join_cells([*self._kept(self._names), *added], delimiter).encode() + b"\n"

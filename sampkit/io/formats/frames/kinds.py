@@ -1,6 +1,7 @@
 """Telling which kind of frame a caller gave."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -22,6 +23,16 @@ def frame_as_polars(data: Any) -> pl.DataFrame | None:
     if pandas and isinstance(data, pandas.DataFrame):
         data = to_arrow(data, range(data.shape[1]))
     return to_polars(data, "the frame") if isinstance(data, pa.Table) else None
+
+
+def without_columns(frame: Any, names: Sequence[str]) -> Any:
+    if isinstance(frame, pa.Table):
+        return frame.drop_columns(list(names))
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.drop(pl.selectors.by_name(names))
+    if levels := [level for level in frame.index.names if level is not None and str(level) in names]:
+        frame = frame.reset_index(levels, drop=True)
+    return frame.loc[:, [str(column) not in names for column in frame.columns]]
 
 
 def open_frame(data: Any, name: str) -> Frame:

@@ -53,7 +53,7 @@ class JsonEncoder(Encoder):
         return RecordSink(output, b"")
 
     def picker(self, block: Block) -> Picker:
-        if self._indices or not isinstance(block.chunk, JsonChunk):
+        if self._indices or block.shape.is_narrowed or not isinstance(block.chunk, JsonChunk):
             pick = self._typed.picker(block)
             return lambda rows, added: _lines(pick(rows, added))
         records = pa.Table.from_arrays([block.chunk.records()], ["record"])
