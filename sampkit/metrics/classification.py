@@ -9,6 +9,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, divide, dot
 from sampkit.core.errors import Undefined, listed, quoted
+from sampkit.core.estimates import Better
 from sampkit.metrics.metric import (
     CORRELATION,
     HIGHER,
@@ -265,6 +266,10 @@ def _f_beta(beta: str) -> Metric:
     return Metric(f"f{beta}", TwoClasses, HIGHER, SHARE, about, PerClass(partial(_f_score, float(beta))))
 
 
+def _count(cell: str, better: Better, about: str) -> Metric:
+    return Metric(cell, TwoClasses, better, POSITIVE, about, partial(_cells, names=cell), default=True, is_count=True)
+
+
 _ACCURACY = Share(lambda s: (s.of(right_rows).total(), s.of(right_rows).weight))
 _TPR, _FPR = _rate("tp", "fn", NO_POSITIVES), _rate("fp", "tn", NO_NEGATIVES)
 
@@ -280,10 +285,10 @@ METRICS = (
     Metric("specificity", TwoClasses, HIGHER, SHARE, "TN / (TN + FP)", _rate("tn", "fp", NO_NEGATIVES), default=True),
     Metric("f1", Classes, HIGHER, SHARE, "2 TP / (2 TP + FP + FN)", PerClass(partial(_f_score, 1)), default=True),
     Metric("mcc", Classes, HIGHER, CORRELATION, "Matthews correlation", _mcc, default=True),
-    Metric("tp", TwoClasses, HIGHER, POSITIVE, "True positives", lambda s: _cells(s, "tp"), default=True),
-    Metric("fp", TwoClasses, LOWER, POSITIVE, "False positives", lambda s: _cells(s, "fp"), default=True),
-    Metric("fn", TwoClasses, LOWER, POSITIVE, "False negatives", lambda s: _cells(s, "fn"), default=True),
-    Metric("tn", TwoClasses, HIGHER, POSITIVE, "True negatives", lambda s: _cells(s, "tn"), default=True),
+    _count("tp", HIGHER, "True positives"),
+    _count("fp", LOWER, "False positives"),
+    _count("fn", LOWER, "False negatives"),
+    _count("tn", HIGHER, "True negatives"),
     Metric("baseline_accuracy", Classes, NEITHER, SHARE, "Accuracy of always predicting the commonest class",
            Share(lambda s: (s.of(outcomes).actual.max(axis=-1), s.of(outcomes).weight)), default=True),
     Metric("npv", TwoClasses, HIGHER, SHARE, "TN / (TN + FN)", _rate("tn", "fn", _NONE_NEGATIVE)),

@@ -171,4 +171,5 @@ class Metric:
     also_for: type[Rows] | None = None  # a wider input, for which it is given only if asked for by name
     streams: bool = True  # its summary stays small
     ranks: bool = False  # it compares the scores of different rows
+    is_count: bool = False  # more of one is had at the cost of another, so no model is best at it
     remark: Callable[[Summaries], str | None] | None = None

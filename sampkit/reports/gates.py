@@ -64,21 +64,35 @@ def parse_rules(texts: Sequence[str], intervals: bool, errors: bool = False) -> 
     return rules
 
 
-def failures(rules: Sequence[Rule], figures: Sequence[Estimate]) -> list[str]:
-    failed = []
+@dataclass(frozen=True)
+class Verdict:
+    """Of one rule or check."""
+
+    rule: str
+    failures: Sequence[str] = ()  # in words
+    failed: Sequence[Estimate] = ()
+    seen: str = ""  # the values that it was held against
+
+
+def judge(rules: Sequence[Rule], figures: Sequence[Estimate]) -> list[Verdict]:
+    verdicts = []
     for rule in rules:
-        covered = rule.covered(figures)
-        if not covered:
-            own = [figure for figure in figures if figure.metric.lower() == rule.metric.lower()]
-            if own and rule.label is not None:
-                known = suggestion(rule.label, (name for each in own for name in (each.label, each.model) if name))
-            else:
-                known = suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
-            raise Error(f"`require`: nothing in this report matches {quoted(rule.text)}. {known}")
-        for figure in covered:
-            if not rule.holds(value := getattr(figure, rule.field)):
-                reason = f" ({'; '.join(figure.notes)})" if figure.notes else ""
-                failed.append(
-                    f"{rule.text} for {figure.place()}: {'undefined' if value is None else f'{value:.10g}'}{reason}"
-                )
-    return failed
+        if not (covered := rule.covered(figures)):
+            raise Error(f"`require`: nothing in this report matches {quoted(rule.text)}. {_hint(rule, figures)}")
+        failed = [figure for figure in covered if not rule.holds(getattr(figure, rule.field))]
+        known = [value for figure in covered if (value := getattr(figure, rule.field)) is not None]
+        seen = " to ".join(dict.fromkeys(f"{value:.4g}" for value in (min(known), max(known)))) if known else ""
+        verdicts.append(Verdict(rule.text, [_failure(rule, figure) for figure in failed], failed, seen))
+    return verdicts
+
+
+def _hint(rule: Rule, figures: Sequence[Estimate]) -> str:
+    own = [figure for figure in figures if figure.metric.lower() == rule.metric.lower()]
+    if own and rule.label is not None:
+        return suggestion(rule.label, (name for each in own for name in (each.label, each.model) if name))
+    return suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
+
+
+def _failure(rule: Rule, figure: Estimate) -> str:
+    value, reason = getattr(figure, rule.field), f" ({figure.note})" if figure.notes else ""
+    return f"{rule.text} for {figure.place()}: {'undefined' if value is None else f'{value:.10g}'}{reason}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import polars as pl
 
@@ -9,6 +10,8 @@ from sampkit.core.errors import Error, listed, quoted, suggestion
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import printable
 from sampkit.reports.charts import Chart, Matrix
+from sampkit.reports.gates import Verdict
+from sampkit.reports.html import as_fragment
 from sampkit.reports.render import render
 
 ESTIMATE_COLUMNS = ("model", "metric", "class", "value", "se", "lower", "upper", "n", "note")
@@ -35,7 +38,17 @@ class Report:
     table: pl.DataFrame | None = None
     matrices: Sequence[Matrix] = ()
     charts: Sequence[Chart | Matrix] = ()
-    failures: Sequence[str] = ()
+    verdicts: Sequence[Verdict] = ()
+    column_metrics: Sequence[
+        str
+    ] = ()  # those whose `class` is a column; columns are ranked by the first that they have
+    summary: str = ""
+    command: str = ""  # that made it
+
+    @property
+    def failures(self) -> list[str]:
+        """What did not hold, in words."""
+        return [failure for verdict in self.verdicts for failure in verdict.failures]
 
     @property
     def passed(self) -> bool:
@@ -51,28 +64,19 @@ class Report:
         """The rows of the CSV report."""
         if self.table is not None:
             return self.table
-        schema = {
-            **dict.fromkeys([*self.by, "model", "metric", "class"], pl.String),
-            **dict.fromkeys(["value", "se", "lower", "upper"], pl.Float64),
-            "n": pl.Int64,
-            "note": pl.String,
+        estimates = self.estimates
+        columns = {
+            name: pl.Series([each.by[place] if each.by else None for each in estimates], dtype=pl.String)
+            for place, name in enumerate(self.by)
         }
-        rows = [
-            (
-                *each.by,
-                each.model,
-                each.metric,
-                each.label,
-                each.value,
-                each.se,
-                each.lower,
-                each.upper,
-                each.n,
-                each.note,
+        for name in ESTIMATE_COLUMNS:
+            kind = (
+                pl.String if name in ("model", "metric", "class", "note") else pl.Int64 if name == "n" else pl.Float64
             )
-            for each in self.estimates
-        ]
-        return pl.DataFrame(rows, schema, orient="row")
+            columns[name] = pl.Series(
+                list(map(attrgetter("label" if name == "class" else name), estimates)), dtype=kind
+            )
+        return pl.DataFrame(columns)
 
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self.estimates)
@@ -103,7 +107,7 @@ class Report:
         )
 
     def _repr_html_(self) -> str:
-        return render(self, "html")
+        return as_fragment(self)
 
 
 def _as_label(word: object) -> str:

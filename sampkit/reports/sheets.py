@@ -1,4 +1,4 @@
-"""A report laid out for people: models side by side, the best marked. Every format for people draws this."""
+"""A report laid out for people. The terminal, Markdown and HTML all draw these sheets."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from sampkit.core.errors import listed
 from sampkit.core.estimates import Better, Estimate
-from sampkit.reports.charts import Matrix
+from sampkit.reports.best import best_figures
+from sampkit.reports.charts import Matrix, slice_title
 
 if TYPE_CHECKING:
     from sampkit.reports.report import Report
 
+MOST_ROWS = 1000
+_MOST_NOTES = 12
 _MOST_CLASSES = 12
+_MOST_MODELS_ACROSS = 6
 _BAR_WIDTH = 12
 _LIFT_COLUMNS = ["bin", "depth", "positives", "rate", "lift", "gain", "cum_lift", "min_score"]
 
@@ -21,16 +26,16 @@ _LIFT_COLUMNS = ["bin", "depth", "positives", "rate", "lift", "gain", "cum_lift"
 class Cell:
     text: str
     best: bool = False
+    failed: bool = False
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """The first column names the rows."""
-
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = field(default_factory=list)
+    keys: int = 1  # the columns that name the rows
 
 
 def number(value: float | None, decimals: int | None = None) -> str:
@@ -48,86 +53,142 @@ def _decimals(values: Iterable[float | None]) -> int:
     return 1 if max(known) >= 1000 else 2 if max(known) >= 10 else 4
 
 
-def slice_title(by: Sequence[str], values: Sequence[object]) -> str:
-    return ", ".join(f"{name} = {'(missing)' if value is None else value}" for name, value in zip(by, values))
-
-
 def sheets(report: "Report") -> Iterator[Sheet]:
     if report.table is None:
-        slices: dict[tuple[str | None, ...], list[Estimate]] = {}
-        for figure in report.estimates:
-            slices.setdefault(figure.by, []).append(figure)
-        for values, figures in slices.items():
-            # Only where a figure can be better or worse are there models to compare.
-            lay_out = _side_by_side if any(figure.better != Better.NEITHER for figure in figures) else _one_by_one
-            yield lay_out(slice_title(report.by, values), figures)
+        yield from _Figures(report).sheets()
     elif not report.matrices or len(report.matrices[0].classes) > _MOST_CLASSES:
-        keys = [*report.by, "model"]
-        for values, table in report.table.group_by(keys, maintain_order=True):
-            yield _table(slice_title(keys, values), table.drop(keys))
+        yield _table(report.table, [*report.by, "model"])
     yield from (_matrix(matrix) for matrix in report.matrices if len(matrix.classes) <= _MOST_CLASSES)
-
-
-def _estimate(figure: Estimate) -> str:
-    if figure.metric == "threshold" and figure.value is not None:
-        return repr(figure.value)  # in full, since it is meant to be passed back
-    if figure.lower is not None or figure.upper is not None:
-        return f"{number(figure.value)} [{number(figure.lower)}, {number(figure.upper)}]"
-    return number(figure.value) + ("" if figure.se is None else f" ± {number(figure.se)}")
 
 
 def _name(figure: Estimate) -> str:
     return figure.metric if figure.label is None else f"{figure.metric} ({figure.label})"
 
 
-def _one_by_one(title: str, figures: Sequence[Estimate]) -> Sheet:
-    rows = [[Cell(text) for text in (_name(f), f.model or "", _estimate(f), number(f.n))] for f in figures]
-    notes = [f"{_name(f)} of {f.model}: {note}" for f in figures for note in f.notes]
-    return Sheet(title, ["metric", "of", "value", "n"], rows, notes)
+def _cut(rows: int) -> list[str]:
+    return [f"the first {MOST_ROWS:,} of {rows:,} rows; a CSV report has all"] if rows > MOST_ROWS else []
 
 
-def _side_by_side(title: str, figures: Sequence[Estimate]) -> Sheet:
-    models = list(dict.fromkeys(figure.model for figure in figures))
-    lines: dict[str, dict[str | None, Estimate]] = {}
-    remarks: dict[str, dict[str, list[str | None]]] = {}
-    for figure in figures:
-        name = _name(figure)
-        lines.setdefault(name, {})[figure.model] = figure
-        for remark in figure.notes:
-            remarks.setdefault(remark, {}).setdefault(name, []).append(figure.model)
-    rows = []
-    for name, line in lines.items():
-        merits = {model: f.value * f.better.value for model, f in line.items() if f.value is not None}
-        best = max(merits.values()) if len(set(merits.values())) > 1 else None
-        cells = [
-            Cell(_estimate(line[m]), best is not None and merits.get(m) == best) if m in line else Cell("")
-            for m in models
+class _Figures:
+    def __init__(self, report: "Report") -> None:
+        self._report, self._best = report, best_figures(report.estimates)
+        self._failed = {each for verdict in report.verdicts for each in verdict.failed}
+
+    def sheets(self) -> Iterator[Sheet]:
+        report = self._report
+        of_columns = [each for each in report.estimates if each.metric in report.column_metrics]
+        others = [each for each in report.estimates if each.metric not in report.column_metrics]
+        # Only where a figure can be better or worse are there models to compare.
+        has_models = any(each.better != Better.NEITHER for each in others)
+        if any(each.by for each in others) or (
+            has_models and len({each.model for each in others}) > _MOST_MODELS_ACROSS
+        ):
+            yield self._row_by_row(others, has_models, "class")
+        elif others:
+            yield self._side_by_side(others) if has_models else self._one_by_one(others)
+        if of_columns:
+            yield self._row_by_row(of_columns, True, "column")
+
+    def _cell(self, figure: Estimate | None, decimals: int | None = None) -> Cell:
+        if figure is None:
+            return Cell("")
+        if decimals is None:
+            decimals = _decimals([figure.value, figure.lower, figure.upper])
+        text = number(figure.value, decimals)
+        if figure.metric == "threshold" and figure.value is not None:
+            text = repr(figure.value)  # in full, since it is meant to be passed back
+        elif figure.lower is not None or figure.upper is not None:
+            text += f" [{number(figure.lower, decimals)}, {number(figure.upper, decimals)}]"
+        elif figure.se is not None:
+            text += f" ± {number(figure.se)}"
+        return Cell(text, figure in self._best, figure in self._failed)
+
+    def _one_by_one(self, figures: Sequence[Estimate]) -> Sheet:
+        shown = figures[:MOST_ROWS]
+        rows = [[Cell(_name(each)), Cell(each.model or ""), self._cell(each), Cell(number(each.n))] for each in shown]
+        notes = [f"{_name(each)} of {each.model}: {note}" for each in shown for note in each.notes]
+        return Sheet("", ["metric", "of", "value", "n"], rows, [*notes, *_cut(len(figures))], keys=2)
+
+    def _side_by_side(self, figures: Sequence[Estimate]) -> Sheet:
+        """A row for each metric, and a column for each model."""
+        models = list(dict.fromkeys(figure.model for figure in figures))
+        lines: dict[str, dict[str | None, Estimate]] = {}
+        for figure in figures:
+            lines.setdefault(_name(figure), {})[figure.model] = figure
+        rows = [[Cell(name), *(self._cell(line.get(model)) for model in models)] for name, line in lines.items()]
+        sizes = (max(each.n for each in figures if each.model == model) for model in models)
+        rows.append([Cell("n"), *map(Cell, map(number, sizes))])
+        notes = _notes(figures, {figure: figure.model or "" for figure in figures})
+        return Sheet("", ["metric", *(model or "value" for model in models)], rows, notes)
+
+    def _row_by_row(self, figures: Sequence[Estimate], by_model: bool, label: str) -> Sheet:
+        """A row for each slice, model and class or column, and a column for each metric."""
+        by, models = self._report.by if any(each.by for each in figures) else (), {each.model for each in figures}
+        by_model, by_label = by_model and len(models) > 1, any(each.label is not None for each in figures)
+        lines: dict[tuple[str, ...], dict[str, Estimate]] = {}
+        for each in figures:
+            values = ["(missing)" if value is None else value for value in each.by] or [""] * len(by)
+            key = (*values, *[each.model or ""] * by_model, *[each.label or ""] * by_label)
+            lines.setdefault(key, {})[each.metric] = each
+        keys = sorted(lines, key=lambda key: self._urgency(lines[key])) if label == "column" else list(lines)
+        shown = {each: ", ".join(filter(None, key)) for key in keys[:MOST_ROWS] for each in lines[key].values()}
+        metrics = list(dict.fromkeys(each.metric for each in shown))
+        metrics = [name for name in self._report.column_metrics if name in metrics] or metrics
+        decimals = {name: _decimals(each.value for each in shown if each.metric == name) for name in metrics}
+        rows = [
+            [
+                *map(Cell, key),
+                *(self._cell(lines[key].get(name), decimals[name] or None) for name in metrics),
+                Cell(number(max(each.n for each in lines[key].values()))),
+            ]
+            for key in keys[:MOST_ROWS]
         ]
-        rows.append([Cell(name), *cells])
-    rows.append([Cell("n"), *(Cell(number(max(f.n for f in figures if f.model == model))) for model in models)])
-    notes = []
-    for remark, where in remarks.items():
-        affected = [model for model in models if any(model in some for some in where.values())]
-        whose = f" of {', '.join(map(str, affected))}" if len(affected) < len(models) else ""
-        notes.append(f"{', '.join(where)}{whose}: {remark}")
-    return Sheet(title, ["metric", *(model or "value" for model in models)], rows, notes)
+        header = [*by, *["file" if label == "column" else "model"] * by_model, *[label] * by_label]
+        notes = [*_notes(list(shown), shown), *_cut(len(keys))]
+        return Sheet("", [*header, *metrics, "n"], rows, notes, keys=len(header))
+
+    def _urgency(self, line: dict[str, Estimate]) -> tuple[bool, float]:
+        """What failed comes first, then the largest."""
+        leading = next(line[name] for name in self._report.column_metrics if name in line)
+        return self._failed.isdisjoint(line.values()), -(leading.value or 0)
 
 
-def _table(title: str, table: pl.DataFrame) -> Sheet:
+def _notes(figures: Sequence[Estimate], places: dict[Estimate, str]) -> list[str]:
+    """Each remark once, with the metrics and the rows or models that it is about."""
+    about: dict[str, list[Estimate]] = {}
+    for figure in figures:
+        for remark in figure.notes:
+            about.setdefault(remark, []).append(figure)
+    notes, everywhere = [], len(set(places.values()))
+    for remark, some in list(about.items())[:_MOST_NOTES]:
+        where = list(dict.fromkeys(places[each] for each in some))
+        names = dict.fromkeys(each.metric if (each.label or "") in places[each] else _name(each) for each in some)
+        whose = f" of {listed(where, most=4)}" if len(where) < everywhere else ""
+        notes.append(f"{', '.join(list(names)[:8])}{whose}: {remark}")
+    return [*notes, *(["a CSV report has further notes"] if len(about) > _MOST_NOTES else [])]
+
+
+def _table(whole: pl.DataFrame, keys: Sequence[str]) -> Sheet:
+    """Keys that all rows share are in the title."""
+    table, shared = whole.head(MOST_ROWS), [key for key in keys if whole[key].n_unique() == 1]
+    title, keys = slice_title(shared, [table[key][0] for key in shared]), [key for key in keys if key not in shared]
     if "cum_lift" in table.columns:
         tallest = max(table["lift"].fill_null(0).to_list()) or 1
         bars = pl.Series(" ", [_bar(lift / tallest) for lift in table["lift"].fill_null(0)])
         depths = pl.Series("depth", [f"{depth * 100:.4g}%" for depth in table["depth"]])
         bounds = [name for name in ("cum_lift_lower", "cum_lift_upper") if name in table.columns]
-        table = table.select(*_LIFT_COLUMNS[:-1], *bounds, _LIFT_COLUMNS[-1]).with_columns(depths, bars)
-    columns = []
+        names = [*keys, *_LIFT_COLUMNS[:-1], *bounds, _LIFT_COLUMNS[-1]]
+        table = table[names].with_columns(depths, bars)
+    table, columns = table[[name for name in table.columns if name not in shared]], []
     for column in table.iter_columns():
-        decimals = _decimals(column) if column.dtype.is_numeric() else None
-        if column.name == "threshold":
+        if not column.dtype.is_numeric():
+            columns.append(list(map(Cell, column.fill_null("(missing)"))))
+        elif column.name == "threshold":
             columns.append([Cell("-" if value is None else repr(value)) for value in column])
-            continue
-        columns.append([Cell(value if decimals is None else number(value, decimals)) for value in column])
-    return Sheet(title, table.columns, list(zip(*columns)))
+        else:
+            decimals = _decimals(column)
+            columns.append([Cell(number(value, decimals)) for value in column])
+    return Sheet(title, table.columns, list(zip(*columns)), _cut(whole.height), len(keys) + 1)
 
 
 def _bar(share: float) -> str:

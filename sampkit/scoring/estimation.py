@@ -47,5 +47,5 @@ def estimate(
         notes=tuple(notes),
         se=layout.standard_error(values) if layout and not undefined else None,
         by=by,
-        better=Better.NEITHER if measure.baseline else measure.metric.better,
+        better=Better.NEITHER if measure.baseline or measure.metric.is_count else measure.metric.better,
     )
