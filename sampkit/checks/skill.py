@@ -1,0 +1,100 @@
+"""Predicting from one column, by the mean of the target at each of its values.
+
+Values that have an order are also pooled with their neighbours, and the means are joined by lines, which reach the
+values that were never seen. The better of the two forms counts.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.arrays import Array, divide, starts_of
+from sampkit.io.values import value_of
+from sampkit.metrics.scores import ScoreCurve
+from sampkit.metrics.summaries import tally
+
+LEAST_OF_A_CLASS = 5  # held-out rows; with fewer, a useless column could rank them all first by chance
+_MOST_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Feature:
+    codes: Array  # of each row's value, in the order of the positions
+    positions: Array  # of each value on a line; NaN if it has none, as when it is missing
+    learnt_rows: int  # they come first
+
+    @staticmethod
+    def of(labels: pl.Series, learnt_rows: int) -> "Feature":
+        distinct = labels.unique().sort(nulls_last=True)
+        values = pl.DataFrame({"label": distinct, "position": _positions(distinct)})
+        values = values.sort("position", nulls_last=True, maintain_order=True).with_row_index()
+        rows = labels.to_frame("label").join(values, "label", "left", nulls_equal=True, maintain_order="left")
+        return Feature(rows["index"].to_numpy(), values["position"].to_numpy(), learnt_rows)
+
+    @property
+    def learnt(self) -> Array:
+        return self.codes[: self.learnt_rows]
+
+    @property
+    def measured(self) -> Array:
+        return self.codes[self.learnt_rows :]
+
+
+def _positions(labels: pl.Series) -> pl.Series:
+    """Numbers; the numbers in ids such as A17; or else the order of the text."""
+    numbers = value_of(labels)
+    if numbers.is_finite().sum() > labels.count() / 2:
+        return numbers.set(~numbers.is_finite(), None)
+    inside = value_of(labels.str.extract(r"^\D+(\d{1,15})$"))
+    return inside if inside.drop_nulls().n_unique() == labels.count() else labels.rank().cast(pl.Float64)
+
+
+def _predictions(feature: Feature, target: Array) -> Iterator[Array]:
+    """For each value, from the target in the learnt rows."""
+    count, positions = len(feature.positions), feature.positions
+    sizes, totals = np.bincount(feature.learnt, minlength=count), np.bincount(feature.learnt, target, count)
+    means, has_place = np.where(sizes > 0, divide(totals, sizes), target.mean()), ~np.isnan(positions)
+    seen = np.flatnonzero(has_place & (sizes > 0))
+    if len(seen) < 2:
+        yield means
+        return
+    # A value that would fill a pool by itself has its own.
+    pool = np.sqrt(sizes[seen].sum()) / 2
+    is_large = sizes[seen] >= pool
+    starts_pool = (np.diff(starts_of(sizes[seen]) // pool, prepend=-1) > 0) | is_large
+    for pools in (np.arange(len(seen)), np.cumsum(starts_pool) - 1):
+        rows = np.bincount(pools, sizes[seen])
+        x, y = np.bincount(pools, positions[seen] * sizes[seen]) / rows, np.bincount(pools, totals[seen]) / rows
+        yield np.where(has_place, _along(positions, x, y), means)
+
+
+def _along(at: Array, x: Array, y: Array) -> Array:
+    """Beyond the ends, the line from end to end goes on."""
+    slope = (y[-1] - y[0]) / (x[-1] - x[0]) if x[-1] > x[0] else 0
+    return np.asarray(np.interp(at, x, y) + slope * (at - at.clip(x[0], x[-1])))
+
+
+def number_skill(feature: Feature, truth: Feature) -> float:
+    """R squared."""
+    learnt, measured = truth.positions[truth.learnt], truth.positions[truth.measured]
+    errors = (np.mean((each[feature.measured] - measured) ** 2) for each in _predictions(feature, learnt))
+    return float(1 - min(errors) / measured.var())
+
+
+def judged_classes(truth: Feature) -> list[int]:
+    learnt, measured = (np.bincount(side, minlength=len(truth.positions)) for side in (truth.learnt, truth.measured))
+    is_enough = (learnt > 0) & (np.minimum(measured, measured.sum() - measured) >= LEAST_OF_A_CLASS)
+    commonest = np.argsort(-measured, kind="stable")
+    return list(commonest[is_enough[commonest]][:_MOST_CLASSES].tolist())
+
+
+def class_skill(feature: Feature, truth: Feature, classes: Sequence[int]) -> tuple[float, int]:
+    """2 AUC - 1 for the class that is told best from the rest, and that class."""
+    found = []
+    for code in classes[:1] if len(truth.positions) == 2 else classes:
+        for rates in _predictions(feature, (truth.learnt == code) * 1.0):
+            curve = tally(ScoreCurve, -rates[feature.measured].round(12), truth.measured == code).summary(None)
+            found.append((2 * float(curve.roc_auc()) - 1, code))
+    return max(found)

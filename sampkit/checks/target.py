@@ -1,0 +1,104 @@
+"""How well each column alone predicts the target. One that does so almost perfectly was probably made from it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from sampkit.checks.leakage import describing_columns
+from sampkit.checks.skill import LEAST_OF_A_CLASS, Feature, class_skill, judged_classes, number_skill
+from sampkit.core.arrays import Array, spans
+from sampkit.core.draws import Draws
+from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.estimates import Estimate
+from sampkit.core.labels import Labels
+from sampkit.core.log import note
+from sampkit.designs.strata import first_of_each, shuffled, sizes_of
+from sampkit.engine.labels import LabelColumns, LabelField
+from sampkit.engine.scan import scan
+from sampkit.io.blocks import Block
+from sampkit.io.table import Dataset
+from sampkit.io.values import as_labels, plain_moments
+from sampkit.scoring.classes import FEW
+
+_MOST_ROWS = 100_000  # of a part; rare classes keep more than their share of these
+_CELLS_A_PASS = 1 << 22
+
+
+@dataclass(frozen=True)
+class _Side:
+    target: LabelColumns
+    rows: Array
+
+    def labels(self, columns: Sequence[int]) -> list[pl.Series]:
+        dataset = self.target.dataset
+        blocks = dataset.map(partial(_cells, self.rows, columns), columns)
+        return [plain_moments(as_labels(pl.concat(parts), dataset.spelling)) for parts in zip(*blocks)]
+
+
+def _cells(rows: Array, columns: Sequence[int], block: Block) -> list[pl.Series]:
+    own = rows[slice(*np.searchsorted(rows, [block.start, block.stop]))] - block.start
+    return [pl.Series(cells.gather(own).to_arrow()) for cells in block.text(columns)]  # so the block can be freed
+
+
+def target_leaks(parts: Sequence[Dataset], target: str, exclude: Sequence[str], draws: Draws) -> list[Estimate]:
+    """Learnt on the first part, and measured on each later one. A single table is cut in two halves."""
+    fields = [LabelField(part, [part.find(target, "target")]) for part in parts]
+    targets = [scan(part, [field])[field] for part, field in zip(parts, fields)]
+    for each in targets:
+        each.refuse_stray_cells()
+    first = targets[0].labels
+    is_numeric = first.numbers is not None and (len(first) > FEW or first.has_fractions())
+    if is_numeric:
+        for each in targets:
+            each.require_numbers()
+    else:
+        targets[0].refuse_twins(*targets[1:])
+    if len(parts) == 1:
+        note("`target`: learnt on half of the rows, and measured on the others")
+        rows = _some_rows(first, is_numeric, draws)
+        order = rows[draws.order(len(rows), None if is_numeric else first.codes[rows])]
+        sides = [_Side(targets[0], np.sort(order[start::2])) for start in (0, 1)]
+    else:
+        sides = [_Side(each, _some_rows(each.labels, is_numeric, draws)) for each in targets]
+    return [found for later in sides[1:] for found in _leaks(sides[0], later, is_numeric, exclude)]
+
+
+def _some_rows(target: Labels, is_numeric: bool, draws: Draws) -> Array:
+    if target.rows <= _MOST_ROWS:
+        return np.arange(target.rows)
+    classes = None if is_numeric else target
+    sizes = sizes_of(classes, target.rows)
+    counts = np.minimum(sizes, max(_MOST_ROWS // len(sizes), 1))
+    return np.flatnonzero(first_of_each(shuffled(classes, target.rows, draws / "rows"), sizes, counts))
+
+
+def _leaks(first: _Side, later: _Side, is_numeric: bool, exclude: Sequence[str]) -> Iterator[Estimate]:
+    sides, learnt, name = (first, later), len(first.rows), later.target.dataset.name
+    ours, theirs = (describing_columns(side.target.dataset, exclude) for side in sides)
+    pairs = [(ours[key], theirs[key]) for key in ours if key in theirs and ours[key] not in first.target.columns]
+    if not pairs:
+        raise Error(f"`target`: {name} has no other column to test. Check its header, and `exclude`.")
+    labels = pl.concat([side.target.labels.names.gather(side.target.labels.codes[side.rows]) for side in sides])
+    truth = Feature.of(labels, learnt)
+    classes = () if is_numeric else judged_classes(truth)
+    if not (np.ptp(truth.positions[truth.measured]) if is_numeric and len(later.rows) else len(classes)):
+        needs = "varies" if is_numeric else f"has a class with {LEAST_OF_A_CLASS} rows in it and as many outside"
+        raise Error(f"`target` needs held-out rows in which {quoted(first.target.name)} {needs}. Give more rows.")
+    if not is_numeric and (rare := len(truth.positions) - len(classes)):
+        note(f"`target`: {counted(rare, 'class', 'classes')} too rare to be judged")
+    for start, stop in spans(len(pairs), max(1, _CELLS_A_PASS // len(labels))):
+        columns = list(zip(*pairs[start:stop]))
+        for column, *cells in zip(columns[0], first.labels(columns[0]), later.labels(columns[1])):
+            feature, notes = Feature.of(pl.concat(cells), learnt), list[str]()
+            if is_numeric:
+                skill = number_skill(feature, truth)
+            else:
+                skill, best = class_skill(feature, truth, classes)
+                if len(truth.positions) > 2:
+                    notes.append(f"for the class {quoted(labels[int(np.argmax(truth.codes == best))])}")
+            yield Estimate(
+                name, "target_leak", skill, len(later.rows), first.target.dataset.names[column], tuple(notes)
+            )
