@@ -1,0 +1,61 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import table
+
+import sampkit
+
+SENTENCE = "It isn't far from the old harbour to the lighthouse, but the path is steep and wet in winter."
+CHINESE = "从旧港口到灯塔并不远但是冬天的小路又陡又湿很难行走"
+
+
+def count(earlier, later, **options):
+    parts = pl.DataFrame({"a": earlier}), pl.DataFrame({"b": later})
+    return sampkit.check(*parts, text="a=b", **options)["contaminated_rows"].value
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "found"),
+    [
+        (SENTENCE, SENTENCE.upper().replace(" ", " \n ").replace(",", " -").replace("'", "\u2019"), 1),
+        (f"As they say: {SENTENCE} Go on.", SENTENCE.replace("winter", "autumn"), 1),
+        (SENTENCE, SENTENCE.replace("lighthouse", "church"), 0),
+        (SENTENCE, "the old harbour", 1),
+        (SENTENCE, "the old lighthouse", 0),
+        (CHINESE, CHINESE[:10] + "\uff0c " + CHINESE[10:-1] + "路", 1),
+        (CHINESE, CHINESE[::-1], 0),
+        ("Straße", "STRASSE", 1),
+    ],
+)
+def test_near_copies_are_found(earlier, later, found):
+    assert count(["something else", earlier], [later, None, "?!"]) == found
+
+
+def test_no_run_spans_two_rows():
+    assert count(["one two", "three four"], ["two three"]) == 0
+
+
+@pytest.mark.parametrize("n", [1, 3, 5])
+def test_the_count_is_that_of_plain_sets(monkeypatch, n):
+    monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "300")
+    random = np.random.default_rng(n)
+    earlier, later = (
+        [" ".join(random.choice(list("abcdefg"[:letters]), random.integers(1, 14))) for _ in range(150)]
+        for letters in (4, 6)
+    )
+    expected = 0
+    for words in map(str.split, later):
+        runs = [" ".join(words[start : start + n]) for start in range(max(1, len(words) - n + 1))]
+        expected += 2 * sum(any(run in text for text in earlier) for run in runs) >= len(runs)
+    assert 0 < expected == count(earlier, later, ngram=n) < 150
+
+
+def test_examples_name_both_rows(sk, refused):
+    table("train.csv", id=[1, 2], text=["nothing of the kind", SENTENCE], blank=["", ""])
+    table("test.csv", id=[1, 2, 3], question=["a new one", "another", SENTENCE.lower()])
+    note = sk("check train.csv test.csv --text text=question", status=1).figure("contaminated_rows")["note"]
+    assert re.fullmatch(r"test.csv line 4 \(100% seen\) is like train.csv line 3", note)
+    sk("check train.csv test.csv --text text=question --require 'contaminated_rows<=1'")
+    refused("check train.csv test.csv --text blank=question", "no words")
