@@ -34,6 +34,10 @@ def check(
     exclude: Columns | None = None,
     columns: Columns | None = None,
     population: Data | None = None,
+    by: Columns | None = None,
+    target: Column | None = None,
+    text: Columns | None = None,
+    ngram: int | None = None,
     manifest: Path | None = None,
     ci: bool = False,
     resamples: int | None = None,
@@ -47,9 +51,12 @@ def check(
         data: The parts, training part first; a `Split`; or a folder that `out_dir` wrote.
         key, group: Fail if a value of these columns is in two parts.
         time, time_format: Fail unless each part is later than those before it.
-        exclude: Columns to ignore when comparing rows.
+        target: Fail if another column alone predicts this one almost perfectly. One table is enough.
+        text, ngram: Fail if a text ("COLUMN" or "EARLIER=LATER") has half of its runs of 8 words in an earlier part.
+        exclude: Columns to ignore.
         columns: Compare these columns' distribution with the first part's.
         population: Compare with this table instead, and skip the leak tests.
+        by: Compare each slice with the whole reference.
         manifest: Verify the files that this manifest records.
         ci, resamples, level: Give the drift figures intervals, which reach 0 where chance explains a difference.
         options: How to read; `require=` for rules such as "psi<=0.25"; `output=` and `plot=` for files.
@@ -61,10 +68,10 @@ def check(
     """
     call = Call("check", locals(), ReportOptions)
     checking, confidence, reporting, job = call.take(Checking), call.confidence(), call.take(Reporting), call.job()
-    if confidence and not checking.columns and population is None:
-        raise Error("`ci` is for drift figures. Add `columns=...` or `population=...`.")
+    if (confidence or checking.by) and not checking.columns and population is None:
+        raise Error(f"`{'ci' if confidence else 'by'}` is for drift figures. Add `columns=...` or `population=...`.")
     rules = parse_rules(reporting.require, intervals=bool(confidence))
-    audit = Audit(checking, rules, confidence, bool(reporting.plot), job.draws)
+    audit = Audit(checking, rules, confidence, reporting.wants_charts, job.draws)
     parts = list(data[0]) if len(data) == 1 and isinstance(data[0], Split | list | tuple) else list(data)
     if checking.manifest:
         reporting.refuse(["require", "plot"], "does not apply to `manifest`")
@@ -75,12 +82,13 @@ def check(
     if not parts:
         raise Error("check has no data. Give two or more parts, a sample with `population`, or `manifest`.")
     if population is None:
-        if not checking.columns:
-            reporting.refuse(["plot"], "draws the histograms of `columns=...`. Name some")
-        report = audit.of_parts(open_sets(job, parts, least=2))
+        if not (checking.columns or checking.target):
+            reporting.refuse(["plot"], "draws the figures of `columns=...` or `target=...`. Give one")
+        report = audit.of_parts(open_sets(job, parts, least=1 if checking.target else 2))
     else:
         checking.refuse(
-            ["key", "group", "time"], "looks for leaks between parts, and `population` compares a sample. Drop one"
+            ["key", "group", "time", "target", "text"],
+            "looks for leaks between parts, and `population` compares a sample. Drop one",
         )
         samples = [table for tables in open_sets(job, parts, least=1) for table in tables]
         report = audit.of_samples(job.open_other(population, "population"), samples)

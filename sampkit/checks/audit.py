@@ -1,22 +1,28 @@
 """Checking parts for leaks and drift, or samples against their population."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sampkit.checks.drift import Comparison, compare, missing_columns
+from sampkit.checks.charts import charts_of
+from sampkit.checks.columns import compare
+from sampkit.checks.contamination import DEFAULT_NGRAM, contamination
+from sampkit.checks.drift import Comparison
 from sampkit.checks.leakage import LEAKS, find_leaks, load_parts
 from sampkit.checks.settings import Checking
+from sampkit.checks.target import target_leaks
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted, listed, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import note
+from sampkit.engine.scan import scan
 from sampkit.intervals.confidence import Confidence
-from sampkit.io.table import Table
-from sampkit.reports.gates import Rule, failures, parse_rules
+from sampkit.io.table import Dataset, Table
+from sampkit.reports.gates import Rule, Verdict, judge, parse_rules
 from sampkit.reports.report import Report
 
-_FAIL_BY_THEMSELVES = (*LEAKS, "missing_columns")  # unless a rule sets another limit
-_DRIFT = ("ks", "tvd", "psi")
+# They hold for each figure on which the user sets no rule.
+_LIMITS = {**dict.fromkeys([*LEAKS, "contaminated_rows"], 0), "target_leak": 0.95}
+_DRIFT = ("psi", "ks", "tvd", "missing_rate", "unseen", "out_of_range")
 
 
 @dataclass(frozen=True)
@@ -28,21 +34,29 @@ class Audit:
     draws: Draws
 
     def of_parts(self, sets: Sequence[Sequence[Table]]) -> Report:
-        estimates, comparisons = list[Estimate](), list[Comparison]()
+        checking, estimates, comparisons, by = self.checking, list[Estimate](), list[Comparison](), list[str]()
         for tables in sets:
-            parts = load_parts(tables, self.checking)
-            compared = compare([part.dataset for part in parts], self.checking) if self.checking.columns else []
-            estimates += [*find_leaks(parts, self.checking.time_format), *self._drift(compared)]
-            comparisons += compared
-        return self._report(estimates, comparisons)
+            parts = load_parts(tables, checking) if len(tables) > 1 else []
+            datasets = [part.dataset for part in parts] or [self._alone(tables[0])]
+            estimates += find_leaks(parts, checking.time_format)
+            estimates += contamination(datasets, checking.text, checking.ngram or DEFAULT_NGRAM)
+            if checking.target:
+                estimates += target_leaks(datasets, checking.target, checking.exclude, self.draws)
+            if checking.columns:
+                compared, absences, by = compare(datasets, checking)
+                estimates += [*self._drift(compared), *absences]
+                comparisons += compared
+        return self._report(by, estimates, comparisons, _LIMITS)
+
+    def _alone(self, table: Table) -> Dataset:
+        self.checking.refuse(["key", "group", "time", "text", "columns"], "compares parts. Give two or more")
+        table.find_all(self.checking.exclude, "exclude")
+        return scan(table, [], [table.find(self.checking.target or "", "target")]).dataset
 
     def of_samples(self, population: Table, samples: Sequence[Table]) -> Report:
-        comparisons = compare([population, *samples], self.checking)
-        estimates = self._drift(comparisons)
-        if not self.checking.columns:
-            rows = {each.model: each.n for each in estimates}
-            estimates += [missing_columns(population, each, rows[each.name], self.checking) for each in samples]
-        return self._report(estimates, comparisons)
+        comparisons, absences, by = compare([population, *samples], self.checking)
+        limits = {} if self.checking.columns else {"missing_columns": 0}
+        return self._report(by, [*self._drift(comparisons), *absences], comparisons, limits)
 
     def verdict(self, report: Report) -> str:
         if report.failures:
@@ -56,16 +70,20 @@ class Audit:
     def _drift(self, comparisons: Sequence[Comparison]) -> list[Estimate]:
         return [estimate for each in comparisons for estimate in each.estimates(self.confidence, self.draws)]
 
-    def _report(self, estimates: Sequence[Estimate], comparisons: Sequence[Comparison]) -> Report:
-        limited = {rule.metric.lower() for rule in self.rules}
-        unlimited = dict.fromkeys(
-            each.metric for each in estimates if each.metric in _FAIL_BY_THEMSELVES and each.metric not in limited
-        )
-        rules = [*self.rules, *parse_rules([f"{name}<=0" for name in unlimited], intervals=False)]
-        failed = failures(rules, estimates)
-        failed += self._escapes_from_ks(comparisons)
+    def _report(
+        self, by: Sequence[str], estimates: list[Estimate], comparisons: list[Comparison], limits: Mapping[str, float]
+    ) -> Report:
+        verdicts = judge(self.rules, estimates)
+        ruled = {id(each) for rule in self.rules for each in rule.covered(estimates)}
+        for metric, limit in limits.items():
+            if others := [each for each in estimates if each.metric == metric and id(each) not in ruled]:
+                verdicts += judge(parse_rules([f"{metric}<={limit}"], intervals=False), others)
+        if escapes := self._escapes_from_ks(comparisons):
+            verdicts.append(Verdict("numbers stay numbers", list(dict.fromkeys(escapes))))
         self._tell_uncovered(comparisons)
-        return Report(estimates=estimates, charts=[each.chart() for each in comparisons if self.plot], failures=failed)
+        failed = [each for verdict in verdicts for each in verdict.failed]
+        pictures = charts_of(by, estimates, comparisons, failed) if self.plot else []
+        return Report(by, estimates, charts=pictures, verdicts=verdicts, column_metrics=("target_leak", *_DRIFT))
 
     def _escapes_from_ks(self, comparisons: Sequence[Comparison]) -> list[str]:
         """A word among numbers must not take a column out of the only rule that watches it."""

@@ -1,27 +1,23 @@
-"""Comparing the columns of tables with those of a reference."""
+"""One column against its reference: the figures, and the picture."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from sampkit.checks.settings import Checking
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, listed
-from sampkit.core.estimates import Estimate
-from sampkit.core.labels import Labels
-from sampkit.engine.labels import LabelColumns, LabelField, are_spoilt_numbers, is_number
-from sampkit.engine.scan import scan
+from sampkit.core.errors import listed
+from sampkit.core.estimates import Estimate, Slice
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import with_drift_interval
-from sampkit.io.table import Table
-from sampkit.io.values import plain_moments, value_of
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.drift import KS, PSI, TVD, distributions
 from sampkit.metrics.models import Model, Subset
 from sampkit.reports.charts import Chart
+from sampkit.scoring.classes import FEW
 from sampkit.scoring.estimation import estimate
 
 _MOST_BARS = 15
@@ -39,19 +35,48 @@ class Comparison:
     other: Array
     stray: str | None = None  # what makes labels of a column that holds only numbers in the reference
 
+    by: Slice = ()
+
     def estimates(self, confidence: Confidence | None, draws: Draws) -> list[Estimate]:
         rows, counts = distributions(self.reference, self.other, self.numbers is not None)
         models = [Model(self.tables[1], (rows,))]
         subset = Subset.of(models, counts, slice(None))
         measures = measures_of(models, [TVD if self.numbers is None else KS, PSI])
-        estimates = [
-            replace(estimate(each, [subset], (), int(self.other.sum())), label=self.column) for each in measures
-        ]
-        if not confidence:
-            return estimates
-        return [with_drift_interval(*pair, subset, confidence, draws) for pair in zip(estimates, measures)]
+        size = int(self.other.sum())
+        estimates = [replace(estimate(each, [subset], self.by, size), label=self.column) for each in measures]
+        if confidence:
+            estimates = [with_drift_interval(*pair, subset, confidence, draws) for pair in zip(estimates, measures)]
+        return [*estimates, *(self._share(*fault, confidence) for fault in self._faults())]
 
-    def chart(self) -> Chart:
+    def _faults(self) -> Iterator[tuple[str, Array]]:
+        """The values that each figure of a broken feed counts."""
+        is_known = np.arange(len(self.other)) < len(self.values)
+        yield "missing_rate", ~is_known
+        seen = np.flatnonzero(self.reference[:-1])
+        are_codes = self.numbers is not None and len(seen) <= FEW and not (self.numbers[seen] % 1).any()
+        if self.numbers is None or are_codes:
+            yield "unseen", is_known & (self.reference == 0)
+        if self.numbers is not None:
+            is_outside = is_known.copy()
+            is_outside[seen.min(initial=len(is_known)) : seen.max(initial=0) + 1] = False
+            yield "out_of_range", is_outside
+
+    def _share(self, metric: str, which: Array, confidence: Confidence | None) -> Estimate:
+        hits, size = int(self.other[which].sum()), int(self.other.sum())
+        found = Estimate(self.tables[1], metric, hits / size, size, self.column, by=self.by)
+        if hits and metric == "missing_rate":
+            found = found.noted(f"{self.reference[-1] / self.reference.sum():.1%} in the reference")
+        elif hits:
+            commonest = np.argsort(-self.other * which, kind="stable")[: min(3, np.count_nonzero(self.other[which]))]
+            found = found.noted(f"such as {listed(self.values.gather(commonest).to_list())}")
+        if not confidence:
+            return found
+        from sampkit.intervals.exact import clopper_pearson
+
+        lower, upper = clopper_pearson(hits, size, confidence.level)
+        return replace(found, lower=lower, upper=upper, se=math.sqrt(hits * (size - hits) / size**3))
+
+    def chart(self, title: str) -> Chart:
         counts, axes = dict(zip(self.tables, (self.reference, self.other))), (self.column, "share of rows")
         if self.numbers is not None and len(self.numbers) > _MOST_BARS:
             edges = np.histogram_bin_edges(self.numbers, 20)
@@ -60,66 +85,9 @@ class Comparison:
                 table: (middles, np.histogram(self.numbers, edges, weights=rows[:-1])[0] / rows.sum())
                 for table, rows in counts.items()
             }
-            return Chart("bars", self.column, axes, series)
+            return Chart("bars", title, axes, series)
         both = self.reference + self.other
         kept = np.sort(np.argsort(-both, kind="stable")[: min(_MOST_BARS, np.count_nonzero(both))])
         bars = {table: (np.arange(len(kept)), rows[kept] / rows.sum()) for table, rows in counts.items()}
         ticks = [self.values[int(index)] if index < len(self.values) else "(missing)" for index in kept]
-        return Chart("bars", self.column, axes, bars, ticks=ticks)
-
-
-def compare(tables: Sequence[Table], checking: Checking) -> list[Comparison]:
-    """Each later table's columns against the first's: those that are named, or else all that the two share."""
-    first = tables[0]
-    named = first.split_names(checking.columns)
-    wanted = [named or [name for name in _expected(first, checking) if table.matches(name)] for table in tables[1:]]
-    names = list(dict.fromkeys(name for some in wanted for name in some))
-    references, comparisons = dict(zip(names, _load(first, names))), []
-    for table, some in zip(tables[1:], wanted):
-        if not some:
-            raise Error(f"{first.name} and {table.name} have no column in common. Check their headers.")
-        comparisons += [_aligned(references[name], column) for name, column in zip(some, _load(table, some))]
-    return comparisons
-
-
-def _expected(reference: Table, checking: Checking) -> list[str]:
-    excluded = reference.find_all(checking.exclude, "exclude")
-    return [name for column, name in enumerate(reference.names) if column not in excluded]
-
-
-def missing_columns(reference: Table, other: Table, rows: int, checking: Checking) -> Estimate:
-    missing = [name for name in _expected(reference, checking) if not other.matches(name)]
-    notes = (f"lacks {listed(missing)}",) if missing else ()
-    return Estimate(other.name, "missing_columns", len(missing), rows, notes=notes)
-
-
-def _load(table: Table, names: Sequence[str]) -> list[LabelColumns]:
-    fields = [LabelField(table, [table.find(name, "columns")], required=False) for name in names]
-    scanned = scan(table, fields)
-    return [scanned[field] for field in fields]
-
-
-def _aligned(reference: LabelColumns, other: LabelColumns) -> Comparison:
-    """Over the values of either column."""
-    sides: list[Labels] = [reference.labels, other.labels]
-    # A reference of measurements does not turn into labels because a later file is broken.
-    is_measured = reference.labels.numbers is not None and (len(sides[0]) > 20 or sides[0].has_fractions())
-    if is_measured or are_spoilt_numbers(sides):
-        reference.require_numbers()
-        other.require_numbers()
-    names = plain_moments(pl.concat([side.names for side in sides]))
-    numeric = names.count() > 0 and all(side.numbers is not None or not side.names.count() for side in sides)
-    keys = value_of(names) if numeric else names
-    ranks = keys.rank("dense") - 1
-    count = ranks.drop_nulls().n_unique()
-    codes: Array = ranks.fill_null(count).to_numpy()
-    first = np.unique(codes, return_index=True)[1][:count]
-    left, right = (
-        np.bincount(code, side.sizes, count + 1) for code, side in zip(np.split(codes, [len(sides[0])]), sides)
-    )
-    numbers = keys.gather(first).to_numpy() if numeric else None
-    stray = None
-    if reference.labels.numbers is not None and not numeric:
-        stray = other.labels.names.filter(~is_number(other.labels.names)).drop_nulls()[0]
-    tables = reference.dataset.name, other.dataset.name
-    return Comparison(reference.name, tables, names.gather(first), numbers, left, right, stray)
+        return Chart("bars", title, axes, bars, ticks=ticks)

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from sampkit.checks.contamination import text_columns
 from sampkit.checks.parts import PART_NAMES
 from sampkit.checks.settings import Checking
 from sampkit.core.arrays import Array, spans
@@ -52,7 +53,7 @@ class Part:
     added_rows: Array | None  # if it has the marks of balance
 
 
-def _row_columns(table: Table, exclude: Sequence[str]) -> dict[tuple[str, int], int]:
+def describing_columns(table: Table, exclude: Sequence[str]) -> dict[tuple[str, int], int]:
     """The columns that say what a row is, by name and by count among those of that name."""
     names = [name.strip().casefold() for name in table.names]
     ignored = {column for name in table.split_names(exclude) for column in table.matches(name)}
@@ -73,12 +74,17 @@ def _names_a_part(table: Table, column: int) -> bool:
     return (as_text(cells.head(1))[0] or "").strip().lower() in PART_NAMES
 
 
-def _compared_columns(tables: Sequence[Table], exclude: Sequence[str]) -> list[list[int]]:
+def _compared_columns(tables: Sequence[Table], checking: Checking) -> list[list[int]]:
     """For each table, the columns that all have, in one order."""
+    exclude = checking.exclude
     for name in tables[0].split_names(exclude):
         next((table for table in tables if table.matches(name)), tables[0]).find(name, "exclude")
-    keyed = [_row_columns(table, exclude) for table in tables]
+    keyed = [describing_columns(table, exclude) for table in tables]
     shared = [[found[key] for key in keyed[0] if all(key in other for other in keyed)] for found in keyed]
+    texts = text_columns(tables, checking.text)
+    if texts and (not shared[0] or any(_are_named_apart(tables, columns) for columns in texts)):
+        note("whole rows are not compared, since the parts' columns differ")
+        return [[] for _ in tables]
     if not shared[0]:
         raise Error(f"{tables[0].name} and the other parts have no column to compare. Check headers and `exclude`.")
     if skipped := {name for table, used in zip(tables, shared) for name in np.delete(table.names, used).tolist()}:
@@ -86,20 +92,25 @@ def _compared_columns(tables: Sequence[Table], exclude: Sequence[str]) -> list[l
     return shared
 
 
+def _are_named_apart(tables: Sequence[Table], columns: Sequence[int]) -> bool:
+    return len({table.all_names[column].strip().casefold() for table, column in zip(tables, columns)}) > 1
+
+
 def load_parts(tables: Sequence[Table], checking: Checking) -> list[Part]:
-    compared = _compared_columns(tables, checking.exclude)
+    compared = _compared_columns(tables, checking)
     return [_load(table, columns, checking) for table, columns in zip(tables, compared)]
 
 
 def _load(table: Table, columns: Sequence[int], checking: Checking) -> Part:
-    fields = {"shared_rows": _HashField(table, columns, required=False)}
+    fields = {"shared_rows": _HashField(table, columns, required=False)} if columns else {}
     if checking.key:
         fields["shared_keys"] = _HashField(table, table.find_all(checking.key, "key"))
     if checking.group:
         fields["shared_groups"] = _HashField(table, table.find_all(checking.group, "group"))
     times = LabelField(table, [table.find(checking.time, "time")]) if checking.time else None
     marks = AddedRows(table)
-    scanned = scan(table, [*fields.values(), times, marks])
+    needed = [table.find(checking.target, "target")] if checking.target else []
+    scanned = scan(table, [*fields.values(), times, marks], needed)
     return Part(
         scanned.dataset,
         {metric: scanned[field] for metric, field in fields.items()},

@@ -13,6 +13,7 @@ from sampkit.io.manifest import flag_of, locate, read_manifest, record_sha256
 from sampkit.io.marks import refuse_unfinished
 from sampkit.io.sources import sha256_of
 from sampkit.io.volumes import joined, parent, resolved, volume_of
+from sampkit.reports.gates import Verdict
 from sampkit.reports.report import Report
 
 Finding = tuple[str, str, str | None]  # a file's name, its role, and what is wrong
@@ -55,7 +56,9 @@ def verify_manifest(path: str, copies: Sequence[str], output: str | None, execut
     figures = [
         Estimate(name, "changed", int(bool(fault)), 1, role, (fault,) if fault else ()) for name, role, fault in found
     ]
-    return Report(estimates=figures + unverified, failures=[f"{name} {fault}" for name, _, fault in found if fault])
+    failures = [f"{name} {fault}" for name, _, fault in found if fault]
+    verdict = Verdict("the files are as recorded", failures, [each for each in figures if each.value])
+    return Report(estimates=figures + unverified, verdicts=[verdict])
 
 
 def _strangers(manifest: str, shards: Sequence[str]) -> Iterator[Finding]:

@@ -1,0 +1,56 @@
+import numpy as np
+import polars as pl
+import pytest
+from helpers import ATTRITION, table
+from scipy.stats import binomtest, ks_2samp
+
+import sampkit
+
+
+def test_a_few_impossible_ages_are_found(sk):
+    staff = pl.read_csv(ATTRITION)
+    staff.with_columns(Age=pl.when(pl.int_range(pl.len()) < 40).then(-999).otherwise("Age")).write_csv("feed.csv")
+    result = sk(f"check feed.csv --population {ATTRITION} --require 'psi<=0.25' --require 'out_of_range<=0.01'", 1)
+    found = result.figure("out_of_range", class_="Age")
+    assert found["value"] == 40 / 1470 and "-999" in found["note"] and result.err.count("failed:") == 1
+
+
+def test_the_figures_of_a_feed(sk):
+    table("old.csv", x=[1.5, 2, 3, 4], kind=list("abab"), code=[1, 3, 1, 3], gone=[1] * 4)
+    table("new.csv", x=[0, 4, "", 9, 2.5], kind=["a", "c", "NA", "", "b"], code=[1, 2, 3, 4, 3])
+    result = sk("check new.csv --population old.csv --ci", status=1)
+    expected = {
+        ("missing_rate", "x"): 1, ("out_of_range", "x"): 2, ("missing_rate", "kind"): 2, ("unseen", "kind"): 1,
+        ("unseen", "code"): 2, ("out_of_range", "code"): 1,
+    }  # fmt: skip
+    for (metric, column), hits in expected.items():
+        found = result.figure(metric, class_=column)
+        assert [found[name] for name in ("value", "lower", "upper")] == pytest.approx(
+            [hits / 5, *binomtest(hits, 5).proportion_ci()]
+        )
+    assert result.value("missing_columns") == 1
+    sk("check new.csv --population old.csv --columns x")
+
+
+@pytest.fixture
+def _days():
+    random = np.random.default_rng(0)
+    day = np.repeat(["mon", "tue", "wed"], 200)
+    table("old.csv", x=random.normal(size=2000), y=random.normal(size=2000))
+    table("new.csv", day=day, x=random.normal(size=600), y=random.normal(day == "tue"))
+
+
+def test_each_slice_is_compared_with_the_whole_reference(sk, _days):
+    result = sk("check new.csv --population old.csv --by day --ci -B 200 --require 'psi.lower<=0.1'", status=1)
+    assert result.err.count("failed:") == 1 and "tue, new.csv, y" in result.err
+    old, new = pl.read_csv("old.csv"), pl.read_csv("new.csv")
+    expected = ks_2samp(old["y"], new.filter(day="wed")["y"]).statistic
+    assert result.value("ks", day="wed", class_="y") == pytest.approx(expected)
+
+
+def test_people_see_the_worst_column_first(_days):
+    report = sampkit.check("new.csv", population="old.csv", by="day", require="psi<=0.25", plot="drift.png")
+    rows = [line.split() for line in repr(report).splitlines() if line.startswith(("mon", "tue", "wed"))]
+    assert len(rows) == 6 and rows[0][:3] == ["tue", "y", "!"]
+    assert [(chart.title, chart.failed) for chart in report.charts if chart.failed] == [("y, day = tue", "psi")]
+    assert report.charts[0].failed
