@@ -120,5 +120,5 @@ def _estimates(call: Call, data: Data) -> Report:
     scanned = scan(table, [*fields, *slices.fields, *sampling.fields])
     loaded, sliced = [statistic.loaded(scanned) for statistic in statistics], slices.loaded(scanned)
     design = sampling.loaded(scanned, sliced, job.draws)
-    report = statistics_report(loaded, sliced, design, confidence, rules, bool(reporting.plot), job.draws)
+    report = statistics_report(loaded, sliced, design, confidence, rules, reporting.wants_charts, job.draws)
     return publish(job, reporting, report, f"{counted(sliced.rows, 'row')}, {confidence.describe()} (seed {job.seed})")

@@ -77,7 +77,9 @@ class Call:
 
     def confidence(self, *only_with_ci: str, needed: bool = False) -> Confidence | None:
         """None unless `ci` is set, or resamples are `needed` anyway; then these other keywords are refused too."""
-        if read.switch(self._left.pop("ci", False), "ci") or needed:
+        if is_asked := read.switch(self._left.pop("ci", False), "ci"):
+            self._recorded["ci"] = True
+        if is_asked or needed:
             return self.take(Confidence)
         self.refuse([*Confidence.keywords(), *only_with_ci], "needs `ci=True`")
         return None

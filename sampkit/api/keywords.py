@@ -61,7 +61,7 @@ class PartOptions(RowOptions, total=False):
 
 class ReportOptions(ReadOptions, total=False):
     output: Path | None
-    format: Literal["table", "csv", "json", "markdown"] | None
+    format: Literal["table", "csv", "json", "markdown", "html"] | None
     require: Texts | None
     plot: Path | None
 

@@ -133,9 +133,9 @@ def score(
         baseline=scoring.baseline,
         in_order=bool(scoring.block),
     )
-    inputs, plot = opened(data, "data"), bool(reporting.plot)
+    inputs, plot = opened(data, "data"), reporting.wants_charts
     refuse_training_rows(inputs.table, slicing.by)
-    if request.may_stream and not (plot or joining.given("on", "model") or history is not None):
+    if request.may_stream and not (reporting.wants_charts or joining.given("on", "model") or history is not None):
         stream = Stream(inputs, request, slicing)
         models, slices = stream.models, stream.slices
         report = report_of(stream.scored(), slices, request, plot, lambda shown: shown.table("confusion"))

@@ -9,6 +9,8 @@ T = TypeVar("T")
 
 
 class Host:
+    command_line = ""  # as it was typed, for a report to show
+
     def progress(self, steps: Iterable[T], label: str, total: int) -> Iterator[T]:
         """Yield the steps of a loop that may be long."""
         return iter(steps)

@@ -25,6 +25,14 @@ class Job:
     def draws(self) -> Draws:
         return Draws(str(self.seed)) / self.command
 
+    def as_call(self) -> str:
+        keywords = {**self.keywords, **({"seed": self.seed} if self.seed else {})}
+        words = [
+            *(repr(table.name) for table in self.inputs),
+            *(f"{name}={value!r}" for name, value in keywords.items()),
+        ]
+        return f"sampkit.{self.command}({', '.join(words)})"
+
     def open(self, data: Any) -> Table:
         """The command's one input."""
         table = self.open_other(data, "data")

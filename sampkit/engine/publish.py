@@ -2,11 +2,12 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
+from sampkit.core.host import HOST
 from sampkit.core.log import headline
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.engine.job import Job
@@ -14,7 +15,15 @@ from sampkit.reports.plot import draw, plot_format
 from sampkit.reports.render import render
 from sampkit.reports.report import Report
 
-_BY_SUFFIX = {".csv": "csv", ".json": "json", ".md": "markdown", ".markdown": "markdown", ".txt": "table"}
+_BY_SUFFIX = {
+    ".html": "html",
+    ".htm": "html",
+    ".csv": "csv",
+    ".json": "json",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".txt": "table",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,17 +31,17 @@ class Reporting(Settings):
     """Checked before the work starts, so that a bad destination is refused at once."""
 
     output: str | None = setting(read.path)
-    format: str | None = setting(read.choice("table", "csv", "json", "markdown"))
+    format: str | None = setting(read.choice("table", "csv", "json", "markdown", "html"))
     require: Names = setting(read.several(read.text), ())
     plot: str | None = setting(read.path)
 
     def check(self) -> None:
-        if not self.output:
+        if not self.output and self.format != "html":  # that also asks for a notebook's plots
             self.refuse(["format"], "is about the file. Add `output=...`, or print the report")
         if self._suffix and not self.format and self._suffix not in _BY_SUFFIX:
             raise Error(
                 f"`output`: cannot tell a report's format from {self._suffix}. "
-                f"Use .csv, .json, .md or .txt, or `format`."
+                f"Use .csv, .json, .md, .html or .txt, or `format`."
             )
         if self.plot:
             plot_format(self.plot)
@@ -40,6 +49,10 @@ class Reporting(Settings):
     @property
     def _suffix(self) -> str:
         return Path(self.output or "").suffix.lower()
+
+    @property
+    def wants_charts(self) -> bool:
+        return bool(self.plot) or (self.format or _BY_SUFFIX.get(self._suffix)) == "html"
 
     def text_of(self, report: Report) -> str:
         on_terminal = self.output == "-" and os.isatty(1)
@@ -49,6 +62,7 @@ class Reporting(Settings):
 
 def publish(job: Job, reporting: Reporting, report: Report, summary: str) -> Report:
     """Write whatever was asked for, whether or not the report passed."""
+    report = replace(report, summary=f"{job.command}: {summary}", command=HOST.get().command_line or job.as_call())
     with job.staging() as staging:
         if reporting.plot:
             staging.open(reporting.plot).write(draw(report.charts, plot_format(reporting.plot)))
@@ -58,5 +72,5 @@ def publish(job: Job, reporting: Reporting, report: Report, summary: str) -> Rep
             except BrokenPipeError:
                 if report.passed:  # a reader that stops early must not hide a failed gate
                     raise
-    headline(f"{job.command}: {summary}")
+    headline(report.summary)
     return report

@@ -4,7 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from sampkit.core.arrays import Array
+from sampkit.core.estimates import Estimate
+
+MOST_PANELS = 24
+_MOST_ROWS = 25
+_DIFFERENCES = ("_diff", "_gap")
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,35 @@ class Chart:
     series: Mapping[str, tuple[Array, Array]]
     guides: Mapping[str, tuple[Sequence[float], Sequence[float]]] = field(default_factory=dict)
     ticks: Sequence[str] = ()
-    bounds: Mapping[str, tuple[Array, Array]] = field(
-        default_factory=dict
-    )  # of a series: of x in "intervals", else of y
+    bounds: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)  # of x in "intervals", else of y
+    markers: Mapping[str, tuple[float, float, str]] = field(default_factory=dict)  # a labelled point on a series
+    remarks: Mapping[str, str] = field(default_factory=dict)  # on a series, for the legend
+    failed: str = ""  # the figures shown here that broke a rule
+
+
+def slice_title(by: Sequence[str], values: Sequence[object]) -> str:
+    return ", ".join(f"{name} = {'(missing)' if value is None else value}" for name, value in zip(by, values))
+
+
+def of_estimates(estimates: Sequence[Estimate], by: Sequence[str], failed: Sequence[Estimate] = ()) -> list[Chart]:
+    """A panel for each metric, with a row for each model, class and slice. Differences come first."""
+    by_metric: dict[str, list[Estimate]] = {}
+    for each in sorted(estimates, key=lambda each: not each.metric.endswith(_DIFFERENCES)):
+        if each.value is not None:
+            by_metric.setdefault(each.metric, []).append(each)
+    charts, failing = [], set(failed)
+    for metric, every in by_metric.items():
+        figures, has_models = every[:_MOST_ROWS], len({each.model for each in every}) > 1
+        values, lower, upper = np.array([(each.value, each.lower, each.upper) for each in figures], np.float64).T
+        guides = {"no difference": ([0, 0], [-0.5, len(figures) - 0.5])} if metric.endswith(_DIFFERENCES) else {}
+        ticks = [
+            ", ".join(filter(None, [each.model if has_models else "", each.label, slice_title(by, each.by)]))
+            or each.model
+            or ""
+            for each in figures
+        ]
+        title = metric if len(figures) == len(every) else f"{metric}: {len(figures)} of {len(every):,}"
+        series, bounds = {metric: (values, np.arange(len(figures)))}, {metric: (lower, upper)}
+        broken = ", ".join(tick for tick, each in zip(ticks, figures) if each in failing)
+        charts.append(Chart("intervals", title, (metric, ""), series, guides, ticks, bounds, failed=broken))
+    return charts

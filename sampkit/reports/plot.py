@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ import numpy as np
 
 from sampkit.core.errors import Error
 from sampkit.core.log import note, printable
-from sampkit.reports.charts import Chart, Matrix
+from sampkit.reports.charts import MOST_PANELS, Chart, Matrix
+from sampkit.reports.fonts import families_for
 
-MOST_PANELS = 24
 _MOST_POINTS = 4000
+_RED = "#b3261e"
 _MOST_LEGEND_LINES = 16
 # No dates or random ids, so that the same report gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -27,32 +28,40 @@ _STYLE: Any = {
 }
 
 
+def can_draw() -> bool:
+    return find_spec("matplotlib") is not None
+
+
 def plot_format(path: str) -> str:
     format = Path(path).suffix.lower()[1:]
     if format not in _METADATA:
         raise Error(f"`plot`: cannot draw {path}. End the name in .png, .svg or .pdf.")
-    if not find_spec("matplotlib"):
+    if not can_draw():
         raise Error('`plot` needs matplotlib, the plot extra. Run pip install ".[plot]" in a clone of sampkit.')
     return format
 
 
-def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
+def draw(charts: Sequence[Chart | Matrix], format: str, for_browser: bool = False) -> bytes:
+    """A browser is left to set the text, in its own fonts."""
     import matplotlib.style
     from matplotlib.figure import Figure
 
     if not charts:
         raise Error("`plot` has nothing to draw: every figure is undefined. Run without it to see why.")
     if len(charts) > MOST_PANELS:
-        note(f"`plot` shows the first {MOST_PANELS} of {len(charts)} panels")
+        note(f"`plot` shows the first {MOST_PANELS} panels only")
     charts = charts[:MOST_PANELS]
     across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
     down, image = math.ceil(len(charts) / across), io.BytesIO()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    fonts = {"svg.fonttype": "none"} if for_browser else {"font.family": families_for(_texts(charts))}
+    with matplotlib.style.context(["default", {**_STYLE, **fonts}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=(4.8 * across, 4.2 * down), layout="constrained")
         for index, chart in enumerate(charts, 1):
             axes = figure.add_subplot(down, across, index)
             axes.set_title(_label(chart.title, 48), fontsize=11)
+            if isinstance(chart, Chart) and chart.failed:
+                axes.set_title(f"{_label(chart.title, 48)}\nfailed: {_label(chart.failed)}", fontsize=11, color=_RED)
             if isinstance(chart, Matrix):
                 _matrix(axes, chart)
             elif chart.kind == "intervals":
@@ -63,6 +72,12 @@ def draw(charts: Sequence[Chart | Matrix], format: str) -> bytes:
     return image.getvalue()
 
 
+def _texts(charts: Sequence[Chart | Matrix]) -> Iterator[str]:
+    for chart in charts:
+        yield chart.title
+        yield from chart.classes if isinstance(chart, Matrix) else (*chart.axes, *chart.series, *chart.ticks)
+
+
 def _label(text: str, width: int = 36) -> str:
     text = printable(text)
     return text if len(text) <= width else text[: width - 3] + "..."
@@ -70,7 +85,7 @@ def _label(text: str, width: int = 36) -> str:
 
 def _chart(axes: Any, chart: Chart) -> None:
     handles = []
-    for index, (x, y) in enumerate(chart.series.values()):
+    for index, (name, (x, y)) in enumerate(chart.series.items()):
         if chart.kind == "histogram":
             handles.append(axes.stairs(y, x, fill=True, alpha=0.6, color=f"C{index}"))
         elif chart.kind == "bars":
@@ -81,6 +96,13 @@ def _chart(axes: Any, chart: Chart) -> None:
             style = {"lines": "-", "steps": "-", "marks": "o-", "points": "."}[chart.kind]
             look = {"alpha": 0.4 if style == "." else 1, "drawstyle": "steps-pre" if chart.kind == "steps" else None}
             handles += axes.plot(x[shown], y[shown], style, markersize=4, **look)
+        colour = f"C{index}"
+        if name in chart.bounds:
+            axes.vlines(x, *chart.bounds[name], color=colour, alpha=0.6)
+        if name in chart.markers:
+            *point, words = chart.markers[name]
+            axes.plot(*point, "o", color=colour, markeredgecolor="black")
+            axes.annotate(words, point, (8, -12 - 10 * index), textcoords="offset points", fontsize=8, color=colour)
     for (x_ends, y_ends), dashes in zip(chart.guides.values(), ["--", ":", "-."] * len(chart.guides)):
         handles += axes.plot(x_ends, y_ends, dashes, color="0.35", linewidth=1.2)
     if chart.ticks:
@@ -90,7 +112,11 @@ def _chart(axes: Any, chart: Chart) -> None:
     if len(handles) > _MOST_LEGEND_LINES:
         return note(f"`plot`: more than {_MOST_LEGEND_LINES} lines, so there is no legend")
     # The space keeps a name that starts with an underscore in the legend.
-    axes.legend(handles, [" " + _label(name) for name in (*chart.series, *chart.guides)], fontsize=8, frameon=False)
+    names = [
+        " " + ", ".join(filter(None, [_label(name), chart.remarks.get(name)]))
+        for name in (*chart.series, *chart.guides)
+    ]
+    axes.legend(handles, names, fontsize=8, frameon=False)
 
 
 def _intervals(axes: Any, chart: Chart) -> None:

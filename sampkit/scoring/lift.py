@@ -18,7 +18,7 @@ from sampkit.metrics import curves
 from sampkit.metrics.catalog import find_metric, measures_of
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.scores import Scores, score_curve
-from sampkit.reports.gates import Rule, failures
+from sampkit.reports.gates import Rule, judge
 from sampkit.reports.report import Report
 from sampkit.scoring import charts
 from sampkit.scoring.estimation import estimate
@@ -63,8 +63,8 @@ class Lifter:
                 if len(subset):
                     tables.append((by, model.name, self._table(subset, by, found[gated:])))
         names, table = slices.stack(tables)
-        pictures = charts.of_lift({charts.title(model, by): bins for by, model, bins in tables})
-        return Report(names, estimates, table, charts=pictures, failures=failures(self._rules, estimates))
+        pictures = charts.of_lift({charts.title(model, names, by): bins for by, model, bins in tables})
+        return Report(names, estimates, table, charts=pictures, verdicts=judge(self._rules, estimates))
 
     def _estimates(self, subset: Subset, by: Slice, size: int, sampling: Sampling | None) -> list[Estimate]:
         """The figures that rules name, then the gain at each bin's depth."""
@@ -81,7 +81,7 @@ class Lifter:
         curve = summaries.of(score_curve)
         table = curves.lift(curve, self._bins)
         if not curve.tp[-1]:
-            note(f"{charts.title(subset.models[0].name, by)}: no positive rows, so lift is undefined")
+            note(f"{subset.models[0].name}: no positive rows, so lift is undefined")
         if not self._confidence:
             return table
         lower = pl.Series([*(each.lower for each in gains), table["gain"][-1]], dtype=pl.Float64)

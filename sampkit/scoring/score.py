@@ -18,7 +18,8 @@ from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes, Judged
 from sampkit.metrics.curves import curve_table
 from sampkit.metrics.models import Measure, Model, Subset
-from sampkit.reports.gates import failures
+from sampkit.reports.charts import slice_title
+from sampkit.reports.gates import judge
 from sampkit.reports.report import Report
 from sampkit.scoring import charts
 from sampkit.scoring.calibration import with_rate_bounds
@@ -50,19 +51,19 @@ def report_of(
     scoring, estimates, shown = request.scoring, list[Estimate](), list[Shown]()
     for by, found, subset in scored:
         estimates += found
-        if len(subset) and (scoring.curve or plot or len(shown) <= _MOST_MATRICES):
-            shown += [Shown(by, subset, place) for place in range(len(subset.models))]
+        if len(subset) and (scoring.curve or len(shown) <= charts.MOST_SHOWN):
+            shown += [Shown(slices.names(), by, subset, place) for place in range(len(subset.models))]
     if scoring.reference is not None:
         assert slices.by
         estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling))
-    report = Report(slices.names(), estimates, failures=failures(request.rules, estimates))
+    report = Report(slices.names(), estimates, verdicts=judge(request.rules, estimates))
     if curve := scoring.curve:
         shown = [replace(each, asked={curve: table_of(each)}) for each in shown]
         names, table = slices.stack([(each.by, each.model.name, each.table(curve)) for each in shown])
         report = replace(report, by=names, table=table)
-    if curve == "confusion" or not (curve or scoring.metrics or len(shown) > _MOST_MATRICES):
+    if curve == "confusion" or not (curve or scoring.metrics or report.by or len(shown) > _MOST_MATRICES):
         report = replace(report, matrices=[each.matrix("confusion") for each in shown if each.model.has(Classes)])
-    return replace(report, charts=charts.of_scores(shown, estimates, curve)) if plot else report
+    return replace(report, charts=charts.of_scores(shown, report, scoring)) if plot else report
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,9 @@ class Scorer:
         """For each of the subsets, and in words."""
         if other := self.tuning_rows:
             if (rows := other.slices.rows_of(by)) is None:
-                raise Error(f"`tune_on` has no rows for {charts.title('the slice', by)}. Add some, or drop `by`.")
+                raise Error(
+                    f"`tune_on` has no rows for {slice_title(other.slices.names(), by)}. Add some, or drop `by`."
+                )
             return [Subset.of(other.models, other.slices.weights, rows)] * len(subsets), "tuned on other rows"
         if folds and np.bincount(folds.layout.repeat_of_fold).min() > 1:
             others = [self._subset(folds.others(fold)) for fold in range(len(subsets))]
@@ -175,7 +178,7 @@ class Scorer:
                 )
             subsets = [each for each, repeat in zip(subsets, folds.layout.repeat_of_fold) if not repeat]
         found = selected(Subset.joined(subsets), candidates, sampling, confidence, self.draws / "select")
-        note(f"{charts.title('best', found.by)} by {selector.name}: {quoted(found.model)}")
+        note(f"{charts.title('best', self.loaded.slices.names(), found.by)} by {selector.name}: {quoted(found.model)}")
         return [found]
 
 

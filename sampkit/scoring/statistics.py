@@ -23,8 +23,8 @@ from sampkit.metrics.catalog import measures_for
 from sampkit.metrics.metric import Metric
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.statistics import SEPARATORS, Values, parse_statistic, statistic
-from sampkit.reports.charts import Chart, Matrix
-from sampkit.reports.gates import Rule, failures
+from sampkit.reports.charts import Chart, Matrix, of_estimates
+from sampkit.reports.gates import Rule, judge
 from sampkit.reports.report import Report
 from sampkit.scoring import charts
 from sampkit.scoring.estimation import estimate
@@ -119,6 +119,14 @@ def statistics_report(
         for measure in measures:
             found = intervals.add_to(estimate(measure, [subset], by, slices.size(rows)), measure)
             estimates.append(found)
-            if plot and found.value is not None and found.lower is not None and found.upper is not None:
-                pictures += charts.of_replicates(found, intervals.replicates(measure, found.value))
-    return Report(slices.names(), estimates, charts=pictures, failures=failures(rules, estimates))
+            if (
+                plot
+                and len(pictures) <= charts.MOST_SHOWN
+                and found.value is not None
+                and found.lower is not None
+                and found.upper is not None
+            ):
+                pictures += charts.of_replicates(found, slices.names(), intervals.replicates(measure, found.value))
+    if plot and slices.by:
+        pictures = [*of_estimates(estimates, slices.names()), *(pictures if len(pictures) <= charts.MOST_SHOWN else ())]
+    return Report(slices.names(), estimates, charts=pictures, verdicts=judge(rules, estimates))
