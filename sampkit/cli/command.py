@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shlex
 from collections import Counter
 from typing import Annotated, Any, Literal
 
@@ -12,14 +13,18 @@ import sampkit
 from sampkit.cli.commands import COMMANDS
 from sampkit.cli.ending import Finished, exit_status
 from sampkit.cli.flags import Flag
+from sampkit.cli.help import of_command
 from sampkit.cli.terminal import Terminal, tell
 from sampkit.core.settings import seed as read_seed
 
 
-class _EachOptionOnce(TyperCommand):
-    """Left to itself, Typer keeps the last value of a repeated option, and drops the others unsaid."""
+class _Command(TyperCommand):
+    def get_help(self, ctx: Any) -> str:
+        return of_command(self.name or "")
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Left to itself, Typer keeps the last value of a repeated option, and drops the others unsaid."""
+        ctx.meta["line"] = shlex.join(["sampkit", self.name or "", *args])
         *_, given = self.make_parser(ctx).parse_args(list(args))
         flags = COMMANDS[self.name or ""].flags()
         for keyword, times in Counter(parameter.name for parameter in given).items():
@@ -41,9 +46,10 @@ def add_command(app: typer.Typer, name: str) -> None:
                 raise typer.Exit(2)
             files = ["-"]
         terminal = Terminal(command.flags(), quiet=keywords.pop("quiet"))
+        terminal.command_line = context.meta["line"]
         raise Finished(exit_status(lambda: _call(name, files or [], keywords, terminal), terminal))
 
-    files = typer.Argument(metavar="FILE", help="Files or folders. None, or -, reads stdin.", show_default=False)
+    files = typer.Argument(metavar="FILE")
     parameters = [
         _parameter("context", typer.Context, inspect.Parameter.empty),
         _parameter("files", Annotated[list[str] | None, files], None),
@@ -52,10 +58,7 @@ def add_command(app: typer.Typer, name: str) -> None:
     # Typer reads a command's options off its signature.
     invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    examples = "\n".join(f"sampkit {example}" for example in command.examples)
-    app.command(
-        name, cls=_EachOptionOnce, help=command.help, epilog=f"{command.footer}\n\nExamples:\n{examples}".strip()
-    )(invoke)
+    app.command(name, cls=_Command)(invoke)
 
 
 def _call(name: str, files: list[str], keywords: dict[str, Any], terminal: Terminal) -> list[str]:
@@ -75,10 +78,7 @@ def _parameter(name: str, annotation: Any, default: Any) -> inspect.Parameter:
 
 
 def _option(flag: Flag) -> inspect.Parameter:
-    metavar = " " if flag.is_switch else flag.metavar
-    option = typer.Option(
-        *flag.names, help=flag.help, metavar=metavar, rich_help_panel=flag.heading, show_default=False
-    )
+    option = typer.Option(*flag.names)
     if flag.is_switch:
         return _parameter(flag.keyword, Annotated[bool, option], False)
     kind: Any = int if flag.whole else str

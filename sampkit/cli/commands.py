@@ -1,7 +1,7 @@
 """The eight commands. Each calls the library's function of the same name."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sampkit.api.names import metric_names
 from sampkit.cli import flags
@@ -13,18 +13,17 @@ class Command:
     help: str
     groups: Sequence[Sequence[Flag]]
     examples: Sequence[str]
-    footer: str = ""
+    footer: Mapping[str, str] = field(default_factory=dict)
 
     def flags(self) -> dict[str, Flag]:
         """By keyword. Where two groups have one, the first declares it."""
         found: dict[str, Flag] = {}
         for group in (*self.groups, flags.READING, flags.RUNNING):
             found |= {flag.keyword: flag for flag in group if flag.keyword not in found}
-        return found
+        return dict(sorted(found.items(), key=lambda item: item[1].heading == "Running"))
 
 
-_METRICS = "\n\n".join(f"{title}: {', '.join(names)}" for title, names in metric_names().items())
-
+_METRICS = {title: ", ".join(names) for title, names in metric_names().items()}
 COMMANDS = {
     "sample": Command(
         "Draw a random, systematic, stratified, cluster or weighted sample.",
@@ -122,7 +121,7 @@ COMMANDS = {
         "Audit parts for leakage, a sample for bias, or files against a manifest.",
         [flags.CHECK, flags.INTERVALS, flags.REPORTING, flags.SEED],
         [
-            "check parts/ --key id",
+            "check parts/ --key id --target churn",
             "check parts/train.csv parts/test.csv --columns spend,region --require 'psi<=0.25'",
             "check small.csv --population data.csv --columns spend --plot sample.png",
         ],

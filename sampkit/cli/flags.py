@@ -40,13 +40,13 @@ def _under(heading: str, *flags: Flag) -> list[Flag]:
 _CLASSIC = "A classic bootstrap interval. These are too narrow with few events."
 
 RUNNING = _under(
-    "Options",
+    "Running",
     Flag("--scheduler ADDRESS", "Run on a Dask cluster; 'local' or 'local:N' starts one here."),
     Flag("-q --quiet", "No summary and no progress bar."),
 )
 
 SEED = _under(
-    "Options",
+    "Running",
     Flag("--seed N", "A whole number, or 'random' to draw one and print it. Default: 0."),
 )
 
@@ -88,7 +88,11 @@ OUT_DIR = _under(
 REPORTING = _under(
     "Report",
     Flag("-o --output FILE", "Write here, not to stdout. The extension picks the format."),
-    Flag("--format", "Default: a table on a terminal, CSV in a pipe.", choices=["table", "csv", "json", "markdown"]),
+    Flag(
+        "--format",
+        "Default: a table on a terminal, CSV in a pipe.",
+        choices=["table", "csv", "json", "markdown", "html"],
+    ),
     Flag("--require RULE", "Exit 1 unless a quoted rule such as 'roc_auc>=0.8' holds.", repeated=True),
     Flag("--plot FILE", "Draw the report as .png, .svg or .pdf."),
 )
@@ -295,8 +299,12 @@ CHECK = _under(
     Flag("--group COLS", "Fail if a group is in two parts.", repeated=True),
     Flag("--time COL", "Fail unless each part is later than those before it."),
     Flag("--time-format PATTERN", "How dates are spelt, such as '%d/%m/%Y'."),
-    Flag("--exclude COLS", "Ignore these columns when comparing rows.", repeated=True),
+    Flag("--target COL", "Fail if another column alone predicts this one almost perfectly."),
+    Flag("--text COLS", "Fail if a text is largely in an earlier part; or EARLIER=LATER.", repeated=True),
+    Flag("--ngram N", "--text: compare runs of N words. Default: 8.", whole=True),
+    Flag("--exclude COLS", "Ignore these columns.", repeated=True),
     Flag("--columns COLS", "Compare these columns' distribution with the first file's.", repeated=True),
     Flag("--population FILE", "Compare with this file instead, and skip the leak tests."),
+    Flag("--by COLS", "Compare each day or site with the whole reference.", repeated=True),
     Flag("--manifest FILE", "Verify the files that this manifest records."),
 )

@@ -7,35 +7,44 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperGroup
 
 from sampkit import __version__
 from sampkit.cli import completion
 from sampkit.cli.command import add_command
 from sampkit.cli.commands import COMMANDS
 from sampkit.cli.ending import Finished
+from sampkit.cli.help import of_program
 from sampkit.cli.terminal import tell
 
 
+class _Program(TyperGroup):
+    def get_help(self, ctx: Any) -> str:
+        return of_program()
+
+
 def _top(
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-    shell: Annotated[
-        Literal["bash", "zsh", "fish"] | None, typer.Option("--completion", help="Print a shell's completion script.")
-    ] = None,
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version")] = False,
+    shell: Annotated[Literal["bash", "zsh", "fish"] | None, typer.Option("--completion")] = None,
 ) -> None:
-    """Sample data and judge models. Reads CSV, JSON Lines, Parquet, Arrow and Excel from files, folders or stdin."""
     if version or shell:
         typer.echo(completion.SCRIPTS[shell] if shell else f"sampkit {__version__}\n", nl=False)
         raise typer.Exit
+
+    if not context.invoked_subcommand:
+        typer.echo(of_program())
+        raise typer.Exit(2)
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
     if arguments and arguments[0] == completion.REQUEST:
         return completion.answer(arguments[1:])
     settings = {"help_option_names": ["-h", "--help"]}
-    app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings=settings)
+    app = typer.Typer(cls=_Program, add_completion=False, context_settings=settings)
     app.callback(invoke_without_command=True)(_top)
     for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
         add_command(app, name)

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import shlex
 import shutil
 import subprocess
@@ -130,3 +131,10 @@ def test_a_crash_is_never_status_1(monkeypatch, capfd):
 def test_status_1_means_a_failed_gate_and_nothing_else(line, status):
     result = shell(f"sampkit {line}")
     assert result.returncode == status and ("help" in line or "Traceback" not in result.stderr)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_every_flag_and_starts_with_the_commands_own(sk, name):
+    shown, flags = sk(f"{name} --help").out, COMMANDS[name].flags().values()
+    assert all(flag.names[-1] in shown for flag in flags) and not re.search(r"<(bool|list|str|int)", shown)
+    assert shown.index(COMMANDS[name].groups[0][0].names[0]) < shown.index("--delimiter") < shown.index("--quiet")
