@@ -1,10 +1,13 @@
 """Every command that the README and the manual show is run here."""
 
+import os
+import pty
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+from contextlib import suppress
 
 import pytest
 from helpers import ENV, ROOT, shell
@@ -21,8 +24,24 @@ OFFLINE = {
     "PYTEST_ADDOPTS": "tests/test_draws.py -k splitmix",
     "BENCH_ROWS": "20000",
     "BENCH_RUNS": "1",
-    "ONLY": "score",
+    "ONLY": "score --by",
 }
+
+
+def transcript(command):
+    """The command, and what a terminal would show of it."""
+    ours, theirs = pty.openpty()
+    options = {"cwd": "clone/fixtures", "env": {**ENV, "COLUMNS": "100"}, "stdin": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(["bash", "-c", command], stdout=theirs, stderr=subprocess.PIPE, **options) as process:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # how Linux ends a terminal
+            while more := os.read(ours, 4096):
+                shown += more
+        os.close(ours)
+        lines = (re.sub(r"\x1b\[[\d;]*m", "", shown.decode()) + process.stderr.read()).splitlines()
+    status = [f"[status {process.returncode}]"] if process.returncode else []
+    return "".join(f"{line.rstrip()}\n" for line in [f"$ {command}", *lines, *status])
 
 
 @pytest.fixture
@@ -34,9 +53,16 @@ def clone():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_run(clone, page):
     text = page.read_text()
-    blocks = re.findall(r"^```(sh|zsh|fish)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```(sh|zsh|fish|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     blocks += [("sh", line) for line in re.findall(r"^\| `(sampkit [^`]+)`", text, re.MULTILINE)]
     for language, script in blocks:
+        if language == "console":
+            printed = "".join(map(transcript, re.findall(r"^\$ ((?:.*\\\n)*.*)", script, re.MULTILINE)))
+            if os.environ.get("REFRESH_DOCS"):
+                page.write_text(page.read_text().replace(f"```console\n{script}```", f"```console\n{printed}```"))
+            else:
+                assert printed == script
+            continue
         if language == "sh":
             folder = "clone" if re.match(r"python3|make [a-z]", script) else "clone/fixtures"
             result = shell(f"set -e -o pipefail; cd {folder}\n{script}", **OFFLINE)
@@ -48,8 +74,10 @@ def test_commands_run(clone, page):
     if code := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         result = subprocess.run([sys.executable, "-c", "\n".join(code)], cwd="clone/fixtures", capture_output=True)
         assert result.returncode == 0, result.stderr.decode()
-    for target in re.findall(r"\]\(([^)#]+)", text):
-        assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]+))?\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower().replace("-", " ")
 
 
 @pytest.mark.parametrize(("option", "made"), [("", "docs/metrics.md"), ("--names", "sampkit/api/metric_names.json")])
