@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import shapes
 import tables
 from measure import SAMPKIT, WORK, measure
 
@@ -67,6 +68,8 @@ def main(words: list[str]) -> None:
     table(f"{ROWS // 10:,} and {ROWS:,} rows", OF_ROWS, narrow, words)
     table(f"100 and 1,000 columns, {ROWS // 100:,} rows", OF_COLUMNS, wide((100, 1000), 0.05), words)
     table(f"6 and 50 features, two classes of {ROWS // 200:,}", OF_FEATURES, wide((5, 49), 0.5), words)
+
+    shapes.table(words)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ class Run(NamedTuple):
     megabytes: float
 
     cpu_seconds: float  # of the command's own process
+    serial_share: float  # of that time, on its main thread
 
 
 def measure(command: str, folder: Path, piped_from: Path | None = None) -> Run:
@@ -32,14 +33,16 @@ def measure(command: str, folder: Path, piped_from: Path | None = None) -> Run:
             files = sorted(Path(word).iterdir()) if Path(word).is_dir() else [word]
             subprocess.run(["cat", *files], stdout=subprocess.DEVNULL)  # every run starts with its input cached
     feeder = piped_from and subprocess.Popen(["cat", piped_from], stdout=subprocess.PIPE)
-    peak = 0
+    peak = main_ticks = 0
 
     def watch() -> None:
-        nonlocal peak
+        nonlocal peak, main_ticks
         with suppress(OSError, IndexError):
             while True:
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peak = max(peak, int(status.split("RssAnon:")[1].split()[0]))
+                stat = Path(f"/proc/{process.pid}/task/{process.pid}/stat").read_text()
+                main_ticks = sum(map(int, stat.rpartition(")")[2].split()[11:13]))
                 time.sleep(0.01)
 
     with (folder / "stdout.csv").open("wb") as stdout:
@@ -51,4 +54,5 @@ def measure(command: str, folder: Path, piped_from: Path | None = None) -> Run:
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise SystemExit(f"failed: {command}")
-        return Run(time.perf_counter() - started, peak * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
+        seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+        return Run(seconds, peak * 1024 / 1e6, cpu, main_ticks / os.sysconf("SC_CLK_TCK") / cpu)

@@ -36,6 +36,36 @@ def split_eager(source, folder):
     _write([table.filter(~held_out), table.filter(held_out)], source, folder)
 
 
+def split_lazy(source, folder):
+    import polars as pl
+
+    kind = source.rpartition(".")[2]
+    table = getattr(pl, f"scan_{kind}")(source)
+    is_test = (pl.int_range(pl.len()).shuffle(0) < (pl.len() * 0.2).round()).over("y")
+    held_out = table.select(is_test).collect().to_series()
+    numbered = table.with_row_index().with_columns(held_out=pl.lit(held_out).gather(pl.col("index")))
+    parts = {"train": numbered.filter(~pl.col("held_out")), "test": numbered.filter("held_out")}
+    pl.collect_all(
+        getattr(part.drop("index", "held_out"), f"sink_{kind}")(f"{folder}/{name}.{kind}", lazy=True)
+        for name, part in parts.items()
+    )
+
+
+def sample_duckdb(source, rows):
+    import duckdb
+
+    duckdb.sql(f"copy (from '{source}' using sample {rows} rows (reservoir, 1)) to 'out.parquet'")
+
+
+def score_polars_ds(source):
+    import polars as pl
+    import polars_ds as pds
+
+    table = pl.scan_csv(source).select(pl.col("y").cast(pl.UInt32), "p")
+    found = table.select(pds.query_binary_metrics("y", "p").alias("m"), log_loss=pds.query_log_loss("y", "p"))
+    print(found.collect().unnest("m").rename({"f": "f1"}).unpivot(variable_name="metric").write_csv(), end="")
+
+
 def split_pandas(source, folder):
     import pandas as pd
     from sklearn.model_selection import train_test_split
