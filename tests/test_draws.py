@@ -4,10 +4,12 @@ import hashlib
 
 import numpy as np
 import pytest
+import xxhash
 from helpers import DATA, ROOT, table
 from xxhash import xxh64_intdigest
 
 from sampkit.core.draws import Draws
+from sampkit.core.xxh64 import xxh64
 
 GOLDEN = [line.split("  ", 1) for line in (ROOT / "tests/golden.txt").read_text().splitlines()]
 
@@ -48,3 +50,9 @@ def test_golden_rows(sk, digest, command):
         sk(f"sample {DATA} -n 600 --method head -o first.csv")
         sk("split first.csv --valid 0.1 --strata churn -O earlier")
     assert hashlib.sha256(sk(f"{command} {DATA} --seed 42").out.encode()).hexdigest()[:16] == digest
+
+
+def test_keys_of_every_length_are_hashed_as_xxhash_does():
+    texts = [np.random.default_rng(seed).bytes(seed % 130) for seed in range(400)]
+    found = xxh64(np.cumsum([0, *map(len, texts)]), np.frombuffer(b"".join(texts), np.uint8))
+    assert found.tolist() == list(map(xxhash.xxh64_intdigest, texts))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -28,6 +28,7 @@ from sampkit.io.values import as_text
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
 _EXAMPLES = 3
+_TELLING_COLUMNS = 4
 # Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
 _BOOKKEEPING = {"resample", "fold", "repeat", "", "unnamed: 0", "__index_level_0__"}
 
@@ -98,7 +99,29 @@ def _are_named_apart(tables: Sequence[Table], columns: Sequence[int]) -> bool:
 
 def load_parts(tables: Sequence[Table], checking: Checking) -> list[Part]:
     compared = _compared_columns(tables, checking)
-    return [_load(table, columns, checking) for table, columns in zip(tables, compared)]
+    # Rows that differ in a few varied columns need no further look.
+    telling = _most_varied(tables[0], compared[0])
+    parts = [_load(table, [own[place] for place in telling], checking) for table, own in zip(tables, compared)]
+    if len(telling) == len(compared[0]) or not any(
+        len(_shared_hashes("shared_rows", part, parts[:index])) for index, part in enumerate(parts[1:], 1)
+    ):
+        return parts
+    return [_with_whole_rows(part, own) for part, own in zip(parts, compared)]
+
+
+def _most_varied(table: Table, columns: Sequence[int]) -> list[int]:
+    """Their places. By the first rows, one is enough if it is like an id."""
+    if len(columns) <= _TELLING_COLUMNS:
+        return list(range(len(columns)))
+    heads = table.head(columns)
+    counts = np.array([cells.n_unique() for cells in heads])
+    wanted = 1 if counts.max() == len(heads[0]) else _TELLING_COLUMNS
+    return list(np.argsort(-counts, kind="stable")[:wanted].tolist())
+
+
+def _with_whole_rows(part: Part, columns: Sequence[int]) -> Part:
+    field = _HashField(part.dataset, columns, required=False)
+    return replace(part, hashes={**part.hashes, "shared_rows": scan(part.dataset, [field])[field]})
 
 
 def _load(table: Table, columns: Sequence[int], checking: Checking) -> Part:
@@ -139,11 +162,16 @@ def _among(values: Array, ordered: Array) -> Array:
     return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
 
 
-def _shared(metric: str, part: Part, earlier: Sequence[Part]) -> Estimate:
+def _shared_hashes(metric: str, part: Part, earlier: Sequence[Part]) -> Array:
+    """In order, once for each row of the part that has one."""
     theirs = np.concatenate([other.hashes[metric] for other in earlier])
     theirs.sort()
     mine = np.sort(part.hashes[metric])
-    shared = mine[np.concatenate([_among(mine[start:stop], theirs) for start, stop in spans(len(mine))])]
+    return np.asarray(mine[np.concatenate([_among(mine[start:stop], theirs) for start, stop in spans(len(mine))])])
+
+
+def _shared(metric: str, part: Part, earlier: Sequence[Part]) -> Estimate:
+    shared = _shared_hashes(metric, part, earlier)
     distinct = int(np.count_nonzero(shared[1:] != shared[:-1])) + 1 if len(shared) else 0
     examples = _examples(metric, part, earlier, shared, min(distinct, _EXAMPLES)) if distinct else ()
     count = len(shared) if metric == "shared_rows" else distinct

@@ -13,7 +13,7 @@ import polars as pl
 from sampkit.core.arrays import Array, divide, starts_of
 from sampkit.io.values import value_of
 from sampkit.metrics.scores import ScoreCurve
-from sampkit.metrics.summaries import tally
+from sampkit.metrics.tallies import tally
 
 LEAST_OF_A_CLASS = 5  # held-out rows; with fewer, a useless column could rank them all first by chance
 _MOST_CLASSES = 100

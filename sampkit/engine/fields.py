@@ -2,16 +2,16 @@
 
 import numpy as np
 import polars as pl
-from xxhash import xxh64_intdigest
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.xxh64 import xxh64
 from sampkit.engine.scan import Collector, Field, Joined, Scanned
 from sampkit.io.blocks import Block
 from sampkit.io.rules import Spelling
 from sampkit.io.stores import Spool
 from sampkit.io.table import Table
-from sampkit.io.values import as_labels, as_numbers, as_text, is_missing
+from sampkit.io.values import as_labels, as_numbers, as_text, bytes_of, is_missing
 
 ADDED_ORIGINS = ("copy", "synthetic")
 
@@ -82,9 +82,8 @@ class KeyField(Field[Array]):
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
         labels = [as_labels(as_text(column), self.spelling) for column in cells]
-        keys = pl.select(pl.concat_str(labels, separator="\x1f")).to_series()
-        encoded = keys.fill_null("").cast(pl.Binary).to_list()
-        return np.fromiter(map(xxh64_intdigest, encoded), np.uint64, len(keys)), keys.is_null().to_numpy()
+        keys = pl.select(pl.concat_str(labels, separator="\x1f")).to_series() if len(labels) > 1 else labels[0]
+        return xxh64(*bytes_of(keys)), keys.is_null().to_numpy() if keys.null_count() else np.zeros(0, np.bool_)
 
     def collector(self, spool: Spool) -> Collector[Array]:
         return Joined(np.uint64)

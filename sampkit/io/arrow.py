@@ -55,6 +55,9 @@ def as_series(values: pa.Array) -> pl.Series:
 
 def as_numpy(numbers: pa.Array) -> Array:
     """Whole numbers, with 0 for null. Arrow's own conversion would import pandas."""
+    if len(numbers) and not numbers.null_count:
+        kind = np.dtype(str(numbers.type))
+        return np.frombuffer(numbers.buffers()[1], kind, len(numbers), numbers.offset * kind.itemsize)
     column: Array = as_series(numbers).fill_null(0).to_numpy()
     return column
 

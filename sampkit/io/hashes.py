@@ -3,6 +3,7 @@
 import polars as pl
 
 from sampkit.core.arrays import Array
+from sampkit.io.arrow import as_numpy, as_series, kernel
 from sampkit.io.rules import Spelling
 from sampkit.io.values import as_labels, is_missing, plain_moments
 
@@ -21,7 +22,9 @@ def value_hashes(text: pl.Series, spelling: Spelling) -> Array:
     hashes = plain.fill_null(0).to_numpy().copy()
     is_odd = plain.is_null() | is_missing(text, spelling) if spelling.missing_numbers else plain.is_null()
     if len(rest := is_odd.arg_true()):
-        label = as_labels(text.gather(rest), spelling)
+        words = kernel("dictionary_encode", text.gather(rest).fill_null("").to_arrow())  # they often repeat
+        label = as_labels(as_series(words.dictionary), spelling)
         as_label = pl.when(label.is_not_null()).then(plain_moments(label).hash()).otherwise(0)
-        hashes[rest.to_numpy()] = pl.select(pl.coalesce(_number_hashes(label), as_label)).to_series().to_numpy()
+        of_words = pl.select(pl.coalesce(_number_hashes(label), as_label)).to_series().to_numpy()
+        hashes[rest.to_numpy()] = of_words[as_numpy(words.indices)]
     return hashes

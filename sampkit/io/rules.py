@@ -90,15 +90,15 @@ class Spelling:
         cased = lower if self.ignore_case else pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(tidy)
         return pl.when(~self.is_missing(tidy) if self.missing_numbers else ~lower.is_in(self.missing)).then(cased)
 
-    def number(self, cells: pl.Expr, kind: pl.DataType, tidy: bool = False) -> pl.Expr:
-        """Null where missing or not a finite number. With `tidy` it is quicker, and null for padded numbers too."""
+    def number(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+        """Null where missing or not a finite number."""
         if kind == pl.Float64 or kind.is_integer():
             number = cells.cast(pl.Float64)
         else:
             spelt = text(cells, kind)
             if self.decimal_comma and kind == pl.String:
                 spelt = spelt.str.replace_many([",", "."], [".", "!"])  # a point may separate thousands: refuse it
-            number = spelt.cast(pl.Float64, strict=False) if tidy else value(spelt.str.strip_chars())
+            number = value(spelt.str.strip_chars())
         usable = number.is_finite()
         if self.missing_numbers:
             usable &= ~number.is_in(self.missing_numbers)

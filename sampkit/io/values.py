@@ -1,7 +1,9 @@
 """The rules of `rules.py`, applied to a column that is already in memory."""
 
+import numpy as np
 import polars as pl
 
+from sampkit.core.arrays import Array
 from sampkit.io import rules
 from sampkit.io.rules import Spelling
 
@@ -17,15 +19,32 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells if cells.dtype == pl.String else _applied(rules.text(_CELLS, cells.dtype), cells)
 
 
+def _are_digits(text: pl.Series) -> bool:
+    if text.dtype != pl.String or text.null_count() or not len(text) or not text[0].isdigit():
+        return False
+    offsets, data = bytes_of(text)
+    return bool(np.diff(offsets).all() and data.min() >= ord("0") and data.max() <= ord("9"))
+
+
+def bytes_of(text: pl.Series) -> tuple[Array, Array]:
+    """Where each cell starts, and the last one ends, in their UTF-8 end to end."""
+    array = text.to_arrow(compat_level=pl.CompatLevel.oldest())
+    offsets = np.frombuffer(array.buffers()[1], np.int64)[array.offset : array.offset + len(array) + 1]
+    return offsets - offsets[0], np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
 def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
+    if not spelling.missing_numbers and _are_digits(text):  # as ids often are; no rule changes them
+        return text
     return _applied(spelling.label(_CELLS), _applied(spelling.tidied(_CELLS), text))
 
 
 def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
-    numbers = _applied(spelling.number(_CELLS, cells.dtype, tidy=True), cells)
-    if numbers.null_count() > cells.null_count():
-        return _applied(spelling.number(_CELLS, cells.dtype), cells)
-    return numbers
+    if cells.dtype in (pl.String, pl.Float64) and not (spelling.decimal_comma or spelling.missing_numbers):
+        numbers = cells.cast(pl.Float64, strict=False)
+        if np.isfinite(numbers.to_numpy()).sum() == cells.count():  # so no rule has anything to add
+            return numbers
+    return _applied(spelling.number(_CELLS, cells.dtype), cells)
 
 
 def is_missing(text: pl.Series, spelling: Spelling) -> pl.Series:
