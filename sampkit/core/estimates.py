@@ -12,7 +12,7 @@ class Better(Enum):
     NEITHER = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Estimate:
     """One row of a report. What is undefined is None, with the reason among the notes."""
 

@@ -1,4 +1,4 @@
-"""The only concurrency in sampkit: a map whose results come in the order of its items."""
+"""All concurrency: a map whose results come in the order of its items, and lanes for its outputs."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -13,11 +13,11 @@ R = TypeVar("R")
 
 B = TypeVar("B")
 _MOST_BLOCKS_A_BATCH = 16
-_MOST_THREADS = 4  # each holds a block or two
 
 
-def _cores() -> int:
-    return min(pl.thread_pool_size(), _MOST_THREADS)
+def cores() -> int:
+    """Those that this process may use, or POLARS_MAX_THREADS. Each thread holds a block or two."""
+    return pl.thread_pool_size()
 
 
 def ordered_map(
@@ -31,7 +31,7 @@ def ordered_map(
 
     No work outlives the map. If it is left early, `cancel` is called to cut short the work that is under way.
     """
-    threads = threads or _cores()
+    threads = threads or cores()
     if threads == 1 and not cancel:
         yield from map(work, items)
         return
@@ -60,7 +60,7 @@ class Executor:
 
     def slots(self) -> int:
         """How many items are worked on at once."""
-        return _cores()
+        return cores()
 
     def map(
         self,
@@ -89,3 +89,18 @@ class Executor:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Executor, ()  # what is sent to a worker stays there
+
+
+def in_lanes(calls: Iterable[tuple[int, Callable[[], None]]], ahead: int) -> None:
+    """Each lane makes its calls in order, beside the others. At most `ahead` wait, and none outlives this."""
+    lanes, pending = [ThreadPoolExecutor(1) for _ in range(cores())], deque[Future[None]]()
+    try:
+        for lane, call in calls:
+            pending.append(lanes[lane % len(lanes)].submit(call))
+            if len(pending) > ahead:
+                pending.popleft().result()
+        while pending:
+            pending.popleft().result()
+    finally:
+        for each in lanes:
+            each.shutdown(cancel_futures=True)

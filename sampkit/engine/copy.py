@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Protocol
 
 import pyarrow as pa
@@ -9,6 +11,7 @@ import pyarrow as pa
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, quoted
+from sampkit.core.executor import cores, in_lanes
 from sampkit.core.host import progress
 from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection, chosen_rows
@@ -85,9 +88,12 @@ def copy_rows(dataset: Dataset, encoder: Encoder, targets: Sequence[tuple[Select
         for blocks in dataset.batches
     )
     picked = executor.map_batches(copier.pick, batches, copier.load)
-    for result in progress(picked, "writing", len(dataset.filled_blocks)):
-        for place, rows in result:
-            sinks[place].write(rows)
+    results = chain.from_iterable(progress(picked, "writing", len(dataset.filled_blocks)))
+    if len(sinks) > 1:  # each encodes and compresses its own file
+        in_lanes(((place, partial(sinks[place].write, rows)) for place, rows in results), ahead=4 + 2 * cores())
+    else:  # it may be a pipe, and a signal can only interrupt this thread
+        for _, rows in results:
+            sinks[0].write(rows)
     dataset.check_unchanged()
 
 

@@ -10,11 +10,11 @@ from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.core.log import note
-from sampkit.core.urls import checked_name
+from sampkit.core.urls import checked_name, is_url
 from sampkit.io.folders import expand
 from sampkit.io.formats.frames.kinds import open_frame
 from sampkit.io.formats.interface import File
-from sampkit.io.formats.registry import FORMATS
+from sampkit.io.formats.registry import COMPRESSIONS, FORMATS
 from sampkit.io.reading import Reading
 from sampkit.io.shapes import Shape, columns_of
 from sampkit.io.sources import Source, is_pipe, open_file, open_pipe
@@ -87,8 +87,12 @@ def _open_all(
     work = partial(_open, reading, Spool(), executor)
     if len(inputs) == 1:
         return [work(located[0])]
-    batches = (located[start:stop] for start, stop in spans(len(located), executor.batch_size(len(located))))
-    return list(progress(executor.map_batches(work, batches, iter), "opening", len(located)))
+    size = executor.batch_size(len(located))
+    batches = [located[start:stop] for start, stop in spans(len(located), size)]
+    # Here, threads would only wait for each other's Python; they pay where each read or decompression takes a while.
+    is_quick = executor.is_local and not any(is_url(name) or name.endswith(tuple(COMPRESSIONS)) for _, name in inputs)
+    opened = map(work, located) if is_quick else executor.map_batches(work, batches, iter)
+    return list(progress(opened, "opening", len(located)))
 
 
 def _open(

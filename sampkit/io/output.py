@@ -4,11 +4,16 @@ import gzip
 import hashlib
 import io
 import os
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
+from sampkit.core.executor import cores, ordered_map
+
+_GZIP_MEMBER = 1 << 20
 
 
 class Record(NamedTuple):
@@ -33,7 +38,7 @@ class Output(io.RawIOBase):
     def compressing(self) -> Any:
         """The stream to write text to. It must be closed first."""
         if self._compression == "gz":
-            return gzip.GzipFile("", "wb", compresslevel=4, fileobj=self, mtime=0)
+            return _Gzip(self)
         return pa.CompressedOutputStream(self, "zstd") if self._compression == "zst" else self
 
     def record(self) -> Record:
@@ -74,6 +79,27 @@ class Output(io.RawIOBase):
                 raise cannot_write(self.name, error) from None
             finally:
                 os.close(self._descriptor)
+
+
+class _Gzip:
+    """A gzip file may be several end to end, so they are compressed side by side. Each holds the same amount."""
+
+    def __init__(self, output: Output) -> None:
+        self._output, self._waiting = output, bytearray()
+
+    def write(self, data: Any) -> None:
+        self._waiting += memoryview(data)
+        if len(self._waiting) > _GZIP_MEMBER * cores():
+            self._compress((len(self._waiting) - 1) // _GZIP_MEMBER * _GZIP_MEMBER)
+
+    def _compress(self, size: int) -> None:
+        members = (self._waiting[start:stop] for start, stop in spans(max(size, 1), _GZIP_MEMBER))
+        for member in ordered_map(partial(gzip.compress, compresslevel=4, mtime=0), members):
+            self._output.write(member)
+        del self._waiting[:size]
+
+    def close(self) -> None:
+        self._compress(len(self._waiting))
 
 
 def cannot_write(name: str, error: OSError) -> Error:

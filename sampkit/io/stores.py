@@ -42,12 +42,13 @@ class LocalFile:
     is_shared = True
 
     def read(self, offset: int, size: int) -> bytes:
-        with self.path.open("rb", buffering=0) as file:
-            data = os.pread(file.fileno(), size, offset)
-            then, now = self.seen, os.fstat(file.fileno())
-        is_another = (
-            then.st_dev == now.st_dev and then.st_ino != now.st_ino
-        )  # each machine may number files its own way
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            data, then, now = os.pread(descriptor, size, offset), self.seen, os.fstat(descriptor)
+        finally:
+            os.close(descriptor)
+        # Each machine may number files its own way.
+        is_another = then.st_dev == now.st_dev and then.st_ino != now.st_ino
         if is_another or (then.st_size, then.st_mtime_ns) != (now.st_size, now.st_mtime_ns):
             raise changed(self.name)
         return data

@@ -1,3 +1,4 @@
+import gzip
 import os
 import signal
 import stat
@@ -5,11 +6,13 @@ import subprocess
 import time
 from pathlib import Path
 
+import polars as pl
 import pytest
 from helpers import DATA, ENV, PREDS, files, put, read, shell, table
 
 from sampkit.api import split
 from sampkit.engine import write
+from sampkit.io import output
 
 
 def test_output_onto_an_input_is_refused(refused):
@@ -160,3 +163,13 @@ def test_a_plot_is_drawn_whatever_the_users_settings():
     command = f"sampkit score {PREDS} --truth churn --prob new --plot p.png"
     result = shell(command, MPLBACKEND="module://matplotlib_inline.backend_inline")
     assert result.returncode == 0 and Path("p.png").read_bytes().startswith(b"\x89PNG"), result.stderr
+
+
+def test_gzip_that_is_compressed_in_pieces_is_one_file_to_its_readers(sk, monkeypatch):
+    monkeypatch.setattr(output, "_GZIP_MEMBER", 1000)
+    sk(f"sample {DATA} -p 1 -o all.csv.gz")
+    monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "700")
+    sk(f"sample {DATA} -p 1 -o again.csv.gz")
+    written = Path("all.csv.gz").read_bytes()
+    assert gzip.decompress(written) == DATA.read_bytes() and written == Path("again.csv.gz").read_bytes()
+    assert pl.read_csv("all.csv.gz").equals(pl.read_csv(DATA))

@@ -1,4 +1,4 @@
-"""Telling titles, header, units and totals from data, by the look of the first rows. docs/files.md has the rules."""
+"""Telling titles, header, units and totals from data, by the look of the first rows. docs/text.md has the rules."""
 
 import re
 from collections import Counter
@@ -10,9 +10,10 @@ from sampkit.io.rules import MISSING
 
 _NO_VALUE = {"", "?", "-", ".", "none", "inf", "-inf", *MISSING}
 _KINDS = {
-    "date": re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([T ].*)?"),
-    "number": re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?"),
+    "date": r"\d{1,4}(?P<mark>[-/.])(\d\d?|[A-Za-z]{3})(?P=mark)\d{1,4}([T ].*)?",
+    "number": r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?",
 }
+_ANY_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(r"[(\[].{1,20}[)\]]|%|[kmc]?[mg]|m?s|kwh?|usd|eur|gbp|years?|days?|units?", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,30}|(sum|summe|gesamt):?", re.IGNORECASE)
@@ -27,7 +28,8 @@ def _kind(cell: str) -> str | None:
     cell = cell.strip()
     if cell.lower() in _NO_VALUE:
         return None
-    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell)), "text")
+    match = _ANY_KIND.fullmatch(cell)
+    return match.lastgroup if match else "text"
 
 
 def reach(row: Record) -> int:
@@ -46,14 +48,24 @@ def usual_width(rows: Sequence[Record]) -> tuple[int, int]:
 
 def typed_columns(body: Sequence[Record]) -> dict[int, str]:
     """The columns that hold numbers or dates nearly throughout."""
-    width, typed = usual_width(body)[0], dict[int, str]()
-    rows = [row.cells for row in body if len(row.cells) == width][:20]
-    for index, column in enumerate(list(zip(*rows))[:200]):
-        kinds = Counter(filter(None, map(_kind, column)))
+    width = usual_width(body)[0]
+    rows = [row.cells[:200] for row in body if len(row.cells) == width][:20]
+    return _typed(tuple(map(tuple, rows)))
+
+
+@lru_cache(16)  # several rules ask about the same rows
+def _typed(rows: tuple[tuple[str, ...], ...]) -> dict[int, str]:
+    typed = {}
+    for index, kinds in enumerate(zip(*map(_kinds, rows))):
         for kind in _KINDS:
-            if kinds[kind] > 0.6 * kinds.total():
+            if kinds.count(kind) > 0.6 * (len(kinds) - kinds.count(None)):
                 typed[index] = kind
     return typed
+
+
+@lru_cache(128)
+def _kinds(cells: tuple[str, ...]) -> list[str | None]:
+    return list(map(_kind, cells))
 
 
 def _over_typed(row: Record, body: Sequence[Record]) -> list[tuple[str, str | None, str]]:

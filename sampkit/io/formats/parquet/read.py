@@ -1,4 +1,4 @@
-"""A Parquet file as chunks: its row groups, or slices of those that are large."""
+"""A Parquet file as chunks: its row groups, slices of those that are large, or runs of those that are small."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ import pyarrow as pa
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
 from sampkit.io.formats.interface import File, Format, Piece, Target, TypedChunk, block_bytes
-from sampkit.io.formats.parquet.survey import int96_unit, row_bytes
+from sampkit.io.formats.parquet.survey import int96_unit, row_bytes, runs_of_groups
 from sampkit.io.formats.parquet.write import ParquetTarget
 from sampkit.io.metadata import Ranges, with_ranges
 from sampkit.io.reading import Reading
@@ -47,13 +47,13 @@ class Decoder:
     stored: Sequence[str]  # the names of the columns in the file
     ranges: Ranges  # further columns
 
-    def slices(self, group: int, first: int, step: int, columns: Sequence[int]) -> Iterator[pa.Table]:
-        """Some columns of a row group, slice by slice. `first` is the group's first row."""
+    def slices(self, groups: range, first: int, step: int, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """Some columns of some row groups, slice by slice. `first` is their first row."""
         # Arrow selects columns by name, and reads dots as paths.
         by_name = len(set(self.stored)) == len(self.stored) and not any("." in name for name in self.stored)
         names = [self.stored[column] for column in columns] if by_name and not self.ranges else None
         with _opened(self.name, self.span, self.footer, coerce_int96_timestamp_unit=self.int96_unit) as reader:
-            for table in _rebatched(reader.iter_batches(step, [group], names), step):
+            for table in _rebatched(reader.iter_batches(step, groups, names, use_threads=len(groups) == 1), step):
                 for name, (start, step) in self.ranges.items():
                     values = start + step * np.arange(first, first + table.num_rows)
                     table = table.append_column(name, pl.Series(values).to_arrow())
@@ -77,7 +77,7 @@ def _rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Tabl
 @dataclass(frozen=True, eq=False)
 class ParquetChunk(TypedChunk):
     decoder: Decoder
-    group: int
+    groups: range  # one, unless they are small
     group_start: int
     step: int  # rows a slice
     index: int  # among the slices of its row group
@@ -88,20 +88,20 @@ class ParquetChunk(TypedChunk):
         if self.loaded:
             places = {column: place for place, column in enumerate(self.loaded[0])}
             return self.loaded[1].select([places[column] for column in columns])
-        return next(islice(self.decoder.slices(self.group, self.group_start, self.step, columns), self.index, None))
+        return next(islice(self.decoder.slices(self.groups, self.group_start, self.step, columns), self.index, None))
 
     def place(self, row: int) -> str:
         return f"{self.decoder.name} row {self.group_start + self.index * self.step + row + 1}"
 
     def continues(self, previous: Piece) -> bool:
-        return isinstance(previous, ParquetChunk) and (previous.decoder, previous.group) == (self.decoder, self.group)
+        return isinstance(previous, ParquetChunk) and (previous.decoder, previous.groups) == (self.decoder, self.groups)
 
     @staticmethod
     def in_turn(pieces: Sequence[Piece], columns: Sequence[int]) -> Iterator[Piece]:
         """A slice can only be reached by decoding those before it, so a large row group is decoded here, once."""
         chunks = {piece.index: piece for piece in pieces if isinstance(piece, ParquetChunk)}
         first = chunks[min(chunks)]
-        tables = first.decoder.slices(first.group, first.group_start, first.step, columns)
+        tables = first.decoder.slices(first.groups, first.group_start, first.step, columns)
         for index, table in enumerate(islice(tables, max(chunks) + 1)):
             if index in chunks:
                 yield replace(chunks[index], loaded=(columns, table))
@@ -129,12 +129,13 @@ class ParquetFile(File):
         self._codec = footer.row_group(0).column(0).compression if footer.num_rows and leaves else "snappy"
         self._decoder = Decoder(source.name, source.content, footer, unit, stored.names, ranges)
         self._chunks, start = [], 0
-        for group in range(footer.num_row_groups):
-            if rows := footer.row_group(group).num_rows:
-                step = max(1, 2 * block_bytes(len(leaves)) // row_bytes(opened, footer, group))
+        for groups, rows in runs_of_groups(footer, block_bytes(len(leaves))):
+            step = rows
+            if len(groups) == 1:
+                step = max(1, 2 * block_bytes(len(leaves)) // row_bytes(opened, footer, groups[0]))
                 step = rows if rows <= 3 * step else step  # whole row groups are decoded side by side
-                for index, (first, last) in enumerate(spans(rows, step)):
-                    self._chunks.append(ParquetChunk(self._decoder, group, start, step, index, last - first))
+            for index, (first, last) in enumerate(spans(rows, step)):
+                self._chunks.append(ParquetChunk(self._decoder, groups, start, step, index, last - first))
             start += rows
 
     def pieces(self) -> Sequence[Piece]:

@@ -15,6 +15,27 @@ _SHORT_TEXT, _LONG_TEXT = 128, 4096  # writers record no smallest and largest va
 _WINDOW = 512  # rows
 
 
+_RUN_ROWS = 4096
+
+
+def runs_of_groups(footer: Any, most_bytes: int) -> Iterator[tuple[range, int]]:
+    """The row groups that have rows, with their number of rows. Small ones are read together."""
+    first = rows = size = 0
+    for group in range(footer.num_row_groups):
+        about = footer.row_group(group)
+        is_full = rows + about.num_rows > _RUN_ROWS or size + about.total_byte_size > most_bytes
+        if rows and (is_full or about.num_rows > _WINDOW):
+            yield range(first, group), rows
+            rows = size = 0
+        first = first if rows else group
+        rows, size = rows + about.num_rows, size + about.total_byte_size
+        if about.num_rows > _WINDOW:
+            yield range(group, group + 1), rows
+            rows = size = 0
+    if rows:
+        yield range(first, footer.num_row_groups), rows
+
+
 def row_bytes(opened: Opener, footer: Any, group: int) -> int:
     """The footer gives the size of the encoded rows. A dictionary of long texts makes that far too small."""
     about = footer.row_group(group)

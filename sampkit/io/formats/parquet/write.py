@@ -66,6 +66,7 @@ class ParquetSink(BatchedSink):
                 compression=self._codec,
                 use_dictionary=_repetitive_columns(rows),
                 write_page_checksum=True,
+                write_batch_size=1 << 15,
             )
             if rows.num_rows:
                 self._writer.write_table(rows)
