@@ -69,13 +69,14 @@ class GatheredFile(File):
         """One pass over each table that is needed."""
         wanted = [(column, side, own) for column in columns for side, own in self._origins[column]]
         for dataset in dict.fromkeys(side.dataset for _, side, _ in wanted):
-            own_columns = sorted({own for _, side, own in wanted if side.dataset is dataset})
-            blocks = dataset.map(methodcaller("cells", own_columns), own_columns)
-            found = dict(zip(own_columns, map(_joined, zip(*blocks))))
-            for column, side, own in wanted:
-                if side.dataset is dataset:
-                    self._add(column, side, found[own])
-                    self.used.add((side, own))
+            self._fetch_from(dataset, [each for each in wanted if each[1].dataset is dataset])
+
+    def _fetch_from(self, dataset: Dataset, wanted: Sequence[tuple[int, Side, int]]) -> None:
+        own_columns = sorted({own for _, _, own in wanted})
+        found = dict(zip(own_columns, map(_joined, zip(*dataset.map(methodcaller("cells", own_columns), own_columns)))))
+        for column, side, own in wanted:
+            self._add(column, side, found[own])
+            self.used.add((side, own))
 
     def _add(self, column: int, side: Side, cells: pl.Series) -> None:
         is_first = column not in self._held

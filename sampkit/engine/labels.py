@@ -126,12 +126,19 @@ class LabelField(Field[LabelColumns]):
         super().__init__(table, columns, required)
         self._stays_behind = stays_behind(table, flat)
 
+    def tidied(self, cells: pl.Series) -> pl.Series:
+        """What is held of a column's cells."""
+        return cells
+
+    def codes_of_block(self, cells: list[pl.Series], block: Block) -> Array:
+        return reduce(_paired, (_coded_column(self.tidied(column)) for column in cells))[1]
+
     def read(self, cells: list[pl.Series], block: Block) -> tuple["_BlockKinds", Array]:
         coded, missing = [], np.zeros(block.rows, np.bool_)
         for column in cells:
             if self.spelling.decimal_comma and column.dtype == pl.String:
                 self._refuse_thousands(column, block)
-            texts, codes = _coded_column(column)
+            texts, codes = _coded_column(self.tidied(column))
             if self.required and (absent := is_missing(as_series(texts), self.spelling)).any():
                 missing |= absent.to_numpy()[codes]
             coded.append((texts, codes))
@@ -156,7 +163,8 @@ def _coded_column(cells: pl.Series) -> Coded:
     if cells.dtype.is_integer() and not cells.null_count():  # only the distinct numbers need become text
         numbers, codes = _coded(cells.to_arrow())
         return as_text(as_series(numbers)).to_arrow(), codes
-    return _coded(as_text(cells).fill_null("").to_arrow())
+    text = as_text(cells)
+    return _coded((text.fill_null("") if text.null_count() else text).to_arrow())
 
 
 def _coded(texts: pa.Array) -> Coded:
@@ -182,10 +190,6 @@ def _unpaired(texts: pl.Series, count: int) -> list[pl.Series]:
     return [*_unpaired(rest.str.slice(0, cut), count - 1), rest.str.slice(cut)]
 
 
-def _codes_of_block(cells: list[pl.Series], block: Block) -> Array:
-    return reduce(_paired, map(_coded_column, cells))[1]
-
-
 class _BlockKinds(NamedTuple):
     texts: pa.Array
     sizes: Array
@@ -196,7 +200,7 @@ class _LabelCollector:
     """Puts the blocks' kinds under one set of codes. They are merged several at a time."""
 
     def __init__(self, field: LabelField, spool: Spool) -> None:
-        self._field, self._holder = field, Holder(spool, field.columns, _codes_of_block)
+        self._field, self._holder = field, Holder(spool, field.columns, field.codes_of_block)
         self._texts = pa.nulls(0, pa.large_string())
         self._sizes: Array = np.zeros(0)
         self._waiting: list[_BlockKinds] = []

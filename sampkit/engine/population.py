@@ -14,6 +14,7 @@ from sampkit.designs.strata import build_strata
 from sampkit.engine.fields import KeyField, NumberField, weight_field, weights_in
 from sampkit.engine.held import Held
 from sampkit.engine.labels import LabelColumns, LabelField, label_field
+from sampkit.engine.long_labels import GroupField, in_order_of_whole_texts
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.engine.times import read_order, read_times
 from sampkit.io.table import Table
@@ -31,7 +32,8 @@ def load_population(
 ) -> tuple[Population, Scanned]:
     """One pass, which also loads the `others`. `spread` is the column that guides Neyman allocation."""
     strata = label_field(table, roles.strata, "strata", required=False, flat=flat)
-    groups = label_field(table, roles.group, "group") or label_field(table, roles.cluster, "cluster")
+    units = table.find_all(roles.group, "group") or table.find_all(roles.cluster, "cluster")
+    groups = GroupField(table, units) if units else None
     times = LabelField(table, [table.find(roles.time, "time")], flat=flat) if roles.time else None
     order = LabelField(table, [table.find(roles.order_by, "order_by")]) if roles.order_by else None
     keys = Held(table, KeyField(table, table.find_all(roles.key, "key")), flat) if roles.key else None
@@ -42,7 +44,7 @@ def load_population(
     population = Population(
         rows=scanned.dataset.rows,
         strata=strata_of(scanned[strata], roles, draws) if strata else None,
-        groups=scanned[groups].labels if groups else None,
+        groups=in_order_of_whole_texts(scanned[groups]) if groups else None,
         times=read_times(scanned[times], roles.time_format) if times else None,
         keys=scanned.get(keys),
         weights=weights_in(scanned, weights),

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from helpers import DATA, read, table
 
+from sampkit.engine import long_labels
+
 SEEDS = range(8)
 
 
@@ -223,3 +225,13 @@ def test_extend_with_groups_and_new_shares(sk, refused):
     refused(f"split {DATA} --extend old.csv --key id --group region", "two parts")
     refused(f"split {DATA} --extend old.csv", "--key")
     refused(f"split {DATA} --extend old.csv --key id -o old.csv", "also an input")
+
+
+@pytest.mark.parametrize("template", [0, 290, 300, 900])
+def test_long_texts_are_grouped_as_their_ranks_would_be(sk, monkeypatch, template):
+    monkeypatch.setattr(long_labels, "_CHARACTERS_A_PASS", 10_000)
+    random = np.random.default_rng(template)
+    texts = sorted({"é" * template + "".join(random.choice(list("ab"), size)) for size in random.integers(1, 500, 80)})
+    rank = random.integers(len(texts), size=300)
+    table(rank=rank, text=[" " * (row % 2) + texts[each] for row, each in enumerate(rank)])
+    assert sk("cv in.csv --group text --indices").out == sk("cv in.csv --group rank --indices").out
