@@ -9,7 +9,13 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.balancing.smote.features import Profile, is_named_like_a_code, is_named_like_a_year, is_named_like_an_id
+from sampkit.balancing.smote.features import (
+    Profile,
+    is_named_like_a_code,
+    is_named_like_a_year,
+    is_named_like_an_id,
+    profiles_of,
+)
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
 from sampkit.core.arrays import Array
@@ -117,9 +123,16 @@ def _read_block(
     columns: Sequence[int], held: Array, spelling: Spelling, block: Block
 ) -> tuple[list[Profile], list[pl.Series]]:
     cells, rows = block.cells(columns), held_in(held, block)
-    profiles = [Profile.of(as_text(column), spelling, block.start, column.dtype != pl.String) for column in cells]
+    profiles = profiles_of(cells, spelling, block.start)
     # Through Arrow, so that the few cells kept do not keep the whole block alive.
     return profiles, [pl.Series(column.gather(rows).to_arrow()) for column in cells]
+
+
+def _is_spoilt(profile: Profile, text: pl.Series) -> bool:
+    """Whether a column with text in it was meant to hold numbers."""
+    is_continuous = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
+    is_mostly_numbers = profile.numberlike > 0.8 * profile.known
+    return (is_mostly_numbers and is_continuous) or 0 < profile.numbers == profile.known - profile.wordless
 
 
 def _judge(
@@ -132,11 +145,7 @@ def _judge(
         return Role.CATEGORY, None
     if not profile.numbers and (scale := date_scale(text, dataset.spelling)):
         return Role.DATE, scale
-    continuous = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
-    is_spoilt = (
-        profile.numberlike > 0.8 * profile.known and continuous
-    ) or 0 < profile.numbers == profile.known - profile.wordless
-    if profile.first_text is not None and is_spoilt:
+    if profile.first_text is not None and _is_spoilt(profile, text):
         place, (cell,) = dataset.place(profile.first_text), dataset.text_at(profile.first_text, [column])
         raise not_a_number(dataset.spelling, place, name, cell or "", " Or use `categorical` or `exclude`.")
     if not is_named and not is_named_like_a_year(name) and profile.is_identifier():

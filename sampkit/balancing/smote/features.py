@@ -1,7 +1,9 @@
 """What each column is to SMOTE, judged on the whole table: a number, a category, an identifier..."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -32,40 +34,8 @@ class Profile:
     highest: float = -np.inf
     least_decimals: int = 99
     most_decimals: int = 0
-    some: Array = field(
-        default_factory=lambda: np.zeros(0)
-    )  # distinct values or hashes, until there are more than a few
+    some: Array = field(default_factory=lambda: np.zeros(0))  # distinct values or hashes, up to a few
     distinct: list[Array] | None = field(default_factory=list)  # values or hashes, for as long as none repeats
-
-    @staticmethod
-    def of(text: pl.Series, spelling: Spelling, start: int, typed: bool) -> "Profile":
-        """`typed` text comes from typed values, and so has decimal points."""
-        numbers = as_numbers(text, Spelling(spelling.missing, False, False) if typed else spelling)
-        is_number, profile = numbers.is_not_null(), Profile(numbers=numbers.count())
-        is_text = ~is_number & ~is_missing(text, spelling) if numbers.null_count() else ~is_number
-        words = text.filter(is_text)
-        profile.known = profile.numbers + len(words)
-        profile.numberlike = profile.numbers + int(words.str.strip_chars().str.contains(DRESSED_NUMBER).sum())
-        profile.wordless = int(words.str.strip_chars().str.contains(NO_WORD).sum())
-        values = numbers.drop_nulls().to_numpy()
-        if len(words):
-            profile.first_text = start + is_text.arg_true()[0]
-            values = text.filter(is_text | is_number).hash().to_numpy().view(np.int64).astype(np.float64)
-        elif len(values):
-            spelt = text.filter(is_number).str.strip_chars()
-            if spelt.str.contains("[eE]").any():
-                spelt = as_text(numbers.drop_nulls())
-            decimals = (spelt.str.len_bytes() - spelt.str.find("[.,]") - 1).fill_null(0).to_numpy()
-            profile.least_decimals, profile.most_decimals = int(decimals.min()), int(decimals.max())
-            profile.coded = bool(spelt.str.contains(r"^0\d").any())
-            profile.whole, profile.lowest, profile.highest = (
-                bool((values == np.rint(values)).all()),
-                values.min(),
-                values.max(),
-            )
-        unique = np.unique(values) if profile.whole else values[:0]
-        profile.some, profile.distinct = unique[: _FEW + 1], [values] if len(unique) == len(values) else None
-        return profile
 
     def merge(self, later: "Profile") -> "Profile":
         return Profile(
@@ -107,6 +77,71 @@ class Profile:
             return bool(steps.all())
         rising = bool((np.diff(values) > 0).all())
         return len(values) >= _LEAST_RUNNING and steps.min() == 1 and steps.mean() <= (10 if rising else 2)
+
+
+def profiles_of(columns: Sequence[pl.Series], spelling: Spelling, start: int) -> list[Profile]:
+    """Of a block's columns, which go through the rules end to end: a wide table then costs only its cells."""
+    text = pl.concat(list(map(as_text, columns)), rechunk=True)
+    numbers = as_numbers(text, spelling)
+    if spelling.decimal_comma:  # the text of typed values has decimal points all the same
+        is_typed = pl.Series([column.dtype != pl.String for column in columns]).repeat_by(len(columns[0])).explode()
+        numbers = as_numbers(text, Spelling(spelling.missing, False, False)).zip_with(is_typed, numbers)
+    is_number, spelt = numbers.is_not_null(), text.str.strip_chars()
+    is_text = ~is_number & ~is_missing(text, spelling) if numbers.null_count() else ~is_number
+    has_exponent = (is_number & spelt.str.contains_any(["e", "E"])).fill_null(False)
+    cells = _Cells(
+        numbers.to_numpy(),
+        is_text.to_numpy(),
+        text.hash().to_numpy().view(np.int64) if is_text.any() else np.zeros(len(text)),
+        _matches(spelt, is_text, DRESSED_NUMBER),
+        _matches(spelt, is_text, NO_WORD),
+        _matches(spelt, is_number, r"^0\d"),
+        has_exponent.to_numpy(),
+        _decimals(spelt),
+        _decimals(as_text(numbers)) if has_exponent.any() else np.zeros(len(text)),
+    )
+    return [_profile(_Cells(*own), start) for own in zip(*(each.reshape(len(columns), -1) for each in cells))]
+
+
+class _Cells(NamedTuple):
+    number: Array  # NaN if it is none
+    is_text: Array
+    hash: Array
+    is_dressed: Array
+    is_wordless: Array
+    is_coded: Array
+    has_exponent: Array
+    decimals: Array  # as it is spelt
+    plain_decimals: Array  # as it would be without an exponent
+
+
+def _matches(text: pl.Series, among: pl.Series, pattern: str) -> Array:
+    found = among.to_numpy().copy()
+    found[found] = text.filter(among).str.contains(pattern).to_numpy()
+    return np.asarray(found)
+
+
+def _decimals(numbers: pl.Series) -> Array:
+    return np.asarray((numbers.str.len_bytes() - numbers.str.find("[.,]") - 1).fill_null(0).to_numpy())
+
+
+def _profile(cells: _Cells, start: int) -> Profile:
+    is_number = ~np.isnan(cells.number)
+    values, words = cells.number[is_number], int(cells.is_text.sum())
+    profile = Profile(len(values) + words, len(values), len(values) + int(cells.is_dressed.sum()))
+    profile.wordless = int(cells.is_wordless.sum())
+    if words:
+        profile.first_text = start + int(cells.is_text.argmax())
+        values = cells.hash[cells.is_text | is_number].astype(np.float64)
+    elif len(values):
+        is_scientific = cells.has_exponent.any()
+        decimals = (cells.plain_decimals if is_scientific else cells.decimals)[is_number]
+        profile.least_decimals, profile.most_decimals = int(decimals.min()), int(decimals.max())
+        profile.coded, profile.whole = bool(cells.is_coded.any() and not is_scientific), not (values % 1).any()
+        profile.lowest, profile.highest = values.min(), values.max()
+    unique = np.unique(values) if profile.whole else values[:0]
+    profile.some, profile.distinct = unique[: _FEW + 1], [values] if len(unique) == len(values) else None
+    return profile
 
 
 def is_named_like_an_id(name: str) -> bool:

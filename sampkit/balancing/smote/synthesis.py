@@ -11,6 +11,7 @@ import pyarrow as pa
 from sampkit.balancing.smote.columns import HeldColumns, held_in
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.recipes import Growth, Recipes, between
+from sampkit.balancing.smote.scales import spelt
 from sampkit.core.arrays import Array
 from sampkit.core.executor import ordered_map
 from sampkit.io.arrow import take
@@ -89,12 +90,13 @@ class Synthesis:
         donor = rows[recipes.neighbour("donor")]  # one for all categories, so that their combination exists
         for column in columns.categories:
             cells[column] = borrow(column, donor)
-        for column, scale in columns.scales.items():
-            steps, as_base = self._interpolated(column, recipes, base, neighbour)
-            if scale.spell is None:
+        between_ends = [self._interpolated(column, recipes, base, neighbour) for column in columns.scales]
+        texts = spelt(list(columns.scales.values()), [steps for steps, _ in between_ends])
+        for (column, scale), (_, as_base), text in zip(columns.scales.items(), between_ends, texts):
+            if scale.form is None:
                 cells[column] = borrow(column, np.where(as_base | (recipes.fractions < 0.5), base, neighbour))
                 continue
-            text, kept = scale.spell(steps), np.flatnonzero(as_base)
+            kept = np.flatnonzero(as_base)
             cells[column] = text.scatter(kept, columns.text[column].gather(base[kept])) if len(kept) else text
         marks = {}
         if numbers is not None:
