@@ -221,7 +221,8 @@ def drift(rows, shift):
 
     def measure(data, interval):
         asked = {"ci": True, **interval} if interval else {}
-        return list(sampkit.check(data[1], population=data[0], columns=["x", "label"], **asked))
+        found = sampkit.check(data[1], population=data[0], columns=["x", "label"], **asked)
+        return [each for each in found if each.metric in ("ks", "tvd", "psi")]
 
     known = {} if shift else dict.fromkeys(["ks[x]", "psi[x]", "tvd[label]", "psi[label]"], 0)
     return Scenario(

@@ -23,12 +23,15 @@ from sampkit.scoring.folds import refuse_training_rows
 from sampkit.scoring.forecasts import History, Seasons
 from sampkit.scoring.inputs import Joining, open_inputs
 from sampkit.scoring.loading import load, load_for_tuning, slicing_for
+from sampkit.scoring.many_slices import are_many
 from sampkit.scoring.predicted import Predicted
 from sampkit.scoring.predictions import describe_task
 from sampkit.scoring.request import Request, Scoring
-from sampkit.scoring.score import Scorer, report_of
+from sampkit.scoring.score import Scorer, report_of, report_of_many
 from sampkit.scoring.slices import Slicing
 from sampkit.scoring.streaming import Stream
+
+_MOST_ROWS_HELD = 10_000_000  # to score many slices at once, where the rows could have streamed
 
 
 @public
@@ -138,13 +141,19 @@ def score(
     if request.may_stream and not (reporting.wants_charts or joining.given("on", "model") or history is not None):
         stream = Stream(inputs, request, slicing)
         models, slices = stream.models, stream.slices
-        report = report_of(stream.scored(), slices, request, plot, lambda shown: shown.table("confusion"))
+        if request.is_plain and are_many(slices, models) and slices.rows <= _MOST_ROWS_HELD:
+            report = report_of_many(stream.loaded(), request, plot)
+        else:
+            report = report_of(stream.scored(), slices, request, plot, lambda shown: shown.table("confusion"))
     else:
         past = None if history is None else History(job.open_other(history, "history"), seasons)
         loaded = load(inputs, request, slicing, job.draws, past)
         tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, loaded)
         scorer, models, slices = Scorer(loaded, request, tuning_rows, job.draws), list(loaded.models), loaded.slices
-        report = report_of(scorer.scored(), slices, request, plot, scorer.table_of)
+        if request.is_plain and are_many(slices, models):
+            report = report_of_many(loaded, request, plot)
+        else:
+            report = report_of(scorer.scored(), slices, request, plot, scorer.table_of)
     units = ("query", "queries") if predicted.query else ("id", "ids") if joining.on else ("row", "rows")
     summary = f"{counted(slices.rows, *units)}, {describe_task(models[0])}"
     if confidence and request.shows_intervals:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from sampkit.core.log import headline
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.engine.job import Job
 from sampkit.reports.plot import draw, plot_format
-from sampkit.reports.render import render
+from sampkit.reports.render import pieces_of
 from sampkit.reports.report import Report
 
 _BY_SUFFIX = {
@@ -54,10 +55,10 @@ class Reporting(Settings):
     def wants_charts(self) -> bool:
         return bool(self.plot) or (self.format or _BY_SUFFIX.get(self._suffix)) == "html"
 
-    def text_of(self, report: Report) -> str:
+    def text_of(self, report: Report) -> Iterator[str]:
         on_terminal = self.output == "-" and os.isatty(1)
         format = self.format or _BY_SUFFIX.get(self._suffix) or ("table" if on_terminal else "csv")
-        return render(report, format, shutil.get_terminal_size().columns if on_terminal else None)
+        return pieces_of(report, format, shutil.get_terminal_size().columns if on_terminal else None)
 
 
 def publish(job: Job, reporting: Reporting, report: Report, summary: str) -> Report:
@@ -68,7 +69,9 @@ def publish(job: Job, reporting: Reporting, report: Report, summary: str) -> Rep
             staging.open(reporting.plot).write(draw(report.charts, plot_format(reporting.plot)))
         if reporting.output:
             try:
-                staging.open(reporting.output).write(reporting.text_of(report).encode(errors="replace"))
+                output = staging.open(reporting.output)
+                for text in reporting.text_of(report):
+                    output.write(text.encode(errors="replace"))
             except BrokenPipeError:
                 if report.passed:  # a reader that stops early must not hide a failed gate
                     raise

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.metrics.summaries import Contributions, Pairs, S, Tally, Term
+from sampkit.metrics.summaries import Contributions, S, Term
+from sampkit.metrics.tallies import Pairs, Tally
 
 _MOST_VALUES = 400
 _GRID = 64

@@ -6,7 +6,7 @@ place, so that a resample costs the same for any number of rows.
 
 import numpy as np
 
-from sampkit.core.arrays import Array, positions_within, spans, starts_of
+from sampkit.core.arrays import Array, spans, starts_of, tabulate
 from sampkit.core.draws import Draws
 from sampkit.intervals.sampling import Stage
 
@@ -24,42 +24,48 @@ class Buckets:
     """The buckets are in the order of their strata."""
 
     def __init__(self, stage: Stage, rows: Array | slice, weights: Array | None, draws: Draws) -> None:
-        units, self._draws, self._random_size = stage.units_of(rows), draws, stage.random_size
-        unit_of_row = np.arange(len(units))
+        self._draws, self._random_size = draws, stage.random_size
+        self.unit_of_row: Array | None = None  # within the slice; None if each row is a unit
+        units, unit_weights = rows, weights
         if stage.unit_of_row is not None:
-            units, unit_of_row = np.unique(units, return_inverse=True)
-        strata, stratum = np.zeros(1, np.intp), np.zeros(len(units), np.intp)
+            units, self.unit_of_row = np.unique(stage.unit_of_row[rows], return_inverse=True)
+            unit_weights = np.bincount(self.unit_of_row, weights)
+        size = len(range(stage.rows)[units]) if isinstance(units, slice) else len(units)
+        strata = np.zeros(1, np.intp)
+        stratum: Array = np.zeros(size, np.uint8)
         if stage.stratum_of_unit is not None:
             strata, stratum = np.unique(stage.stratum_of_unit[units], return_inverse=True)
-        counts = np.ones(len(units)) if stage.counts is None else stage.counts[units]
-        unit_weights = np.bincount(unit_of_row, weights)
-        squares = (unit_weights / unit_weights.max()) ** 2 / counts  # each unit's due of the variance
+        counts, sizes = None if stage.counts is None else stage.counts[units], tabulate(stratum, len(strata))
 
-        # Of each stratum: its units in the slice, and in all.
-        self._inside, self._whole = np.bincount(stratum, counts), stage.stratum_sizes[strata]
-        bucket_of_unit, self._per_stratum = _deal(stratum, squares, stage.counts is None, draws / "buckets")
-        self.of_row, self.count, self.unit_of_row = (
-            bucket_of_unit[unit_of_row],
-            int(self._per_stratum.sum()),
-            unit_of_row,
-        )
-        self._sizes = np.bincount(bucket_of_unit, counts)
-        self._counts = None if stage.counts is None else self._sizes  # a bucket of like units gets a gamma weight
-        self.units = float(counts.sum())
+        # Of each stratum: its units in the slice and in all, their due of the variance, and how unevenly they share it.
+        self._inside = sizes if counts is None else np.bincount(stratum, counts)
+        self._whole, dues, squares = stage.stratum_sizes[strata], sizes, sizes
+        if unit_weights is not None:
+            each = (unit_weights / unit_weights.max()) ** 2 / (1 if counts is None else counts)
+            dues, squares = (
+                np.bincount(stratum, each),
+                np.bincount(stratum, each**2 / (1 if counts is None else counts)),
+            )
+
+        bucket_of_unit, self._per_stratum = _deal(stratum, sizes, dues, counts is None, draws / "buckets")
+        self.of_row = bucket_of_unit if self.unit_of_row is None else bucket_of_unit[self.unit_of_row]
+        self.count, self.units = int(self._per_stratum.sum()), float(self._inside.sum())
+        # A bucket of like units gets a gamma weight.
+        self._counts = None if counts is None else np.bincount(bucket_of_unit, counts)
+        self._sizes = tabulate(bucket_of_unit, self.count) if self._counts is None else self._counts
 
         unsampled = np.broadcast_to(stage.unsampled, len(stage.stratum_sizes))[strata]
         self.unsampled = float(unsampled.max())
-        is_dealt = self._per_stratum < np.bincount(stratum)
+        is_dealt = self._per_stratum < sizes
         scales = np.sqrt(unsampled) * _spread_correction(np.where(is_dealt, self._per_stratum, self._whole))
         # Weights must not go below 0, so they get the strata's scales relative to each other, and figures the rest.
         self._scales = scales / (scales.max() or 1)
         self.widening = float(scales.max() * _spread_correction(self.units) / _spread_correction(self._whole.sum()))
-        self.freedom = self._freedom(squares * unsampled[stratum], counts, self._whole[stratum])
+        self.freedom = self._freedom(dues * unsampled, squares * unsampled**2)
 
-    def _freedom(self, dues: Array, counts: Array, stratum_sizes: Array) -> float:
+    def _freedom(self, dues: Array, squares: Array) -> float:
         """Satterthwaite's degrees of freedom: units less strata if all weigh the same, and fewer if some weigh more."""
-        dues = dues / (dues.max() or 1)
-        noise = (dues**2 / counts * stratum_sizes / np.maximum(stratum_sizes - 1, 1)).sum()
+        noise = (squares * self._whole / np.maximum(self._whole - 1, 1)).sum()
         return float(max(1, min(dues.sum() ** 2 / (noise or 1), self.units - 1)))
 
     def random_weights(self, start: int, stop: int) -> Array:
@@ -111,15 +117,16 @@ class Buckets:
         return by_stratum if len(self._inside) == 1 else np.repeat(by_stratum, self._per_stratum, axis=-1)
 
 
-def _deal(stratum: Array, dues: Array, may_share: bool, draws: Draws) -> tuple[Array, Array]:
+def _deal(stratum: Array, sizes: Array, dues: Array, may_share: bool, draws: Draws) -> tuple[Array, Array]:
     """Each unit's bucket, and each stratum's number of buckets."""
-    sizes = np.bincount(stratum)
     if len(stratum) <= MOST_BUCKETS or not may_share:
         order, buckets = np.argsort(stratum, kind="stable"), sizes
     else:
-        shares = np.maximum(sizes / len(stratum), np.bincount(stratum, dues) / dues.sum())
+        shares = np.maximum(sizes / len(stratum), dues / dues.sum())
         order, buckets = draws.order(len(stratum), stratum), np.ceil(shares * MOST_BUCKETS).astype(np.int64).clip(8)
         buckets = np.minimum(buckets, sizes)
-    bucket_of_unit = np.empty(len(stratum), np.int32)
-    bucket_of_unit[order] = np.repeat(starts_of(buckets), sizes) + positions_within(sizes) % np.repeat(buckets, sizes)
+    bucket_of_unit, firsts, first_buckets = np.empty(len(stratum), np.int32), starts_of(sizes), starts_of(buckets)
+    for start, stop in spans(len(order)):
+        own = stratum[order[start:stop]] if len(sizes) > 1 else 0
+        bucket_of_unit[order[start:stop]] = first_buckets[own] + (np.arange(start, stop) - firsts[own]) % buckets[own]
     return bucket_of_unit, buckets

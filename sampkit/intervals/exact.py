@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc, betaincinv
 
 from sampkit.core.arrays import Array
-from sampkit.metrics.summaries import Tally
+from sampkit.metrics.tallies import Tally
 
 
 def clopper_pearson(hits: float, trials: float, level: float) -> tuple[float, float]:

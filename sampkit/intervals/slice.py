@@ -170,7 +170,8 @@ class SliceIntervals:
         for column in observed.rows.unbounded_columns():
             differs = column != _commonest(column, None if counts is None else counts[self._subset.rows])
             if counts is None:
-                events = int(np.count_nonzero(np.bincount(buckets.unit_of_row[differs])))
+                units = buckets.unit_of_row
+                events = int(np.count_nonzero(differs if units is None else np.bincount(units[differs])))
             else:
                 events = int(counts[self._subset.rows][differs].sum())
             if not events:

@@ -171,7 +171,7 @@ class Spread:
             (weights, each), classes, wanted = self._row_weights, rows.classes_of_rows(), rows.imagined_classes()
             count = int(wanted.max()) + 1
             of_rows = of_units = _typical(classes, weights, each, count)
-            if self._sampling.first.unit_of_row is not None:
+            if self.buckets.unit_of_row is not None:
                 cells, cell = np.unique(self.buckets.unit_of_row * count + classes, return_inverse=True)
                 totals = np.bincount(cell, weights)
                 of_units = _typical(cells % count, totals, totals, count)

@@ -6,7 +6,8 @@ from sampkit.core.arrays import Array, dot
 from sampkit.core.errors import Undefined
 from sampkit.metrics.metric import ANY, NEITHER, POSITIVE, Metric, Summaries
 from sampkit.metrics.probabilities import PositiveProbability
-from sampkit.metrics.summaries import Contributions, Sums, Tally, ratio, sums, tally
+from sampkit.metrics.summaries import Contributions, Sums, ratio, sums
+from sampkit.metrics.tallies import Tally, tally
 
 _MOST_STEPS = 100
 
@@ -59,10 +60,10 @@ def _oe_ratio(summaries: Summaries) -> Array:
 METRICS = (
     Metric("calibration_slope", PositiveProbability, NEITHER, ANY,
            "Slope of a logistic regression of the truth on the log odds; below 1 is overconfident",
-           lambda s: _recalibrated(s, with_slope=True)[1]),
+           lambda s: _recalibrated(s, with_slope=True)[1], is_sliceable=False),
     Metric("calibration_intercept", PositiveProbability, NEITHER, ANY,
            "Its intercept with the slope fixed at 1; above 0, risks are too low",
-           lambda s: _recalibrated(s, with_slope=False)[0]),
+           lambda s: _recalibrated(s, with_slope=False)[0], is_sliceable=False),
     Metric("oe_ratio", PositiveProbability, NEITHER, POSITIVE, "Observed positives over expected ones", _oe_ratio),
 )
 # fmt: on

@@ -17,7 +17,7 @@ from sampkit.metrics.probabilities import (
 )
 from sampkit.metrics.scores import ScoreCurve, Scores, score_curve
 from sampkit.metrics.statistics import interpolated
-from sampkit.metrics.summaries import Tally
+from sampkit.metrics.tallies import Tally
 
 
 def roc(curve: ScoreCurve) -> pl.DataFrame:
@@ -76,28 +76,39 @@ def net_benefit(curve: ScoreCurve) -> pl.DataFrame:
 
 
 def lift(curve: ScoreCurve, bins: int) -> pl.DataFrame:
-    scores, tp, fp = curve.scores, curve.tp, curve.fp
+    """A curve of several slices gives their bins one slice after the other."""
+    scores, tp, fp = np.atleast_2d(curve.scores, curve.tp, curve.fp)
     running, number = tp + fp, np.arange(1, bins + 1)
-    depth, total = number / bins, running[-1]
-    found = np.interp(depth * total, np.append(0, running), np.append(0, tp))  # ties on an edge go pro rata
-    positives, gain = np.diff(found, prepend=0), divide(found, tp[-1])
+    depth, total = number / bins, running[:, -1:]
     slack = total * 1e-12  # an edge that falls between two scores must not touch both
-    return pl.DataFrame(
-        {
-            "bin": number,
-            "depth": depth,
-            "rows": np.full(bins, total / bins),
-            "positives": positives,
-            "rate": positives / (total / bins),
-            "lift": divide(positives * bins, tp[-1]),
-            "cum_positives": found,
-            "gain": gain,
-            "cum_lift": gain / depth,
-            "ks": np.abs(gain - divide(depth * total - found, fp[-1])),
-            "min_score": scores[np.searchsorted(running, depth * total - slack)],
-            "max_score": scores[np.searchsorted(running, (number - 1) / bins * total + slack)],
-        }
+    last, first = _reaching(running, depth * total - slack), _reaching(running, (number - 1) / bins * total + slack)
+    through, found, positive, negative = (
+        np.take_along_axis(each, last, axis=1) for each in (running, tp, *np.atleast_2d(curve.positive, curve.negative))
     )
+    found -= (through - depth * total).clip(0) * positive / (positive + negative)  # ties on an edge go pro rata
+    positives, gain = np.diff(found, prepend=0), divide(found, tp[:, -1:])
+    columns = {
+        "bin": number,
+        "depth": depth,
+        "rows": total / bins,
+        "positives": positives,
+        "rate": positives / (total / bins),
+        "lift": divide(positives * bins, tp[:, -1:]),
+        "cum_positives": found,
+        "gain": gain,
+        "cum_lift": gain / depth,
+        "ks": np.abs(gain - divide(depth * total - found, fp[:, -1:])),
+        "min_score": np.take_along_axis(scores, last, axis=1),
+        "max_score": np.take_along_axis(scores, first, axis=1),
+    }
+    return pl.DataFrame({name: np.broadcast_to(cells, found.shape).ravel() for name, cells in columns.items()})
+
+
+def _reaching(running: Array, edges: Array) -> Array:
+    """In each slice, the first place at which the running total reaches each edge."""
+    if len(running) == 1:
+        return np.searchsorted(running[0], edges)
+    return np.column_stack([(running < edge[:, None]).sum(axis=1) for edge in edges.T])
 
 
 OF_SCORES: dict[str, Callable[..., pl.DataFrame]] = {

@@ -13,7 +13,8 @@ from sampkit.metrics.metric import (
     Summaries,
 )
 from sampkit.metrics.regression import Numbers, mse
-from sampkit.metrics.summaries import Contributions, Tally, Term
+from sampkit.metrics.summaries import Contributions, Term
+from sampkit.metrics.tallies import Tally
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,8 @@ from sampkit.metrics.metric import (
     Rows,
     Summaries,
 )
-from sampkit.metrics.summaries import Contributions, Summary, Tally, Term, ratio, tally
+from sampkit.metrics.summaries import Contributions, Summary, Term, ratio
+from sampkit.metrics.tallies import Tally, tally
 
 _LEAST_SHARE = 1e-4  # an empty bin would make PSI infinite
 _NO_NUMBERS = "one file has no numbers in this column"

@@ -10,7 +10,8 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.estimates import Better
-from sampkit.metrics.summaries import Contributions, S, Tally, ratio
+from sampkit.metrics.summaries import Contributions, S, ratio
+from sampkit.metrics.tallies import Tally
 
 HIGHER, LOWER, NEITHER = Better.HIGHER, Better.LOWER, Better.NEITHER
 ANY, POSITIVE, SHARE, CORRELATION, AT_MOST_ONE = (-math.inf, math.inf), (0, math.inf), (0, 1), (-1, 1), (-math.inf, 1)
@@ -170,6 +171,7 @@ class Metric:
     default: bool | type[Rows] = False  # a type makes it a default for that input alone
     also_for: type[Rows] | None = None  # a wider input, for which it is given only if asked for by name
     streams: bool = True  # its summary stays small
+    is_sliceable: bool = True  # it can be worked out for many slices at once
     ranks: bool = False  # it compares the scores of different rows
     is_count: bool = False  # more of one is had at the cost of another, so no model is best at it
     remark: Callable[[Summaries], str | None] | None = None

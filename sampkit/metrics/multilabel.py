@@ -11,7 +11,8 @@ from sampkit.metrics import classification
 from sampkit.metrics.classification import Judged, Outcomes, outcomes
 from sampkit.metrics.metric import HIGHER, LOWER, SHARE, Compute, Metric, PerClass, Rows, Summaries
 from sampkit.metrics.scores import ScoreCurve
-from sampkit.metrics.summaries import Contributions, Term, ratio, tally
+from sampkit.metrics.summaries import Contributions, Term, ratio
+from sampkit.metrics.tallies import tally
 
 
 def _of_all_labels(values: list[float], like: Array) -> Array:

@@ -20,7 +20,8 @@ from sampkit.metrics.metric import (
     Summaries,
 )
 from sampkit.metrics.scores import ScoreCurve, among_the_others
-from sampkit.metrics.summaries import Contributions, Summary, Sums, Term, sums, tally
+from sampkit.metrics.summaries import Contributions, Summary, Sums, Term, sums
+from sampkit.metrics.tallies import tally
 
 CALIBRATION_BINS = 10
 _EPSILON = float(np.finfo(np.float64).eps)

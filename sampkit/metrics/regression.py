@@ -20,7 +20,8 @@ from sampkit.metrics.metric import (
     Rows,
     Summaries,
 )
-from sampkit.metrics.summaries import Contributions, Moments, Pairs, Sums, Tally, moments, ratio, sums, tally
+from sampkit.metrics.summaries import Contributions, Moments, Sums, moments, ratio, sums
+from sampkit.metrics.tallies import Pairs, Tally, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +141,7 @@ METRICS = (
            lambda s: np.sqrt(_sst(s) / s.of(moments_of, "truth").weight)),
     Metric("pearson", Numbers, HIGHER, CORRELATION, "Correlation of truth and prediction",
            lambda s: s.of(joint_moments).correlation()),
-    Metric("spearman", Numbers, HIGHER, CORRELATION, "Correlation of their ranks", _spearman, streams=False),
+    Metric("spearman", Numbers, HIGHER, CORRELATION, "Correlation of their ranks", _spearman, streams=False,
+           is_sliceable=False),
 )
 # fmt: on

@@ -19,7 +19,8 @@ from sampkit.metrics.metric import (
     Rows,
     Summaries,
 )
-from sampkit.metrics.summaries import Contributions, Tally, ratio, tally
+from sampkit.metrics.summaries import Contributions, ratio
+from sampkit.metrics.tallies import Tally, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class ScoreCurve(Tally):
         return ratio(self.per_positive(pairs_in_order), self.negative.sum(axis=-1), NO_NEGATIVES)
 
     def average_precision(self) -> Array:
-        steps = np.flatnonzero(self.positive.reshape(-1, len(self.values)).any(axis=0))
+        steps = np.flatnonzero(self.positive.reshape(-1, self.values.shape[-1]).any(axis=0))
         tp, fp = self.tp[..., steps], self.fp[..., steps]
         return self.per_positive(dot(self.positive[..., steps], tp / np.maximum(tp + fp, 1e-300)))
 

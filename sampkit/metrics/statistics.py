@@ -21,7 +21,8 @@ from sampkit.metrics.metric import (
     Share,
     Summaries,
 )
-from sampkit.metrics.summaries import Contributions, Moments, Sums, Tally, moments, ratio, sums, tally
+from sampkit.metrics.summaries import Contributions, Moments, Sums, moments, ratio, sums
+from sampkit.metrics.tallies import Tally, tally
 
 SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}  # what parts the argument of a statistic
 

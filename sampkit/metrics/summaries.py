@@ -6,13 +6,14 @@ a metric that is written with `...` indexing then gives all their values at once
 """
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide, dot
+from sampkit.core.arrays import Array, divide, dot, starts_of
 from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
 
@@ -28,6 +29,10 @@ class Summary:
 S = TypeVar("S", bound=Summary)
 
 
+# Where it is set, `ratio` adds which of many slices it left undefined, and why.
+ZERO_DIVISORS = ContextVar[list[tuple[Array, str]] | None]("zero divisors", default=None)
+
+
 class Term(NamedTuple):
     """Each row adds its weight times its amount to one of the totals."""
 
@@ -35,13 +40,11 @@ class Term(NamedTuple):
     amounts: Array | None = None  # None is 1 for every row
 
 
-@dataclass(frozen=True)
 class Contributions(Generic[S]):
-    """What each row adds to a summary. Work that does not depend on the weights, such as sorting, is done by now."""
+    """What each row adds to a summary. Work that does not depend on the weights, such as sorting, is done once."""
 
-    blank: S
-    rows: int
-    terms: Sequence[Term]
+    def __init__(self, blank: S, rows: int, terms: Sequence[Term]) -> None:
+        self.blank, self.rows, self.terms = blank, rows, terms
 
     def summary(self, weights: Array | None) -> S:
         totals = np.zeros(self.blank.totals.size)
@@ -54,6 +57,14 @@ class Contributions(Generic[S]):
                 each = weighted(amounts, weights)
                 totals[places] += self.rows if each is None else each.sum()
         return replace(self.blank, totals=totals.reshape(self.blank.totals.shape))
+
+    def by_slice(self, weights: Array | None, sizes: Array) -> S:
+        """With a leading axis of slices, whose rows come one after the other."""
+        width = self.blank.totals.size
+        totals, firsts = np.zeros(len(sizes) * width), np.repeat(np.arange(len(sizes)) * width, sizes)
+        for places, amounts in self.terms:
+            totals += np.bincount(firsts + places, weighted(amounts, weights), len(totals))
+        return replace(self.blank, totals=totals.reshape(len(sizes), *self.blank.totals.shape))
 
 
 def weighted(amounts: Array | None, weights: Array | None) -> Array | None:
@@ -78,6 +89,8 @@ def ratio(top: Array, bottom: Array, if_zero: str) -> Array:
     """A divisor of 0 is `Undefined` for a table, and NaN for some of many resamples."""
     if not np.any(bottom):
         raise Undefined(if_zero)
+    if (zeros := ZERO_DIVISORS.get()) is not None:
+        zeros.append((bottom == 0, if_zero))
     return divide(top, bottom)
 
 
@@ -113,7 +126,7 @@ class Moments(Summary):
         return self.totals[..., 0, 0]
 
     def mean(self, column: int = 0) -> Array:
-        return np.asarray(self.origins[column] + divide(self.totals[..., 0, 1 + column], self.weight))
+        return np.asarray(self.origins[..., column] + divide(self.totals[..., 0, 1 + column], self.weight))
 
     def products(self, one: int, other: int) -> Array:
         """The sum of the products of two columns about their means; `one` is not after `other`."""
@@ -137,67 +150,20 @@ class Moments(Summary):
 
 
 def moments(*columns: Array) -> Contributions[Moments]:
-    origins = np.array([np.median(column[:: len(column) // 256 + 1]) for column in columns])
-    factors = [None, *(column - origin for column, origin in zip(columns, origins))]
-    size = len(factors)
-    pairs = combinations_with_replacement(range(size), 2)
-    terms = [Term(one * size + other, weighted(factors[one], factors[other])) for one, other in pairs]
-    return Contributions(Moments(np.zeros((size, size)), origins), len(columns[0]), terms)
+    return _Centred(columns, np.array([np.median(column[:: len(column) // 256 + 1]) for column in columns]))
 
 
-@dataclass(frozen=True, eq=False)
-class Tally(Summary):
-    """The weight at each distinct value, ascending, with a row for each of some classes."""
+class _Centred(Contributions[Moments]):
+    """`origins` has one for each column, or one for each of its rows."""
 
-    values: Array
+    def __init__(self, columns: Sequence[Array], origins: Array) -> None:
+        self._columns, size = columns, len(columns) + 1
+        factors = [None, *(column - origin for column, origin in zip(columns, origins))]
+        pairs = combinations_with_replacement(range(size), 2)
+        terms = [Term(one * size + other, weighted(factors[one], factors[other])) for one, other in pairs]
+        super().__init__(Moments(np.zeros((size, size)), origins), len(columns[0]), terms)
 
-    is_ordered: ClassVar[bool] = True  # so neighbouring values may share a bin
-
-    def merge(self, later: Self) -> Self:
-        values = np.concatenate([self.values, later.values])
-        order = np.argsort(values, kind="stable")  # two sorted runs, so this takes linear time
-        values = values[order]
-        is_new = np.append(True, values[1:] != values[:-1])
-        places = np.empty(len(values), np.intp)
-        places[order] = np.cumsum(is_new) - 1
-        totals = np.zeros((len(self.totals), np.count_nonzero(is_new)))
-        for total, earlier_row, later_row in zip(totals, self.totals, later.totals):
-            total[places[: len(self.values)]] = earlier_row
-            total[places[len(self.values) :]] += later_row
-        return replace(self, totals=totals, values=values[is_new])
-
-    def running(self) -> Array:
-        return np.cumsum(self.totals[..., 0, :], axis=-1)
-
-    def value_past(self, running: Array, weight: Array) -> Array:
-        """The first value at which the running weight exceeds this; else the last that has any."""
-        limit = np.minimum(weight, np.nextafter(running[..., -1], 0))
-        places = (running <= limit[..., None]).sum(axis=-1)
-        return np.where(running[..., -1] > 0, self.values.take(places, mode="clip"), np.nan)
-
-
-class Pairs(Tally):
-    """The weight of each distinct pair of numbers, which is held as x + iy."""
-
-    is_ordered = False
-
-    def ranks(self, coordinate: Array) -> Array:
-        """Of each pair, by one of its numbers: the weight below it, and half of that which ties with it."""
-        order = np.argsort(coordinate)
-        is_new = np.append(True, np.diff(coordinate[order]) > 0)
-        tied = np.add.reduceat(self.totals[..., 0, order], np.flatnonzero(is_new), axis=-1)
-        place = np.empty(len(order), np.intp)
-        place[order] = np.cumsum(is_new) - 1
-        return np.asarray((np.cumsum(tied, axis=-1) - tied / 2)[..., place])
-
-
-T = TypeVar("T", bound=Tally)
-
-
-def tally(kind: type[T], values: Array, classes: Array | None = None) -> Contributions[T]:
-    """`classes`, if given, are 0 or 1."""
-    distinct, places = np.unique(values, return_inverse=True)
-    if classes is not None:
-        places += classes.astype(np.intp) * len(distinct)
-    blank = kind(np.zeros((1 if classes is None else 2, len(distinct))), distinct)
-    return Contributions(blank, len(values), [Term(places)])
+    def by_slice(self, weights: Array | None, sizes: Array) -> Moments:
+        origins = np.array([column[starts_of(sizes)] for column in self._columns])
+        centred = _Centred(self._columns, np.repeat(origins, sizes, axis=1))
+        return replace(Contributions.by_slice(centred, weights, sizes), origins=origins.T)

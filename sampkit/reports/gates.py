@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.estimates import Estimate
+from sampkit.reports.grid import of_metric
 
 _TESTS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
 _RULE = re.compile(
@@ -34,13 +35,13 @@ class Rule:
 
     def covered(self, figures: Sequence[Estimate]) -> list[Estimate]:
         """The text in brackets is tried as a class, then as a model, then as both."""
-        own = [figure for figure in figures if figure.metric.lower() == self.metric.lower()]
+        own = of_metric(figures, self.metric)
         if self.label is None:
             return own
         whole = f"{self.metric}[{self.label}]".lower()  # brackets in a column's name
         model, _, label = self.label.rpartition(",")
         return (
-            [figure for figure in figures if figure.metric.lower() == whole]
+            of_metric(figures, whole)
             or [figure for figure in own if figure.label == self.label]
             or [figure for figure in own if figure.model == self.label]
             or [figure for figure in own if (figure.model, figure.label) == (model.strip(), label.strip())]
@@ -87,7 +88,7 @@ def judge(rules: Sequence[Rule], figures: Sequence[Estimate]) -> list[Verdict]:
 
 
 def _hint(rule: Rule, figures: Sequence[Estimate]) -> str:
-    own = [figure for figure in figures if figure.metric.lower() == rule.metric.lower()]
+    own = of_metric(figures, rule.metric)
     if own and rule.label is not None:
         return suggestion(rule.label, (name for each in own for name in (each.label, each.model) if name))
     return suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))

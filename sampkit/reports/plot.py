@@ -125,6 +125,7 @@ def _intervals(axes: Any, chart: Chart) -> None:
         axes.plot(values, places, "o")
     for x_ends, y_ends in chart.guides.values():
         axes.plot(x_ends, y_ends, "--", color="0.35", linewidth=1.2)
+    axes.locator_params(axis="x", nbins=5)
     axes.set_yticks(range(len(chart.ticks)), [_label(tick, 24) for tick in chart.ticks])
     axes.set(xlabel=_label(chart.axes[0]), ylim=(len(chart.ticks) - 0.5, -0.5))
 

@@ -15,11 +15,19 @@ if TYPE_CHECKING:
     from sampkit.reports.report import Report
 
 
-def render(report: "Report", format: str, terminal_width: int | None = None) -> str:
+def pieces_of(report: "Report", format: str, terminal_width: int | None = None) -> Iterator[str]:
+    """The text, in pieces that are small enough to hold."""
     if format == "csv":
-        return _csv(report.frame)
-    if format == "json":
-        return report.frame.write_json() + "\n"
+        yield from (_csv(frame, has_header=not number) for number, frame in enumerate(report.frames()))
+    elif format == "json":
+        yield from (("," if number else "[") + frame.write_json()[1:-1] for number, frame in enumerate(report.frames()))
+        yield "]\n"
+    else:
+        yield render(report, format, terminal_width)
+
+
+def render(report: "Report", format: str, terminal_width: int | None = None) -> str:
+    """For people."""
     if format == "markdown":
         failures = [f"**Failed:** {_escaped(failure)}" for failure in report.failures]
         return "\n\n".join([*failures, *map(_markdown, sheets(report))]) + "\n"
@@ -28,10 +36,10 @@ def render(report: "Report", format: str, terminal_width: int | None = None) -> 
     return _terminal(report, terminal_width)
 
 
-def _csv(frame: pl.DataFrame) -> str:
+def _csv(frame: pl.DataFrame, has_header: bool) -> str:
     names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name"))).to_series()
     cells = frame.with_columns(_inert(pl.col(pl.String)), pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0"))
-    return cells.rename(dict(zip(frame.columns, names))).write_csv()
+    return cells.rename(dict(zip(frame.columns, names))).write_csv(include_header=has_header)
 
 
 def _inert(text: pl.Expr) -> pl.Expr:

@@ -11,6 +11,7 @@ from sampkit.core.estimates import Estimate
 from sampkit.core.log import printable
 from sampkit.reports.charts import Chart, Matrix
 from sampkit.reports.gates import Verdict
+from sampkit.reports.grid import EstimateGrid, of_metric
 from sampkit.reports.html import as_fragment
 from sampkit.reports.render import render
 
@@ -62,21 +63,15 @@ class Report:
     @property
     def frame(self) -> pl.DataFrame:
         """The rows of the CSV report."""
+        return pl.concat(self.frames()) if self.table is None else self.table
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """The same rows, some at a time."""
         if self.table is not None:
-            return self.table
-        estimates = self.estimates
-        columns = {
-            name: pl.Series([each.by[place] if each.by else None for each in estimates], dtype=pl.String)
-            for place, name in enumerate(self.by)
-        }
-        for name in ESTIMATE_COLUMNS:
-            kind = (
-                pl.String if name in ("model", "metric", "class", "note") else pl.Int64 if name == "n" else pl.Float64
-            )
-            columns[name] = pl.Series(
-                list(map(attrgetter("label" if name == "class" else name), estimates)), dtype=kind
-            )
-        return pl.DataFrame(columns)
+            return self.table.iter_slices(1 << 17) if self.table.height else iter([self.table])
+        if isinstance(self.estimates, EstimateGrid):
+            return self.estimates.frames(_frame_of(self.estimates.blanks, ()), self.by)
+        return iter([_frame_of(self.estimates, self.by)])
 
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self.estimates)
@@ -87,7 +82,7 @@ class Report:
     def __getitem__(self, key: str | tuple[object, ...]) -> Estimate:
         """One figure: by its metric and then, as far as needed to single it out, its model, class and slice."""
         metric, *words = key if isinstance(key, tuple) else (key,)
-        found = [each for each in self.estimates if each.metric.lower() == str(metric).lower()]
+        found = of_metric(self.estimates, str(metric))
         if not found:
             known = dict.fromkeys(each.metric for each in self.estimates)
             hint = suggestion(str(metric), known) if known else "It is a table: see its frame."
@@ -108,6 +103,17 @@ class Report:
 
     def _repr_html_(self) -> str:
         return as_fragment(self)
+
+
+def _frame_of(estimates: Sequence[Estimate], by: Sequence[str]) -> pl.DataFrame:
+    columns = {
+        name: pl.Series([each.by[place] if each.by else None for each in estimates], dtype=pl.String)
+        for place, name in enumerate(by)
+    }
+    for name in ESTIMATE_COLUMNS:
+        kind = pl.String if name in ("model", "metric", "class", "note") else pl.Int64 if name == "n" else pl.Float64
+        columns[name] = pl.Series(list(map(attrgetter("label" if name == "class" else name), estimates)), dtype=kind)
+    return pl.DataFrame(columns)
 
 
 def _as_label(word: object) -> str:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sampkit.reports.report import Report
 
 MOST_ROWS = 1000
+_MOST_FIGURES = 50_000
 _MOST_NOTES = 12
 _MOST_CLASSES = 12
 _MOST_MODELS_ACROSS = 6
@@ -65,19 +66,21 @@ def _name(figure: Estimate) -> str:
     return figure.metric if figure.label is None else f"{figure.metric} ({figure.label})"
 
 
-def _cut(rows: int) -> list[str]:
-    return [f"the first {MOST_ROWS:,} of {rows:,} rows; a CSV report has all"] if rows > MOST_ROWS else []
+def _cut(is_cut: bool) -> list[str]:
+    return ["these are only the first rows; a CSV report has all"] if is_cut else []
 
 
 class _Figures:
     def __init__(self, report: "Report") -> None:
-        self._report, self._best = report, best_figures(report.estimates)
+        # Columns are ranked, so all of theirs are looked at. Else the first rows need only the first figures.
+        self._estimates = report.estimates if report.column_metrics else report.estimates[:_MOST_FIGURES]
+        self._report, self._best = report, best_figures(self._estimates)
         self._failed = {each for verdict in report.verdicts for each in verdict.failed}
 
     def sheets(self) -> Iterator[Sheet]:
         report = self._report
-        of_columns = [each for each in report.estimates if each.metric in report.column_metrics]
-        others = [each for each in report.estimates if each.metric not in report.column_metrics]
+        of_columns = [each for each in self._estimates if each.metric in report.column_metrics]
+        others = [each for each in self._estimates if each.metric not in report.column_metrics]
         # Only where a figure can be better or worse are there models to compare.
         has_models = any(each.better != Better.NEITHER for each in others)
         if any(each.by for each in others) or (
@@ -107,7 +110,7 @@ class _Figures:
         shown = figures[:MOST_ROWS]
         rows = [[Cell(_name(each)), Cell(each.model or ""), self._cell(each), Cell(number(each.n))] for each in shown]
         notes = [f"{_name(each)} of {each.model}: {note}" for each in shown for note in each.notes]
-        return Sheet("", ["metric", "of", "value", "n"], rows, [*notes, *_cut(len(figures))], keys=2)
+        return Sheet("", ["metric", "of", "value", "n"], rows, [*notes, *_cut(len(figures) > MOST_ROWS)], keys=2)
 
     def _side_by_side(self, figures: Sequence[Estimate]) -> Sheet:
         """A row for each metric, and a column for each model."""
@@ -144,7 +147,8 @@ class _Figures:
             for key in keys[:MOST_ROWS]
         ]
         header = [*by, *["file" if label == "column" else "model"] * by_model, *[label] * by_label]
-        notes = [*_notes(list(shown), shown), *_cut(len(keys))]
+        unseen = len(self._report.estimates) - len(self._estimates)
+        notes = [*_notes(list(shown), shown), *_cut(unseen > 0 or len(keys) > MOST_ROWS)]
         return Sheet("", [*header, *metrics, "n"], rows, notes, keys=len(header))
 
     def _urgency(self, line: dict[str, Estimate]) -> tuple[bool, float]:
@@ -188,7 +192,7 @@ def _table(whole: pl.DataFrame, keys: Sequence[str]) -> Sheet:
         else:
             decimals = _decimals(column)
             columns.append([Cell(number(value, decimals)) for value in column])
-    return Sheet(title, table.columns, list(zip(*columns)), _cut(whole.height), len(keys) + 1)
+    return Sheet(title, table.columns, list(zip(*columns)), _cut(whole.height > MOST_ROWS), len(keys) + 1)
 
 
 def _bar(share: float) -> str:

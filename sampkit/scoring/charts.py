@@ -22,6 +22,7 @@ from sampkit.scoring.request import Scoring
 _DIAGONAL = ([0.0, 1.0], [0.0, 1.0])
 MOST_SHOWN = 12  # models times slices; with more, their figures are drawn in place of their curves
 _MOST_INTERVALS = 6
+_MOST_FIGURES = 50_000
 _MOST_MATRICES = 3  # beside other charts
 
 
@@ -72,8 +73,8 @@ def of_scores(shown: Sequence[Shown], report: Report, scoring: Scoring) -> list[
     if curve := scoring.curve:
         return [each.matrix("Confusion") for each in shown] if curve == "confusion" else [*_of_curve(curve, shown)]
     estimates, failed = report.estimates, [each for verdict in report.verdicts for each in verdict.failed]
-    if not all_have(Numbers, Scores, Classes) or len(shown) > MOST_SHOWN:
-        return [*of_estimates(estimates, report.by, failed)]
+    if not all_have(Numbers, Scores, Classes) or not 0 < len(shown) <= MOST_SHOWN:
+        return [*of_estimates(estimates[:_MOST_FIGURES], report.by, failed)]
     with_bounds = [each for each in estimates if each.lower is not None or each.upper is not None]
     charts: list[Chart | Matrix] = [*_across_models(estimates, report.by)]
     if all_have(Numbers):

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Better, Estimate, Slice
 from sampkit.intervals.folds import FoldLayout
-from sampkit.metrics.models import Measure, Subset
+from sampkit.metrics.models import Measure, Model, Subset
 
 _MOST_NOTES = 3
 
@@ -38,14 +39,16 @@ def estimate(
     undefined = int(np.isnan(values).sum())
     if undefined and len(folds) > 1:
         notes.insert(0, f"undefined in {undefined} of {len(folds)} folds")
-    return Estimate(
-        model=folds[0].models[measure.model].name,
-        metric=measure.name,
+    return replace(
+        blank_estimate(measure, folds[0].models),
         value=None if undefined else float(values.mean()),
         n=rows,
-        label=measure.label,
         notes=tuple(notes),
         se=layout.standard_error(values) if layout and not undefined else None,
         by=by,
-        better=Better.NEITHER if measure.baseline or measure.metric.is_count else measure.metric.better,
     )
+
+
+def blank_estimate(measure: Measure, models: Sequence[Model]) -> Estimate:
+    better = Better.NEITHER if measure.baseline or measure.metric.is_count else measure.metric.better
+    return Estimate(models[measure.model].name, measure.name, None, 0, measure.label, better=better)

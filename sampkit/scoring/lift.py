@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from sampkit.core import settings as read
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.log import note
 from sampkit.core.settings import Settings, setting
@@ -18,10 +19,12 @@ from sampkit.metrics import curves
 from sampkit.metrics.catalog import find_metric, measures_of
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.scores import Scores, score_curve
+from sampkit.reports.charts import slice_title
 from sampkit.reports.gates import Rule, judge
 from sampkit.reports.report import Report
 from sampkit.scoring import charts
 from sampkit.scoring.estimation import estimate
+from sampkit.scoring.many_slices import SliceBatches, are_many
 from sampkit.scoring.slices import Slices
 
 MAX_BINS = 10_000
@@ -53,6 +56,8 @@ class Lifter:
         self._gains = [find_metric(f"gain@{100 * number / self._bins:.12f}%", "bins") for number in depths]
 
     def report(self, models: Sequence[Model], slices: Slices, sampling: Sampling | None) -> Report:
+        if not self._confidence and are_many(slices, models):
+            return self._of_many(models, slices)
         gated, estimates, tables = len(self._gated), [], []
         for values, rows in slices:
             by, named = slices.named(values, models)
@@ -61,10 +66,30 @@ class Lifter:
                 found = self._estimates(subset, by, slices.size(rows), sampling)
                 estimates += found[:gated]
                 if len(subset):
-                    tables.append((by, model.name, self._table(subset, by, found[gated:])))
+                    tables.append((by, model.name, self._table(subset, slices, by, found[gated:])))
         names, table = slices.stack(tables)
         pictures = charts.of_lift({charts.title(model, names, by): bins for by, model, bins in tables})
         return Report(names, estimates, table, charts=pictures, verdicts=judge(self._rules, estimates))
+
+    def _of_many(self, models: Sequence[Model], slices: Slices) -> Report:
+        batches, tables, orders = SliceBatches(models, slices), [], []
+        for batch in batches:
+            for place, model in enumerate(models):
+                table = curves.lift(batch.summaries[place][0].of(score_curve), self._bins).fill_nan(None)
+                tables.append(table.select(pl.lit(model.name).alias("model"), pl.all()))
+                orders.append(np.repeat(batch.slices, self._bins))
+        codes = np.concatenate(orders)
+        order, names = np.argsort(codes, kind="stable"), slices.names(tables[0].columns)
+        keys = pl.DataFrame(batches.values, dict.fromkeys(names, pl.String), orient="row")[codes[order]]
+        table = pl.concat(tables)
+        tables.clear()
+        table = keys.hstack(table[order])
+        if undefined := table["lift"].null_count() // self._bins // len(models):
+            note(f"{counted(undefined, 'slice')} with no positive rows, so lift is undefined")
+        first = table.head(self._bins * charts.MOST_SHOWN).iter_slices(self._bins)
+        shown = {charts.title(each["model"][0], names, each.row(0)[: len(names)]): each for each in first}
+        estimates = batches.estimates(measures_of(models, self._gated))
+        return Report(names, estimates, table, charts=charts.of_lift(shown), verdicts=judge(self._rules, estimates))
 
     def _estimates(self, subset: Subset, by: Slice, size: int, sampling: Sampling | None) -> list[Estimate]:
         """The figures that rules name, then the gain at each bin's depth."""
@@ -75,13 +100,13 @@ class Lifter:
         intervals = intervals_of(subset, measures, sampling, self._confidence, self._draws)
         return list(map(intervals.add_to, estimates, measures))
 
-    def _table(self, subset: Subset, by: Slice, gains: Sequence[Estimate]) -> pl.DataFrame:
+    def _table(self, subset: Subset, slices: Slices, by: Slice, gains: Sequence[Estimate]) -> pl.DataFrame:
         summaries = subset.summaries(0, Scores)
         assert summaries
         curve = summaries.of(score_curve)
         table = curves.lift(curve, self._bins)
         if not curve.tp[-1]:
-            note(f"{subset.models[0].name}: no positive rows, so lift is undefined")
+            note(f"{slice_title(slices.names(), by) or subset.models[0].name}: no positive rows, so lift is undefined")
         if not self._confidence:
             return table
         lower = pl.Series([*(each.lower for each in gains), table["gain"][-1]], dtype=pl.Float64)

@@ -150,6 +150,12 @@ class Request:
         is_plain = predicted.pred and not predicted.lower and not predicted.is_multilabel
         return bool(is_plain and is_small and not self.confidence and not self.scoring.given("fold", "decompose"))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each figure is one value of one slice's rows, and nothing else is asked for."""
+        scoring = self.scoring
+        return not (self.confidence or scoring.given("fold", "curve") or isinstance(scoring.threshold, Tuning))
+
     def _implied_task(self, predicted: Predicted) -> str | None:
         """A metric or option that only one task has says what `pred` holds."""
         tasks = {metric.needs.task for metric in self._needed}

@@ -28,6 +28,7 @@ from sampkit.scoring.comparisons import p_values, with_gaps
 from sampkit.scoring.estimation import estimate
 from sampkit.scoring.folds import SliceFolds
 from sampkit.scoring.loading import Loaded
+from sampkit.scoring.many_slices import SliceBatches
 from sampkit.scoring.request import TUNE_ELSEWHERE, Request
 from sampkit.scoring.slices import Slices
 from sampkit.scoring.thresholds import Tuning, at_threshold
@@ -48,16 +49,35 @@ def report_of(
     table_of: TableOf,
 ) -> Report:
     """From each slice's estimates, and its rows for tables and charts."""
-    scoring, estimates, shown = request.scoring, list[Estimate](), list[Shown]()
+    estimates, shown = list[Estimate](), list[Shown]()
     for by, found, subset in scored:
         estimates += found
-        if len(subset) and (scoring.curve or len(shown) <= charts.MOST_SHOWN):
+        if len(subset) and (request.scoring.curve or len(shown) <= charts.MOST_SHOWN):
             shown += [Shown(slices.names(), by, subset, place) for place in range(len(subset.models))]
+    return _report(estimates, shown, slices, request, plot, table_of)
+
+
+def report_of_many(loaded: Loaded, request: Request, plot: bool) -> Report:
+    measures = measures_of(loaded.models, request.metrics(loaded.models), loaded.baseline)
+    estimates = SliceBatches(loaded.models, loaded.slices).estimates(measures)
+    return _report(estimates, [], loaded.slices, request, plot, None)
+
+
+def _report(
+    estimates: Sequence[Estimate],
+    shown: list[Shown],
+    slices: Slices,
+    request: Request,
+    plot: bool,
+    table_of: TableOf | None,
+) -> Report:
+    scoring = request.scoring
     if scoring.reference is not None:
         assert slices.by
         estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling))
     report = Report(slices.names(), estimates, verdicts=judge(request.rules, estimates))
     if curve := scoring.curve:
+        assert table_of
         shown = [replace(each, asked={curve: table_of(each)}) for each in shown]
         names, table = slices.stack([(each.by, each.model.name, each.table(curve)) for each in shown])
         report = replace(report, by=names, table=table)

@@ -18,10 +18,12 @@ from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes, confusion
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import SHARD_ROWS, Observed, Subset
-from sampkit.metrics.summaries import Contributions, S, Summary, Tally, weighted
+from sampkit.metrics.summaries import Contributions, S, Summary, weighted
+from sampkit.metrics.tallies import Tally
 from sampkit.scoring.columns import Columns
 from sampkit.scoring.estimation import estimate, value_of
 from sampkit.scoring.inputs import Inputs
+from sampkit.scoring.loading import Loaded
 from sampkit.scoring.predictions import load_columns
 from sampkit.scoring.request import Request
 from sampkit.scoring.slices import NO_WEIGHT, Slices, Slicing, weighing_fields
@@ -42,8 +44,18 @@ class Stream:
         self._measures = measures_of(self.models, request.metrics(self.models), inputs.baseline)
         self._by, codes = self.slices.coded()
         self._values = [*map(scanned.get, weighing), codes.by_row if codes else None]
+        self._baseline = inputs.baseline
         self._passes = Passes(list(spans(scanned.dataset.rows, SHARD_ROWS)), table.executor)
         self._sizes, self._found, self._asked = np.zeros(0), list[Found](), set[Need]()
+
+    def loaded(self) -> Loaded:
+        """In memory after all."""
+        rows = self.slices.rows
+        weights, counts = (each.for_block(0, rows).values(0, rows) if each else None for each in self._values[:2])
+        slices = replace(self.slices, weights=weighted(weights, counts), counts=counts)
+        if slices.weights is not None and not slices.weights.any():
+            raise Error(NO_WEIGHT)
+        return Loaded(self._columns.for_block(0, rows).models(0, rows), self._baseline, slices)
 
     def scored(self) -> Iterator[tuple[Slice, list[Estimate], Subset]]:
         self._found = [{} for _ in self._by]

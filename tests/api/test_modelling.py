@@ -101,7 +101,7 @@ def test_a_report_prints_as_its_table_and_shows_as_html(sk):
     report = sampkit.score("in.csv", truth="y", prob="<b>$x$")
     assert f"{report}\n" == sk("score in.csv --truth y --prob '<b>$x$' --format table").out
     html = report._repr_html_()
-    assert "<td>roc_auc</td><td>1</td>" in html and "&lt;b&gt;" in html and "<b>" not in html and "$x$" not in html
+    assert ">roc_auc</td><td>1</td>" in html and "&lt;b&gt;" in html and "<b>" not in html and "$x$" not in html
 
 
 @pytest.mark.parametrize(

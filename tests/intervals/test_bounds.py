@@ -88,7 +88,7 @@ def test_quantiles_get_order_statistics(sk):
     tail = result.figure("q0.99:x")
     assert bounds(result.figure("median:x")) == [40, 61]  # the textbook ranks for 100 values
     assert bounds(tail) == [stats.binom.ppf(0.025, 100, 0.99), None] and "368" in tail["note"]
-    assert "[97, -]" in sk("bootstrap in.csv --stat q0.99:x --format table").out
+    assert "[97.00, -]" in sk("bootstrap in.csv --stat q0.99:x --format table").out
 
 
 def test_the_largest_error_has_no_upper_bound(sk):
@@ -167,7 +167,7 @@ def test_drift_intervals_reach_zero_only_where_chance_explains_it(sk):
 
 def test_a_printed_threshold_gives_the_same_table(sk):
     command = f"score {PREDS} --truth churn --prob new --metrics tp,fp"
-    printed = re.search(r"threshold +(\S+)", sk(f"{command} --threshold f1 --format table").out)[1]
+    printed = re.search(r"threshold +new +(\S+)", sk(f"{command} --threshold f1 --format table").out)[1]
     assert sk(f"{command} --threshold {printed}").column("value") == sk(f"{command} --threshold f1").column("value")[1:]
 
 
