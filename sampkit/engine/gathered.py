@@ -103,7 +103,7 @@ class GatheredFile(File):
 
 
 def _joined(parts: Sequence[pl.Series]) -> pl.Series:
-    return pl.concat(parts if len({part.dtype for part in parts}) == 1 else map(as_text, parts), rechunk=True)
+    return pl.concat(parts if len({part.dtype for part in parts}) == 1 else map(as_text, parts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,8 +95,10 @@ class Buckets:
 
     def probe_weights(self, start: int, stop: int) -> Array:
         """Each probe adds a copy of a few buckets, to show their influence; of counts, a standard deviation."""
-        is_probed = np.arange(self.count) % self.probes == np.arange(start, stop)[:, None]
-        return self._scaled(self._within_strata(1 + is_probed / np.sqrt(1 if self._counts is None else self._counts)))
+        weights, probe = np.ones((stop - start, self.count)), np.arange(self.count) % self.probes
+        probed = np.flatnonzero((start <= probe) & (probe < stop))
+        weights[probe[probed] - start, probed] += 1 if self._counts is None else 1 / np.sqrt(self._counts[probed])
+        return self._scaled(self._within_strata(weights))
 
     def units_per_probe(self) -> Array:
         """For counts; else 1, since a bucket acts as one unit."""
@@ -106,9 +108,10 @@ class Buckets:
         return np.asarray(np.bincount(probe, self._counts) / np.bincount(probe))
 
     def _within_strata(self, raw: Array, stratum_weights: Array | float = 1) -> Array:
-        """Scaled so that each stratum keeps its number of units, times its weight."""
+        """Scaled in place, so that each stratum keeps its number of units, times its weight."""
         means = np.add.reduceat(raw * self._sizes, starts_of(self._per_stratum), axis=1) / self._inside
-        return np.asarray(raw * self._by_bucket(stratum_weights / means))
+        raw *= self._by_bucket(stratum_weights / means)
+        return raw
 
     def _scaled(self, weights: Array) -> Array:
         return weights if (self._scales == 1).all() else np.asarray(1 + self._by_bucket(self._scales) * (weights - 1))

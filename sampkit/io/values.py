@@ -48,6 +48,8 @@ def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
 
 
 def is_missing(text: pl.Series, spelling: Spelling) -> pl.Series:
+    if not spelling.missing_numbers and _are_digits(text):
+        return text.is_null()
     return _applied(spelling.is_missing(_CELLS), text)
 
 

@@ -112,21 +112,18 @@ def statistics_report(
 ) -> Report:
     models = [model for _, model in loaded]
     measures = [measure for place, (metric, _) in enumerate(loaded) for measure in measures_for(models, place, metric)]
+    every = list(slices)
+    with_histograms = plot and len(every) * len(measures) <= charts.MOST_SHOWN
+
     estimates, pictures = [], list[Chart | Matrix]()
-    for by, rows in slices:
+    for by, rows in every:
         subset = Subset.of(models, slices.weights, rows)
         intervals = intervals_of(subset, measures, sampling, confidence, draws)
         for measure in measures:
             found = intervals.add_to(estimate(measure, [subset], by, slices.size(rows)), measure)
             estimates.append(found)
-            if (
-                plot
-                and len(pictures) <= charts.MOST_SHOWN
-                and found.value is not None
-                and found.lower is not None
-                and found.upper is not None
-            ):
+            if with_histograms and found.value is not None and found.lower is not None and found.upper is not None:
                 pictures += charts.of_replicates(found, slices.names(), intervals.replicates(measure, found.value))
-    if plot and slices.by:
-        pictures = [*of_estimates(estimates, slices.names()), *(pictures if len(pictures) <= charts.MOST_SHOWN else ())]
+    if plot and (slices.by or not with_histograms):
+        pictures = [*of_estimates(estimates, slices.names()), *pictures]
     return Report(slices.names(), estimates, charts=pictures, verdicts=judge(rules, estimates))

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, spans
 
 QUOTE, LF, CR = b'"\n\r'
+_STRETCH = 1 << 18
 
 
 class Regular(NamedTuple):
@@ -20,11 +21,21 @@ class Regular(NamedTuple):
     crlf: bool
 
 
-def _bits(mask: Array) -> Array:
-    words = np.zeros(len(mask) // 64 + 1, "<u8")
-    packed = np.packbits(mask, bitorder="little")
-    words.view(np.uint8)[: len(packed)] = packed
+def _bits(text: Array, *wanted: int, test: np.ufunc = np.equal) -> Array:
+    """For each wanted byte, a bit for each of the text's. A stretch at a time, so that it stays in the cache."""
+    words = np.zeros((len(wanted), len(text) // 64 + 1), "<u8")
+    for start, stop in spans(len(text), _STRETCH):
+        packed = np.packbits(test(text[start:stop], np.array(wanted, np.uint8)[:, None]), axis=1, bitorder="little")
+        words.view(np.uint8)[:, start // 8 : start // 8 + packed.shape[1]] = packed
     return words
+
+
+def _positions(bits: Array) -> Array:
+    octets = bits.view(np.uint8)
+    marked = np.flatnonzero(octets != 0)
+    if np.bitwise_count(octets[marked]).max(initial=0) > 1:  # as among very short lines
+        return np.flatnonzero(np.unpackbits(octets, bitorder="little").view(np.bool_))
+    return np.asarray(marked * 8 + np.bitwise_count(octets[marked] - 1))
 
 
 def _after(bits: Array) -> Array:
@@ -50,17 +61,13 @@ def _count_before(bits: Array, positions: Array) -> Array:
     return counts
 
 
-def _outside(positions: Array, inside: Array) -> Array:
-    outside: Array = positions[inside[positions >> 6] >> (positions & 63).view(np.uint64) & 1 == 0]
-    return outside
-
-
 def record_offsets(data: bytes, rows: int) -> Array:
     """Where each record of a regular block starts, and where the last one ends."""
     text = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(text == LF)
+    (breaks,) = _bits(text, LF)
+    ends = _positions(breaks)
     if len(ends) != rows:
-        ends = _outside(ends, _inside(_bits(text == QUOTE)))
+        ends = _positions(breaks & ~_inside(_bits(text, QUOTE)[0]))
     return np.concatenate([[0], ends + 1])
 
 
@@ -81,14 +88,13 @@ def prove_regular(
     begins with one of the `odd_starts`. If `wary`, no line that would be a whole row may end inside quotes either.
     """
     text = np.frombuffer(data, np.uint8, data.rfind(b"\n") + 1)
-    is_newline = text == LF
-    newlines = np.flatnonzero(is_newline)
-    separators, quotes, breaks = _bits(text == ord(delimiter)), _bits(text == QUOTE), _bits(is_newline)
+    separators, quotes, breaks = _bits(text, ord(delimiter), QUOTE, LF)
     if not quoted:
         quotes[:] = 0
-    returns = _bits(text == CR) if CR in data else np.zeros_like(quotes)
+    returns = _bits(text, CR)[0] if CR in data else np.zeros_like(quotes)
     inside = _inside(quotes)
-    ends = _outside(newlines, inside)
+    newlines = _positions(breaks)
+    ends = _positions(breaks & ~inside) if (breaks & inside).any() else newlines
     if not len(ends):
         return None
 
@@ -110,10 +116,10 @@ def prove_regular(
     starts = np.concatenate([[0], ends[:-1] + 1])
     first = text[starts]
     if ((first <= QUOTE) | (first == ord(delimiter))).any():
-        content = _count_before(_bits(text > QUOTE) & ~separators, ends)
+        content = _count_before(_bits(text, QUOTE, test=np.greater)[0] & ~separators, ends)
         if not np.diff(content, prepend=0).all():
             return None
-    if any(_starts_a_record(text, starts, probe) for probe in odd_starts):
+    if any(_starts_a_record(text, starts[first == probe[0]], probe) for probe in odd_starts):
         return None
     size = int(ends[-1]) + 1
     if text.max() > 127:
