@@ -22,6 +22,7 @@ from sampkit.reports.report import Report
 
 # They hold for each figure on which the user sets no rule.
 _LIMITS = {**dict.fromkeys([*LEAKS, "contaminated_rows"], 0), "target_leak": 0.95}
+_FOR_LABELS = {"ks": "tvd", "out_of_range": "unseen"}  # what labels have in place of each figure of numbers
 _DRIFT = ("psi", "ks", "tvd", "missing_rate", "unseen", "out_of_range")
 
 
@@ -78,29 +79,34 @@ class Audit:
         for metric, limit in limits.items():
             if others := [each for each in estimates if each.metric == metric and id(each) not in ruled]:
                 verdicts += judge(parse_rules([f"{metric}<={limit}"], intervals=False), others)
-        if escapes := self._escapes_from_ks(comparisons):
+        if escapes := self._escapes(comparisons):
             verdicts.append(Verdict("numbers stay numbers", list(dict.fromkeys(escapes))))
         self._tell_uncovered(comparisons)
         failed = [each for verdict in verdicts for each in verdict.failed]
         pictures = charts_of(by, estimates, comparisons, failed) if self.plot else []
         return Report(by, estimates, charts=pictures, verdicts=verdicts, column_metrics=("target_leak", *_DRIFT))
 
-    def _escapes_from_ks(self, comparisons: Sequence[Comparison]) -> list[str]:
+    def _covers(self, metric: str, comparison: Comparison) -> bool:
+        """Whether a rule would hold the column's figure, if it had that one."""
+        figure = Estimate(comparison.tables[1], metric, None, 0, comparison.column)
+        return any(rule.covered([figure]) for rule in self.rules)
+
+    def _escapes(self, comparisons: Sequence[Comparison]) -> list[str]:
         """A word among numbers must not take a column out of the only rule that watches it."""
-        ruled = {rule.metric.lower() for rule in self.rules if rule.label is None}
-        if "ks" not in ruled or "tvd" in ruled:
-            return []
         return [
-            f"the rule on ks cannot cover {quoted(each.column)}: it has numbers in {each.tables[0]}, but "
-            f"{quoted(each.stray)} in {each.tables[1]}. If these are labels, add a rule on tvd"
+            f"the rule on {metric} cannot cover {quoted(each.column)}: it has numbers in {each.tables[0]}, but "
+            f"{quoted(each.stray)} in {each.tables[1]}. If these are labels, add a rule on {other}"
+            for metric, other in _FOR_LABELS.items()
             for each in comparisons
-            if each.stray is not None
+            if each.stray is not None and self._covers(metric, each) and not self._covers(other, each)
         ]
 
     def _tell_uncovered(self, comparisons: Sequence[Comparison]) -> None:
-        """ks is for numbers and tvd for labels, so a rule on one of them may leave columns out."""
+        """Some figures are for numbers and some for labels, so a rule on one may leave columns out."""
         ruled = {rule.metric.lower() for rule in self.rules if rule.label is None}
-        for metric, other, of_labels, holds in (("ks", "tvd", True, "labels"), ("tvd", "ks", False, "numbers")):
-            left_out = list(dict.fromkeys(each.column for each in comparisons if (each.numbers is None) == of_labels))
-            if left_out and metric in ruled and other not in ruled:
-                note(f"the rule on {metric} does not cover {listed(left_out)}: for {holds}, add one on {other} or psi")
+        for pair in _FOR_LABELS.items():
+            for (metric, other), holds in ((pair, "labels"), (pair[::-1], "numbers")):
+                left_out = [each.column for each in comparisons if (each.numbers is None) == (holds == "labels")]
+                if left_out and metric in ruled and other not in ruled:
+                    names = listed(list(dict.fromkeys(left_out)))
+                    note(f"the rule on {metric} does not cover {names}: for {holds}, add one on {other} or psi")

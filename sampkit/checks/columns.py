@@ -1,6 +1,7 @@
 """Lining up the values of each column with those of a reference."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,8 @@ from sampkit.core.estimates import Estimate, Slice
 from sampkit.engine.labels import LabelColumns, LabelField, are_spoilt_numbers, label_field
 from sampkit.engine.scan import scan
 from sampkit.io.table import Dataset, Table
-from sampkit.scoring.classes import FEW
+from sampkit.io.times import DATELIKE, TimeError, parse_dates
+from sampkit.io.values import as_text, plain_moments
 from sampkit.scoring.slices import Slices
 
 _MOST_COMPARISONS = 100_000
@@ -75,7 +77,9 @@ class _Pair:
         )
         counts = pl.concat([ours.filter(pl.col("column").is_in(list(self._shared))), theirs])
         self._refuse_spoilt_numbers(counts)
-        found = [list(self._of_column(own, values)) for own in _ranked(counts).partition_by("column")]
+        found = [
+            list(self._of_column(own, values)) for own in _ranked(_with_dates_alike(counts)).partition_by("column")
+        ]
         return [each for of_slice in zip(*found) for each in of_slice]
 
     def _of_column(self, counts: pl.DataFrame, slices: Sequence[Slice]) -> Iterator[Comparison]:
@@ -111,10 +115,22 @@ class _Pair:
         for reference, other in zip(ours, _load(self._other, [self._shared[place] for place in suspects])):
             labels = reference.labels
             # A reference of measurements does not turn into labels because a later file is broken.
-            is_measured = labels.numbers is not None and (len(labels) > FEW or labels.has_fractions())
-            if is_measured or are_spoilt_numbers([labels, other.labels]):
+            if labels.are_measurements() or are_spoilt_numbers([labels, other.labels]):
                 reference.require_numbers()
                 other.require_numbers()
+
+
+def _with_dates_alike(counts: pl.DataFrame) -> pl.DataFrame:
+    """A column whose dates are spelt otherwise than ISO's, in either table, gets that spelling if it is certain."""
+    is_other = _LABEL.str.contains(DATELIKE).all() & ~_LABEL.str.contains(r"^\d{4}-\d\d-\d\d").all()
+    labels = counts["label"].clone()
+    for rows in (
+        counts.with_row_index().filter(_NUMBER.is_null()).filter(is_other.over("column")).partition_by("column")
+    ):
+        with suppress(TimeError):
+            moments = parse_dates(rows["label"]).cast(pl.Datetime("us"))
+            labels.scatter(rows["index"], plain_moments(as_text(moments)))
+    return counts.with_columns(labels)
 
 
 def _ranked(counts: pl.DataFrame) -> pl.DataFrame:

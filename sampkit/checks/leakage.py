@@ -1,6 +1,5 @@
 """Leaks between parts. Only a hash of each row, key or group is held."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -8,14 +7,12 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from sampkit.checks.contamination import text_columns
-from sampkit.checks.parts import PART_NAMES
+from sampkit.checks.names import compared_columns
 from sampkit.checks.settings import Checking
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, listed
+from sampkit.core.errors import listed
 from sampkit.core.estimates import Estimate
-from sampkit.core.log import note
 from sampkit.engine.fields import AddedRows
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Collector, Field, Joined, scan
@@ -29,8 +26,6 @@ from sampkit.io.values import as_text
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
 _EXAMPLES = 3
 _TELLING_COLUMNS = 4
-# Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
-_BOOKKEEPING = {"resample", "fold", "repeat", "", "unnamed: 0", "__index_level_0__"}
 
 
 class _HashField(Field[Array]):
@@ -54,51 +49,8 @@ class Part:
     added_rows: Array | None  # if it has the marks of balance
 
 
-def describing_columns(table: Table, exclude: Sequence[str]) -> dict[tuple[str, int], int]:
-    """The columns that say what a row is, by name and by count among those of that name."""
-    names = [name.strip().casefold() for name in table.names]
-    ignored = {column for name in table.split_names(exclude) for column in table.matches(name)}
-    if marks := {column for column, name in enumerate(names) if name.endswith("source_row")}:
-        ignored |= {*marks, *AddedRows(table).columns}
-    labels = [column for column, name in enumerate(names) if name.endswith(("part", "split", "set"))]
-    ignored |= {column for column in labels if _names_a_part(table, column)}
-    found, seen = {}, Counter[str]()
-    for column, name in enumerate(names):
-        seen[name] += 1
-        if column not in ignored and name not in _BOOKKEEPING:
-            found[name, seen[name]] = column
-    return found
-
-
-def _names_a_part(table: Table, column: int) -> bool:
-    (cells,) = table.head([column])
-    return (as_text(cells.head(1))[0] or "").strip().lower() in PART_NAMES
-
-
-def _compared_columns(tables: Sequence[Table], checking: Checking) -> list[list[int]]:
-    """For each table, the columns that all have, in one order."""
-    exclude = checking.exclude
-    for name in tables[0].split_names(exclude):
-        next((table for table in tables if table.matches(name)), tables[0]).find(name, "exclude")
-    keyed = [describing_columns(table, exclude) for table in tables]
-    shared = [[found[key] for key in keyed[0] if all(key in other for other in keyed)] for found in keyed]
-    texts = text_columns(tables, checking.text)
-    if texts and (not shared[0] or any(_are_named_apart(tables, columns) for columns in texts)):
-        note("whole rows are not compared, since the parts' columns differ")
-        return [[] for _ in tables]
-    if not shared[0]:
-        raise Error(f"{tables[0].name} and the other parts have no column to compare. Check headers and `exclude`.")
-    if skipped := {name for table, used in zip(tables, shared) for name in np.delete(table.names, used).tolist()}:
-        note(f"rows compared without {listed(sorted(skipped))}")
-    return shared
-
-
-def _are_named_apart(tables: Sequence[Table], columns: Sequence[int]) -> bool:
-    return len({table.all_names[column].strip().casefold() for table, column in zip(tables, columns)}) > 1
-
-
 def load_parts(tables: Sequence[Table], checking: Checking) -> list[Part]:
-    compared = _compared_columns(tables, checking)
+    compared = compared_columns(tables, checking)
     # Rows that differ in a few varied columns need no further look.
     telling = _most_varied(tables[0], compared[0])
     parts = [_load(table, [own[place] for place in telling], checking) for table, own in zip(tables, compared)]

@@ -17,6 +17,8 @@ class Words:
 
     def __init__(self, texts: pl.Series) -> None:
         plain = pl.col("text").fill_null("")
+        if texts.str.contains_any(["\\", '":']).any():  # nested values, such as a chat's messages, come as JSON
+            plain = plain.str.replace_all(r'\\+[nrt]|"\w+":', " ")
         if not texts.str.len_bytes().equals(texts.str.len_chars()):
             plain = plain.str.normalize("NFKC").str.to_uppercase().str.replace_all(_UNSPACED, " $0 ")
         plain = plain.str.to_lowercase().str.replace_all("['\u2019\u00ad]", "")

@@ -55,7 +55,9 @@ def _written_parts(folder: str) -> Iterator[list[str]]:
         if others := [name for name, stem in stems.items() if stem not in PART_NAMES]:
             note(f"{folder}: not checked, since no part has such a name: {listed(others)}")
     for name in sorted(filter(RESAMPLE_FOLDER.fullmatch, folders), key=lambda name: (len(name), name)):
-        yield from _written_parts(joined(folder, name))
+        if not (inner := list(_written_parts(joined(folder, name)))):
+            raise Error(f"{joined(folder, name)} has no part called train, valid or test. Rename or name its files.")
+        yield from inner
 
 
 def _lacks_out_of_bag_rows(table: Table) -> bool:

@@ -5,12 +5,14 @@ values that were never seen. The better of the two forms counts.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, divide, starts_of
+from sampkit.io.times import DATELIKE, TimeError, parse_dates
 from sampkit.io.values import value_of
 from sampkit.metrics.scores import ScoreCurve
 from sampkit.metrics.tallies import tally
@@ -43,10 +45,13 @@ class Feature:
 
 
 def _positions(labels: pl.Series) -> pl.Series:
-    """Numbers; the numbers in ids such as A17; or else the order of the text."""
+    """Numbers; dates; the numbers in ids such as A17; or else the order of the text."""
     numbers = value_of(labels)
     if numbers.is_finite().sum() > labels.count() / 2:
         return numbers.set(~numbers.is_finite(), None)
+    if labels.count() and labels.str.contains(DATELIKE).all():
+        with suppress(TimeError):
+            return parse_dates(labels).cast(pl.Float64)
     inside = value_of(labels.str.extract(r"^\D+(\d{1,15})$"))
     return inside if inside.drop_nulls().n_unique() == labels.count() else labels.rank().cast(pl.Float64)
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from sampkit.checks.leakage import describing_columns
+from sampkit.checks.names import by_name
 from sampkit.checks.skill import LEAST_OF_A_CLASS, Feature, class_skill, judged_classes, number_skill
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
@@ -18,10 +18,10 @@ from sampkit.core.log import note
 from sampkit.designs.strata import first_of_each, shuffled, sizes_of
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import scan
+from sampkit.io.arrow import copied
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.io.values import as_labels, plain_moments
-from sampkit.scoring.classes import FEW
 
 _MOST_ROWS = 100_000  # of a part; rare classes keep more than their share of these
 _CELLS_A_PASS = 1 << 22
@@ -39,8 +39,7 @@ class _Side:
 
 
 def _cells(rows: Array, columns: Sequence[int], block: Block) -> list[pl.Series]:
-    own = rows[slice(*np.searchsorted(rows, [block.start, block.stop]))] - block.start
-    return [pl.Series(cells.gather(own).to_arrow()) for cells in block.text(columns)]  # so the block can be freed
+    return [copied(cells.gather(block.among(rows))) for cells in block.text(columns)]
 
 
 def target_leaks(parts: Sequence[Dataset], target: str, exclude: Sequence[str], draws: Draws) -> list[Estimate]:
@@ -50,7 +49,7 @@ def target_leaks(parts: Sequence[Dataset], target: str, exclude: Sequence[str], 
     for each in targets:
         each.refuse_stray_cells()
     first = targets[0].labels
-    is_numeric = first.numbers is not None and (len(first) > FEW or first.has_fractions())
+    is_numeric = first.are_measurements()
     if is_numeric:
         for each in targets:
             each.require_numbers()
@@ -77,7 +76,7 @@ def _some_rows(target: Labels, is_numeric: bool, draws: Draws) -> Array:
 
 def _leaks(first: _Side, later: _Side, is_numeric: bool, exclude: Sequence[str]) -> Iterator[Estimate]:
     sides, learnt, name = (first, later), len(first.rows), later.target.dataset.name
-    ours, theirs = (describing_columns(side.target.dataset, exclude) for side in sides)
+    ours, theirs = (by_name(side.target.dataset, exclude) for side in sides)
     pairs = [(ours[key], theirs[key]) for key in ours if key in theirs and ours[key] not in first.target.columns]
     if not pairs:
         raise Error(f"`target`: {name} has no other column to test. Check its header, and `exclude`.")

@@ -13,6 +13,8 @@ from sampkit.core.assignments import Assignment, Lookup, Stored
 from sampkit.core.errors import listed
 from sampkit.core.passes import Passes
 
+FEW = 20  # whole numbers, up to which a column may hold classes
+
 
 @dataclass(frozen=True, eq=False)
 class Kinds(Assignment):
@@ -86,6 +88,10 @@ class Labels:
 
     def has_fractions(self) -> bool:
         return bool(self.names.str.contains(r"\d[.,]\d").any())
+
+    def are_measurements(self) -> bool:
+        """Numbers that are too many, or too fine, to be classes."""
+        return self.numbers is not None and (len(self) > FEW or self.has_fractions())
 
     def listed(self, which: Array | None = None) -> str:
         names = self.names if which is None else self.names.filter(which)

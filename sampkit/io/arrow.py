@@ -85,3 +85,8 @@ def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
         running = np.append(0, np.cumsum(np.broadcast_to(value_bytes(items, decoded), len(items))))
         return np.diff(running[np.cumsum(lengths, dtype=np.int64)], prepend=0) + 4
     return max(kind.bit_width // 8, 1) if types.is_primitive(kind) or types.is_fixed_size_binary(kind) else 16
+
+
+def copied(cells: pl.Series) -> pl.Series:
+    """So that a few cells do not keep their whole block alive."""
+    return pl.Series(cells.to_arrow())

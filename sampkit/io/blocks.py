@@ -35,6 +35,11 @@ class Block:
     def stop(self) -> int:
         return self.start + self.rows
 
+    def among(self, rows: Array) -> Array:
+        """The places in the block of those of a table's rows, ascending, that lie in it."""
+        first, last = np.searchsorted(rows, [self.start, self.stop])
+        return np.asarray(rows[first:last] - self.start)
+
     def in_chunk(self, rows: Array) -> Array:
         """The place of the block's rows in its chunk."""
         return rows if self.dropped is None else np.delete(np.arange(self.chunk.rows), self.dropped)[rows]

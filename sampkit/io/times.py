@@ -7,6 +7,7 @@ import polars as pl
 from sampkit.core.errors import quoted
 from sampkit.io.patterns import by_pattern
 
+DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$"
 _CLOCK = (
     r"(?i)^(?<date>.*?)(?:(?:T|,?\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s*(?<half>[ap]m)?\s*(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"

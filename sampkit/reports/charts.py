@@ -49,6 +49,8 @@ def of_estimates(estimates: Sequence[Estimate], by: Sequence[str], failed: Seque
             by_metric.setdefault(each.metric, []).append(each)
     charts, failing = [], set(failed)
     for metric, every in by_metric.items():
+        if len(every) > _MOST_ROWS:  # what failed, then the worst
+            every = sorted(every, key=lambda each: (each not in failing, (each.value or 0) * each.better.value))
         figures, has_models = every[:_MOST_ROWS], len({each.model for each in every}) > 1
         values, lower, upper = np.array([(each.value, each.lower, each.upper) for each in figures], np.float64).T
         guides = {"no difference": ([0, 0], [-0.5, len(figures) - 0.5])} if metric.endswith(_DIFFERENCES) else {}

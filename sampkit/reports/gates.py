@@ -1,5 +1,6 @@
 """Requirements such as roc_auc.lower>=0.75. Nothing passes by accident: not a typo, nor an undefined value."""
 
+import math
 import operator
 import re
 from collections.abc import Sequence
@@ -28,10 +29,8 @@ class Rule:
     def holds(self, value: float | None) -> bool:
         if value is None:
             return False
-        # 0.8 reached by way of sums is still 0.8.
-        return bool(
-            _TESTS[self.test](self.limit if abs(value - self.limit) <= 1e-13 * abs(value) else value, self.limit)
-        )
+        is_equal = math.isclose(value, self.limit, rel_tol=1e-13)  # 0.8 reached by way of sums is still 0.8
+        return bool(_TESTS[self.test](self.limit if is_equal else value, self.limit))
 
     def covered(self, figures: Sequence[Estimate]) -> list[Estimate]:
         """The text in brackets is tried as a class, then as a model, then as both."""

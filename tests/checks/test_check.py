@@ -198,3 +198,16 @@ def test_a_word_among_few_numbers_does_not_escape_a_rule_on_ks(sk):
     table("new.csv", x=[7, 8, "many"] * 10, z=range(30))
     assert '"many"' in sk("check new.csv --population old.csv --require 'ks<=0.1' -q", status=1).err
     sk("check new.csv --population old.csv --require 'ks<=0.1' --require 'tvd<=1'")
+
+
+def test_no_fold_is_passed_over(sk, refused):
+    sk(f"cv {DATA} -k 2 -O folds")
+    for part in ("train", "valid"):
+        Path(f"folds/fold2/{part}.csv").rename(f"folds/fold2/{part[:2]}.csv")
+    refused("check folds", "fold2", "no part")
+
+
+def test_rows_that_agree_only_in_their_most_varied_columns_are_not_shared(sk):
+    same = dict.fromkeys("abcd", range(3))
+    table("a.csv", **same, e=[0, 0, 0]), table("b.csv", **same, e=[1, 0, 1])
+    assert sk("check a.csv b.csv", status=1).value("shared_rows") == 1

@@ -59,3 +59,12 @@ def test_examples_name_both_rows(sk, refused):
     assert re.fullmatch(r"test.csv line 4 \(100% seen\) is like train.csv line 3", note)
     sk("check train.csv test.csv --text text=question --require 'contaminated_rows<=1'")
     refused("check train.csv test.csv --text blank=question", "no words")
+
+
+def test_the_messages_of_a_chat_are_searched():
+    chat = [{"role": "user", "content": "Answer briefly.\nWhat is the capital of France?"}]
+    assert (
+        count([chat], ["What is the capital of France?"])
+        == count(["answer briefly, what is the capital of france"], [chat])
+        == 1
+    )

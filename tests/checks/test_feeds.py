@@ -54,3 +54,15 @@ def test_people_see_the_worst_column_first(_days):
     assert len(rows) == 6 and rows[0][:3] == ["tue", "y", "!"]
     assert [(chart.title, chart.failed) for chart in report.charts if chart.failed] == [("y, day = tue", "psi")]
     assert report.charts[0].failed
+
+
+@pytest.mark.parametrize("rule", ["ks[x]<=0.1", "out_of_range<=0"])
+def test_a_word_does_not_take_a_column_out_of_its_rule(sk, rule):
+    table("a.csv", x=range(5)), table("b.csv", x=range(5)), table("c.csv", x=[99, "err"])
+    assert "cannot cover" in sk(f"check b.csv c.csv --population a.csv --require '{rule}'", status=1).err
+
+
+def test_dates_in_another_spelling_have_not_drifted(sk):
+    table("a.csv", day=["2024-02-01", "2024-02-13", ""], n=[1, 2, 3])
+    table("b.csv", day=["01/02/2024", "13/02/2024", ""], n=[1, 2, 3])
+    assert sk("check b.csv --population a.csv").value("tvd") == 0

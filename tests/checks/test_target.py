@@ -77,3 +77,14 @@ def test_what_cannot_be_judged_is_refused(refused):
     table(y=[0] * 30 + [1] * 4, x=range(34))
     refused("check in.csv --target y", "5 rows")
     refused(f"check {DATA} --target churn --group user", "two or more")
+
+
+@pytest.mark.parametrize("name", ["repeat", "asset"])
+def test_no_name_hides_a_column(name):
+    assert flagged(sampkit.check(pl.DataFrame({"y": [0, 1] * 20, name: ["dev", "prod"] * 20}), target="y")) == {name}
+
+
+def test_dates_have_their_order_in_any_spelling():
+    days = pl.date_range(pl.date(2000, 1, 1), pl.date(2030, 1, 1), "50d", eager=True)
+    rows = pl.DataFrame({"y": days.dt.year() > 2015, "updated": days.dt.to_string("%m/%d/%Y")})
+    assert flagged(sampkit.check(rows, target="y")) == {"updated"}
