@@ -150,3 +150,9 @@ def test_slices_are_rows_of_one_table(sk):
 def test_the_best_is_marked_only_where_that_means_something(sk, options, marked):
     lines = sk(f"score {PREDS} --truth churn --prob new {options} --metrics roc_auc,f1,tp --format table").out
     assert {line.split()[0] for line in lines.splitlines()[:-1] if "*" in line} == marked
+
+
+def test_a_model_may_be_absent_from_a_slice(panels):
+    table(y=[1.5, 2.5] * 3, p=[1, 2, 2, 3, 1, 1], m=list("aabbaa"), s=list("xxxxyy"))
+    sampkit.score("in.csv", truth="y", pred="p", model="m", by="s", metrics="mae", plot="p.png")
+    assert panels["mae by model"].lines[1].get_ydata() == pytest.approx([1, np.nan], nan_ok=True)

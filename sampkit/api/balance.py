@@ -15,10 +15,10 @@ from sampkit.api.keywords import (
 from sampkit.balancing.cleaning import cleaned
 from sampkit.balancing.resampling import marked
 from sampkit.core.plans import single
-from sampkit.engine.copy import Writing
 from sampkit.engine.delivery import Delivery
 from sampkit.engine.labels import LabelField
 from sampkit.engine.scan import scan
+from sampkit.engine.writing import Writing
 
 
 @public

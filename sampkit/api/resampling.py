@@ -4,9 +4,9 @@ from sampkit.api.call import Call
 from sampkit.api.keywords import Rows
 from sampkit.api.results import Resamples
 from sampkit.core.plans import Plan
-from sampkit.engine.copy import Writing
 from sampkit.engine.delivery import Delivery
 from sampkit.engine.programs import Programs, run_programs
+from sampkit.engine.writing import Writing
 from sampkit.io.table import Dataset
 
 

@@ -26,8 +26,9 @@ from sampkit.scoring.loading import load, load_for_tuning, slicing_for
 from sampkit.scoring.many_slices import are_many
 from sampkit.scoring.predicted import Predicted
 from sampkit.scoring.predictions import describe_task
+from sampkit.scoring.report import report_of, report_of_many
 from sampkit.scoring.request import Request, Scoring
-from sampkit.scoring.score import Scorer, report_of, report_of_many
+from sampkit.scoring.score import Scorer
 from sampkit.scoring.slices import Slicing
 from sampkit.scoring.streaming import Stream
 

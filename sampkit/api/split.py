@@ -25,12 +25,12 @@ from sampkit.core.errors import Error
 from sampkit.core.plans import Named, Plan, Round, Selection, parts_of, single
 from sampkit.core.settings import Settings, setting
 from sampkit.designs.split.extend import Extension
-from sampkit.engine.copy import Writing
 from sampkit.engine.delivery import Delivery
 from sampkit.engine.describe import describe_parts
 from sampkit.engine.extend import load_extended
 from sampkit.engine.fields import AddedRows, refuse_added_rows
 from sampkit.engine.population import load_population
+from sampkit.engine.writing import Writing
 
 
 @dataclass(frozen=True, kw_only=True)

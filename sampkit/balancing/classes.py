@@ -13,15 +13,15 @@ from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
-from sampkit.core.labels import Labels
+from sampkit.core.labels import FEW, Labels
 from sampkit.core.log import note
 from sampkit.core.plans import Selection
 from sampkit.core.settings import Names, required, setting
 from sampkit.designs.design import Design
 from sampkit.designs.quotas import refuse_too_many, rounded
 from sampkit.designs.roles import Roles
-from sampkit.engine.copy import Writing
 from sampkit.engine.labels import LabelColumns
+from sampkit.engine.writing import Writing
 
 _CLASSES_SHOWN = 10
 
@@ -101,7 +101,7 @@ class BalanceDesign(Design, ABC):
 def _check_classes(classes: Labels, name: str, sized: bool) -> None:
     if len(classes) < 2:
         raise Error(f"`target`: {name} has only the class {classes.listed()}. Name a column with two or more.")
-    many, numbers, mostly_distinct = len(classes) > 20, classes.numbers, len(classes) > classes.rows / 2
+    many, numbers, mostly_distinct = len(classes) > FEW, classes.numbers, len(classes) > classes.rows / 2
     if numbers is None:
         continuous = many and mostly_distinct
     elif (numbers % 1).any():

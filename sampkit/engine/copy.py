@@ -8,57 +8,15 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from sampkit.core import settings as read
 from sampkit.core.arrays import Array, spans
-from sampkit.core.errors import Error, quoted
 from sampkit.core.executor import cores, in_lanes
 from sampkit.core.host import progress
 from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection, chosen_rows
-from sampkit.core.settings import Settings, setting
+from sampkit.engine.writing import Writing
 from sampkit.io.blocks import Block, in_turn
 from sampkit.io.formats.interface import Encoder, Sink
-from sampkit.io.table import Dataset, Table
-
-
-def _prefix(value: object, keyword: str) -> str:
-    return "" if value == "" else read.text(value, keyword)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Writing(Settings):
-    """Where chosen rows go, and in what form. With no `output` or `out_dir`, they are returned."""
-
-    output: str | None = setting(read.path)
-    out_dir: str | None = setting(read.path)
-    to: str | None = setting(read.text)
-    manifest: str | None = setting(read.path)
-    indices: bool = setting(read.switch, False)
-    shards: bool = setting(read.switch, False)
-    shuffle: bool = setting(read.switch, False)
-    prefix: str = setting(_prefix, "")
-
-    @property
-    def to_files(self) -> bool:
-        return bool(self.output or self.out_dir)
-
-    def check(self) -> None:
-        if self.out_dir:
-            self.refuse(["output"], "writes one table, and `out_dir` a file per part. Give one of them")
-        if self.shards and (not self.to_files or self.output == "-"):
-            raise Error("`shards` writes a folder. Name it with `output=...` or `out_dir=...`.")
-        if self.shards:
-            self.refuse(["shuffle"], "mixes all rows, and `shards` keeps the input's order. Drop one")
-        if not self.to_files:
-            self.refuse(["to", "manifest"], "is about files. Add `output=...`")
-
-    def refuse_clash(self, table: Table, added: Iterable[str]) -> None:
-        taken = {"row"} if self.indices else {name.strip().casefold() for name in table.names}
-        if clashes := [self.prefix + name for name in added if (self.prefix + name).strip().casefold() in taken]:
-            raise Error(
-                f"{table.name} already has a column {quoted(clashes[0])}, and this command adds one. "
-                "Add `prefix='new_'` to rename the added columns."
-            )
+from sampkit.io.table import Dataset
 
 
 class NewRows(Protocol):

@@ -39,7 +39,8 @@ def _count(strata: int, start: int, stop: int, codes: Assignment | None, *parts:
 def _refuse_empty(name: str, rows: int) -> None:
     if not rows:
         raise Error(
-            f"{name} would be empty. Shorten `gap`, lengthen `window`, or drop `group` if no group is new after the "
+            f"{name} would be empty. "
+            f"Shorten `gap`, lengthen any `window` of folds, or drop `group` if no group is new after the "
             f"cut."
         )
 

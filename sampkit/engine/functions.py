@@ -55,8 +55,13 @@ def _by_index(returned: Any, valid: Any) -> Any:
         return returned
     theirs, ours = returned.index, valid.index
     is_fresh = np.array_equal(theirs, np.arange(len(theirs)))  # as pandas numbers a new Series
-    if is_fresh or theirs.equals(ours) or len(theirs) != len(ours) or not theirs.isin(ours).all():
+    if theirs.equals(ours) or len(theirs) != len(ours) or not theirs.isin(ours).all():
         return returned
+    if is_fresh:
+        raise Error(
+            "`fit` returned the index 0, 1, 2..., which could be valid's own labels in another order. Return an array "
+            "in the order of valid, or keep its index."
+        )
     if not ours.is_unique or not theirs.is_unique:
         raise Error(
             "`fit` returned its rows in another order, and their index does not tell them apart. Keep their order."

@@ -12,7 +12,8 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
-from sampkit.engine.copy import NewRows, Writing, copy_rows, part_path
+from sampkit.engine.copy import NewRows, copy_rows, part_path
+from sampkit.engine.writing import Writing
 from sampkit.io.formats.frames.base import Frame
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.typed import TypedEncoder, to_polars

@@ -95,13 +95,14 @@ class LabelColumns:
 
     def refuse_twins(self, *others: "LabelColumns") -> None:
         """Stop at labels that look like one class typed in two ways."""
-        if twins := self._twins(pl.concat([field.labels.names for field in (self, *others)])):
-            raise Error(twins)
+        fields = (self, *others)
+        if twins := self._twins(pl.concat([field.labels.names for field in fields])):
+            raise Error(f"{' and '.join(dict.fromkeys(field.dataset.name for field in fields))}: {twins}")
 
     def note_twins(self) -> None:
         for column in self.each:
             if twins := self._twins(column.names):
-                note(twins)
+                note(f"{self.dataset.name}: {twins}")
 
     def _twins(self, names: pl.Series) -> str | None:
         names = names.drop_nulls().unique().sort()
@@ -114,7 +115,7 @@ class LabelColumns:
         if one.lower() == other.lower():
             how, remedy = "letter case", "Add `label_case='ignore'`"
         return (
-            f"{self.dataset.name}: the labels {quoted(one)} and {quoted(other)} differ only in {how}. "
+            f"the labels {quoted(one)} and {quoted(other)} differ only in {how}. "
             f"{remedy} if they are one, or add `label_case='keep'` if they are two."
         )
 

@@ -9,6 +9,7 @@ import polars as pl
 from sampkit.core.arrays import Array
 from sampkit.core.labels import Labels
 from sampkit.engine.labels import LabelColumns, LabelField
+from sampkit.io.arrow import copied
 from sampkit.io.blocks import Block
 from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset
@@ -53,6 +54,4 @@ def _ordered(dataset: Dataset, column: int, labels: Labels) -> Labels:
 
 
 def _stretches(column: int, rows: Array, offset: int, size: int, spelling: Spelling, block: Block) -> pl.Series:
-    own = rows[slice(*np.searchsorted(rows, [block.start, block.stop]))] - block.start
-    stretches = as_labels(block.text([column])[0].gather(own), spelling).str.slice(offset, size)
-    return pl.Series(stretches.to_arrow())  # a copy, so that the block can be freed
+    return copied(as_labels(block.text([column])[0].gather(block.among(rows)), spelling).str.slice(offset, size))

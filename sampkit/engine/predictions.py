@@ -12,9 +12,9 @@ from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
 from sampkit.core.plans import Named, OnDemand, Parts, Plan, Round, Selection, chosen_rows
-from sampkit.engine.copy import Writing
 from sampkit.engine.echoes import in_order_asked
 from sampkit.engine.trials import Candidate, Trials, check_runs, column_names
+from sampkit.engine.writing import Writing
 from sampkit.io.table import Dataset
 
 

@@ -19,10 +19,11 @@ from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.core.plans import Plan, Selection
 from sampkit.core.settings import setting
-from sampkit.engine.copy import Writing, copy_rows
+from sampkit.engine.copy import copy_rows
 from sampkit.engine.predictions import Asking, Run, check_alike
 from sampkit.engine.processes import Processes
 from sampkit.engine.trials import Candidate, Trials
+from sampkit.engine.writing import Writing
 from sampkit.io.cells import has_text
 from sampkit.io.commit import Staging
 from sampkit.io.formats.interface import Encoder

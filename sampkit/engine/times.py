@@ -13,11 +13,10 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times, recode
 from sampkit.engine.labels import LabelColumns
-from sampkit.io.times import TimeError, parse_dates
+from sampkit.io.times import DATELIKE, TimeError, parse_dates
 from sampkit.io.values import value_of
 
 _RUN_TOGETHER = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(19|20)\d\d$"
-_DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$"
 
 
 def instants_of(fields: Sequence[LabelColumns], pattern: str | None) -> tuple[list[Array], bool]:
@@ -52,10 +51,10 @@ def read_times(field: LabelColumns, pattern: str | None) -> Times:
     (instants,), dated = instants_of([field], pattern)
     distinct, ranks = np.unique(instants, return_inverse=True)
     ranked = field.labels.recoded(ranks, pl.Series(distinct))
-    return Times(ranked.by_row, distinct, ranked.sizes, dated, partial(_instant, pattern, dated))
+    return Times(ranked.by_row, distinct, ranked.sizes, dated, partial(_instant, field.labels.names, pattern, dated))
 
 
-def _instant(pattern: str | None, dated: bool, text: str, keyword: str) -> Fraction:
+def _instant(names: pl.Series, pattern: str | None, dated: bool, text: str, keyword: str) -> Fraction:
     """A date is spelt as the column's are, or as in ISO 8601."""
     if not dated:
         try:
@@ -64,9 +63,9 @@ def _instant(pattern: str | None, dated: bool, text: str, keyword: str) -> Fract
             raise Error(
                 f"`{keyword}`: the `time` column holds numbers, and {quoted(text)} is none. Give one."
             ) from None
-    if pattern:
-        with suppress(TimeError):
-            return Fraction(parse_dates(pl.Series([text]), pattern)[0])
+    with suppress(TimeError):
+        if pattern or not names.str.contains(r"^\d{4}").all():  # the column shows if the day or the month is first
+            return Fraction(parse_dates(pl.concat([names, pl.Series(names.name, [text])]), pattern)[-1])
     try:
         return Fraction(parse_dates(pl.Series([text]))[0])
     except TimeError:
@@ -75,7 +74,7 @@ def _instant(pattern: str | None, dated: bool, text: str, keyword: str) -> Fract
 
 def read_order(field: LabelColumns, pattern: str | None, must_be_times: bool = False) -> Array:
     """Each row's rank: by time, by number, or else as text."""
-    if must_be_times or pattern or field.labels.names.str.contains(_DATELIKE).all():
+    if must_be_times or pattern or field.labels.names.str.contains(DATELIKE).all():
         return recode(field.labels.codes, np.unique(instants_of([field], pattern)[0][0], return_inverse=True)[1])
     field.refuse_spoilt_numbers()
     return field.labels.codes

@@ -9,10 +9,11 @@ from sampkit.core.errors import Error, counted
 from sampkit.core.host import progress
 from sampkit.core.log import headline
 from sampkit.core.plans import Plan, Selection
-from sampkit.engine.copy import Copier, NewRows, Writing, copy_rows, part_path
+from sampkit.engine.copy import Copier, NewRows, copy_rows, part_path
 from sampkit.engine.folders import refuse_leftovers
 from sampkit.engine.job import Job
 from sampkit.engine.shards import ShardedOutput
+from sampkit.engine.writing import Writing
 from sampkit.io.commit import Staging
 from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.manifest import render_manifest

@@ -23,7 +23,7 @@ _DIAGONAL = ([0.0, 1.0], [0.0, 1.0])
 MOST_SHOWN = 12  # models times slices; with more, their figures are drawn in place of their curves
 _MOST_INTERVALS = 6
 _MOST_FIGURES = 50_000
-_MOST_MATRICES = 3  # beside other charts
+_MATRICES_BESIDE_CURVES = 3
 
 
 def title(model: str, names: Sequence[str], by: Slice) -> str:
@@ -84,7 +84,7 @@ def of_scores(shown: Sequence[Shown], report: Report, scoring: Scoring) -> list[
         charts += _with_areas(shown, estimates, *_with_thresholds(shown, estimates, scoring, roc, precision))
     if all_have(Probabilities):
         charts += _of_curve("calibration", shown)
-    if all_have(Classes) and (len(shown) <= _MOST_MATRICES or not has_scores):
+    if all_have(Classes) and (len(shown) <= _MATRICES_BESIDE_CURVES or not has_scores):
         charts += [each.matrix("Confusion") for each in shown]
     return [*charts, *of_estimates(with_bounds, report.by, failed)[:_MOST_INTERVALS]]
 
@@ -175,10 +175,11 @@ def _across_models(estimates: Sequence[Estimate], by_names: Sequence[str]) -> li
     if len(models) < 2 or len(slices) < 2 or not names:
         return []
     metric = "log_loss" if "log_loss" in names else names[0]
+    values = {(each.by, each.model): each.value for each in estimates if each.metric == metric}
     series = {
         slice_title(by_names, by): (
             np.arange(len(models)),
-            np.array([f.value for f in estimates if (f.by, f.metric) == (by, metric)], np.float64),
+            np.array([values.get((by, model)) for model in models], float),
         )
         for by in slices
     }

@@ -10,7 +10,7 @@ import polars as pl
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Lookup
 from sampkit.core.errors import Error, listed, quoted
-from sampkit.core.labels import Labels, recode
+from sampkit.core.labels import FEW, Labels, recode
 from sampkit.core.log import note
 from sampkit.engine.labels import LabelColumns
 from sampkit.io.rules import Spelling
@@ -23,7 +23,6 @@ from sampkit.metrics.scores import Scores
 from sampkit.scoring.columns import Columns
 
 MAX_CLASSES = 2000
-FEW = 20
 _KNOWN_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
 
 

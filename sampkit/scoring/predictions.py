@@ -7,6 +7,7 @@ import numpy as np
 
 from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, quoted
+from sampkit.core.labels import FEW
 from sampkit.engine.fields import NumberField
 from sampkit.engine.held import Held
 from sampkit.engine.labels import LabelColumns, LabelField
@@ -18,7 +19,7 @@ from sampkit.metrics.models import Model
 from sampkit.metrics.multilabel import LabelSets
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
-from sampkit.scoring.classes import FEW, columns_of_answers, columns_of_labels, is_free_text, models_of_scores
+from sampkit.scoring.classes import columns_of_answers, columns_of_labels, is_free_text, models_of_scores
 from sampkit.scoring.columns import Columns
 from sampkit.scoring.forecasts import load_bounds
 from sampkit.scoring.label_sets import load_label_sets

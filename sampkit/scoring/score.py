@@ -1,6 +1,6 @@
 """Scoring loaded predictions, slice by slice."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,77 +13,23 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.log import note
 from sampkit.intervals.methods import Intervals, intervals_of, intervals_over_folds
-from sampkit.io.values import typed_label
 from sampkit.metrics.catalog import measures_of
-from sampkit.metrics.classification import Classes, Judged
+from sampkit.metrics.classification import Judged
 from sampkit.metrics.curves import curve_table
 from sampkit.metrics.models import Measure, Model, Subset
 from sampkit.reports.charts import slice_title
-from sampkit.reports.gates import judge
-from sampkit.reports.report import Report
 from sampkit.scoring import charts
 from sampkit.scoring.calibration import with_rate_bounds
 from sampkit.scoring.charts import Shown
-from sampkit.scoring.comparisons import p_values, with_gaps
+from sampkit.scoring.comparisons import p_values
 from sampkit.scoring.estimation import estimate
 from sampkit.scoring.folds import SliceFolds
 from sampkit.scoring.loading import Loaded
-from sampkit.scoring.many_slices import SliceBatches
 from sampkit.scoring.request import TUNE_ELSEWHERE, Request
-from sampkit.scoring.slices import Slices
 from sampkit.scoring.thresholds import Tuning, at_threshold
 
-_MOST_MATRICES = 6
 _TUNED_HERE = "threshold tuned on these rows, so optimistic"
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
-
-
-TableOf = Callable[[Shown], pl.DataFrame]
-
-
-def report_of(
-    scored: Iterable[tuple[Slice, list[Estimate], Subset]],
-    slices: Slices,
-    request: Request,
-    plot: bool,
-    table_of: TableOf,
-) -> Report:
-    """From each slice's estimates, and its rows for tables and charts."""
-    estimates, shown = list[Estimate](), list[Shown]()
-    for by, found, subset in scored:
-        estimates += found
-        if len(subset) and (request.scoring.curve or len(shown) <= charts.MOST_SHOWN):
-            shown += [Shown(slices.names(), by, subset, place) for place in range(len(subset.models))]
-    return _report(estimates, shown, slices, request, plot, table_of)
-
-
-def report_of_many(loaded: Loaded, request: Request, plot: bool) -> Report:
-    measures = measures_of(loaded.models, request.metrics(loaded.models), loaded.baseline)
-    estimates = SliceBatches(loaded.models, loaded.slices).estimates(measures)
-    return _report(estimates, [], loaded.slices, request, plot, None)
-
-
-def _report(
-    estimates: Sequence[Estimate],
-    shown: list[Shown],
-    slices: Slices,
-    request: Request,
-    plot: bool,
-    table_of: TableOf | None,
-) -> Report:
-    scoring = request.scoring
-    if scoring.reference is not None:
-        assert slices.by
-        estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling))
-    report = Report(slices.names(), estimates, verdicts=judge(request.rules, estimates))
-    if curve := scoring.curve:
-        assert table_of
-        shown = [replace(each, asked={curve: table_of(each)}) for each in shown]
-        names, table = slices.stack([(each.by, each.model.name, each.table(curve)) for each in shown])
-        report = replace(report, by=names, table=table)
-    if curve == "confusion" or not (curve or scoring.metrics or report.by or len(shown) > _MOST_MATRICES):
-        report = replace(report, matrices=[each.matrix("confusion") for each in shown if each.model.has(Classes)])
-    return replace(report, charts=charts.of_scores(shown, report, scoring)) if plot else report
 
 
 @dataclass(frozen=True)
@@ -148,11 +94,12 @@ class Scorer:
                     f"`tune_on` has no rows for {slice_title(other.slices.names(), by)}. Add some, or drop `by`."
                 )
             return [Subset.of(other.models, other.slices.weights, rows)] * len(subsets), "tuned on other rows"
-        if folds and np.bincount(folds.layout.repeat_of_fold).min() > 1:
+        are_apart = self.loaded.folds is not None and not self.loaded.folds.overlap
+        if folds and are_apart and np.bincount(folds.layout.repeat_of_fold).min() > 1:
             others = [self._subset(folds.others(fold)) for fold in range(len(subsets))]
             return others, "the mean over folds, each tuned on the others"
         if self.request.relies_on_threshold:
-            raise Error(f"{TUNE_ELSEWHERE} Here there is no other fold to tune on.")
+            raise Error(f"{TUNE_ELSEWHERE} Here there is no other fold, with other rows, to tune on.")
         return subsets, "tuned on these rows"
 
     def _with_intervals(

@@ -20,6 +20,7 @@ DAYS = [date(2024, 1, 1) + timedelta(day) for day in range(100)]
         ("%Y-%m-%d", "--valid-from 2024-03-01", {"train": 60, "valid": 20, "test": 20}),
         ("%d/%m/%Y", "--test-from 01/04/2024 --time-format %d/%m/%Y", {"train": 91, "test": 9}),
         ("%d/%m/%Y", "--test-from 2024-04-01 --time-format %d/%m/%Y", {"train": 91, "test": 9}),
+        ("%d/%m/%Y", "--test-from 01/04/2024", {"train": 91, "test": 9}),
         ("%j", "--test-from 90.5", {"train": 90, "test": 10}),
     ],
 )

@@ -94,3 +94,13 @@ def test_python_has_grids_too(load):
     assert list(found.columns) == ["id", "x", "y", "p_more=1", "p_more=0.5", "part", "fold"]
     assert list(found["p_more=0.5"]) == [x + 0.5 for x in range(100, 112)] * 2
     assert list(found["part"]).count("train") == 12
+
+
+def test_an_index_that_could_mean_two_orders_is_refused():
+    with pytest.raises(sampkit.Error, match="another order"):
+        sampkit.cv(pd.read_csv("in.csv"), folds=2).predict(lambda _, valid: valid["x"].sort_index(), with_train=True)
+
+
+def test_holdouts_that_share_rows_tune_no_threshold_for_a_gate(refused):
+    table(y=[0, 1] * 10, p=[0.2, 0.6] * 10, fold=[1] * 10 + [2] * 10, train_rows=[40] * 20)
+    refused("score in.csv --truth y --prob p --fold fold --threshold f1 --require 'f1>0.5'", "--tune-on")

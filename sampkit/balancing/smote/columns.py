@@ -24,6 +24,7 @@ from sampkit.core.log import note
 from sampkit.core.settings import Names
 from sampkit.engine.fields import not_a_number
 from sampkit.engine.labels import LabelColumns
+from sampkit.io.arrow import copied
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
 from sampkit.io.rules import Spelling
@@ -66,11 +67,6 @@ class HeldColumns:
     def points(self, rows: Array) -> Points:
         """For places among the held rows."""
         return Points(self._all_points.numbers[rows], self._all_points.categories[rows])
-
-
-def held_in(held: Array, block: Block) -> Array:
-    first, last = np.searchsorted(held, [block.start, block.stop])
-    return np.asarray(held[first:last] - block.start)
 
 
 def read_columns(
@@ -122,10 +118,9 @@ def _read(dataset: Dataset, columns: list[int], held: Array) -> tuple[dict[int, 
 def _read_block(
     columns: Sequence[int], held: Array, spelling: Spelling, block: Block
 ) -> tuple[list[Profile], list[pl.Series]]:
-    cells, rows = block.cells(columns), held_in(held, block)
+    cells, rows = block.cells(columns), block.among(held)
     profiles = profiles_of(cells, spelling, block.start)
-    # Through Arrow, so that the few cells kept do not keep the whole block alive.
-    return profiles, [pl.Series(column.gather(rows).to_arrow()) for column in cells]
+    return profiles, [copied(column.gather(rows)) for column in cells]
 
 
 def _is_spoilt(profile: Profile, text: pl.Series) -> bool:

@@ -20,7 +20,7 @@ from sampkit.core.log import note
 from sampkit.core.plans import Selection
 from sampkit.core.settings import setting
 from sampkit.designs.quotas import rounded
-from sampkit.engine.copy import Writing
+from sampkit.engine.writing import Writing
 
 _MOST_NEIGHBOURS = 1000
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.balancing.smote.columns import HeldColumns, held_in
+from sampkit.balancing.smote.columns import HeldColumns
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.recipes import Growth, Recipes, between
 from sampkit.balancing.smote.scales import spelt
@@ -110,4 +110,4 @@ class Synthesis:
 
 
 def _pick(encoder: Encoder, held: Array, block: Block) -> pa.Table:
-    return encoder.picker(block)(held_in(held, block), {})
+    return encoder.picker(block)(block.among(held), {})
