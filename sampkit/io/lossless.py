@@ -13,7 +13,7 @@ from sampkit.core.arrays import Array
 from sampkit.io.blocks import Block
 from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_numbers, as_text, is_missing
+from sampkit.io.values import as_numbers, as_text, bytes_of, is_missing
 
 _FIRST_LOOK = 8
 
@@ -50,7 +50,7 @@ class Typing:
         return {"int64": _is_whole, "double": _is_float, "bool": _is_flag, "date32": _is_date}
 
     def is_absent(self, text: pl.Series) -> pl.Series:
-        return (text == "").fill_null(True)
+        return pl.Series(np.diff(bytes_of(text)[0]) == 0)
 
     def types(self, dataset: Dataset) -> list[pa.DataType]:
         return self._chosen(dataset.map(partial(self._examine_block, len(dataset.names)), None))
