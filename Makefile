@@ -25,7 +25,7 @@ test: $(SETUP)
 lowest:
 	$(PYTHON) -m venv --clear build/lowest
 	sed -n 's/.*"\([a-z-]*\)>=\([0-9.]*\).*# lowest$$/\1==\2/p' pyproject.toml > build/lowest/pins.txt
-	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/pins.txt --editable '.[dev]'
+	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/pins.txt --editable '.[test]'
 	$(MAKE) test VENV=build/lowest SETUP=
 
 lint: $(SETUP)
