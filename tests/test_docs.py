@@ -21,10 +21,11 @@ OFFLINE = {
     "PYTHONPATH": sysconfig.get_path("purelib"),
     "VENV": sys.prefix,
     "SETUP": "",
+    "MAKEFLAGS": "",
     "PYTEST_ADDOPTS": "tests/test_draws.py -k splitmix",
     "BENCH_ROWS": "20000",
     "BENCH_RUNS": "1",
-    "ONLY": "score --by",
+    "ONLY": "score 000",
 }
 
 

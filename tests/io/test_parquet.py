@@ -198,6 +198,8 @@ def test_an_unnamed_range_of_labels_stays_with_its_rows(sk):
     [("interval 3 day", "Interval"), ("1::variant", "Variant"), ("'POINT (1 2)'::geometry", "Geometry")],
 )
 def test_a_type_that_would_be_lost_is_refused_only_when_written(sk, refused, value, kind):
+    if kind == "Variant" and pa.__version__.startswith("21."):
+        pytest.skip("this pyarrow cannot open such a file")
     duckdb.sql(f"copy (select 1 as x, {value} as odd) to 'in.parquet' (geoparquet_version 'NONE')")
     refused("sample in.parquet -n 1 -o out.parquet", '"odd"', kind)
     assert sk("bootstrap in.parquet --stat sum:x").value("sum:x") == 1
