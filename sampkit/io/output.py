@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import os
+import sys
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from sampkit.core.errors import Error
 from sampkit.core.executor import cores, ordered_map
 
 _GZIP_MEMBER = 1 << 20
+_WRITE_BEHIND = 8 << 20
 
 
 class Record(NamedTuple):
@@ -31,8 +33,7 @@ class Output(io.RawIOBase):
     def __init__(self, descriptor: int, name: str, path: str | None, checksum: bool, compression: str | None) -> None:
         self._descriptor, self.name, self.path, self._compression = descriptor, name, path, compression
         self.digest = hashlib.sha256() if checksum else None
-        self.rows = self.size = 0
-
+        self.rows = self.size = self._on_its_way = 0
         self.is_durable = False  # so it must be on the disk before it gets its name
 
     def compressing(self) -> Any:
@@ -67,7 +68,15 @@ class Output(io.RawIOBase):
         except OSError as error:
             raise cannot_write(self.name, error) from None
         self.size += len(whole)
+        if self.is_durable and self.size - self._on_its_way > _WRITE_BEHIND:
+            self._start_writing_to_disk()
         return len(whole)
+
+    def _start_writing_to_disk(self) -> None:
+        """So that the disk works while we do, and the sync at the end has little to wait for."""
+        if sys.platform == "linux":  # where this advice starts the writing, and does not wait for it
+            os.posix_fadvise(self._descriptor, self._on_its_way, self.size - self._on_its_way, os.POSIX_FADV_DONTNEED)
+        self._on_its_way = self.size
 
     def close(self) -> None:
         if not self.closed:
