@@ -17,7 +17,6 @@ from sampkit.designs.roles import Roles
 from sampkit.engine.publish import Reporting, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
-from sampkit.scoring.folds import refuse_training_rows
 from sampkit.scoring.inputs import Joining, open_inputs
 from sampkit.scoring.lift import Lifter, Lifting
 from sampkit.scoring.loading import load, slicing_for
@@ -25,6 +24,7 @@ from sampkit.scoring.predicted import Predicted
 from sampkit.scoring.predictions import describe_task
 from sampkit.scoring.request import Request, Scoring
 from sampkit.scoring.slices import Slicing
+from sampkit.scoring.tags import refuse_training_rows
 
 
 @public

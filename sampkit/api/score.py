@@ -19,7 +19,6 @@ from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
 from sampkit.engine.publish import Reporting, publish
 from sampkit.reports.report import Report
-from sampkit.scoring.folds import refuse_training_rows
 from sampkit.scoring.forecasts import History, Seasons
 from sampkit.scoring.inputs import Joining, open_inputs
 from sampkit.scoring.loading import load, load_for_tuning, slicing_for
@@ -31,6 +30,7 @@ from sampkit.scoring.request import Request, Scoring
 from sampkit.scoring.score import Scorer
 from sampkit.scoring.slices import Slicing
 from sampkit.scoring.streaming import Stream
+from sampkit.scoring.tags import refuse_training_rows
 
 _MOST_ROWS_HELD = 10_000_000  # to score many slices at once, where the rows could have streamed
 

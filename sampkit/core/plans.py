@@ -116,8 +116,7 @@ class Plan:
     parts: Sequence[str] = ()
     shape: Mapping[str, int] = field(default_factory=dict)  # such as {"repeat": 3, "fold": 5}
     is_partition: bool = False  # each round holds out every row once, and trains on the others
-
-    leads: Sequence[Assignment] = ()  # for each time fold: 1 for the rows of its first held-out time, and so on
+    about_held_out: Mapping[str, Sequence[Assignment]] = field(default_factory=dict)  # such as each fold's `lead`
 
     @property
     def resample_count(self) -> int:

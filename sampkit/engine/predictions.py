@@ -45,7 +45,7 @@ class Asking:
     @staticmethod
     def of(dataset: Dataset, plan: Plan, trials: Trials, writing: Writing) -> "Asking":
         own = [*(["part"] if trials.with_train else []), *reversed(list(plan.shape))]
-        own += [*([] if plan.is_partition else ["train_rows"]), *(["lead"] if plan.leads else [])]
+        own += [*([] if plan.is_partition else ["train_rows"]), *plan.about_held_out]
         writing.refuse_clash(dataset, own)
         hidden = dataset.find_all(trials.hide, "hide")
         if nested := [dataset.all_names[column] for column in hidden if column >= len(dataset.names)]:
@@ -122,8 +122,8 @@ class Asking:
             is_held_out = pl.int_range(pl.len()) >= (trained if self.with_train else 0)
             cells["train_rows"] = pl.lit(trained, pl.Int64)
             cells["part"] = pl.when(is_held_out).then(pl.lit(plan.parts[1])).otherwise(pl.lit("train"))
-            if plan.leads:
-                cells["lead"] = pl.when(is_held_out).then(pl.Series(plan.leads[place].at(rows)))
+            for name, of_folds in plan.about_held_out.items():
+                cells[name] = pl.when(is_held_out).then(pl.Series(of_folds[place].at(rows)))
         return [cells[name].alias(name) for name in self.own_columns]
 
     def _places(self, found: Sequence[tuple[Array, pl.DataFrame]]) -> Array:

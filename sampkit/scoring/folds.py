@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from sampkit.engine.labels import LabelField
 from sampkit.engine.scan import Field, Scanned
 from sampkit.intervals.folds import FoldLayout
 from sampkit.io.table import Table
-from sampkit.io.values import as_text
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,12 @@ class SliceFolds:
     rows: Sequence[Array]  # of each fold, as places in the table
     layout: FoldLayout
     pooled: Array  # which folds stand for several of one row each
+    are_holdouts: bool  # drawn at random, so they share rows; the standard error allows for that
+    share_times: bool  # time folds that overlap; it does not allow for that
+
+    @property
+    def share_rows(self) -> bool:
+        return self.are_holdouts or self.share_times
 
     @property
     def is_leave_one_out(self) -> bool:
@@ -43,22 +47,29 @@ class Folds:
     repeat_of_fold: Array
     pooled: Array
     held_out_ratio: float | None
-
-    overlap: bool = False  # folds may hold out the same rows, as random holdouts do
+    are_holdouts: bool
+    times: Array | None  # each row's, if time folds overlap
 
     def of(self, rows: Array | slice) -> SliceFolds:
         places = np.arange(len(self.codes))[rows]
         folds, codes = np.unique(self.codes[rows], return_inverse=True)
         layout = FoldLayout(np.unique(self.repeat_of_fold[folds], return_inverse=True)[1], self.held_out_ratio)
-        return SliceFolds([places[some] for some in members(codes, len(folds))], layout, self.pooled[folds])
+        share_times = self.times is not None and _lies_in_two(self.times[rows], codes)
+        of_folds = [places[some] for some in members(codes, len(folds))]
+        return SliceFolds(of_folds, layout, self.pooled[folds], self.are_holdouts, share_times)
 
     def splits_any(self, groups: Array) -> bool:
         """Whether a group has rows in two folds that share no rows. Random holdouts overlap in any case."""
         if self.held_out_ratio is not None:
             return False
         in_repeat = groups.astype(np.int64) * (int(self.repeat_of_fold.max()) + 1) + self.repeat_of_fold[self.codes]
-        order = np.argsort(in_repeat)
-        return bool(((np.diff(in_repeat[order]) == 0) & (np.diff(self.codes[order]) != 0)).any())
+        return _lies_in_two(in_repeat, self.codes)
+
+
+def _lies_in_two(units: Array, folds: Array) -> bool:
+    """Whether any unit has rows in more than one fold."""
+    order = np.argsort(units)
+    return bool(((np.diff(units[order]) == 0) & (np.diff(folds[order]) != 0)).any())
 
 
 class FoldFields:
@@ -76,7 +87,9 @@ class FoldFields:
         train_rows = table.matches(prefix + "train_rows")
         self._is_in_time = bool(train_rows) and train_rows[0] + 1 in table.matches(prefix + "lead")
         self._train_rows = NumberField(table, train_rows[:1]) if train_rows else None
-        self.fields: list[Field[Any] | None] = [self._fold, self._repeat, self._train_rows]
+        times = table.matches(prefix + "time_rank") if self._is_in_time else []
+        self._times = NumberField(table, times[:1], required=False) if times else None  # training rows have none
+        self.fields: list[Field[Any] | None] = [self._fold, self._repeat, self._train_rows, self._times]
 
     def loaded(self, scanned: Scanned, counts: Array | None) -> Folds:
         folds: Labels = scanned[self._fold].labels
@@ -85,7 +98,7 @@ class FoldFields:
             folds, (repeat_of_fold, _) = cross([scanned[self._repeat].labels, folds])
         codes, sizes = folds.codes, np.bincount(folds.codes, counts)
         ratio = self._ratio(scanned, codes, sizes)
-        overlap = ratio is not None and not self._is_in_time
+        are_holdouts, times = ratio is not None and not self._is_in_time, scanned.get(self._times)
         lone = sizes == 1
         if lone.any():
             note(f"{counted(int(lone.sum()), 'one-row fold')} pooled")
@@ -94,8 +107,8 @@ class FoldFields:
             kept, mapping = np.unique(
                 np.where(lone, first_lone[repeat_of_fold], np.arange(len(lone))), return_inverse=True
             )
-            return Folds(mapping[codes], repeat_of_fold[kept], lone[kept], ratio, overlap)
-        return Folds(codes, repeat_of_fold, lone, ratio, overlap)
+            return Folds(mapping[codes], repeat_of_fold[kept], lone[kept], ratio, are_holdouts, times)
+        return Folds(codes, repeat_of_fold, lone, ratio, are_holdouts, times)
 
     def _ratio(self, scanned: Scanned, codes: Array, sizes: Array) -> float | None:
         if not self._train_rows:
@@ -107,17 +120,3 @@ class FoldFields:
                 "of rows that the fold was trained on, and must be above 0. If it is something else, rename it."
             )
         return float(sizes.mean() / (np.bincount(codes, train_rows) / np.bincount(codes)).mean())
-
-
-def refuse_training_rows(table: Table, by: Names) -> None:
-    """`with_train` puts `part` right before the fold. Unless kept apart, training rows flatter every figure."""
-    for column, (name, following) in enumerate(pairwise(table.names)):
-        prefix = name.removesuffix("part")
-        if (
-            name != prefix
-            and following in (prefix + "fold", prefix + "resample")
-            and column not in table.find_all(by, "by")
-        ):
-            parts = set(as_text(table.head([column])[0]).unique())
-            if "train" in parts and parts <= {"train", "valid", "oob"}:
-                raise Error(f"{table.name} has predictions for training rows too. Add `by={quoted(name)}`.")

@@ -25,6 +25,7 @@ from sampkit.scoring.probabilities import with_prior
 from sampkit.scoring.request import Request, Scoring
 from sampkit.scoring.sampling import SamplingFields
 from sampkit.scoring.slices import SliceFields, Slices, Slicing
+from sampkit.scoring.tags import refuse_repeats
 from sampkit.scoring.thresholds import Tuning, at_threshold
 from sampkit.scoring.units import load_items, load_queries
 
@@ -69,7 +70,7 @@ def load(inputs: Inputs, request: Request, slicing: Slicing, draws: Draws, histo
         if scoring.decompose and not roles.group:
             roles = replace(roles, group=(scoring.decompose,))
         if not roles.group and not folds and not inputs.sides:
-            refuse_repeats(table, slicing)
+            refuse_repeats(table, slicing.by)
         sampling = SamplingFields(table, roles, slicing.weight, scoring.block)
     others = [*slices.fields, ids, series, *(folds.fields if folds else ()), *(sampling.fields if sampling else ())]
     models, scanned = (
@@ -127,19 +128,6 @@ def _same_scores(one: Model, other: Model) -> bool:
     """In any order."""
     signed = [np.sort(rows.truth + 1j * rows.scores) for rows in (one.find(Scores), other.find(Scores)) if rows]
     return np.array_equal(signed[0], signed[1])
-
-
-def refuse_repeats(table: Table, slicing: Slicing) -> None:
-    """Stop if the table, as cv and bootstrap write it, lists a row several times within a slice."""
-    tags = table.matches("resample")
-    if table.matches("fold"):
-        tags += table.matches("repeat")
-        tags += table.matches("fold") if table.matches("train_rows") else []
-    if set(tags) - set(table.find_all(slicing.by, "by")):
-        raise Error(
-            "`ci` would take repeated predictions for new rows. Add `group=...`, the column that names a row, or "
-            "score with `fold`."
-        )
 
 
 def _with_ids(model: Model, ids: LabelColumns) -> Model:

@@ -29,6 +29,7 @@ from sampkit.scoring.request import TUNE_ELSEWHERE, Request
 from sampkit.scoring.thresholds import Tuning, at_threshold
 
 _TUNED_HERE = "threshold tuned on these rows, so optimistic"
+_SHARED_TIMES = "no interval: the folds hold out the same times, so score each lead apart"
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
 
 
@@ -76,6 +77,8 @@ class Scorer:
             found = estimate(measure, subsets, by, size, folds.layout if folds else None)
             if folds and folds.pooled.any() and measure.metric.ranks:
                 found = replace(found, value=None, se=None, notes=(_ONE_ROW_FOLDS,))
+            if folds and folds.share_times:
+                found = replace(found, se=None)
             if is_optimistic and issubclass(measure.metric.needs, Judged):
                 found = found.noted(_TUNED_HERE)
             estimates.append(found)
@@ -94,8 +97,7 @@ class Scorer:
                     f"`tune_on` has no rows for {slice_title(other.slices.names(), by)}. Add some, or drop `by`."
                 )
             return [Subset.of(other.models, other.slices.weights, rows)] * len(subsets), "tuned on other rows"
-        are_apart = self.loaded.folds is not None and not self.loaded.folds.overlap
-        if folds and are_apart and np.bincount(folds.layout.repeat_of_fold).min() > 1:
+        if folds and not folds.share_rows and np.bincount(folds.layout.repeat_of_fold).min() > 1:
             others = [self._subset(folds.others(fold)) for fold in range(len(subsets))]
             return others, "the mean over folds, each tuned on the others"
         if self.request.relies_on_threshold:
@@ -110,8 +112,9 @@ class Scorer:
         if not sampling or not confidence or not self.request.shows_intervals:
             return estimates, []
         intervals: Intervals | None = None
-        if folds and self.loaded.splits_groups:
-            estimates = [each.noted("no interval: a group has rows in several folds") for each in estimates]
+        if folds and (folds.share_times or self.loaded.splits_groups):
+            reason = _SHARED_TIMES if folds.share_times else "no interval: a group has rows in several folds"
+            estimates = [each.noted(reason) for each in estimates]
         elif folds and len(whole) and not (folds.is_leave_one_out and len(folds.rows) == 1):
             intervals = intervals_over_folds(whole, measures, sampling, confidence, self.draws, folds.layout)
         elif len(whole):  # with a fold per row, the formula for folds comes to twice the variance of the rows
@@ -138,7 +141,7 @@ class Scorer:
         if len(candidates) < 2:
             raise Error("`select` needs two or more models, of the same rows. For a long table, add `on=...`.")
         if folds and sampling.first.unit_of_row is None:  # a row must not be both drawn and left out
-            if self.loaded.folds and self.loaded.folds.overlap:
+            if folds.share_rows:
                 raise Error(
                     "`select` would take repeated predictions for new rows. "
                     "Add `group=...`, the column that names a row."

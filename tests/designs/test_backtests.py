@@ -1,6 +1,7 @@
 import sys
 from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from helpers import put, table
@@ -60,3 +61,27 @@ def test_overlapping_folds_give_the_error_at_each_lead(sk):
     assert pl.read_csv("out.csv")["y"].to_list() == [94, 95, 96, 97, 95, 96, 97, 98, 96, 97, 98, 99]
     report = sk("score out.csv --truth y --pred p --task regression --metrics mae --by lead")
     assert report.column("lead", int) == report.column("value", float) == [1, 2, 3, 4]
+
+
+def backtest(step):
+    """Two useless models, on ten rows a day."""
+    random = np.random.default_rng(1)
+    data = pl.DataFrame({"t": DAYS * 10, "y": random.integers(2, size=1000), "a": random.random(1000)})
+    folds = sampkit.cv(data, time="t", folds=6, horizon="10d", step=step)
+    folds.predict(lambda train, valid: {"p": valid["a"], "q": 1 - valid["a"]}).write_csv("in.csv")
+    return "score in.csv --truth y --fold fold"
+
+
+def test_folds_that_predict_the_same_rows_give_no_false_assurance(sk, refused):
+    score = backtest("1d")
+    gated = sk(f"{score} --prob p --metrics brier --ci --require 'brier.upper<1'", status=1)
+    assert gated.column("se") == gated.column("upper") == [""] and "the same times" in gated.out
+    refused(f"{score} --prob p --threshold f1 --require 'f1>0'", "--tune-on")
+    refused(f"{score} --prob p,q --select roc_auc", "--group")
+    sk(f"{score} --prob p,q --select roc_auc --group t")
+
+
+@pytest.mark.parametrize(("step", "by"), [("10d", ""), ("1d", "--by lead")])
+def test_time_folds_that_share_no_rows_have_intervals_and_tune_on_each_other(sk, step, by):
+    report = sk(f"{backtest(step)} {by} --prob p --metrics accuracy --threshold f1 --ci --require 'accuracy.upper<=1'")
+    assert "each tuned on the others" in report.out

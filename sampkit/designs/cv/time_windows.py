@@ -1,6 +1,7 @@
 """Folds that move along time."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -26,8 +27,8 @@ class TimeWindows(FoldDesign):
     gap: Span | None = setting(read_span)
     window: Span | None = setting(read_span)
     horizon: Span | None = setting(read_span)
-
     step: Span | None = setting(read_span)
+
     uses: ClassVar = (*TIME, "group")
     why_not: ClassVar = {
         **windows.TIME_ALONE,
@@ -47,20 +48,23 @@ class TimeWindows(FoldDesign):
         assert times
         for span in filter(None, (self.gap, self.window, self.horizon, self.step)):
             span.check_fits(times)
-        listing, resamples, leads = [], [], []
-        for fold, valid in enumerate(windows.fold_periods(times, self.folds, self.horizon, self.step), 1):
+        listing, resamples, periods = [], [], windows.fold_periods(times, self.folds, self.horizon, self.step)
+        for fold, valid in enumerate(periods, 1):
             train = windows.training_period(times, valid[0], self.gap, self.window)
             part = windows.parts_in_time(population, [train, valid])
             added: dict[str, Column] = {"fold": Numbers(Constant(fold)), "part": Named(part, pl.Series(PARTS))}
             listing.append(Selection(part.at_most(1), added))
             resamples.append(parts_of(part, PARTS))
-            leads.append(_Lead(times.ranks, valid[0]))
-        return Plan([Round(listing, resamples)], PARTS, {"fold": self.folds}, leads=leads)
+        about_held_out = {"lead": [_CountedFrom(times.ranks, first) for first, _ in periods]}
+        if any(following < end for (_, end), (following, _) in pairwise(periods)):
+            # By this, `score` sees which folds predict the same rows.
+            about_held_out["time_rank"] = [_CountedFrom(times.ranks, 0)] * self.folds
+        return Plan([Round(listing, resamples)], PARTS, {"fold": self.folds}, about_held_out=about_held_out)
 
 
 @dataclass(frozen=True, eq=False)
-class _Lead(Derived):
-    first: int  # the rank of the first time that is held out
+class _CountedFrom(Derived):
+    first: int  # the rank of the time that counts as 1
 
     def apply(self, values: Array) -> Array:
         return values.astype(np.int64) - self.first + 1
