@@ -12,8 +12,8 @@ from sampkit.core.assignments import Assignment, Lookup, Stored
 from sampkit.core.errors import Error, counted
 from sampkit.core.labels import Times
 from sampkit.core.log import note
+from sampkit.designs.durations import Duration
 from sampkit.designs.population import Population
-from sampkit.designs.spans import Span
 
 DROPPED = 255
 # Why time goes with neither of these.
@@ -81,12 +81,12 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
     return Stored(np.where(is_later, np.uint8(DROPPED), part))
 
 
-def training_period(times: Times, cut: int, gap: Span | None, window: Span | None = None) -> tuple[int, int]:
+def training_period(times: Times, cut: int, gap: Duration | None, window: Duration | None = None) -> tuple[int, int]:
     end = gap.before(instant_at(times, cut)) if gap else instant_at(times, cut)
     return times_before(times, window.before(end)) if window else 0, times_before(times, end)
 
 
-def fold_periods(times: Times, folds: int, horizon: Span | None, step: Span | None) -> list[tuple[int, int]]:
+def fold_periods(times: Times, folds: int, horizon: Duration | None, step: Duration | None) -> list[tuple[int, int]]:
     """The held-out period of each fold."""
     distinct = len(times.instants)
     if distinct <= folds:
@@ -107,7 +107,7 @@ def fold_periods(times: Times, folds: int, horizon: Span | None, step: Span | No
     return periods
 
 
-def _period(times: Times, horizon: Span, step: Span, back: int) -> tuple[int, int]:
+def _period(times: Times, horizon: Duration, step: Duration, back: int) -> tuple[int, int]:
     """The one that ends so many steps before the last time."""
     latest = instant_at(times, -1)
     end = step.before(latest, back)

@@ -14,9 +14,9 @@ from sampkit.core.plans import Column, Named, Numbers, Plan, Round, Selection, p
 from sampkit.core.settings import setting
 from sampkit.designs import windows
 from sampkit.designs.cv.base import PARTS, FoldDesign, read_folds
+from sampkit.designs.durations import Duration, read_duration
 from sampkit.designs.population import Population
 from sampkit.designs.roles import TIME, Roles
-from sampkit.designs.spans import Span, read_span
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +24,10 @@ class TimeWindows(FoldDesign):
     """Each fold holds out one period, and trains on the time before it."""
 
     folds: int = setting(read_folds, 5)
-    gap: Span | None = setting(read_span)
-    window: Span | None = setting(read_span)
-    horizon: Span | None = setting(read_span)
-    step: Span | None = setting(read_span)
+    gap: Duration | None = setting(read_duration)
+    window: Duration | None = setting(read_duration)
+    horizon: Duration | None = setting(read_duration)
+    step: Duration | None = setting(read_duration)
 
     uses: ClassVar = (*TIME, "group")
     why_not: ClassVar = {
@@ -46,8 +46,8 @@ class TimeWindows(FoldDesign):
     def assign(self, population: Population, draws: Draws) -> Plan:
         times = population.times
         assert times
-        for span in filter(None, (self.gap, self.window, self.horizon, self.step)):
-            span.check_fits(times)
+        for duration in filter(None, (self.gap, self.window, self.horizon, self.step)):
+            duration.check_fits(times)
         listing, resamples, periods = [], [], windows.fold_periods(times, self.folds, self.horizon, self.step)
         for fold, valid in enumerate(periods, 1):
             train = windows.training_period(times, valid[0], self.gap, self.window)

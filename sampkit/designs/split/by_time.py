@@ -12,9 +12,9 @@ from sampkit.core.labels import Times
 from sampkit.core.log import note
 from sampkit.core.settings import setting
 from sampkit.designs import windows
+from sampkit.designs.durations import Duration, read_duration
 from sampkit.designs.population import Population
 from sampkit.designs.roles import TIME, Roles
-from sampkit.designs.spans import Span, read_span
 from sampkit.designs.split.base import SplitDesign, part_counts
 
 
@@ -26,7 +26,7 @@ def _moment(value: object, keyword: str) -> str:
 class TimeSplit(SplitDesign):
     """Cuts at the times that are given, or at those nearest to the sizes asked for."""
 
-    gap: Span | None = setting(read_span)
+    gap: Duration | None = setting(read_duration)
 
     test_from: str | None = setting(_moment)
     valid_from: str | None = setting(_moment)

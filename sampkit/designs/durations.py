@@ -22,7 +22,7 @@ _MONTHS = {"mo|month": 1, "q|quarter": 3, "y|year": 12}
 
 
 @dataclass(frozen=True)
-class Span:
+class Duration:
     keyword: str
     text: str  # as it was given
     dated: bool
@@ -42,7 +42,7 @@ class Span:
             )
 
     def before(self, instant: Fraction, repeats: int = 1) -> Fraction:
-        """So many spans before an instant. The end of a month leads to the end of a month."""
+        """So many of these before an instant. The end of a month leads to the end of a month."""
         if not self.months:
             return instant - self.amount * repeats
         moment = _EPOCH + int(instant) * _MICROSECOND
@@ -53,20 +53,20 @@ class Span:
         return Fraction((earlier - _EPOCH) // _MICROSECOND)
 
 
-def read_span(value: object, keyword: str) -> Span:
-    if isinstance(value, Span):
+def read_duration(value: object, keyword: str) -> Duration:
+    if isinstance(value, Duration):
         return value
     if isinstance(value, timedelta) and value >= timedelta(0):
-        return Span(keyword, str(value), True, Fraction(value // _MICROSECOND))
+        return Duration(keyword, str(value), True, Fraction(value // _MICROSECOND))
     match = re.fullmatch(r"(\d{1,20}(?:\.\d{1,20})?)\s*([a-z]*)", str(value).strip().lower())
     if match:
         amount, unit = Fraction(match[1]), match[2]
         if not unit:
-            return Span(keyword, str(value), False, amount)
+            return Duration(keyword, str(value), False, amount)
         if micros := _size_of(unit, _MICROS):
-            return Span(keyword, str(value), True, amount * micros)
+            return Duration(keyword, str(value), True, amount * micros)
         if _size_of(unit, _MONTHS) and (months := amount * _size_of(unit, _MONTHS)).denominator == 1:
-            return Span(keyword, str(value), True, months=int(months))
+            return Duration(keyword, str(value), True, months=int(months))
     raise Error(
         f"`{keyword}`: {quoted(value)} will not do. Give a number and, for dates, a unit: s, min, h, d or w, or whole "
         "mo, q or y."
