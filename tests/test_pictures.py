@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from helpers import DATA, PREDS, table
 from matplotlib import font_manager
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
@@ -156,3 +157,12 @@ def test_a_model_may_be_absent_from_a_slice(panels):
     table(y=[1.5, 2.5] * 3, p=[1, 2, 2, 3, 1, 1], m=list("aabbaa"), s=list("xxxxyy"))
     sampkit.score("in.csv", truth="y", pred="p", model="m", by="s", metrics="mae", plot="p.png")
     assert panels["mae by model"].lines[1].get_ydata() == pytest.approx([1, np.nan], nan_ok=True)
+
+
+def test_many_models_have_a_colour_each_and_a_legend_below_the_curves(panels):
+    models = {f"m{number}": P**number for number in range(1, 13)}
+    sampkit.score(pl.DataFrame({"y": Y, **models}), truth="y", prob="m*", curve="roc", plot="p.png")
+    axes = panels["ROC"]
+    axes.figure.draw_without_rendering()
+    assert len({to_hex(line.get_color()) for line in axes.lines[:12]}) == 12
+    assert axes.get_legend().get_window_extent().y1 < axes.get_window_extent().y0

@@ -18,6 +18,7 @@ from sampkit.reports.fonts import families_for
 _MOST_POINTS = 4000
 _RED = "#b3261e"
 _MOST_LEGEND_LINES = 16
+_MOST_LINES_INSIDE = 5  # a longer legend would hide the curves
 # No dates or random ids, so that the same report gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _STYLE: Any = {
@@ -45,6 +46,7 @@ def draw(charts: Sequence[Chart | Matrix], format: str, for_browser: bool = Fals
     """A browser is left to set the text, in its own fonts."""
     import matplotlib.style
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     if not charts:
         raise Error("`plot` has nothing to draw: every figure is undefined. Run without it to see why.")
@@ -54,7 +56,9 @@ def draw(charts: Sequence[Chart | Matrix], format: str, for_browser: bool = Fals
     across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
     down, image = math.ceil(len(charts) / across), io.BytesIO()
     fonts = {"svg.fonttype": "none"} if for_browser else {"font.family": families_for(_texts(charts))}
-    with matplotlib.style.context(["default", {**_STYLE, **fonts}]), warnings.catch_warnings():
+    pairs = matplotlib.color_sequences["tab20"]  # the usual ten, each with a paler twin
+    colours = {"axes.prop_cycle": cycler(color=[*pairs[::2], *pairs[1::2]])}
+    with matplotlib.style.context(["default", {**_STYLE, **fonts, **colours}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=(4.8 * across, 4.2 * down), layout="constrained")
         for index, chart in enumerate(charts, 1):
@@ -116,7 +120,8 @@ def _chart(axes: Any, chart: Chart) -> None:
         " " + ", ".join(filter(None, [_label(name), chart.remarks.get(name)]))
         for name in (*chart.series, *chart.guides)
     ]
-    axes.legend(handles, names, fontsize=8, frameon=False)
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2, "fontsize": 7}
+    axes.legend(handles, names, frameon=False, **(below if len(names) > _MOST_LINES_INSIDE else {"fontsize": 8}))
 
 
 def _intervals(axes: Any, chart: Chart) -> None:
