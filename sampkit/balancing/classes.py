@@ -102,6 +102,7 @@ def _check_classes(classes: Labels, name: str, sized: bool) -> None:
     if len(classes) < 2:
         raise Error(f"`target`: {name} has only the class {classes.listed()}. Name a column with two or more.")
     many, numbers, mostly_distinct = len(classes) > FEW, classes.numbers, len(classes) > classes.rows / 2
+    remedy = ""
     if numbers is None:
         continuous = many and mostly_distinct
     elif (numbers % 1).any():
@@ -109,8 +110,9 @@ def _check_classes(classes: Labels, name: str, sized: bool) -> None:
     else:
         are_codes = numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(classes) - 1
         continuous = many and (mostly_distinct or not (are_codes or sized))
+        remedy = "" if mostly_distinct else " For class codes, give `per_class=...`."
     if continuous:
         raise Error(
             f"`target`: {name} has {len(classes):,} values and looks continuous, not like classes. To even out its "
-            "ranges, use sample with `strata`, `cuts` and `allocation='equal'`. For class codes, give `per_class=...`."
+            f"ranges, use sample with `strata`, `cuts` and `allocation='equal'`.{remedy}"
         )
