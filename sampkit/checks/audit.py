@@ -74,11 +74,11 @@ class Audit:
     def _report(
         self, by: Sequence[str], estimates: list[Estimate], comparisons: list[Comparison], limits: Mapping[str, float]
     ) -> Report:
-        verdicts = judge(self.rules, estimates)
+        verdicts = judge(self.rules, estimates, by)
         ruled = {id(each) for rule in self.rules for each in rule.covered(estimates)}
         for metric, limit in limits.items():
             if others := [each for each in estimates if each.metric == metric and id(each) not in ruled]:
-                verdicts += judge(parse_rules([f"{metric}<={limit}"], intervals=False), others)
+                verdicts += judge(parse_rules([f"{metric}<={limit}"], intervals=False), others, by)
         if escapes := self._escapes(comparisons):
             verdicts.append(Verdict("numbers stay numbers", list(dict.fromkeys(escapes))))
         self._tell_uncovered(comparisons)

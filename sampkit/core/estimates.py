@@ -34,7 +34,3 @@ class Estimate:
 
     def noted(self, *notes: str) -> "Estimate":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
-
-    def place(self) -> str:
-        slices = ["(missing)" if value is None else value for value in self.by]
-        return ", ".join(part for part in (*slices, self.model, self.label) if part)

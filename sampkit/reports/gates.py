@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.estimates import Estimate
+from sampkit.reports.charts import slice_title
 from sampkit.reports.grid import of_metric
 
 _TESTS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
@@ -74,15 +75,15 @@ class Verdict:
     seen: str = ""  # the values that it was held against
 
 
-def judge(rules: Sequence[Rule], figures: Sequence[Estimate]) -> list[Verdict]:
+def judge(rules: Sequence[Rule], figures: Sequence[Estimate], by: Sequence[str]) -> list[Verdict]:
     verdicts = []
     for rule in rules:
         if not (covered := rule.covered(figures)):
             raise Error(f"`require`: nothing in this report matches {quoted(rule.text)}. {_hint(rule, figures)}")
         failed = [figure for figure in covered if not rule.holds(getattr(figure, rule.field))]
         known = [value for figure in covered if (value := getattr(figure, rule.field)) is not None]
-        seen = " to ".join(dict.fromkeys(f"{value:.4g}" for value in (min(known), max(known)))) if known else ""
-        verdicts.append(Verdict(rule.text, [_failure(rule, figure) for figure in failed], failed, seen))
+        seen = " to ".join(dict.fromkeys(_shown(rule, value) for value in (min(known), max(known)))) if known else ""
+        verdicts.append(Verdict(rule.text, [_failure(rule, figure, by) for figure in failed], failed, seen))
     return verdicts
 
 
@@ -93,6 +94,14 @@ def _hint(rule: Rule, figures: Sequence[Estimate]) -> str:
     return suggestion(rule.metric, dict.fromkeys(figure.metric for figure in figures))
 
 
-def _failure(rule: Rule, figure: Estimate) -> str:
+def _failure(rule: Rule, figure: Estimate, by: Sequence[str]) -> str:
     value, reason = getattr(figure, rule.field), f" ({figure.note})" if figure.notes else ""
-    return f"{rule.text} for {figure.place()}: {'undefined' if value is None else f'{value:.10g}'}{reason}"
+    place = ", ".join(filter(None, [slice_title(by, figure.by), figure.model, figure.label]))
+    return f"{rule.text} for {place}: {'undefined' if value is None else _shown(rule, value)}{reason}"
+
+
+def _shown(rule: Rule, value: float) -> str:
+    """Rounded, but not so far that 0.79999 would seem to meet >=0.8."""
+    short = f"{value:.4g}"
+    is_fair = rule.holds(float(short)) == rule.holds(value)
+    return short if is_fair and abs(value) < 1000 else f"{value:.15g}"

@@ -69,7 +69,7 @@ class Lifter:
                     tables.append((by, model.name, self._table(subset, slices, by, found[gated:])))
         names, table = slices.stack(tables)
         pictures = charts.of_lift({charts.title(model, names, by): bins for by, model, bins in tables})
-        return Report(names, estimates, table, charts=pictures, verdicts=judge(self._rules, estimates))
+        return Report(names, estimates, table, charts=pictures, verdicts=judge(self._rules, estimates, names))
 
     def _of_many(self, models: Sequence[Model], slices: Slices) -> Report:
         batches, tables, orders = SliceBatches(models, slices), [], []
@@ -89,7 +89,9 @@ class Lifter:
         first = table.head(self._bins * charts.MOST_SHOWN).iter_slices(self._bins)
         shown = {charts.title(each["model"][0], names, each.row(0)[: len(names)]): each for each in first}
         estimates = batches.estimates(measures_of(models, self._gated))
-        return Report(names, estimates, table, charts=charts.of_lift(shown), verdicts=judge(self._rules, estimates))
+        return Report(
+            names, estimates, table, charts=charts.of_lift(shown), verdicts=judge(self._rules, estimates, names)
+        )
 
     def _estimates(self, subset: Subset, by: Slice, size: int, sampling: Sampling | None) -> list[Estimate]:
         """The figures that rules name, then the gain at each bin's depth."""

@@ -58,7 +58,7 @@ def _report(
     if scoring.reference is not None:
         assert slices.by
         estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling))
-    report = Report(slices.names(), estimates, verdicts=judge(request.rules, estimates))
+    report = Report(slices.names(), estimates, verdicts=judge(request.rules, estimates, slices.names()))
     if curve := scoring.curve:
         assert table_of
         shown = [replace(each, asked={curve: table_of(each)}) for each in shown]

@@ -126,4 +126,4 @@ def statistics_report(
                 pictures += charts.of_replicates(found, slices.names(), intervals.replicates(measure, found.value))
     if plot and (slices.by or not with_histograms):
         pictures = [*of_estimates(estimates, slices.names()), *pictures]
-    return Report(slices.names(), estimates, charts=pictures, verdicts=judge(rules, estimates))
+    return Report(slices.names(), estimates, charts=pictures, verdicts=judge(rules, estimates, slices.names()))

@@ -42,7 +42,7 @@ def _days():
 
 def test_each_slice_is_compared_with_the_whole_reference(sk, _days):
     result = sk("check new.csv --population old.csv --by day --ci -B 200 --require 'psi.lower<=0.1'", status=1)
-    assert result.err.count("failed:") == 1 and "tue, new.csv, y" in result.err
+    assert result.err.count("failed:") == 1 and "day = tue, new.csv, y" in result.err
     old, new = pl.read_csv("old.csv"), pl.read_csv("new.csv")
     expected = ks_2samp(old["y"], new.filter(day="wed")["y"]).statistic
     assert result.value("ks", day="wed", class_="y") == pytest.approx(expected)

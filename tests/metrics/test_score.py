@@ -204,6 +204,15 @@ def test_mistakes_never_pass(refused, options, word):
     refused(f"score {PREDS} --truth churn --prob new {options}", word)
 
 
+def test_a_failure_names_its_slice_and_is_not_rounded_into_a_pass(sk):
+    table(site=[1, 1, 1, 2], y=[0, 0, 1, 0], p=[1, 1, 1, 0.50001])
+    said = sk("score in.csv --truth y --pred p --task regression --by site --require 'mae<=0.5' -q", status=1).err
+    assert said.splitlines() == [
+        "failed: mae<=0.5 for site = 1, p: 0.6667",
+        "failed: mae<=0.5 for site = 2, p: 0.50001",
+    ]
+
+
 def test_gates(sk, refused):
     both = f"{PREDS} --truth churn --prob new --prob old"
     result = sk(f"score {both} --metrics f1 --require 'roc_auc>=0.75' --require 'ks>0.1' -q", status=1)
