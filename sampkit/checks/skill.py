@@ -19,6 +19,8 @@ from sampkit.metrics.tallies import tally
 
 LEAST_OF_A_CLASS = 5  # held-out rows; with fewer, a useless column could rank them all first by chance
 _MOST_CLASSES = 100
+_SAME_ORDER = 0.99
+_AMOUNT = r"^(?<before>(?:[A-Z]{3} )?[^\w\s]{0,3})\s?(?<digits>\d+(?:[.,'\s]\d+)*)\s?(?:[^\w\s]{1,2}|[A-Za-z]{1,4})?$"
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,11 @@ class Feature:
 
 
 def _positions(labels: pl.Series) -> pl.Series:
-    """Numbers; dates; the numbers in ids such as A17; or else the order of the text."""
+    """Numbers; dates; the numbers in ids such as A17, or amounts such as $1,200; or else the order of the text."""
     numbers = value_of(labels)
+    if numbers.count() < labels.count() and labels.str.contains(_AMOUNT).sum() > labels.count() / 2:
+        amounts = _amounts(labels)
+        numbers = amounts if amounts.count() > numbers.count() else numbers
     if numbers.is_finite().sum() > labels.count() / 2:
         return numbers.set(~numbers.is_finite(), None)
     if labels.count() and labels.str.contains(DATELIKE).all():
@@ -54,6 +59,15 @@ def _positions(labels: pl.Series) -> pl.Series:
             return parse_dates(labels).cast(pl.Float64)
     inside = value_of(labels.str.extract(r"^\D+(\d{1,15})$"))
     return inside if inside.drop_nulls().n_unique() == labels.count() else labels.rank().cast(pl.Float64)
+
+
+def _amounts(labels: pl.Series) -> pl.Series:
+    """Less any currency, unit and thousands marks. Only their order counts, so a guess at the marks does no harm."""
+    parts = labels.str.extract_groups(_AMOUNT).struct.unnest()
+    digits = parts["digits"].str.replace_all(r"[^\d.,]", "")
+    are_thousands = digits.str.contains(r"^(\d+|\d{1,3}(,\d{3})+)(\.\d+)?$").all()
+    plain = digits.str.replace_many([",", "."], ["", "."] if are_thousands else [".", ""])
+    return value_of(plain) * (1 - 2 * parts["before"].str.contains("[-\u2212(]").cast(pl.Int64))
 
 
 def _predictions(feature: Feature, target: Array) -> Iterator[Array]:
@@ -82,8 +96,14 @@ def _along(at: Array, x: Array, y: Array) -> Array:
 
 
 def number_skill(feature: Feature, truth: Feature) -> float:
-    """R squared."""
-    learnt, measured = truth.positions[truth.learnt], truth.positions[truth.measured]
+    """R squared. One far-out target can hide that a column is its logarithm, so ranks count where they prove that."""
+    sizes = np.bincount(truth.codes)
+    of_values, of_ranks = (_r_squared(feature, truth, each) for each in (truth.positions, starts_of(sizes) + sizes / 2))
+    return max(of_values, of_ranks) if of_ranks > _SAME_ORDER else of_values
+
+
+def _r_squared(feature: Feature, truth: Feature, values: Array) -> float:
+    learnt, measured = values[truth.learnt], values[truth.measured]
     errors = (np.mean((each[feature.measured] - measured) ** 2) for each in _predictions(feature, learnt))
     return float(1 - min(errors) / measured.var())
 

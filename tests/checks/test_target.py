@@ -88,3 +88,20 @@ def test_dates_have_their_order_in_any_spelling():
     days = pl.date_range(pl.date(2000, 1, 1), pl.date(2030, 1, 1), "50d", eager=True)
     rows = pl.DataFrame({"y": days.dt.year() > 2015, "updated": days.dt.to_string("%m/%d/%Y")})
     assert flagged(sampkit.check(rows, target="y")) == {"updated"}
+
+
+@pytest.mark.parametrize("form", ["{:,.2f}", "${:,.2f}", "EUR {:.2f}", "{:.1f} kg", "{:.1f}%"])
+@pytest.mark.parametrize("marks", [",.", ".,", " ,"])
+def test_a_leak_is_found_however_its_amounts_are_written(form, marks):
+    random = np.random.default_rng(5)
+    y = random.lognormal(7, 1, ROWS) - 500
+    leak = [form.format(number).translate(str.maketrans(",.", marks)) for number in 3 * y]
+    assert sampkit.check(pl.DataFrame({"y": y, "leak": leak}), target="y")["target_leak"].value > 0.999
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_logarithm_of_a_skewed_target_is_found(seed):
+    random = np.random.default_rng(seed)
+    y = random.lognormal(8, 2, ROWS).round(2)
+    rows = pl.DataFrame({"y": y, "log": np.log(y).round(4), "good": np.log(y) + random.normal(size=ROWS)})
+    assert flagged(sampkit.check(rows, target="y")) == {"log"}

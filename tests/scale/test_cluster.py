@@ -28,6 +28,7 @@ REPORTS = [
     f"lift {PREDS} --truth churn --prob new",
     f"bootstrap {DATA} --stat mean:spend -B 100",
     f"check {DATA} --population {DATA}",
+    f"check {DATA} --target churn",
     f"balance {DATA} --target churn --method smote",
 ]
 
@@ -53,6 +54,15 @@ def _small_blocks(monkeypatch):
 def test_the_same_bytes_locally_on_one_worker_and_on_three(sk, one, three, command):
     local = sk(command)
     assert sk(f"{command} --scheduler {one.address}") == sk(f"{command} --scheduler {three.address}") == local
+
+
+def test_workers_find_the_same_copied_texts(sk, three):
+    texts = [" ".join(f"w{row * place % 997}" for place in range(20)) for row in range(1, 600)]
+    table("train.csv", text=texts[:500])
+    table("test.csv", text=[f"so {text}" for text in texts[493:]])
+    local = sk("check train.csv test.csv --text text", status=1)
+    assert local.value("contaminated_rows") == 7
+    assert sk(f"check train.csv test.csv --text text --scheduler {three.address}", status=1) == local
 
 
 def write_shards(ending):
