@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -75,6 +76,29 @@ def _entries(table: Table, predicted: Predicted, keyword: str, not_by_star: Sequ
     return list({tuple(table.matches(name)) or name: name for name in names}.values())
 
 
+def _bounds(table: Table, predicted: Predicted, keyword: str, models: Sequence[str]) -> list[str]:
+    """The columns of `lower` or `upper`, in the order of the models. Where * found either, their names decide."""
+    names = _entries(table, predicted, keyword, ())
+    patterns = [*getattr(predicted, keyword), *getattr(predicted, predicted.kind)]
+    if keyword == predicted.kind or not 1 < len(names) == len(models) or "*" not in "".join(patterns):
+        return names
+    by_stem, stems = dict(zip(_stems(names), names)), _stems(models)
+    if set(stems) != set(by_stem):
+        raise Error(
+            f"`{keyword}`: cannot tell which of {listed(names)} goes with which of {listed(models)}. "
+            "List them all in one order, without *."
+        )
+    return [by_stem[stem] for stem in stems]
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    """Without the start and the end that all share: lo_80 and lo_95 give 80 and 95."""
+    names = [loosely(name) for name in names]
+    names = [name.removeprefix(commonprefix(names)) for name in names]
+    ending = commonprefix([name[::-1] for name in names])[::-1]
+    return [name.removesuffix(ending) for name in names]
+
+
 def open_inputs(
     job: Job, data: Any, keyword: str, joining: Joining, predicted: Predicted, baseline: str | None, in_order: bool
 ) -> Inputs:
@@ -115,7 +139,7 @@ def _of_one_table(table: Table, predicted: Predicted, baseline: str | None) -> I
     names = [
         entry if "{}" in entry else table.all_names[table.find(entry, kind)] for entry in entries if kind != "probs"
     ]
-    bounds = {bound: _entries(table, predicted, bound, ()) for bound in ("lower", "upper")}
+    bounds = {bound: _bounds(table, predicted, bound, entries) for bound in ("lower", "upper")}
     return _checked(Inputs(table, replace(predicted, **{**bounds, kind: entries}), names or entries, place))  # type: ignore[arg-type]
 
 
@@ -204,7 +228,7 @@ def _of_join(
         bound: [
             f"{side.name}:{entry.strip()}"
             for side in per_side
-            for entry in _entries(side.dataset, predicted, bound, ())
+            for entry in _bounds(side.dataset, predicted, bound, [own for of, own in origins if of is side])
         ]
         for bound in ("lower", "upper")
     }
