@@ -9,6 +9,7 @@ import numpy as np
 
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, listed
+from sampkit.core.log import note
 from sampkit.engine.labels import LabelColumns, label_field
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.intervals.sampling import Sampling
@@ -65,20 +66,30 @@ def load(inputs: Inputs, request: Request, slicing: Slicing, draws: Draws, histo
     slices = SliceFields(table, slicing)
     folds = FoldFields(table, scoring.fold, slicing.by) if scoring.fold else None
     ids = label_field(table, [scoring.decompose] if scoring.decompose else [], "decompose")
-    series, sampling = history.series_field(table) if history else None, None
+    series, times = history.fields(table) if history else (None, None)
+    sampling = None
     if request.confidence:
         if scoring.decompose and not roles.group:
             roles = replace(roles, group=(scoring.decompose,))
         if not roles.group and not folds and not inputs.sides:
             refuse_repeats(table, slicing.by)
         sampling = SamplingFields(table, roles, slicing.weight, scoring.block)
-    others = [*slices.fields, ids, series, *(folds.fields if folds else ()), *(sampling.fields if sampling else ())]
+    others = [
+        *slices.fields,
+        ids,
+        series,
+        times,
+        *(folds.fields if folds else ()),
+        *(sampling.fields if sampling else ()),
+    ]
     models, scanned = (
         _with_units(units, table, others) if units else load_models(table, predicted, others, request.asked)
     )
     models = _finished(models, inputs)
     if history:
-        models = history.scaled(models, predicted.truth or "", scanned.get(series))
+        models = history.scaled(models, predicted.truth or "", scanned.get(series), scanned.get(times))
+        if slicing.weight and series:
+            note("in mase, `weight` counts within each series, and all series count the same")
     if ids:
         models = [_with_ids(model, scanned[ids]) for model in models]
     if scoring.threshold is not None:  # one that is to be tuned is set later, slice by slice

@@ -178,3 +178,17 @@ def test_every_family_takes_the_shared_options(sk, metric, folds):
     )
     assert len(result.rows) == 6 and "<svg" in Path("p.svg").read_text()
     assert all(float(row["lower"]) < float(row["value"]) < float(row["upper"]) for row in result.rows)
+
+
+def test_a_history_that_holds_the_scored_rows_ends_before_them(sk):
+    table("all.csv", shop=[*"aaaabbb"], t=[1, 2, 3, 4, 1, 2, 3], y=[0, 1, 10, 50, 0, 2, 6])
+    table(shop=[*"ab"], t=[3, 4], y=[10, 8], p=[7, 14])
+    result = sk("score in.csv --truth y --pred p --history all.csv --time t --series shop --metrics mase")
+    assert result.value("mase") == approx((3 / 1 + 6 / 3) / 2) and "left out 2 rows" in result.err
+
+
+def test_bounds_that_a_star_finds_are_paired_by_name(sk, refused):
+    table(y=[0, 3, -3, 9], lo_95=[-5] * 4, lo_80=[-1] * 4, hi_80=[1] * 4, hi_95=[5] * 4, q9=[2] * 4, q99=[6] * 4)
+    report = sk("score in.csv --truth y --lower 'lo_*' --upper 'hi_*' --metrics coverage")
+    assert (report.column("model"), report.column("value", float)) == (["lo_95", "lo_80"], [0.75, 0.25])
+    refused("score in.csv --truth y --lower 'lo_*' --upper 'q*'", "goes with which")
