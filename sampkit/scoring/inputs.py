@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -83,7 +82,7 @@ def _bounds(table: Table, predicted: Predicted, keyword: str, models: Sequence[s
     if keyword == predicted.kind or not 1 < len(names) == len(models) or "*" not in "".join(patterns):
         return names
     by_stem, stems = dict(zip(_stems(names), names)), _stems(models)
-    if set(stems) != set(by_stem):
+    if len(by_stem) < len(names) or set(stems) != set(by_stem):
         raise Error(
             f"`{keyword}`: cannot tell which of {listed(names)} goes with which of {listed(models)}. "
             "List them all in one order, without *."
@@ -91,12 +90,10 @@ def _bounds(table: Table, predicted: Predicted, keyword: str, models: Sequence[s
     return [by_stem[stem] for stem in stems]
 
 
-def _stems(names: Sequence[str]) -> list[str]:
-    """Without the start and the end that all share: lo_80 and lo_95 give 80 and 95."""
-    names = [loosely(name) for name in names]
-    names = [name.removeprefix(commonprefix(names)) for name in names]
-    ending = commonprefix([name[::-1] for name in names])[::-1]
-    return [name.removesuffix(ending) for name in names]
+def _stems(names: Sequence[str]) -> list[frozenset[str]]:
+    """Each name's words and numbers, less those that all share: lo_80 and lo_95 give 80 and 95."""
+    words = [frozenset(re.findall(r"[^\W\d_]+|\d+", loosely(name))) for name in names]
+    return [own - frozenset.intersection(*words) for own in words]
 
 
 def open_inputs(
