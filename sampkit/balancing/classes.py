@@ -13,7 +13,7 @@ from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
-from sampkit.core.labels import FEW, Labels
+from sampkit.core.labels import FEW, Labels, known_pair
 from sampkit.core.log import note
 from sampkit.core.plans import Selection
 from sampkit.core.settings import Names, required, setting
@@ -93,9 +93,11 @@ class BalanceDesign(Design, ABC):
             for name, size, new_size in zip(classes.names[:_CLASSES_SHOWN], classes.sizes, after):
                 note(f"class {quoted(name)}: {size:,} -> {new_size:,}")
         if len(classes) == 2 and (after != classes.sizes).any():
-            rare = int(np.argmin(classes.sizes))
-            shares = f"{after[rare] / after.sum():.6g},{classes.sizes[rare] / classes.rows:.6g}"
-            note(f"to undo the shift in probabilities of {quoted(classes.names[rare])}, score with `prior={shares}`")
+            names = classes.names.to_list()
+            pair = known_pair(names)
+            positive = names.index(pair[1]) if pair else int(np.argmin(classes.sizes))
+            shares = f"{after[positive] / after.sum():.6g},{classes.sizes[positive] / classes.rows:.6g}"
+            note(f"to undo the shift in probabilities of {quoted(names[positive])}, score with `prior={shares}`")
 
 
 def _check_classes(classes: Labels, name: str, sized: bool) -> None:

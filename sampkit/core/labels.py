@@ -14,6 +14,12 @@ from sampkit.core.errors import listed
 from sampkit.core.passes import Passes
 
 FEW = 20  # whole numbers, up to which a column may hold classes
+_KNOWN_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
+
+
+def known_pair(labels: Sequence[str]) -> tuple[str, str] | None:
+    """The negative and the positive class, where the labels themselves say which is which."""
+    return next((pair for pair in _KNOWN_PAIRS if set(labels) <= set(pair)), None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import polars as pl
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Lookup
 from sampkit.core.errors import Error, listed, quoted
-from sampkit.core.labels import FEW, Labels, recode
+from sampkit.core.labels import FEW, Labels, known_pair, recode
 from sampkit.core.log import note
 from sampkit.engine.labels import LabelColumns
 from sampkit.io.rules import Spelling
@@ -23,7 +23,6 @@ from sampkit.metrics.scores import Scores
 from sampkit.scoring.columns import Columns
 
 MAX_CLASSES = 2000
-_KNOWN_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
 
 
 def models_of_scores(truth: LabelColumns, scores: Sequence[tuple[str, Array]], positive: str | None) -> list[Model]:
@@ -133,7 +132,7 @@ def check_classes(*fields: LabelColumns) -> None:
 def two_classes(spelling: Spelling, labels: list[str], given: str | None) -> tuple[str, str] | None:
     """The negative and the positive class, if there is a positive one."""
     if given is None:
-        return next((pair for pair in _KNOWN_PAIRS if set(labels) <= set(pair)), None)
+        return known_pair(labels)
     positive = typed_label(given, spelling)
     if positive not in labels:
         alike = [label for label in labels if label.lower() == positive.lower()]

@@ -88,3 +88,8 @@ def test_what_cannot_be_done_is_refused(refused):
     refused("balance in.csv --target y --method adasyn", "border", "--method smote")
     table(x=np.linspace(0, 1, 21), y=[0, 1] * 10 + [0])
     refused("balance in.csv --target y --method none --clean enn", "every row")
+
+
+def test_the_prior_is_that_of_the_class_that_score_takes_as_positive(sk):
+    table(y=[1] * 8 + [0] * 2)
+    assert '"1", score with --prior 0.5,0.8' in sk("balance in.csv --target y").err
