@@ -3,6 +3,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -204,3 +205,16 @@ def test_smote_streams_any_number_of_rows():
     table(x=np.arange(30) ** 1.5, y=[0, 0, 1] * 10)
     result = shell(f"ulimit -d 3000000; sampkit {SMOTE} --per-class 1000000000 | head -1000 | wc -l")
     assert result.stdout.strip() == "1000" and result.stderr == ""
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_smote_makes_no_impossible_dates_or_flags(sk, ending):
+    random = np.random.default_rng(1)
+    days = pl.Series(np.datetime64("2023-01-01") + random.integers(700, size=200))
+    ends = days.cast(pl.String).set(pl.Series(random.random(200) < 0.4), "9999-12-31")
+    columns = {"day": days.dt.to_string("%Y%m%d").cast(pl.Int64), "end": ends, "sign": random.choice([-1, 1], 200)}
+    getattr(pl.DataFrame({"y": np.arange(200) % 10 == 0, **columns}), f"write_{ending}")(f"in.{ending}")
+    sk(f"balance in.{ending} --target y --method smote -o out.csv")
+    new = pl.read_csv("out.csv", infer_schema=False)[200:]
+    assert new["day"].str.to_date("%Y%m%d").n_unique() > 50 and set(new["sign"]) == {"-1", "1"}
+    assert set(new["end"].str.head(4)) == {"2023", "2024", "9999"}

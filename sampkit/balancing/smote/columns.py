@@ -42,7 +42,7 @@ class Role(Enum):
     DATE = "dates, interpolated"
     WHOLE_NUMBER = "whole numbers, interpolated"
     NUMBER = "numbers, interpolated"
-    FLAG = "0/1 flags, from neighbours"
+    FLAG = "flags, from neighbours"
     CATEGORY = "categories, from neighbours"
 
 
@@ -138,7 +138,7 @@ def _judge(
         return Role.CATEGORY if profile.has_few_values() else Role.IDENTIFIER, None
     if not is_named and is_named_like_a_code(name):
         return Role.CATEGORY, None
-    if not profile.numbers and (scale := date_scale(text, dataset.spelling)):
+    if profile.may_be_dates() and (scale := date_scale(text, dataset.spelling)):
         return Role.DATE, scale
     if profile.first_text is not None and _is_spoilt(profile, text):
         place, (cell,) = dataset.place(profile.first_text), dataset.text_at(profile.first_text, [column])

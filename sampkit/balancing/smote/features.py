@@ -65,7 +65,13 @@ class Profile:
         return 0 < self.numbers == self.known and not self.coded
 
     def is_flag(self) -> bool:
-        return self.is_numeric() and self.whole and self.lowest >= 0 and self.highest <= 1
+        is_within = self.lowest >= 0 and self.highest <= 1
+        return self.is_numeric() and self.whole and (is_within or self.some.tolist() == [-1, 1])
+
+    def may_be_dates(self) -> bool:
+        """Text, or whole numbers such as 20240131."""
+        is_compact = self.is_numeric() and self.whole and self.lowest >= 19000101 and self.highest <= 20991231
+        return is_compact or not self.numbers
 
     def is_identifier(self) -> bool:
         """Text that never repeats, or a running number: shuffled, or in order with gaps."""

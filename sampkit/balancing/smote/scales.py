@@ -16,7 +16,19 @@ from sampkit.io.times import TimeError, parse_dates
 from sampkit.io.values import as_numbers, as_text, is_missing
 
 _MOST_DIGITS = 12
-_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%-m/%-d/%Y", "%d %b %Y", "%d-%b-%Y")
+_OPEN_END = float(np.datetime64("9999-01-01", "us").astype(np.int64))  # stands for "no end yet", so it is no distance
+_DAYS = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%d-%m-%Y",
+    "%-m/%-d/%Y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%Y%m%d",
+)
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M:%S+00:00")
 
 
@@ -84,6 +96,6 @@ def date_scale(text: pl.Series, spelling: Spelling) -> Scale | None:
     step = next((unit for unit in (86_400e6, 60e6) if not np.nansum(values % unit)), 1e6)
     patterns = ("".join(pair) for pair in product(_DAYS, _CLOCKS))
     likely = (pattern for pattern in patterns if (_as_dates(values[:20], pattern) == text[:20]).all())
-    if pattern := next((pattern for pattern in likely if (_as_dates(values, pattern) == text).all()), None):
-        return Scale(values, values / step, step, True, pattern)
-    return Scale(values, values, 1, True, None)
+    pattern = next((pattern for pattern in likely if (_as_dates(values, pattern) == text).all()), None)
+    values = np.where(values < _OPEN_END, values, np.nan)
+    return Scale(values, values / step, step, True, pattern) if pattern else Scale(values, values, 1, True, None)
