@@ -34,7 +34,7 @@ class Rule:
         return bool(_TESTS[self.test](self.limit if is_equal else value, self.limit))
 
     def covered(self, figures: Sequence[Estimate]) -> list[Estimate]:
-        """The text in brackets is tried as a class, then as a model, then as both."""
+        """The text in brackets names a class or a model, whichever it fits; else a model and its class."""
         own = of_metric(figures, self.metric)
         if self.label is None:
             return own
@@ -42,8 +42,7 @@ class Rule:
         model, _, label = self.label.rpartition(",")
         return (
             of_metric(figures, whole)
-            or [figure for figure in own if figure.label == self.label]
-            or [figure for figure in own if figure.model == self.label]
+            or [figure for figure in own if self.label in (figure.label, figure.model)]
             or [figure for figure in own if (figure.model, figure.label) == (model.strip(), label.strip())]
         )
 

@@ -84,7 +84,10 @@ class Request:
         self.rules: list[Rule] = parse_rules(requirements, self.shows_intervals, errors=bool(scoring.fold))
         self._names = [name.strip().lower() for text in scoring.metrics for name in text.split(",")]
         self.selector = self._selector()
-        gated = [find_metric(self._measured(rule.metric.lower()), "require", self._inputs) for rule in self.rules]
+        figures = [rule.metric.lower() for rule in self.rules]
+        if isinstance(scoring.threshold, Tuning):  # it is then a figure too, though of no metric
+            figures = [name for name in figures if name != "threshold"]
+        gated = [find_metric(self._measured(name), "require", self._inputs) for name in figures]
         gated += [self.selector] if self.selector else []
         self._needed = [*(find_metric(name, "metrics", self._inputs) for name in self._names if name != "all"), *gated]
         self.relies_on_threshold = self.shows_intervals or any(issubclass(each.needs, Judged) for each in gated)

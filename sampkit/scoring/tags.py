@@ -1,4 +1,4 @@
-"""Stopping where the columns that `--exec` adds show that a table's rows are not each a new, held-out row."""
+"""Stopping where the columns that `exec` adds show that a table's rows are not each a new, held-out row."""
 
 from itertools import pairwise
 

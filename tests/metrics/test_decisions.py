@@ -153,3 +153,15 @@ def test_a_rule_may_name_a_model_a_class_or_both(sk, refused):
 def test_another_tools_name_suggests_ours(refused, theirs, ours):
     refused(f"{SCORE} --metrics {theirs}", f'Did you mean "{ours}"?')
     refused(f"{SCORE} --require '{theirs}>0'", ours)
+
+
+def test_a_rule_holds_for_both_the_class_and_the_model_of_its_name(sk):
+    table(y=[*"abc"], a=[*"aaa"], b=[*"abc"])
+    sk("score in.csv --header --truth y --pred a,b --metrics recall --require 'recall[a]>=0.9'", status=1)
+    sk("score in.csv --header --truth y --pred a,b --metrics recall --require 'recall[a,a]>=0.9'")
+
+
+def test_a_tuned_threshold_can_be_gated(sk):
+    table(y=[0, 0, 1, 1], p=[0.1, 0.2, 0.3, 0.4])
+    sk("score in.csv --truth y --prob p --threshold f1 --require 'threshold>=0.3'")
+    sk("score in.csv --truth y --prob p --threshold f1 --require 'threshold>0.3'", status=1)
