@@ -67,3 +67,21 @@ def test_plots_repeat_byte_for_byte(sk, format):
 def test_without_matplotlib(refused, monkeypatch):
     monkeypatch.setattr(plot, "find_spec", lambda name: None)
     refused(f"lift {TWO} --plot p.png", ".[plot]")
+
+
+def test_folds_without_intervals_mark_no_model_as_best(sk):
+    table(fold=[1, 2, 3] * 2, y=[0] * 6, a=[1.0, 1.2, 1.4] * 2, b=[1.8, 2.0, 2.2] * 2)
+    assert "*" not in sk("score in.csv --truth y --pred a,b --fold fold --metrics mae --format table").out
+
+
+def test_a_large_slice_does_not_round_a_small_one_away(sk):
+    table(site=["a", "b", "(missing)", ""], y=[0.5] * 4, p=[5000.75, 0.5304, 1.5, 2.5])
+    rows = sk("score in.csv --truth y --pred p --by site --metrics mae --format markdown").out.splitlines()[2:]
+    assert sorted(row.split("|")[2].strip() for row in rows) == ["0.0304", "1.0000", "2.0000", "5,000.2500"]
+
+
+def test_a_page_does_not_say_passed_of_drift_that_no_rule_covers(sk):
+    table("old.csv", c=[*"aabb"])
+    table(c=[*"xxyy"])
+    assert "<h1>No check failed, but nothing was" in sk("check in.csv --population old.csv --format html").out
+    assert "<h1>Passed<" in sk("check old.csv --population old.csv --format html --require 'psi<1'").out

@@ -62,11 +62,7 @@ class Audit:
     def verdict(self, report: Report) -> str:
         if report.failures:
             return counted(len(report.failures), "failure")
-        if any(each.metric in _DRIFT for each in report) and not any(
-            rule.metric.lower() in _DRIFT for rule in self.rules
-        ):
-            return "no check failed, but nothing was required of the drift figures"
-        return "all checks passed"
+        return f"no check failed, but {report.caveat}" if report.caveat else "all checks passed"
 
     def _drift(self, comparisons: Sequence[Comparison]) -> list[Estimate]:
         return [estimate for each in comparisons for estimate in each.estimates(self.confidence, self.draws)]
@@ -84,7 +80,15 @@ class Audit:
         self._tell_uncovered(comparisons)
         failed = [each for verdict in verdicts for each in verdict.failed]
         pictures = charts_of(by, estimates, comparisons, failed) if self.plot else []
-        return Report(by, estimates, charts=pictures, verdicts=verdicts, column_metrics=("target_leak", *_DRIFT))
+        is_ungated = comparisons and not any(rule.metric.lower() in _DRIFT for rule in self.rules)
+        return Report(
+            by,
+            estimates,
+            charts=pictures,
+            verdicts=verdicts,
+            column_metrics=("target_leak", *_DRIFT),
+            caveat="nothing was required of the drift figures" if is_ungated else "",
+        )
 
     def _covers(self, metric: str, comparison: Comparison) -> bool:
         """Whether a rule would hold the column's figure, if it had that one."""

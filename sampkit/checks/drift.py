@@ -9,7 +9,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import listed
+from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.labels import FEW
 from sampkit.intervals.confidence import Confidence
@@ -89,5 +89,5 @@ class Comparison:
         both = self.reference + self.other
         kept = np.sort(np.argsort(-both, kind="stable")[: min(_MOST_BARS, np.count_nonzero(both))])
         bars = {table: (np.arange(len(kept)), rows[kept] / rows.sum()) for table, rows in counts.items()}
-        ticks = [self.values[int(index)] if index < len(self.values) else "(missing)" for index in kept]
+        ticks = [self.values[int(index)] if index < len(self.values) else MISSING_LABEL for index in kept]
         return Chart("bars", title, axes, bars, ticks=ticks)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+MISSING_LABEL = "(missing)"  # what is shown in its place
 KEYWORD = re.compile(r"(?<!\\)`(?P<name>[a-z_]+)(?:=(?P<value>[^`]*))?`")
 
 
@@ -38,9 +39,13 @@ def unescaped(message: str) -> str:
     return re.sub(r"\\(`[a-z_]+[`=])", r"\1", message)
 
 
+def or_missing(label: object) -> str:
+    return MISSING_LABEL if label is None else str(label)
+
+
 def quoted(text: object) -> str:
     if text is None:
-        return "(missing)"
+        return MISSING_LABEL
     shown = KEYWORD.sub(r"\\\g<0>", str(text))  # a user's text is never taken for an option
     return f'"{shown}"' if len(shown) <= 60 else f'"{shown[:57]}..."'
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 Slice = tuple[str | None, ...]  # a value of each column that a report is sliced by
+DIFFERENCES = ("_diff", "_gap")  # the endings of figures that are one less another
 
 
 class Better(Enum):
@@ -31,6 +32,11 @@ class Estimate:
     @property
     def note(self) -> str | None:
         return "; ".join(self.notes) or None
+
+    @property
+    def why_no_interval(self) -> list[str]:
+        """The notes such as "no interval: ..." and "no upper bound: ..."."""
+        return [note for note in self.notes if note.startswith("no ")]
 
     def noted(self, *notes: str) -> "Estimate":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))

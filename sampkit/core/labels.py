@@ -10,7 +10,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, code_type, spans, tabulate
 from sampkit.core.assignments import Assignment, Lookup, Stored
-from sampkit.core.errors import listed
+from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.passes import Passes
 
 FEW = 20  # whole numbers, up to which a column may hold classes
@@ -144,5 +144,5 @@ def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
         components = [*(earlier[found // len(column)] for earlier in components), found % len(column)]
     if len(columns) == 1:
         return columns[0], components
-    parts = [column.names.gather(code).fill_null("(missing)") for column, code in zip(columns, components)]
+    parts = [column.names.gather(code).fill_null(MISSING_LABEL) for column, code in zip(columns, components)]
     return Labels(codes, pl.select(pl.concat_str(parts, separator=" / ")).to_series(), None, kinds), components

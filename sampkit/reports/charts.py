@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.core.estimates import Estimate
+from sampkit.core.errors import or_missing
+from sampkit.core.estimates import DIFFERENCES, Estimate
 
 MOST_PANELS = 24
 _MOST_ROWS = 25
-_DIFFERENCES = ("_diff", "_gap")
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,13 @@ class Chart:
 
 
 def slice_title(by: Sequence[str], values: Sequence[object]) -> str:
-    return ", ".join(f"{name} = {'(missing)' if value is None else value}" for name, value in zip(by, values))
+    return ", ".join(f"{name} = {or_missing(value)}" for name, value in zip(by, values))
 
 
 def of_estimates(estimates: Sequence[Estimate], by: Sequence[str], failed: Sequence[Estimate] = ()) -> list[Chart]:
     """A panel for each metric, with a row for each model, class and slice. Differences come first."""
     by_metric: dict[str, list[Estimate]] = {}
-    for each in sorted(estimates, key=lambda each: not each.metric.endswith(_DIFFERENCES)):
+    for each in sorted(estimates, key=lambda each: not each.metric.endswith(DIFFERENCES)):
         if each.value is not None:
             by_metric.setdefault(each.metric, []).append(each)
     charts, failing = [], set(failed)
@@ -53,7 +53,7 @@ def of_estimates(estimates: Sequence[Estimate], by: Sequence[str], failed: Seque
             every = sorted(every, key=lambda each: (each not in failing, (each.value or 0) * each.better.value))
         figures, has_models = every[:_MOST_ROWS], len({each.model for each in every}) > 1
         values, lower, upper = np.array([(each.value, each.lower, each.upper) for each in figures], np.float64).T
-        guides = {"no difference": ([0, 0], [-0.5, len(figures) - 0.5])} if metric.endswith(_DIFFERENCES) else {}
+        guides = {"no difference": ([0, 0], [-0.5, len(figures) - 0.5])} if metric.endswith(DIFFERENCES) else {}
         ticks = [
             ", ".join(filter(None, [each.model if has_models else "", each.label, slice_title(by, each.by)]))
             or each.model

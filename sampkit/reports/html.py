@@ -53,7 +53,11 @@ def as_fragment(report: "Report") -> str:
 
 
 def _outcome(report: "Report") -> str:
-    return "Report" if not report.verdicts else "Passed" if report.passed else "Failed"
+    if not report.passed:
+        return "Failed"
+    if report.caveat:
+        return f"No check failed, but {report.caveat}"
+    return "Passed" if report.verdicts else "Report"
 
 
 def _text(text: str) -> str:

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import polars as pl
 
-from sampkit.core.errors import Error, listed, quoted, suggestion
+from sampkit.core.errors import Error, listed, or_missing, quoted, suggestion
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import printable
 from sampkit.reports.charts import Chart, Matrix
@@ -40,9 +40,8 @@ class Report:
     matrices: Sequence[Matrix] = ()
     charts: Sequence[Chart | Matrix] = ()
     verdicts: Sequence[Verdict] = ()
-    column_metrics: Sequence[
-        str
-    ] = ()  # those whose `class` is a column; columns are ranked by the first that they have
+    column_metrics: Sequence[str] = ()  # whose `class` is a column; columns are ranked by the first that they have
+    caveat: str = ""  # what passing does not show
     summary: str = ""
     command: str = ""  # that made it
 
@@ -77,7 +76,7 @@ class Report:
         return iter(self.estimates)
 
     def __contains__(self, metric: object) -> bool:
-        return any(each.metric.lower() == str(metric).lower() for each in self.estimates)
+        return bool(of_metric(self.estimates, str(metric)))
 
     def __getitem__(self, key: str | tuple[object, ...]) -> Estimate:
         """One figure: by its metric and then, as far as needed to single it out, its model, class and slice."""
@@ -121,7 +120,7 @@ def _as_label(word: object) -> str:
 
 
 def _names(estimate: Estimate) -> list[str]:
-    slices = ["(missing)" if value is None else value for value in estimate.by]
+    slices = map(or_missing, estimate.by)
     return [name for name in (estimate.model, estimate.label, *slices) if name is not None]
 
 

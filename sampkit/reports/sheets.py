@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from sampkit.core.errors import listed
+from sampkit.core.errors import MISSING_LABEL, listed, or_missing
 from sampkit.core.estimates import Better, Estimate
 from sampkit.reports.best import best_figures
 from sampkit.reports.charts import Matrix, slice_title
@@ -48,10 +48,11 @@ def number(value: float | None, decimals: int | None = None) -> str:
 
 
 def _decimals(values: Iterable[float | None]) -> int:
-    known = [abs(value) for value in values if value is not None]
-    if all(value % 1 == 0 for value in known):
+    """Enough for the smallest that has any."""
+    smallest = min((abs(value) for value in values if value is not None and value % 1), default=None)
+    if smallest is None:
         return 0
-    return 1 if max(known) >= 1000 else 2 if max(known) >= 10 else 4
+    return 1 if smallest >= 1000 else 2 if smallest >= 10 else 4
 
 
 def sheets(report: "Report") -> Iterator[Sheet]:
@@ -128,23 +129,24 @@ class _Figures:
         """A row for each slice, model and class or column, and a column for each metric."""
         by, models = self._report.by if any(each.by for each in figures) else (), {each.model for each in figures}
         by_model, by_label = by_model and len(models) > 1, any(each.label is not None for each in figures)
-        lines: dict[tuple[str, ...], dict[str, Estimate]] = {}
+        lines: dict[tuple[str | None, ...], dict[str, Estimate]] = {}
         for each in figures:
-            values = ["(missing)" if value is None else value for value in each.by] or [""] * len(by)
+            values = each.by or [""] * len(by)
             key = (*values, *[each.model or ""] * by_model, *[each.label or ""] * by_label)
             lines.setdefault(key, {})[each.metric] = each
         keys = sorted(lines, key=lambda key: self._urgency(lines[key])) if label == "column" else list(lines)
-        shown = {each: ", ".join(filter(None, key)) for key in keys[:MOST_ROWS] for each in lines[key].values()}
+        names = {key: list(map(or_missing, key)) for key in keys[:MOST_ROWS]}
+        shown = {each: ", ".join(filter(None, names[key])) for key in names for each in lines[key].values()}
         metrics = list(dict.fromkeys(each.metric for each in shown))
         metrics = [name for name in self._report.column_metrics if name in metrics] or metrics
         decimals = {name: _decimals(each.value for each in shown if each.metric == name) for name in metrics}
         rows = [
             [
-                *map(Cell, key),
+                *map(Cell, names[key]),
                 *(self._cell(lines[key].get(name), decimals[name] or None) for name in metrics),
                 Cell(number(max(each.n for each in lines[key].values()))),
             ]
-            for key in keys[:MOST_ROWS]
+            for key in names
         ]
         header = [*by, *["file" if label == "column" else "model"] * by_model, *[label] * by_label]
         unseen = len(self._report.estimates) - len(self._estimates)
@@ -168,7 +170,8 @@ def _notes(figures: Sequence[Estimate], places: dict[Estimate, str]) -> list[str
         where = list(dict.fromkeys(places[each] for each in some))
         names = dict.fromkeys(each.metric if (each.label or "") in places[each] else _name(each) for each in some)
         whose = f" of {listed(where, most=4)}" if len(where) < everywhere else ""
-        notes.append(f"{', '.join(list(names)[:8])}{whose}: {remark}")
+        more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+        notes.append(f"{', '.join(list(names)[:8])}{more}{whose}: {remark}")
     return [*notes, *(["a CSV report has further notes"] if len(about) > _MOST_NOTES else [])]
 
 
@@ -186,7 +189,7 @@ def _table(whole: pl.DataFrame, keys: Sequence[str]) -> Sheet:
     table, columns = table[[name for name in table.columns if name not in shared]], []
     for column in table.iter_columns():
         if not column.dtype.is_numeric():
-            columns.append(list(map(Cell, column.fill_null("(missing)"))))
+            columns.append(list(map(Cell, column.fill_null(MISSING_LABEL))))
         elif column.name == "threshold":
             columns.append([Cell("-" if value is None else repr(value)) for value in column])
         else:

@@ -9,7 +9,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Lookup
-from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.errors import MISSING_LABEL, Error, listed, quoted
 from sampkit.core.labels import FEW, Labels, known_pair, recode
 from sampkit.core.log import note
 from sampkit.engine.labels import LabelColumns
@@ -95,7 +95,7 @@ def columns_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], po
         partial(_two_classes, pair) if pair else partial(ManyClasses, classes=tuple(classes))
     )
     if not pair and any(each.labels.names.null_count() for each in predicted):
-        as_input = partial(ManyClasses, classes=(*classes, "(missing)"), may_abstain=True)
+        as_input = partial(ManyClasses, classes=(*classes, MISSING_LABEL), may_abstain=True)
     return Columns(codes[truth], [(each.name, codes[each]) for each in predicted], as_input)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sampkit.core.errors import Error, quoted, suggestion
-from sampkit.core.estimates import Better, Estimate
+from sampkit.core.estimates import DIFFERENCES, Better, Estimate
 
-DERIVED = ("_diff", "_gap", "_p", "_selected")
+DERIVED = (*DIFFERENCES, "_p", "_selected")
 _SLACK = 1.05  # by which a bound's distance varies from run to run; only what goes beyond it counts
 
 
@@ -42,8 +42,9 @@ def _gap(own: Estimate, other: Estimate | None) -> Estimate:
     if own.upper is not None and other.lower is not None:
         upper = value + math.hypot(own.upper - own.value, other.value - other.lower)
     se = None if own.se is None or other.se is None else math.hypot(own.se, other.se)
-    reasons = [note for note in (*own.notes, *other.notes) if note.startswith("no ")]
-    return replace(gap, value=value, lower=lower, upper=upper, se=se).noted(*reasons)
+    return replace(gap, value=value, lower=lower, upper=upper, se=se).noted(
+        *own.why_no_interval, *other.why_no_interval
+    )
 
 
 def p_values(estimates: Sequence[Estimate], level: float, freedom: float) -> list[Estimate]:

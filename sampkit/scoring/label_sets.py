@@ -7,6 +7,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.log import note
 from sampkit.engine.fields import NumberField
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Field, Scanned, scan
@@ -35,6 +36,8 @@ def load_label_sets(
                 f"Add it, or correct the pattern."
             )
         places = [columns.get(label, loosely[label.lower()]) for label in true_columns]
+        if unused := [table.all_names[column] for column in columns.values() if column not in places]:
+            note(f"not scored, since `truth` has no such label: {listed(unused)}")
         fields[pattern] = [
             LabelField(table, [place], not predicted.missing_wrong) if predicted.pred else NumberField(table, [place])
             for place in places

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.core.assignments import Assignment, Lookup
-from sampkit.core.errors import Error, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import FEW
 from sampkit.engine.fields import NumberField
 from sampkit.engine.held import Held
@@ -77,7 +77,9 @@ def load_columns(
 
 def describe_task(model: Model) -> str:
     if many := model.find(ManyClasses) or model.find(LabelSets):
-        return f"{len(many.class_names())} {'classes' if isinstance(many, ManyClasses) else 'labels'}"
+        return counted(
+            len(many.class_names()), *(("class", "classes") if isinstance(many, ManyClasses) else ("label",))
+        )
     if two := model.find(Scores) or model.find(Classes):
         return f"positive class {quoted(two.classes[1])}"
     rows = model.inputs[0]

@@ -9,7 +9,7 @@ import polars as pl
 
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, members
-from sampkit.core.errors import Error
+from sampkit.core.errors import MISSING_LABEL, Error
 from sampkit.core.estimates import Slice
 from sampkit.core.labels import Labels, cross
 from sampkit.core.settings import Names, Settings, setting
@@ -69,7 +69,7 @@ class Slices:
         """A slice's values and models, as the report shows them."""
         if not self.by_model:
             return by, models
-        name = by[-1] or "(missing)"
+        name = by[-1] or MISSING_LABEL
         return by[:-1], [replace(model, name=name if len(models) == 1 else f"{name}:{model.name}") for model in models]
 
     def size(self, rows: Array | slice) -> int:
