@@ -43,7 +43,8 @@ class Job:
 
     def open_other(self, data: Any, name: str, reading: Reading | None = None) -> Table:
         """One of several inputs, whose formats may differ. `name` is what messages call it, if it is a frame."""
-        self.inputs.append(open_table(data, reading or self.reading, name, self.executor))
+        may_join = not self.keywords.get("shards")  # each input file gives one of those
+        self.inputs.append(open_table(data, reading or self.reading, name, self.executor, may_join))
         return self.inputs[-1]
 
     def staging(self, checksum: bool = False) -> Staging:

@@ -1,7 +1,7 @@
 """From what a caller gives as data to a `Table`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,10 @@ from sampkit.io.stores import Spool
 from sampkit.io.table import Table
 from sampkit.io.volumes import absolute
 
+Located = tuple[str | None, str]  # a path, which a pipe has not, and a name
+Opened = tuple[Source, File | None]  # None if it is empty, or was joined to the one before it
+_SMALL_BYTES, _LONGEST_RUN = 32 << 10, 128
+
 
 def paths_in(data: Any) -> list[str] | None:
     """None if the data is not a path or a list of them."""
@@ -31,10 +35,12 @@ def paths_in(data: Any) -> list[str] | None:
     return None
 
 
-def open_table(data: Any, reading: Reading, keyword: str = "data", executor: Executor | None = None) -> Table:
-    """`keyword` is what messages call a frame."""
+def open_table(
+    data: Any, reading: Reading, keyword: str = "data", executor: Executor | None = None, may_join: bool = False
+) -> Table:
+    """`keyword` is what messages call a frame. If `may_join`, a run of small files may become one `File`."""
     if paths := paths_in(data):
-        return open_files(paths, reading, executor=executor)
+        return open_files(paths, reading, executor=executor, may_join=may_join)
     frame = open_frame(data, keyword)
     return Table(
         keyword, frame.names, [frame], [Shape(range(len(frame.names)))], reading, executor=executor or Executor()
@@ -42,18 +48,23 @@ def open_table(data: Any, reading: Reading, keyword: str = "data", executor: Exe
 
 
 def open_files(
-    paths: Sequence[str], reading: Reading, temporary_name: str | None = None, executor: Executor | None = None
+    paths: Sequence[str],
+    reading: Reading,
+    temporary_name: str | None = None,
+    executor: Executor | None = None,
+    may_join: bool = False,
 ) -> Table:
     """A temporary file goes by the given name, and nothing is said of how it is read."""
     listing, executor = expand(paths), executor or Executor()
     if not executor.is_local and any(map(is_pipe, listing.paths)):
         note("no worker can read a pipe, so this process does")
         executor = Executor()
-    opened = _open_all([(path, temporary_name or path) for path in listing.paths], reading, executor)
+    inputs = [(path, temporary_name or path) for path in listing.paths]
+    opened = _open_all(inputs, listing.constants if may_join else None, reading, executor)
     sources = [source for source, _ in opened]
     filled = [place for place, (_, file) in enumerate(opened) if file]
     files = [file for _, file in opened if file] or [_open_file(sources[0], reading)]
-    if empty := len(sources) - len(files):
+    if empty := sum(not source.content.size for source in sources):
         note(f"passed over {counted(empty, 'empty file')}")
     if other := next((file for file in files if type(file) is not type(files[0])), None):
         raise Error(
@@ -80,28 +91,54 @@ def open_files(
 
 
 def _open_all(
-    inputs: Sequence[tuple[str, str]], reading: Reading, executor: Executor
-) -> list[tuple[Source, File | None]]:
-    """From paths and names. Several are opened side by side; one alone may share out its own work."""
+    inputs: Sequence[tuple[str, str]], kinds: Sequence[object] | None, reading: Reading, executor: Executor
+) -> list[Opened]:
+    """From paths and names. Files may be joined if they have `kinds`, and the same one.
+
+    Several are opened side by side; one alone may share out its own work.
+    """
     located = [(None if is_pipe(path) else absolute(path), name) for path, name in inputs]
-    work = partial(_open, reading, Spool(), executor)
-    if len(inputs) == 1:
-        return [work(located[0])]
-    size = executor.batch_size(len(located))
-    batches = [located[start:stop] for start, stop in spans(len(located), size)]
+    source_of = partial(_source, Spool(), executor)
     # Here, threads would only wait for each other's Python; they pay where each read or decompression takes a while.
     is_quick = executor.is_local and not any(is_url(name) or name.endswith(tuple(COMPRESSIONS)) for _, name in inputs)
-    opened = map(work, located) if is_quick else executor.map_batches(work, batches, iter)
-    return list(progress(opened, "opening", len(located)))
+    if is_quick or len(inputs) == 1:
+        runs = _runs(list(map(source_of, located)), kinds)
+        return [opened for run in progress(runs, "opening", len(runs)) for opened in _open_run(run, reading)]
+    batches = [located[start:stop] for start, stop in spans(len(located), executor.batch_size(len(located)))]
+    work = partial(_open_one, source_of, reading)
+    return list(progress(executor.map_batches(work, batches, iter), "opening", len(located)))
 
 
-def _open(
-    reading: Reading, spool: Spool, executor: Executor, given: tuple[str | None, str]
-) -> tuple[Source, File | None]:
-    """A pipe has no path. An empty file is not opened."""
+def _source(spool: Spool, executor: Executor, given: Located) -> Source:
     path, name = given
-    source = open_file(path, name, spool, executor) if path else open_pipe(name, spool)
-    return source, _open_file(source, reading) if source.content.size else None
+    return open_file(path, name, spool, executor) if path else open_pipe(name, spool)
+
+
+def _open_one(source_of: Callable[[Located], Source], reading: Reading, given: Located) -> Opened:
+    return _open_run([source_of(given)], reading)[0]
+
+
+def _runs(sources: Sequence[Source], kinds: Sequence[object] | None) -> list[list[Source]]:
+    """Small files of one kind in a row; any other is a run by itself."""
+    is_small = [0 < source.content.size <= _SMALL_BYTES for source in sources]
+    runs: list[list[Source]] = []
+    for place, source in enumerate(sources):
+        is_alike = place and kinds and kinds[place] == kinds[place - 1] and is_small[place] and is_small[place - 1]
+        if is_alike and len(runs[-1]) < _LONGEST_RUN:
+            runs[-1].append(source)
+        else:
+            runs.append([source])
+    return runs
+
+
+def _open_run(run: Sequence[Source], reading: Reading) -> list[Opened]:
+    first, *rest = run
+    if not first.content.size:
+        return [(first, None)]
+    file = _open_file(first, reading)
+    if rest and (joined := file.followed_by(rest)):
+        return [(first, file), (rest[0], joined), *((source, None) for source in rest[1:])]
+    return [(first, file), *((source, _open_file(source, reading)) for source in rest)]
 
 
 def _open_file(source: Source, reading: Reading) -> File:

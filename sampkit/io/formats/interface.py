@@ -126,6 +126,10 @@ class File(ABC):
         """What the user should know of how it is read."""
         return ()
 
+    def followed_by(self, sources: Sequence[Source]) -> "File | None":
+        """These small files as one, if the format gains by that and they are plainly written like this one."""
+        return None
+
 
 class Sink(Protocol):
     def write(self, rows: pa.Table) -> None: ...

@@ -23,13 +23,14 @@ class Dialect:
     header: bytes | None  # as a regular record
     padded_width: int  # cells in a row that ends in separators
     trimmed: bool  # the header's trailing separators were taken as padding
-    typed: bool  # some column holds numbers or dates, so a copy of the header cannot be data
+    typed: Sequence[int]  # the columns of numbers or dates; if there is one, a copy of the header cannot be data
     starts_with_numbers: bool  # so a line that starts with # cannot be data
     wary: bool  # of stray quotes, which tabs and pipes are often written with
     start: int
     line: int
     end: int
     remarks: tuple[str, ...]
+    is_plain: bool  # the header says all, so a file with the same one is written the same way
 
 
 def sniff(source: Source, reading: Reading, trim: bool = True) -> Dialect:
@@ -73,19 +74,21 @@ def sniff(source: Source, reading: Reading, trim: bool = True) -> Dialect:
         *_, above = header, *islice(records, reading.units_rows or 0)
         offset, line = offset + above.end, above.next_line
     typed = layout.typed_columns([row for row in body if row.cells != first.cells])
+    is_altered = reading.no_header or reading.footer_rows or source.content != source.original
     return Dialect(
         syntax=syntax,
         names=names,
         header=text,
         padded_width=padded_width,
         trimmed=width < len(header.cells),
-        typed=bool(typed),
+        typed=list(typed),
         starts_with_numbers=0 in typed,
         wary=delimiter in "\t|" and width > 1 and syntax.quotes and not reading.quotes,
         start=offset,
         line=line,
         end=end,
         remarks=tuple(remarks),
+        is_plain=not (remarks or is_altered or width < padded_width or delimiter + " " in header.raw),
     )
 
 

@@ -39,20 +39,25 @@ class Grammar:
     dialect: Dialect
 
     @cached_property
-    def schema(self) -> dict[str, type[pl.String]]:
+    def _schema(self) -> dict[str, type[pl.String]]:
         return dict.fromkeys(map(column_key, range(len(self.dialect.names))), pl.String)
 
     @cached_property
-    def numbered_header(self) -> bytes:
+    def _numbered_header(self) -> bytes:
         """Keeps Polars from renaming columns, or taking the first bytes for a compression mark."""
-        return (
-            self.dialect.syntax.delimiter.join(f'"{key}"' if self.dialect.syntax.quotes else key for key in self.schema)
-            + "\n"
-        ).encode()
+        syntax = self.dialect.syntax
+        return (syntax.delimiter.join(f'"{key}"' if syntax.quotes else key for key in self._schema) + "\n").encode()
 
     @cached_property
     def _header_cells(self) -> list[str]:
         return [name.encode().decode("latin-1") for name in self.dialect.names]
+
+    def lazy(self, records: bytes, columns: Sequence[int]) -> pl.LazyFrame:
+        """Of regular records."""
+        syntax, data = self.dialect.syntax, self._numbered_header + records
+        quote = '"' if syntax.quotes else None
+        scan = pl.scan_csv(data, separator=syntax.delimiter, quote_char=quote, schema=self._schema)
+        return scan if len(columns) == len(self._schema) else scan.select(map(column_key, columns))
 
     def records(self, span: Span, line: int) -> Iterator[Record]:
         return read_records(span.lines(self.name), self.dialect.syntax, self.name, line)
@@ -60,9 +65,8 @@ class Grammar:
     def is_data(self, record: Record) -> bool:
         dialect = self.dialect
         if record.is_empty():
-            return (
-                len(dialect.names) == len(record.cells) == 1 and '"' in record.raw
-            )  # how one column spells an empty cell
+            # A table of one column spells an empty cell as "".
+            return len(dialect.names) == len(record.cells) == 1 and '"' in record.raw
         if dialect.typed and dialect.header and record.cells[0].endswith(self._header_cells[0]):
             unmarked = record.raw.removeprefix("\xef\xbb\xbf")
             cells = next(read_records([unmarked], dialect.syntax), record).cells

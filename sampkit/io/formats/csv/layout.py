@@ -150,10 +150,23 @@ def is_like_the_data(row: Record, body: Sequence[Record]) -> bool:
     )
 
 
+def has_a_value_in(row: Record, typed: Sequence[int]) -> bool:
+    """Whether it has a number or a date in one of these columns, as no row of headings has."""
+    return any(_kind(row.cells[index]) in _KINDS for index in typed if index < len(row.cells))
+
+
+def _first_word(row: Record) -> tuple[int, str]:
+    return next(((index, cell.strip()) for index, cell in enumerate(row.cells) if cell.strip()), (0, ""))
+
+
+def starts_like_totals(row: Record) -> bool:
+    return bool(_TOTAL.fullmatch(_first_word(row)[1]))
+
+
 def looks_like_totals(row: Record, body: Sequence[Record]) -> bool:
-    index, word = next(((i, cell.strip()) for i, cell in enumerate(row.cells) if cell.strip()), (0, ""))
-    if not _TOTAL.fullmatch(word) or row.raw.count('"') % 2 or not typed_columns(body):
+    if not starts_like_totals(row) or row.raw.count('"') % 2 or not typed_columns(body):
         return False
+    index, _ = _first_word(row)
     return sum(other.cells[index : index + 1] == [row.cells[index]] for other in body) <= 1
 
 

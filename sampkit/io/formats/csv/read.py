@@ -1,166 +1,27 @@
-"""A delimited file as chunks of regular records.
+"""Opening delimited text."""
 
-The file is cut by position, and each piece guesses where its first record starts, so that all can be checked at once.
-A guess holds if the piece before it ended there. Else it is read again in sequence.
-"""
+from collections.abc import Sequence
+from dataclasses import replace
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any
-
-import numpy as np
-import polars as pl
-
-from sampkit.core.arrays import Array
 from sampkit.io.formats.csv.aligned import with_tabs
+from sampkit.io.formats.csv.chunks import CsvPiece
 from sampkit.io.formats.csv.dialect import Dialect, sniff
 from sampkit.io.formats.csv.grammar import Grammar, ValueInPadding
-from sampkit.io.formats.csv.regular import LF, QUOTE
-from sampkit.io.formats.csv.write import CsvTarget, RecordChunk
-from sampkit.io.formats.interface import Chunk, File, Format, Piece, Target, block_bytes, column_key
+from sampkit.io.formats.csv.small_files import joined
+from sampkit.io.formats.csv.write import CsvTarget
+from sampkit.io.formats.interface import File, Format, Piece, Target, block_bytes
 from sampkit.io.reading import FOR_DELIMITED_TEXT, WHITESPACE, Reading
 from sampkit.io.sources import Source
-from sampkit.io.stores import Span
-
-
-@dataclass(frozen=True, eq=False)
-class CsvChunk(RecordChunk):
-    grammar: Grammar
-    span: Span
-    start: int  # of the span, in the file
-    line: int
-    lines: int
-    rows: int
-    crlf: bool = False
-    is_tidy: bool = True
-    repaired: Span | None = None  # the regular version of untidy records, in the process that made it
-    kept_numbers: Sequence[int] = ()
-    not_data: Mapping[str, int] = field(default_factory=dict)
-    loaded: bytes | None = field(default=None, repr=False)
-
-    @property
-    def delimiter(self) -> str:
-        return self.grammar.dialect.syntax.delimiter
-
-    @property
-    def quotes(self) -> bool:
-        return self.grammar.dialect.syntax.quotes
-
-    def records(self) -> bytes:
-        if self.repaired:
-            return self.repaired.read()
-        if not self.is_tidy:
-            return self.grammar.repair(self.span, self.line, self.span.size).data
-        data = self.loaded or _ended(self.span.read())
-        return data.replace(b"\r\n", b"\n") if self.crlf else data
-
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        schema, data = self.grammar.schema, self.grammar.numbered_header + self.records()
-        scan = pl.scan_csv(data, separator=self.delimiter, quote_char='"' if self.quotes else None, schema=schema)
-        return scan if len(columns) == len(schema) else scan.select(map(column_key, columns))
-
-    def place(self, row: int) -> str:
-        records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))
-        return f"{self.grammar.name} line {next(islice(records, row, None)).line}"
-
-    def gaps(self) -> Sequence[int]:
-        return self.kept_numbers
-
-    def skipped(self) -> Mapping[str, int]:
-        return self.not_data
-
-    def following(self, previous: Chunk | None) -> "CsvChunk | None":
-        start, line = _position_after(previous, self.grammar.dialect)
-        return replace(self, line=line) if start == self.start else None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "repaired": None}
-
-    def unloaded(self) -> "CsvChunk":
-        return replace(self, loaded=None)
-
-
-def _ended(data: bytes) -> bytes:
-    return data if data.endswith(b"\n") else data + b"\n"
-
-
-def _position_after(previous: Chunk | None, dialect: Dialect) -> tuple[int, int]:
-    """The byte and the line at which the next chunk starts."""
-    if isinstance(previous, CsvChunk):
-        return previous.start + previous.span.size, previous.line + previous.lines
-    return dialect.start, dialect.line
-
-
-@dataclass(frozen=True)
-class CsvPiece(Piece):
-    """The records that start from byte `start` up to `stop`."""
-
-    source: Source
-    grammar: Grammar
-    start: int
-    stop: int
-
-    def attempt(self) -> Chunk | None:
-        start = self._guess_border(self.start)
-        return None if start is None or start >= self.stop else self._regular(start, 1) or self._repaired(start, 1)
-
-    def read_after(self, previous: Chunk | None) -> Chunk:
-        start, line = _position_after(previous, self.grammar.dialect)
-        if start >= self.stop:  # a long record has swallowed this piece
-            return CsvChunk(self.grammar, self.source.content.slice(start, start), start, line, lines=0, rows=0)
-        return self._regular(start, line) or self._repaired(start, line)
-
-    def _guess_border(self, offset: int) -> int | None:
-        """Where the first record at or after an offset seems to start."""
-        dialect = self.grammar.dialect
-        if offset in (dialect.start, dialect.end):
-            return offset
-        size, rest = 1 << 13, self.source.content.slice(offset - 1, dialect.end)
-        while (window := rest.read(0, size)).count(b"\n") < 3 and size < min(rest.size, self.stop - self.start):
-            size *= 8
-        text = np.frombuffer(window, np.uint8)
-        breaks = np.flatnonzero(text == LF)
-        if not len(breaks):
-            return dialect.end if size >= rest.size else None
-        return offset + self._break_outside_quotes(window, breaks, np.flatnonzero(text == QUOTE))
-
-    def _break_outside_quotes(self, window: bytes, breaks: Array, quotes: Array) -> int:
-        """Either the first line break, or the first that has an odd number of quotes between the two."""
-        parity = np.searchsorted(quotes, breaks) % 2
-        others = breaks[parity != parity[0]]
-        if len(others) and not self.grammar.prove(window[breaks[0] + 1 :]):
-            return int(others[0])
-        return int(breaks[0])
-
-    def _regular(self, start: int, line: int) -> CsvChunk | None:
-        stop = self._guess_border(self.stop)
-        if stop is None or stop <= start:
-            return None
-        span = self.source.content.slice(start, stop)
-        data = _ended(span.read())
-        proof = self.grammar.prove(data)
-        if not proof or proof.size < len(data):
-            return None
-        return CsvChunk(self.grammar, span, start, line, proof.lines, proof.rows, proof.crlf, loaded=data)
-
-    def _repaired(self, start: int, line: int) -> CsvChunk:
-        grammar, content = self.grammar, self.source.content
-        found = grammar.repair(content.slice(start, grammar.dialect.end), line, self.stop - start)
-        span, repaired = content.slice(start, start + found.size), self.source.spool.write(found.data)
-        return CsvChunk(
-            grammar, span, start, line, found.lines, found.rows, False, False, repaired, found.gaps, found.skipped
-        )
 
 
 class CsvFile(File):
     kind, options = "CSV", FOR_DELIMITED_TEXT
 
-    def __init__(self, source: Source, dialect: Dialect) -> None:
-        self.name, self.names, self._dialect = source.name, dialect.names, dialect
+    def __init__(self, source: Source, dialect: Dialect, pieces: Sequence[Piece] = ()) -> None:
+        self.name, self.names, self._source, self._dialect = source.name, dialect.names, source, dialect
         grammar, step = Grammar(source.name, dialect), block_bytes(len(dialect.names))
         starts = range(dialect.start, dialect.end, step)
-        self._pieces = [CsvPiece(source, grammar, start, min(start + step, dialect.end)) for start in starts]
+        self._pieces = pieces or [CsvPiece(source, grammar, start, min(start + step, dialect.end)) for start in starts]
 
     def pieces(self) -> Sequence[Piece]:
         return self._pieces
@@ -171,6 +32,11 @@ class CsvFile(File):
 
     def remarks(self) -> Sequence[str]:
         return self._dialect.remarks
+
+    def followed_by(self, sources: Sequence[Source]) -> File | None:
+        head = self._source.content.read(0, self._dialect.start)
+        chunk = joined(sources, head, self._dialect) if self._dialect.is_plain else None
+        return CsvFile(sources[0], self._dialect, [chunk]) if chunk else None
 
     def has_values_in_padding(self) -> bool:
         """Only the whole file can show that an unnamed last column is empty."""

@@ -1,0 +1,74 @@
+"""Many small files as one chunk. Judging a file's layout costs more than reading a few rows.
+
+They are joined only where there is nothing to judge: each starts with the very header of a file that has been judged,
+starts and ends with plain data, and is regular throughout. Else each is opened alone, and any doubt is raised there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from sampkit.io.formats.csv import layout
+from sampkit.io.formats.csv.chunks import ended
+from sampkit.io.formats.csv.dialect import Dialect
+from sampkit.io.formats.csv.grammar import Grammar
+from sampkit.io.formats.csv.records import read_records
+from sampkit.io.formats.csv.write import RecordChunk
+from sampkit.io.sources import Source
+from sampkit.io.stores import Span
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedChunk(RecordChunk):
+    grammar: Grammar
+    bodies: Sequence[tuple[str, Span]]  # each file's name, and its rows
+    rows: int
+    crlf: bool
+
+    @property
+    def delimiter(self) -> str:
+        return self.grammar.dialect.syntax.delimiter
+
+    @property
+    def quotes(self) -> bool:
+        return self.grammar.dialect.syntax.quotes
+
+    def records(self) -> bytes:
+        data = b"".join(ended(body.read()) for _, body in self.bodies)
+        return data.replace(b"\r\n", b"\n") if self.crlf else data
+
+    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+        return self.grammar.lazy(self.records(), columns)
+
+    def place(self, row: int) -> str:
+        places = (
+            f"{name} line {record.line}"
+            for name, body in self.bodies
+            for record in self.grammar.records(body, self.grammar.dialect.line)
+        )
+        return next(islice(places, row, None))
+
+
+def joined(sources: Sequence[Source], head: bytes, dialect: Dialect) -> JoinedChunk | None:
+    """`head` is all that comes before the rows in the file that `dialect` is of."""
+    contents, grammar = [source.content.read() for source in sources], Grammar(sources[0].name, dialect)
+    bodies = [ended(content[len(head) :]) for content in contents]
+    if not all(content.startswith(head) for content in contents) or not all(_is_plain(b, dialect) for b in bodies):
+        return None
+    data = b"".join(bodies)
+    proof = grammar.prove(data)
+    if not proof or proof.size < len(data):
+        return None
+    spans = [(source.name, source.content.slice(len(head), source.content.size)) for source in sources]
+    return JoinedChunk(grammar, spans, proof.rows, proof.crlf)
+
+
+def _is_plain(body: bytes, dialect: Dialect) -> bool:
+    """No quote runs on into the next file, the first row is no row of units, and the last is none of totals."""
+    lines = body.decode("latin-1").split("\n")
+    first, last = (next(read_records([line], dialect.syntax), None) for line in (lines[0], lines[-2]))
+    if not first or not last or body.count(b'"') % 2:
+        return False
+    return layout.has_a_value_in(first, dialect.typed) and not layout.starts_like_totals(last)
