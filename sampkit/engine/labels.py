@@ -225,6 +225,7 @@ class _LabelCollector:
 
     def finish(self, dataset: Dataset) -> LabelColumns:
         self._merge()
+        pa.default_memory_pool().release_unused()  # what merging many labels took, which Arrow would keep
         field, kinds = self._field, Kinds(self._holder.finish(dataset), self._sizes.astype(np.int64), dataset.passes)
         each = [
             _labels(texts, kinds, field.spelling) for texts in _unpaired(as_series(self._texts), len(field.columns))
