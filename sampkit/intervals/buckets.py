@@ -109,7 +109,8 @@ class Buckets:
 
     def _within_strata(self, raw: Array, stratum_weights: Array | float = 1) -> Array:
         """Scaled in place, so that each stratum keeps its number of units, times its weight."""
-        means = np.add.reduceat(raw * self._sizes, starts_of(self._per_stratum), axis=1) / self._inside
+        totals = raw if self.count == self.units else raw * self._sizes  # mostly, a bucket is one unit
+        means = np.add.reduceat(totals, starts_of(self._per_stratum), axis=1) / self._inside
         raw *= self._by_bucket(stratum_weights / means)
         return raw
 

@@ -23,6 +23,7 @@ Figure = Callable[[Sequence[Sequence[Summaries]]], Array]  # of the summaries by
 Weightings = Callable[[int, int], Array]  # the units' weights in each of a range of resamples
 
 _CELLS_A_BATCH = 1 << 18
+_ROWS_A_MATRIX = 1 << 21  # making one takes 40 bytes a row
 
 
 class UnitTotals(Generic[S]):
@@ -42,7 +43,9 @@ class UnitTotals(Generic[S]):
         self._matrix = csr_array((size, count))
         for term, each in zip(found.terms, amounts):
             places = np.broadcast_to(term.places, found.rows)
-            self._matrix += csr_array((np.ones(found.rows) if each is None else each, (places, units)), (size, count))
+            values = np.broadcast_to(1.0 if each is None else each, found.rows)
+            for some in (slice(*span) for span in spans(found.rows, _ROWS_A_MATRIX)):
+                self._matrix += csr_array((values[some].copy(), (places[some], units[some])), (size, count))
 
     def under(self, unit_weights: Array) -> S:
         """A summary for each row of weights. Not by BLAS, whose last digit depends on its thread count."""
@@ -100,8 +103,10 @@ class Reweighing:
     def summaries(self, unit_weights: Array) -> list[list[Summaries]]:
         """With no weight on the imagined rows."""
         extra = max(each.extra for model in self._by_unit for each in model)
-        padded = np.zeros((len(unit_weights), self._count + extra), order="F")  # the order that a sparse product takes
-        padded[:, : self._count] = unit_weights
+        padded = unit_weights
+        if extra:
+            padded = np.zeros((len(unit_weights), self._count + extra), order="F")  # as a sparse product takes it
+            padded[:, : self._count] = unit_weights
         return [[_Reweighed(each, padded) for each in model] for model in self._by_unit]
 
     def as_observed(self) -> list[list[Summaries]]:
