@@ -24,8 +24,9 @@ def text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
         return shortest.map_batches(_without_exponents, pl.String, is_elementwise=True)
     if isinstance(kind, pl.Datetime | pl.Time):
         clock = "%H:%M:%S%.9f" if isinstance(kind, pl.Time) else "%Y-%m-%dT%H:%M:%S%.9f"
-        spelt = cells.dt.to_string(clock).str.strip_chars_end("0").str.strip_suffix(".")
-        return spelt + "Z" if getattr(kind, "time_zone", None) else spelt
+        is_zoned = bool(getattr(kind, "time_zone", None))
+        spelt = (cells.dt.convert_time_zone("UTC") if is_zoned else cells).dt.to_string(clock)
+        return spelt.str.strip_chars_end("0").str.strip_suffix(".") + ("Z" if is_zoned else "")
     return cells.cast(pl.String)
 
 

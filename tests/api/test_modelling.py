@@ -127,3 +127,40 @@ def test_missing_predictions_stay_missing(make):
 def test_predictions_in_another_order_meet_their_rows(fit):
     predictions = sampkit.cv(CUSTOMERS).predict(fit)
     assert list(predictions["p"]) == list(CUSTOMERS["spend"]) and list(predictions)[-3:] == ["churn", "p", "fold"]
+
+
+def by_segment(valid):
+    return pd.concat([rows.x for _, rows in valid.groupby("g")])
+
+
+def sorted_in_place(valid):
+    valid.sort_values("x", inplace=True)
+    return valid.x
+
+
+@pytest.fixture
+def segments():
+    times = pd.date_range("2024-01-01", periods=60, tz="Asia/Tokyo")
+    x = np.random.default_rng(1).random(60)
+    return sampkit.cv(pd.DataFrame({"id": range(1000, 1060), "x": x, "g": [*"abc"] * 20, "t": times}), folds=3)
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        lambda valid: {"p": by_segment(valid)},
+        lambda valid: valid.sort_values("x").set_index("id").x,
+        lambda valid: valid.sort_values("x").set_index("id").x.to_frame("p"),
+        lambda valid: valid.groupby("g").x.apply(lambda x: x),
+        lambda valid: valid.sort_values("x").assign(p=lambda rows: rows.x),
+        sorted_in_place,
+    ],
+)
+def test_predictions_find_their_rows_however_pandas_reordered_them(segments, echo):
+    found = segments.predict(lambda train, valid: echo(valid))
+    assert found["p"].tolist() == found["x"].tolist()
+
+
+def test_an_array_after_sorting_in_place_is_refused(segments):
+    with pytest.raises(sampkit.Error, match="sorted valid in place"):
+        segments.predict(lambda train, valid: sorted_in_place(valid).to_numpy())
