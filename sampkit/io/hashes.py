@@ -7,7 +7,7 @@ from sampkit.io.arrow import as_numpy, as_series, kernel
 from sampkit.io.rules import Spelling
 from sampkit.io.values import as_labels, is_missing, plain_moments
 
-_TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}$)"  # a code with a leading zero, or a whole number too long for a float
+_TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # a code with a leading zero, or too long for a float
 
 
 def _number_hashes(text: pl.Series) -> pl.Series:
@@ -23,7 +23,7 @@ def value_hashes(text: pl.Series, spelling: Spelling) -> Array:
     is_odd = plain.is_null() | is_missing(text, spelling) if spelling.missing_numbers else plain.is_null()
     if len(rest := is_odd.arg_true()):
         words = kernel("dictionary_encode", text.gather(rest).fill_null("").to_arrow())  # they often repeat
-        label = as_labels(as_series(words.dictionary), spelling)
+        label = as_labels(as_series(words.dictionary), spelling).replace({"true": "1", "false": "0"})
         as_label = pl.when(label.is_not_null()).then(plain_moments(label).hash()).otherwise(0)
         of_words = pl.select(pl.coalesce(_number_hashes(label), as_label)).to_series().to_numpy()
         hashes[rest.to_numpy()] = of_words[as_numpy(words.indices)]

@@ -14,7 +14,8 @@ from sampkit.io.reading import Reading
 MISSING = ("na", "n/a", "nan", "null", "#n/a")
 DRESSED_NUMBER = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
 NO_WORD = r"(?i)^(\W+|[-+\u2212]?inf(inity)?|[-+]?\d+(\.\d*)?e\+?\d{3,})$"  # punctuation, or an infinity
-MOMENT = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00)?$"
+MOMENT = r"^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|[-+]\d\d(?::?\d\d)?)?$"
+_WITH_OFFSET = r"^\d{4}-.*\d[-+]\d\d(:?\d\d)?$"
 
 
 def text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
@@ -45,7 +46,10 @@ def value(label: pl.Expr) -> pl.Expr:
 
 def plain_moment(label: pl.Expr) -> pl.Expr:
     """ISO dates and times in one spelling, so that those of CSV and Parquet compare as equal."""
-    return label.str.replace(MOMENT, "$1 $2$3").str.strip_suffix(" 00:00:00")
+    zoned = pl.when(label.str.contains(MOMENT) & label.str.contains(_WITH_OFFSET)).then(label.str.replace("T", " "))
+    instant = zoned.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
+    in_utc = text(instant, pl.Datetime("us", "UTC")).fill_null(label)
+    return in_utc.str.replace(MOMENT, "$1 $2$3").str.strip_chars_start(" ").str.strip_suffix(" 00:00:00")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Folds with scikit-learn and with a function, and reading a report."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -134,7 +136,8 @@ def by_segment(valid):
 
 
 def sorted_in_place(valid):
-    valid.sort_values("x", inplace=True)
+    with warnings.catch_warnings(action="ignore"):  # new versions of pandas discourage it
+        valid.sort_values("x", inplace=True)
     return valid.x
 
 

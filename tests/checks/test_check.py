@@ -1,9 +1,10 @@
 import json
 import shutil
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -211,3 +212,20 @@ def test_rows_that_agree_only_in_their_most_varied_columns_are_not_shared(sk):
     same = dict.fromkeys("abcd", range(3))
     table("a.csv", **same, e=[0, 0, 0]), table("b.csv", **same, e=[1, 0, 1])
     assert sk("check a.csv b.csv", status=1).value("shared_rows") == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        (pd.Timestamp("2024-07-01 00:30:00.25", tz="Europe/Paris"), "2024-07-01 00:30:00.250000+02:00"),
+        (pd.Timestamp("2024-01-01 05:00", tz="UTC"), "2024-01-01T00:00:00-0500"),
+        (pd.Timestamp("2024-01-01 00:00", tz="UTC"), "2024-01-01 01:00:00+01"),
+        (time(12, 30), "12:30:00.000000000"),
+        (True, "1"),
+        (1234567890123456, "1234567890123456.0"),
+    ],
+)
+def test_a_shared_row_is_found_in_another_tool_s_spelling(sk, typed, written):
+    pd.DataFrame({"name": ["a"], "cell": [typed]}).to_parquet("train.parquet")
+    table("test.csv", name=["a", "a"], cell=[written, written.replace("1", "2", 1)])
+    assert sk("check train.parquet test.csv --header", status=1).value("shared_rows") == 1
