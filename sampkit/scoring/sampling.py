@@ -38,10 +38,14 @@ class SamplingFields:
         self._random_size = carried.CHANCE in found
         fraction = found.get(carried.CHANCE, found.get(carried.FRACTION))
         self._fraction = None if fraction is None else NumberField(table, [fraction])
+        self._within, self._rows = (
+            NumberField(table, [found[ending]]) if ending in found else None
+            for ending in (carried.WITHIN, carried.ROWS)
+        )
         if found and block:
             raise Error("`block` is for a series, and these weights come with the design of a sample. Drop one.")
         self.fields: list[Field[Any] | None] = [self._strata, self._groups, self._marks]
-        self.fields += [self._own_strata, self._own_units, self._fraction]
+        self.fields += [self._own_strata, self._own_units, self._fraction, self._within, self._rows]
 
     def loaded(self, scanned: Scanned, slices: Slices, draws: Draws) -> Sampling:
         rows, counts = scanned.dataset.rows, slices.counts
@@ -60,23 +64,28 @@ class SamplingFields:
         groups = scanned[self._groups].labels if self._groups else own_units
         # The correction holds only for the very design that the sample was drawn by.
         is_own = _same_partition(strata, own_strata) and _same_partition(groups, own_units)
-        fractions = self._fractions(scanned) if is_own else None
+        is_whole = self._is_whole(scanned)
+        fractions = _shares(scanned, self._fraction) if is_own and is_whole else None
         population = Population(rows, strata, groups)
         first = self._first_stage(population, None if groups else counts, fractions, own_strata is not None and is_own)
-        if groups and fractions is not None and slices.weights is not None and counts is None:
-            return _in_two_stages(first, groups, fractions, slices.weights)
+        if not is_whole:  # how many of the rows meet a filter is itself a matter of chance
+            first = replace(first, random_size=True)
+        if groups and fractions is not None and (within := _shares(scanned, self._within)) is not None:
+            return _in_two_stages(first, groups, fractions, within)
         return Sampling(first, counts=counts)
 
-    def _fractions(self, scanned: Scanned) -> Array | None:
-        if not self._fraction:
-            return None
-        fractions = scanned[self._fraction]
-        if len(wrong := np.flatnonzero((fractions <= 0) | (fractions > 1))):
-            raise Error(
-                f"{scanned.dataset.place(int(wrong[0]))}: column {quoted(self._fraction.name)} is read as the share "
-                "that was sampled, and must be above 0 and at most 1. If it is something else, rename it."
-            )
-        return fractions
+    def _is_whole(self, scanned: Scanned) -> bool:
+        """Whether the table is still the sample as it was drawn, as far as its design columns tell."""
+        rows = scanned.dataset.rows
+        if not self._rows or (scanned[self._rows] == rows).all():
+            return True
+        drawn = scanned[self._rows].max()
+        advice = "; if rows were repeated, name their id with `group`" if rows > drawn else ""
+        note(
+            f"the sample had {drawn:,.0f} rows and this table has {rows:,}, so there is no finite-population "
+            f"correction{advice}"
+        )
+        return False
 
     def _first_stage(
         self, population: Population, counts: Array | None, fractions: Array | None, is_own: bool
@@ -117,20 +126,28 @@ class SamplingFields:
             )
 
 
+def _shares(scanned: Scanned, field: NumberField | None) -> Array | None:
+    if not field:
+        return None
+    shares = scanned[field]
+    if len(wrong := np.flatnonzero((shares <= 0) | (shares > 1))):
+        raise Error(
+            f"{scanned.dataset.place(int(wrong[0]))}: column {quoted(field.name)} is read as the share that was "
+            "sampled, and must be above 0 and at most 1. If it is something else, rename it."
+        )
+    return shares
+
+
 def _carried_columns(table: Table, weight: str | None) -> dict[str, int]:
     if weight is None:
         return {}
     name = table.all_names[table.find(weight, "weight")]
-    endings = (carried.STRATUM, carried.UNIT, carried.FRACTION, carried.CHANCE)
-    found = {
-        ending: table.find(f"{name}_{ending}", "weight") for ending in endings if table.matches(f"{name}_{ending}")
-    }
-    if (
-        carried.UNIT in found
-        and not {carried.FRACTION, carried.CHANCE} & set(found)
-        and not _holds_numbers(table, found[carried.UNIT])
-    ):
-        del found[carried.UNIT]  # such as "kg"
+    names = {ending: f"{name}_{ending}" for ending in carried.ALL}
+    found = {ending: table.find(column, "weight") for ending, column in names.items() if table.matches(column)}
+    if not {carried.FRACTION, carried.CHANCE} & set(found):  # else these may be the user's own
+        found = {ending: found[ending] for ending in (carried.STRATUM, carried.UNIT) if ending in found}
+        if carried.UNIT in found and not _holds_numbers(table, found[carried.UNIT]):
+            del found[carried.UNIT]  # such as "kg"
     if found:
         note(f"the design comes from {', '.join(quoted(table.all_names[column]) for column in found.values())}")
     return found
@@ -155,10 +172,9 @@ def _pooled(codes: Array, unsampled: Array, lone: Array) -> tuple[Array, Array]:
     return mapping[codes], np.where(pooled, unsampled[pooled].max(), unsampled)[kept]
 
 
-def _in_two_stages(first: Stage, clusters: Labels, fractions: Array, weights: Array) -> Sampling:
+def _in_two_stages(first: Stage, clusters: Labels, fractions: Array, within: Array) -> Sampling:
     """The variance between clusters, once corrected, lacks that share of the variance within them."""
-    inner = np.minimum(1 / np.maximum(weights * fractions, 1e-300), 1)  # the share of its cluster's rows that was drawn
-    lacking = np.bincount(clusters.codes, fractions * (1 - inner)) / clusters.sizes
+    lacking = np.bincount(clusters.codes, fractions * (1 - within)) / clusters.sizes
     lacking[lacking < 1e-9] = 0
     if not lacking.any():
         return Sampling(first)

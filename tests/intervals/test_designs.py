@@ -27,8 +27,8 @@ def test_rows_and_weights_are_those_of_the_first_release(sk):
     lines = sk(
         f"sample -n 90 --strata region --allocation neyman:spend --add-weights {DATA} --seed 42"
     ).out.splitlines()
-    without_design = "".join(line.rsplit(",", 2)[0] + "\n" for line in lines)
-    assert lines[0].endswith(",weight,weight_stratum,weight_fraction")
+    without_design = "".join(line.rsplit(",", 3)[0] + "\n" for line in lines)
+    assert lines[0].endswith(",weight,weight_stratum,weight_fraction,weight_rows")
     assert hashlib.sha256(without_design.encode()).hexdigest()[:16] == "ee15c7d180beff3b"
 
 
@@ -124,3 +124,28 @@ def test_coverage_in_a_quick_part_of_the_simulation(monkeypatch, name):
     # So few data sets may fall short of the target by chance, by up to two standard errors.
     slack = 2 * math.sqrt(scenario.least * (1 - scenario.least) / sets)
     assert min(simulate(scenario, sets).coverage.values()) >= scenario.least - slack
+
+
+@pytest.mark.parametrize("design", ["-p 0.8", "-p 0.8 --method bernoulli", "-p 0.8 --strata region"])
+def test_a_part_of_a_sample_loses_the_correction(sk, design):
+    sk(f"sample {DATA} {design} --add-weights -o s.csv")
+    sk("split s.csv --only test -o part.csv")
+    part = pl.read_csv("part.csv")
+    se = sk("bootstrap part.csv --stat mean:spend -w weight").figure("mean:spend")["se"]
+    assert se == approx(part["spend"].std() / math.sqrt(len(part)), rel=0.1)
+
+
+def test_a_total_over_a_filtered_sample_allows_for_how_many_rows_met_the_filter(sk):
+    sample = drawn(sk, "-n 100")
+    sample.filter(region="north").write_csv("north.csv")
+    variance = between(sample["total"] * (sample["region"] == "north"), 0)
+    se = sk("bootstrap north.csv --stat sum:spend -w weight").figure("sum:spend")["se"]
+    assert math.sqrt(variance) < se == approx(math.sqrt((sample.filter(region="north")["total"] ** 2).sum()), rel=0.05)
+
+
+def test_the_scale_of_the_weights_does_not_change_the_interval_of_a_mean(sk):
+    sample = drawn(sk, "-p 100% --cluster user --per-cluster 2")
+    sample.with_columns(pl.col("weight") / pl.mean("weight")).write_csv("scaled.csv")
+    sample.write_csv("plain.csv")
+    one, other = (sk(f"bootstrap {name}.csv --stat mean:spend -w weight") for name in ("plain", "scaled"))
+    assert 0 < one.figure("mean:spend")["se"] == approx(other.figure("mean:spend")["se"])

@@ -100,7 +100,7 @@ def test_format_follows_the_input_unless_told(sk, refused):
     put("a;b\n1,5;x\n2,5;y\n")
     assert (
         sk("sample in.csv -n 2 --decimal-comma --add-weights").out
-        == "a;b;weight;weight_fraction\n1,5;x;1;1\n2,5;y;1;1\n"
+        == "a;b;weight;weight_fraction;weight_rows\n1,5;x;1;1;2\n2,5;y;1;1;2\n"
     )
     assert sk("sample in.csv -n 2 --to csv").out == 'a,b\n"1,5",x\n"2,5",y\n'
     refused("sample in.csv -n 1 -o out.xlsx", ".parquet")

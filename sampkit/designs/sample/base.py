@@ -8,7 +8,7 @@ import numpy as np
 
 from sampkit.core import settings as read
 from sampkit.core.arrays import MAX_ROWS, Array
-from sampkit.core.assignments import Assignment, Derived, Lookup, Position, Stored
+from sampkit.core.assignments import Assignment, Constant, Derived, Lookup, Position, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
 from sampkit.core.plans import Numbers, Selection
@@ -25,7 +25,6 @@ class Chosen:
     copies: Assignment  # of each unit
     weights: Assignment | None = None  # how many units of the input each copy stands for, if that is known
     fraction: Assignment | None = None  # of the units in its stratum that were drawn, without replacement
-
     certain: Array | None = None  # units that were not left to chance
 
 
@@ -62,6 +61,7 @@ class SampleDesign(Design, ABC):
         chosen = self.choose(units, "cluster" if clusters else "row", draws)
         copies = population.per_row(chosen.copies)
         weights = population.per_row(chosen.weights) if chosen.weights and self.add_weights else None
+        design = self._carried(population, units, chosen) if weights else {}
         if clusters and self.per_cluster:
             taken = np.minimum(clusters.sizes, min(self.per_cluster, MAX_ROWS))
             inside = first_of_each(shuffled(clusters, rows, draws / "second stage"), clusters.sizes, taken)
@@ -69,9 +69,13 @@ class SampleDesign(Design, ABC):
             if chosen.weights and weights:
                 of_clusters = chosen.weights.values(0, len(clusters)) * (clusters.sizes / taken)
                 weights = Lookup(Stored(clusters.codes), of_clusters)
+                if chosen.fraction:
+                    design[carried.WITHIN] = Lookup(Stored(clusters.codes), taken / clusters.sizes)
         if not weights:
             return Selection(copies)
-        columns = {f"weight_{ending}": values for ending, values in self._carried(population, units, chosen).items()}
+        if chosen.fraction:
+            design[carried.ROWS] = Constant(sum(population.passes.map(_total, copies)))
+        columns = {f"weight_{ending}": values for ending, values in design.items()}
         return Selection(copies, {name: Numbers(values) for name, values in {"weight": weights, **columns}.items()})
 
     def _carried(self, population: Population, units: Population, chosen: Chosen) -> dict[str, Assignment]:
@@ -89,6 +93,10 @@ class SampleDesign(Design, ABC):
         if chosen.fraction:
             columns[carried.CHANCE if self.random_size else carried.FRACTION] = population.per_row(chosen.fraction)
         return columns
+
+
+def _total(start: int, stop: int, copies: Assignment) -> int:
+    return int(copies.values(start, stop).sum())
 
 
 class _Shortened(Derived):
