@@ -21,6 +21,7 @@ class EarlierSplit:
     sizes: dict[str, int]  # its rows by part
     keys: Labels  # of today's rows
     part_of_key: Array  # as a place among `sizes`, or -1 for a new key
+    part_of_group: Array | None  # the same, also for groups whose earlier rows are no longer there
 
 
 @dataclass(frozen=True)

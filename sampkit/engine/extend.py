@@ -18,6 +18,7 @@ from sampkit.designs.split.extend import common_part
 from sampkit.engine.folders import PART_FILE
 from sampkit.engine.job import Job
 from sampkit.engine.labels import LabelColumns, LabelField
+from sampkit.engine.long_labels import GroupField
 from sampkit.engine.population import load_population
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.io.marks import PART, SHARD, refuse_unfinished
@@ -34,12 +35,13 @@ def load_extended(
     """As `load_population`, with what the earlier split at `path` says of these rows."""
     keys = LabelField(table, table.find_all(roles.key, "key"))
     population, scanned = load_population(table, replace(roles, key=()), job.draws, [keys, *others])
-    return replace(population, earlier=_earlier_split(job, path, roles, scanned[keys])), scanned
+    return replace(population, earlier=_earlier_split(job, path, roles, scanned[keys], population.groups)), scanned
 
 
-def _earlier_split(job: Job, path: str, roles: Roles, keys: LabelColumns) -> EarlierSplit:
-    """`keys` are those of today's rows."""
-    old_keys, old_parts = _read_either_way(job, path, roles, keys.labels.names)
+def _earlier_split(job: Job, path: str, roles: Roles, keys: LabelColumns, groups: Labels | None) -> EarlierSplit:
+    """`keys` and `groups` are those of today's rows."""
+    earlier = _read_either_way(job, path, roles, keys.labels.names)
+    old_keys, old_parts = earlier["key"], earlier["part"].to_numpy()
     distinct = old_keys.unique().sort()
     old = Labels(distinct.search_sorted(old_keys).to_numpy(), distinct)
     old_part = common_part(old, old_parts, "the earlier split has these `key` values in two parts")
@@ -49,10 +51,17 @@ def _earlier_split(job: Job, path: str, roles: Roles, keys: LabelColumns) -> Ear
         raise Error(f"`extend`: no key of {path} is in {keys.dataset.name}. Check `key`, or split afresh.")
     if found < len(old):
         note(f"{counted(len(old) - found, 'key')} of the earlier split not in the input")
-    return EarlierSplit(path, dict(zip(PARTS, tabulate(old_parts, len(PARTS)).tolist())), keys.labels, known)
+    sizes = dict(zip(PARTS, tabulate(old_parts, len(PARTS)).tolist()))
+    return EarlierSplit(path, sizes, keys.labels, known, _parts_of(groups, earlier) if groups else None)
 
 
-def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> tuple[pl.Series, Array]:
+def _parts_of(groups: Labels, earlier: pl.DataFrame) -> Array:
+    """The part of each group that the earlier split kept whole."""
+    whole = earlier.select("group", "part").drop_nulls().unique().unique("group", keep="none")
+    return groups.names.replace_strict(whole["group"], whole["part"], default=UNPLACED, return_dtype=pl.Int8).to_numpy()
+
+
+def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> pl.DataFrame:
     """Rows that were read with `no_quotes` may have been written with quotes or without. The keys show which."""
     found, failure = [], None
     for no_quotes in (False, True) if job.reading.no_quotes else (False,):
@@ -68,11 +77,11 @@ def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> tupl
             failure = failure or error
     if failure and not found:
         raise failure
-    return max(found, key=lambda earlier: (earlier[0].is_in(keys.implode()).sum(), len(earlier[0])))
+    return max(found, key=lambda earlier: (earlier["key"].is_in(keys.implode()).sum(), earlier.height))
 
 
-def _read(job: Job, path: str, roles: Roles, reading: Reading) -> tuple[pl.Series, Array]:
-    """The key of each earlier row, and its part's place in PARTS."""
+def _read(job: Job, path: str, roles: Roles, reading: Reading) -> pl.DataFrame:
+    """Each earlier row's key, its part's place in PARTS, and its group if the files tell it."""
     if not volume_of(path).is_folder(path):
         return _read_file(job.open_other(path, "extend", reading), roles, None)
     refuse_unfinished(path)
@@ -83,19 +92,25 @@ def _read(job: Job, path: str, roles: Roles, reading: Reading) -> tuple[pl.Serie
     if not names:
         raise Error(f"`extend`: {path} holds no train or test file. Give a folder or table that split wrote.")
     tables = {name: job.open_other(joined(path, name), "extend", reading) for name in names}
-    keys, parts = zip(*(_read_file(table, roles, name.split(".")[0]) for name, table in tables.items()))
-    return pl.concat(keys), np.concatenate(parts)
+    return pl.concat(_read_file(table, roles, name.split(".")[0]) for name, table in tables.items())
 
 
-def _read_file(table: Table, roles: Roles, part: str | None) -> tuple[pl.Series, Array]:
+def _read_file(table: Table, roles: Roles, part: str | None) -> pl.DataFrame:
     """Without a `part` for the whole file, a column says each row's."""
     key = LabelField(table, table.find_all(roles.key, "key"))
     part_column = next((name for name in reversed(table.names) if name.lower().endswith("part")), "part")
     column = None if part else LabelField(table, [table.find(part_column, "extend")])
-    scanned = scan(table, [key, column])
+    has_groups = roles.group and all(map(table.matches, table.split_names(roles.group)))
+    group = GroupField(table, table.find_all(roles.group, "group"), required=False) if has_groups else None
+    scanned = scan(table, [key, column, group])
     parts = scanned[column].labels if column else Labels(np.zeros(scanned.dataset.rows, np.uint8), pl.Series([part]))
     names = parts.names.str.to_lowercase().to_list()
     if strange := [name for name in names if name not in PARTS]:
         raise Error(f"`extend`: {table.name} has the part {listed(strange)}. Parts are train, valid and test.")
-    keys = scanned[key].labels
-    return keys.names.gather(keys.codes), np.array([PARTS.index(name) for name in names], np.int8)[parts.codes]
+    places = np.array([PARTS.index(name) for name in names], np.int8)[parts.codes]
+    rows = pl.DataFrame({"key": _of_each_row(scanned[key].labels), "part": places})
+    return rows.with_columns(group=_of_each_row(scanned[group].labels) if group else pl.lit(None, pl.String))
+
+
+def _of_each_row(labels: Labels) -> pl.Series:
+    return labels.names.gather(labels.codes)

@@ -2,6 +2,7 @@ from collections import Counter
 from datetime import date, timedelta
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import DATA, read, table
 
@@ -235,3 +236,13 @@ def test_long_texts_are_grouped_as_their_ranks_would_be(sk, monkeypatch, templat
     rank = random.integers(len(texts), size=300)
     table(rank=rank, text=[" " * (row % 2) + texts[each] for row, each in enumerate(rank)])
     assert sk("cv in.csv --group text --indices").out == sk("cv in.csv --group rank --indices").out
+
+
+def test_extending_keeps_a_group_in_its_part_after_its_old_rows_have_gone(sk):
+    table("january.csv", id=range(100), user=range(100))
+    table(id=[*range(10), *range(100, 220)], user=[*range(10), *range(120)])
+    sk("split january.csv --group user -O v1")
+    sk("split in.csv --extend v1 --key id --group user -O v2")
+    for part in ("train", "test"):
+        old, new = (set(pl.read_csv(f"{version}/{part}.csv")["user"]) for version in ("v1", "v2"))
+        assert old == {user for user in new if user < 100}

@@ -53,6 +53,9 @@ class Extension(SplitDesign):
         fixed = np.where(is_known, codes[earlier.part_of_key], UNPLACED)
         if groups:
             fixed = common_part(groups, fixed[keys.codes], "the earlier split has these `group` values in two parts")
+        if earlier.part_of_group is not None:
+            has_returned = (fixed == UNPLACED) & (earlier.part_of_group != UNPLACED)
+            fixed = np.where(has_returned, codes[earlier.part_of_group], fixed)
         units = groups or keys
         part = place_groups(units, population.strata, list(shares.values()), draws / "extend", fixed)
         if groups:
