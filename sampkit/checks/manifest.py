@@ -2,14 +2,14 @@
 
 import hashlib
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from sampkit.core.errors import Error
 from sampkit.core.estimates import Estimate
 from sampkit.core.executor import Executor
 from sampkit.core.urls import is_url
-from sampkit.io.folders import rank_of
-from sampkit.io.manifest import flag_of, locate, read_manifest, record_sha256
+from sampkit.io.folders import expand, rank_of
+from sampkit.io.manifest import flag_of, locate, read_manifest, record_sha256, relative_to
 from sampkit.io.marks import refuse_unfinished
 from sampkit.io.sources import sha256_of
 from sampkit.io.volumes import joined, parent, resolved, volume_of
@@ -53,6 +53,8 @@ def verify_manifest(path: str, copies: Sequence[str], output: str | None, execut
     found += [(copy, "copy", "matches no piped input or output in the manifest") for copy in saved.values()]
     if record.get("options", {}).get(flag_of("shards")):
         found += _strangers(path, [entry["path"] for role, entry in entries if role == "output"])
+    for folder in record.get("input_folders", ()):
+        found += _newcomers(path, folder, files)
     figures = [
         Estimate(name, "changed", int(bool(fault)), 1, role, (fault,) if fault else ()) for name, role, fault in found
     ]
@@ -70,3 +72,11 @@ def _strangers(manifest: str, shards: Sequence[str]) -> Iterator[Finding]:
         for name in sorted(volume_of(folder).contents(folder)[2]):
             if rank_of(name) == rank and joined(recorded, name) not in names:
                 yield joined(recorded, name), "output", "is not in the manifest"
+
+
+def _newcomers(manifest: str, folder: str, recorded: Collection[str]) -> Iterator[Finding]:
+    """The same command would now read these too."""
+    place = locate(manifest, folder)
+    for path in expand([place]).paths if volume_of(place).is_folder(place) else ():
+        if (name := relative_to(manifest, path)) and name not in recorded:
+            yield name, "input", "is not in the manifest"

@@ -133,7 +133,8 @@ class FileWriter:
         run = {"command": job.command, "options": job.keywords, "seed": job.seed, "rows": dataset.rows}
         sources = list({source.path or id(source): source for table in job.inputs for source in table.sources}.values())
         inputs = zip([source.path for source in sources], dataset.executor.map(Source.sha256, sources), strict=True)
-        staging.open(path).write(render_manifest(path, run, list(inputs), outputs))
+        folders = [folder for table in job.inputs for folder in table.folders]
+        staging.open(path).write(render_manifest(path, run, list(inputs), folders, outputs))
 
 
 def _part_paths(plan: Plan) -> list[str]:

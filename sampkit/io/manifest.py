@@ -62,7 +62,11 @@ def _recorded_options(manifest: str, keywords: Mapping[str, Any]) -> dict[str, A
 
 
 def render_manifest(
-    path: str, run: Mapping[str, Any], inputs: Sequence[tuple[str | None, str]], outputs: Sequence[Record]
+    path: str,
+    run: Mapping[str, Any],
+    inputs: Sequence[tuple[str | None, str]],
+    folders: Sequence[str],
+    outputs: Sequence[Record],
 ) -> bytes:
     record = {
         "format": FORMAT,
@@ -75,6 +79,8 @@ def render_manifest(
             {"path": relative_to(path, output.path), "rows": output.rows, "sha256": output.sha256} for output in outputs
         ],
     }
+    if folders:
+        record["input_folders"] = [relative_to(path, folder) for folder in dict.fromkeys(folders)]
     return (json.dumps({**record, "record_sha256": record_sha256(record)}, indent=2) + "\n").encode()
 
 

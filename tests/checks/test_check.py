@@ -229,3 +229,11 @@ def test_a_shared_row_is_found_in_another_tool_s_spelling(sk, typed, written):
     pd.DataFrame({"name": ["a"], "cell": [typed]}).to_parquet("train.parquet")
     table("test.csv", name=["a", "a"], cell=[written, written.replace("1", "2", 1)])
     assert sk("check train.parquet test.csv --header", status=1).value("shared_rows") == 1
+
+
+def test_a_manifest_sees_a_file_that_was_added_to_its_input_folder(sk):
+    table("in/a.csv", x=range(10))
+    sk("split in/ -O parts --manifest parts/m.json")
+    sk("check --manifest parts/m.json")
+    table("in/b.csv", x=range(10))
+    assert "in/b.csv is not in the manifest" in sk("check --manifest parts/m.json", status=1).err
