@@ -112,7 +112,7 @@ class Times:
     instants: Array
     sizes: Array  # the rows at each
     dated: bool
-
+    zoned: bool  # so the instants are in UTC
     read: Callable[[str, str], Fraction]  # a time that a keyword gives, as an instant
 
 

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
 
+import numpy as np
+
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times
 
 _EPOCH, _MICROSECOND, _DAY = datetime(1970, 1, 1), timedelta(microseconds=1), 86_400_000_000
+_HOUR = _DAY // 24
 _MICROS = {
     "ms": 1000,
     "s|sec|second": 10**6,
@@ -41,16 +44,40 @@ class Duration:
                 f"`{self.keyword}`: {self.text} could be minutes or months. Write {match[1]}mo or {match[1]}min."
             )
 
-    def before(self, instant: Fraction, repeats: int = 1) -> Fraction:
-        """So many of these before an instant. The end of a month leads to the end of a month."""
-        if not self.months:
-            return instant - self.amount * repeats
-        moment = _EPOCH + int(instant) * _MICROSECOND
-        year, month = divmod(max(moment.year * 12 + moment.month - 1 - self.months * repeats, 12), 12)
-        last_day = calendar.monthrange(year, month + 1)[1]
-        at_month_end = moment.day == calendar.monthrange(moment.year, moment.month)[1]
-        earlier = moment.replace(year, month + 1, last_day if at_month_end else min(moment.day, last_day))
-        return Fraction((earlier - _EPOCH) // _MICROSECOND)
+    def before(self, times: Times, instant: Fraction, repeats: int = 1) -> Fraction:
+        """So many of these before an instant."""
+        if self.months:
+            earlier = _months_before(instant, self.months * repeats, _latest_day(times))
+        else:
+            earlier = instant - self.amount * repeats
+        return earlier if self.amount % _DAY else _on_the_local_clock(times, earlier)
+
+
+def _months_before(instant: Fraction, months: int, latest_day: int) -> Fraction:
+    """The end of a month leads to the end of a month."""
+    moment = _EPOCH + int(instant) * _MICROSECOND
+    year, month = divmod(max(moment.year * 12 + moment.month - 1 - months, 12), 12)
+    at_month_end = moment.day == calendar.monthrange(moment.year, moment.month)[1]
+    day = min(latest_day if at_month_end else moment.day, calendar.monthrange(year, month + 1)[1])
+    return Fraction((moment.replace(year, month + 1, day) - _EPOCH) // _MICROSECOND)
+
+
+def _latest_day(times: Times) -> int:
+    """Monthly rows may be dated the 28th or the 30th, which some months end on by chance."""
+    if len(times.instants) < 3 or np.diff(times.instants).min() < 27 * _DAY:
+        return 31
+    days = (times.instants // _DAY).astype("datetime64[D]")
+    return max(28, int((days - days.astype("datetime64[M]")).astype(int).max()) + 1)
+
+
+def _on_the_local_clock(times: Times, instant: Fraction) -> Fraction:
+    """Dates at one local time of day lie an hour apart in UTC, in summer and winter. Whole days step over that."""
+    if not times.zoned or np.diff(times.instants).min(initial=_DAY) < _DAY - _HOUR:
+        return instant
+    clocks = np.unique(times.instants % _DAY)
+    if len(clocks) != 2 or clocks[1] - clocks[0] not in (_HOUR, _DAY - _HOUR):
+        return instant
+    return next((near for near in (instant - _HOUR, instant + _HOUR) if int(near) in times.instants), instant)
 
 
 def read_duration(value: object, keyword: str) -> Duration:

@@ -42,7 +42,8 @@ def times_before(times: Times, instant: Fraction, inclusive: bool = False) -> in
 def describe_time(times: Times, rank: int) -> str:
     if not times.dated:
         return str(times.instants[rank])
-    return str(np.datetime64(int(times.instants[rank]), "us")).rstrip("0").rstrip(".").removesuffix("T00:00:00")
+    spelt = str(np.datetime64(int(times.instants[rank]), "us")).rstrip("0").rstrip(".").removesuffix("T00:00:00")
+    return f"{spelt} UTC" if times.zoned else spelt
 
 
 def nearest_cuts(sizes: Array, counts: Sequence[int], noun: str) -> list[int]:
@@ -82,8 +83,8 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
 
 
 def training_period(times: Times, cut: int, gap: Duration | None, window: Duration | None = None) -> tuple[int, int]:
-    end = gap.before(instant_at(times, cut)) if gap else instant_at(times, cut)
-    return times_before(times, window.before(end)) if window else 0, times_before(times, end)
+    end = gap.before(times, instant_at(times, cut)) if gap else instant_at(times, cut)
+    return times_before(times, window.before(times, end)) if window else 0, times_before(times, end)
 
 
 def fold_periods(times: Times, folds: int, horizon: Duration | None, step: Duration | None) -> list[tuple[int, int]]:
@@ -110,8 +111,8 @@ def fold_periods(times: Times, folds: int, horizon: Duration | None, step: Durat
 def _period(times: Times, horizon: Duration, step: Duration, back: int) -> tuple[int, int]:
     """The one that ends so many steps before the last time."""
     latest = instant_at(times, -1)
-    end = step.before(latest, back)
-    start = horizon.before(end)
+    end = step.before(times, latest, back)
+    start = horizon.before(times, end)
     if horizon.months and step.months:  # in one go, or a short month on the way would move the day
-        start = replace(horizon, months=horizon.months + step.months * back).before(latest)
+        start = replace(horizon, months=horizon.months + step.months * back).before(times, latest)
     return times_before(times, start, inclusive=True), times_before(times, end, inclusive=True)

@@ -16,6 +16,7 @@ from sampkit.engine.labels import LabelColumns
 from sampkit.io.times import DATELIKE, TimeError, parse_dates
 from sampkit.io.values import value_of
 
+_ZONE = r"(?i)[T:]\d\d[\d.,]*\s*([ap]m)?\s*(Z|UTC|GMT|[-+]\d\d:?(\d\d)?)\s*$"
 _RUN_TOGETHER = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(19|20)\d\d$"
 
 
@@ -51,7 +52,9 @@ def read_times(field: LabelColumns, pattern: str | None) -> Times:
     (instants,), dated = instants_of([field], pattern)
     distinct, ranks = np.unique(instants, return_inverse=True)
     ranked = field.labels.recoded(ranks, pl.Series(distinct))
-    return Times(ranked.by_row, distinct, ranked.sizes, dated, partial(_instant, field.labels.names, pattern, dated))
+    names = field.labels.names
+    zoned = dated and bool(names.str.contains(_ZONE).any())
+    return Times(ranked.by_row, distinct, ranked.sizes, dated, zoned, partial(_instant, names, pattern, dated))
 
 
 def _instant(names: pl.Series, pattern: str | None, dated: bool, text: str, keyword: str) -> Fraction:

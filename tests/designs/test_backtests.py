@@ -1,4 +1,5 @@
 import sys
+from calendar import monthrange
 from datetime import date, timedelta
 
 import numpy as np
@@ -85,3 +86,25 @@ def test_folds_that_predict_the_same_rows_give_no_false_assurance(sk, refused):
 def test_time_folds_that_share_no_rows_have_intervals_and_tune_on_each_other(sk, step, by):
     report = sk(f"{backtest(step)} {by} --prob p --metrics accuracy --threshold f1 --ci --require 'accuracy.upper<=1'")
     assert "each tuned on the others" in report.out
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Europe/London", "Australia/Sydney"])
+@pytest.mark.parametrize(
+    ("every", "spans"),
+    [("1mo", "--horizon 1mo --gap 1mo --window 6mo"), ("1d", "--horizon 30d --gap 7d --window 60d")],
+)
+def test_daylight_saving_moves_no_date_to_another_fold(sk, zone, every, spans):
+    days = pl.datetime_range(date(2022, 1, 1), date(2024, 12, 1), every, eager=True)
+    pl.DataFrame({"t": days}).write_parquet("plain.parquet")
+    pl.DataFrame({"t": days.dt.replace_time_zone(zone)}).write_parquet("zoned.parquet")
+    plain, zoned = (sk(f"cv {name}.parquet --time t -k 14 {spans} --indices --to csv") for name in ("plain", "zoned"))
+    assert zoned.out == plain.out
+
+
+@pytest.mark.parametrize("day", [28, 30, 31])
+def test_monthly_rows_near_the_end_of_the_month_stay_a_month_apart(sk, day):
+    months = [(year, month) for year in (2022, 2023) for month in range(1, 13)]
+    table(t=[date(year, month, min(day, monthrange(year, month)[1])) for year, month in months])
+    rows = pl.read_csv(sk("cv in.csv --time t -k 12 --horizon 1mo --gap 1mo --window 3mo --indices").out.encode())
+    for (fold,), own in rows.group_by("fold"):
+        assert own["row"].to_list() == [fold + 7, fold + 8, fold + 9, fold + 11]
