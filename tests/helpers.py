@@ -103,3 +103,8 @@ def keywords_of(line):
             value = float(value) if "." in value else int(value)
         keywords[flag.keyword] = value
     return name, keywords
+
+
+def on_a_full_disk(script):
+    """No file may pass 4 KB. Python would cache its bytecode cut short too, and so break every later test."""
+    return shell(f"ulimit -f 4; {script}", PYTHONDONTWRITEBYTECODE="1")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import DATA, ENV, PREDS, files, put, read, shell, table
+from helpers import DATA, ENV, PREDS, files, on_a_full_disk, put, read, shell, table
 
 from sampkit.api import split
 from sampkit.engine import write
@@ -38,7 +38,7 @@ def test_an_error_in_the_last_row_leaves_old_outputs_whole(refused):
 @pytest.mark.parametrize("to", ["csv", "csv.gz", "csv.zst", "parquet"])
 def test_a_full_disk(to):
     put("old", f"parts/test.{to}")
-    result = shell(f"ulimit -f 4; sampkit split {DATA} -O parts --to {to}")
+    result = on_a_full_disk(f"sampkit split {DATA} -O parts --to {to}")
     assert result.returncode == 2 and result.stderr.startswith("error: cannot write") and result.stderr.count("\n") == 1
     assert files() == ["parts", f"parts/test.{to}"] and Path(f"parts/test.{to}").read_text() == "old"
 

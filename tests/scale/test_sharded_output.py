@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import DATA, contents, put, shell
+from helpers import DATA, contents, on_a_full_disk, put
 
 from sampkit.engine import shards
 
@@ -57,7 +57,7 @@ def test_a_new_run_leaves_no_old_shard(sk, refused, monkeypatch):
 def test_a_failed_run_leaves_the_old_output_whole(sk):
     sk(f"split {DATA} -O d --shards")
     old = contents("d")
-    assert "cannot write" in shell(f"ulimit -f 4; sampkit split {DATA} -O d --shards --seed 1").stderr
+    assert "cannot write" in on_a_full_disk(f"sampkit split {DATA} -O d --shards --seed 1").stderr
     assert contents("d") == old
 
 
