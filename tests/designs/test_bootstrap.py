@@ -118,4 +118,4 @@ def test_slices_undefined_resamples_and_gates(sk):
     table(x=[1, 2, 3, 4, 5, 6, 10, 20], s=list("aaaaaabb"))
     result = sk("bootstrap in.csv --stat mean:x --by s --interval bca --require 'mean:x.upper<=9'", status=1)
     assert result.value("mean:x", s="a") == 3.5 and result.value("mean:x", s="b") == 15
-    assert "resamples undefined" in result.figure("mean:x", s="b")["note"] and "for b, x: 20" in result.err
+    assert "resamples undefined" in result.figure("mean:x", s="b")["note"] and "for s = b, x: 20" in result.err

@@ -118,7 +118,7 @@ def test_csv_columns_get_a_type_only_without_loss(sk, monkeypatch):
 def test_a_sample_of_no_rows_still_has_its_columns(sk):
     put("a\n1\n2\n")
     sk("sample in.csv -p 0.000001 --method bernoulli --add-weights --shuffle -o out.parquet")
-    assert pq.read_table("out.parquet").to_pydict() == {"a": [], "weight": [], "weight_chance": []}
+    assert pq.read_table("out.parquet").to_pydict() == {"a": [], "weight": [], "weight_chance": [], "weight_rows": []}
 
 
 def test_a_named_range_index_stays_with_its_rows(sk):
