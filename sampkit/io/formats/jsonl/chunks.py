@@ -141,7 +141,7 @@ def _picked(records: pa.Array, schema: pa.Schema) -> pa.Table | None:
     lines, arrays = as_series(records.view(pa.large_string())), []
     for each in schema:
         value = r'"[^"\\]*"' if each.type == pa.string() else r"[-+.\w]+"
-        found = lines.str.extract_all(rf'"{each.name}"[ \t]*:[ \t]*(?:{value})?')
+        found = lines.str.extract_all(rf'"{each.name}"\s*:[ \t]*(?:{value})?')  # \s is found twice as fast as [ \t]
         if not (found.list.len() == 1).all():
             return None
         cells = found.explode().str.strip_prefix(f'"{each.name}"').str.strip_chars_start(": \t")
