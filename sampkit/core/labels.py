@@ -1,7 +1,7 @@
 """Columns reduced to codes: what designs and metrics see of labels and times."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -113,7 +113,12 @@ class Times:
     sizes: Array  # the rows at each
     dated: bool
     zoned: bool  # so the instants are in UTC
+    local: Array | None  # the instants on the local clock, if they have a zone and are days apart
     read: Callable[[str, str], Fraction]  # a time that a keyword gives, as an instant
+
+    def on_the_calendar(self) -> "Times":
+        """For counting days and months, which daylight saving and the zone must not move."""
+        return self if self.local is None else replace(self, instants=self.local, zoned=False, local=None)
 
 
 def _values(start: int, stop: int, assignment: Assignment) -> Array:

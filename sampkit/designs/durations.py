@@ -12,7 +12,6 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times
 
 _EPOCH, _MICROSECOND, _DAY = datetime(1970, 1, 1), timedelta(microseconds=1), 86_400_000_000
-_HOUR = _DAY // 24
 _MICROS = {
     "ms": 1000,
     "s|sec|second": 10**6,
@@ -47,10 +46,8 @@ class Duration:
     def before(self, times: Times, instant: Fraction, repeats: int = 1) -> Fraction:
         """So many of these before an instant."""
         if self.months:
-            earlier = _months_before(instant, self.months * repeats, _latest_day(times))
-        else:
-            earlier = instant - self.amount * repeats
-        return earlier if self.amount % _DAY else _on_the_local_clock(times, earlier)
+            return _months_before(instant, self.months * repeats, _latest_day(times))
+        return instant - self.amount * repeats
 
 
 def _months_before(instant: Fraction, months: int, latest_day: int) -> Fraction:
@@ -68,16 +65,6 @@ def _latest_day(times: Times) -> int:
         return 31
     days = (times.instants // _DAY).astype("datetime64[D]")
     return max(28, int((days - days.astype("datetime64[M]")).astype(int).max()) + 1)
-
-
-def _on_the_local_clock(times: Times, instant: Fraction) -> Fraction:
-    """Dates at one local time of day lie an hour apart in UTC, in summer and winter. Whole days step over that."""
-    if not times.zoned or np.diff(times.instants).min(initial=_DAY) < _DAY - _HOUR:
-        return instant
-    clocks = np.unique(times.instants % _DAY)
-    if len(clocks) != 2 or clocks[1] - clocks[0] not in (_HOUR, _DAY - _HOUR):
-        return instant
-    return next((near for near in (instant - _HOUR, instant + _HOUR) if int(near) in times.instants), instant)
 
 
 def read_duration(value: object, keyword: str) -> Duration:

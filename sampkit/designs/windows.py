@@ -83,6 +83,7 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
 
 
 def training_period(times: Times, cut: int, gap: Duration | None, window: Duration | None = None) -> tuple[int, int]:
+    times = times.on_the_calendar()
     end = gap.before(times, instant_at(times, cut)) if gap else instant_at(times, cut)
     return times_before(times, window.before(times, end)) if window else 0, times_before(times, end)
 
@@ -95,7 +96,7 @@ def fold_periods(times: Times, folds: int, horizon: Duration | None, step: Durat
             f"{folds} time folds need {folds + 1} distinct times, and there are {distinct}. Give a smaller `folds`."
         )
     if horizon:
-        periods = [_period(times, horizon, step or horizon, back) for back in reversed(range(folds))]
+        periods = [_period(times.on_the_calendar(), horizon, step or horizon, back) for back in reversed(range(folds))]
     else:
         size, longer = divmod(distinct, folds + 1)
         periods = list(pairwise(block * size + min(block, longer) for block in range(1, folds + 2)))

@@ -8,15 +8,18 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times, recode
 from sampkit.engine.labels import LabelColumns
+from sampkit.io.arrow import as_numpy, kernel
 from sampkit.io.times import DATELIKE, TimeError, parse_dates
 from sampkit.io.values import value_of
 
-_ZONE = r"(?i)[T:]\d\d[\d.,]*\s*([ap]m)?\s*(Z|UTC|GMT|[-+]\d\d:?(\d\d)?)\s*$"
+_SHORTEST_DAY = 23 * 3600 * 10**6
+_ZONE = r"(?i)(?<clock>[T:]\d\d[\d.,]*\s*([ap]m)?)\s*(Z|UTC|GMT|[-+]\d\d:?(\d\d)?)\s*$"
 _RUN_TOGETHER = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(19|20)\d\d$"
 
 
@@ -54,7 +57,25 @@ def read_times(field: LabelColumns, pattern: str | None) -> Times:
     ranked = field.labels.recoded(ranks, pl.Series(distinct))
     names = field.labels.names
     zoned = dated and bool(names.str.contains(_ZONE).any())
-    return Times(ranked.by_row, distinct, ranked.sizes, dated, zoned, partial(_instant, names, pattern, dated))
+    local = None
+    if zoned and np.diff(distinct).min(initial=_SHORTEST_DAY) >= _SHORTEST_DAY:
+        local = np.empty_like(distinct)
+        local[ranks] = _on_the_local_clock(field, instants, pattern)
+    return Times(ranked.by_row, distinct, ranked.sizes, dated, zoned, local, partial(_instant, names, pattern, dated))
+
+
+def _on_the_local_clock(field: LabelColumns, instants: Array, pattern: str | None) -> Array:
+    """Of each label. A typed column's zone is in its type, and a text's at its end."""
+    schema, column = field.dataset.schema, field.columns[0]
+    kind = schema.field(column).type if schema and column < len(schema) else None
+    if zone := getattr(kind, "tz", None):
+        local = kernel("local_timestamp", pl.Series(instants).to_arrow().cast(pa.timestamp("us", zone)))
+        return as_numpy(local.cast(pa.int64()))
+    unzoned = field.labels.names.str.replace(_ZONE, "$clock").str.strip_chars()
+    try:
+        return parse_dates(unzoned, pattern and re.sub("%[zZ]", "", pattern).strip()).to_numpy()
+    except TimeError:
+        return instants
 
 
 def _instant(names: pl.Series, pattern: str | None, dated: bool, text: str, keyword: str) -> Fraction:

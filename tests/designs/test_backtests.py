@@ -91,14 +91,19 @@ def test_time_folds_that_share_no_rows_have_intervals_and_tune_on_each_other(sk,
 @pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Europe/London", "Australia/Sydney"])
 @pytest.mark.parametrize(
     ("every", "spans"),
-    [("1mo", "--horizon 1mo --gap 1mo --window 6mo"), ("1d", "--horizon 30d --gap 7d --window 60d")],
+    [
+        ("1mo", "--horizon 1mo --gap 1mo --window 6mo"),
+        ("1d", "--horizon 30d --gap 7d --window 60d"),
+        ("1d", "--horizon 1mo"),
+    ],
 )
 def test_daylight_saving_moves_no_date_to_another_fold(sk, zone, every, spans):
-    days = pl.datetime_range(date(2022, 1, 1), date(2024, 12, 1), every, eager=True)
+    days = pl.datetime_range(date(2022, 1, 1), date(2024, 11, 30), every, eager=True)
     pl.DataFrame({"t": days}).write_parquet("plain.parquet")
     pl.DataFrame({"t": days.dt.replace_time_zone(zone)}).write_parquet("zoned.parquet")
     plain, zoned = (sk(f"cv {name}.parquet --time t -k 14 {spans} --indices --to csv") for name in ("plain", "zoned"))
-    assert zoned.out == plain.out
+    table(t=days.dt.replace_time_zone(zone).dt.to_string("%Y-%m-%d %H:%M:%S%:z").to_list())
+    assert zoned.out == plain.out == sk(f"cv in.csv --time t -k 14 {spans} --indices").out
 
 
 @pytest.mark.parametrize("day", [28, 30, 31])
