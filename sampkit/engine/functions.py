@@ -12,6 +12,7 @@ from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, Round, Selection
 from sampkit.engine.gather import Gatherer
+from sampkit.engine.indexes import in_order_of, is_pandas, was_reordered
 from sampkit.engine.predictions import Asking, Run
 from sampkit.engine.trials import Trials
 from sampkit.io.formats.frames.kinds import frame_as_polars, without_columns
@@ -39,10 +40,10 @@ def _fitted(gatherer: Gatherer, asking: Asking, fits: Sequence[Fit], run: Run) -
         valid = gatherer.table(Plan([Round(list(map(Selection, asking.selections(run.parts))))]))
     if asking.hidden:
         valid = without_columns(valid, [asking.dataset.names[column] for column in asking.hidden])
-    given = valid.copy(deep=False) if _is_pandas(valid) else None  # `fit` may sort its own in place
+    given = valid.copy(deep=False) if is_pandas(valid) else None  # `fit` may sort its own in place
     returned = fits[run.candidate.model](train, valid, **run.candidate.values)
     if given is not None:
-        returned = _in_order_of(given, returned, was_sorted=_is_shuffle(valid.index, given.index))
+        returned = in_order_of(given, returned, was_sorted=was_reordered(valid, given))
     try:
         frame, expected = _as_frame(returned), len(asking.rows(run.parts))
         if frame.height != expected:
@@ -50,44 +51,6 @@ def _fitted(gatherer: Gatherer, asking: Asking, fits: Sequence[Fit], run: Run) -
         return run.resample, asking.checked(frame, run.parts)
     except Error as error:
         raise Error(f"`fit`, {run}: {error.args[0]}") from None
-
-
-def _is_pandas(value: Any) -> bool:
-    return hasattr(value, "iloc")
-
-
-def _is_shuffle(index: Any, original: Any) -> bool:
-    is_alike = len(index) == len(original) and index.nlevels == original.nlevels
-    return bool(is_alike and not index.equals(original) and index.isin(original).all())
-
-
-def _in_order_of(valid: Any, returned: Any, was_sorted: bool) -> Any:
-    """A pandas result whose index holds valid's labels, or one of its columns, is put back in valid's order."""
-    if isinstance(returned, Mapping):
-        return {name: _in_order_of(valid, values, was_sorted) for name, values in returned.items()}
-    if not _is_pandas(returned):
-        if was_sorted:
-            raise Error("`fit` sorted valid in place, so its result could be in either order. Return a Series.")
-        return returned
-    ours, names = valid.index, list(returned.index.names)
-    is_by_columns = names != list(ours.names) and set(names) <= set(valid.columns)
-    if is_by_columns:
-        ours = valid.set_index(names).index
-    elif (keys := len(names) - ours.nlevels) > 0:  # groupby puts its own in front
-        returned = returned.droplevel(list(range(keys)))
-    theirs = returned.index
-    if not _is_shuffle(theirs, ours):
-        return returned
-    if not is_by_columns and np.array_equal(theirs, np.arange(len(theirs))):  # as pandas numbers a new Series
-        raise Error(
-            "`fit` returned the index 0, 1, 2..., which could be valid's own labels in another order. Return an array "
-            "in the order of valid, or keep its index."
-        )
-    if not ours.is_unique or not theirs.is_unique:
-        raise Error(
-            "`fit` returned its rows in another order, and their index does not tell them apart. Keep their order."
-        )
-    return returned.loc[ours]
 
 
 def _as_frame(returned: Any) -> pl.DataFrame:

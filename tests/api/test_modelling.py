@@ -135,9 +135,9 @@ def by_segment(valid):
     return pd.concat([rows.x for _, rows in valid.groupby("g")])
 
 
-def sorted_in_place(valid):
+def sorted_in_place(valid, **options):
     with warnings.catch_warnings(action="ignore"):  # new versions of pandas discourage it
-        valid.sort_values("x", inplace=True)
+        valid.sort_values("x", inplace=True, **options)
     return valid.x
 
 
@@ -156,6 +156,7 @@ def segments():
         lambda valid: valid.sort_values("x").set_index("id").x.to_frame("p"),
         lambda valid: valid.groupby("g").x.apply(lambda x: x),
         lambda valid: valid.sort_values("x").assign(p=lambda rows: rows.x),
+        lambda valid: valid.sort_values("x").set_index("id").x.rename_axis(None),
         sorted_in_place,
     ],
 )
@@ -164,6 +165,18 @@ def test_predictions_find_their_rows_however_pandas_reordered_them(segments, ech
     assert found["p"].tolist() == found["x"].tolist()
 
 
-def test_an_array_after_sorting_in_place_is_refused(segments):
+@pytest.mark.parametrize(
+    "echo", [lambda valid: sorted_in_place(valid).to_numpy(), lambda valid: sorted_in_place(valid, ignore_index=True)]
+)
+def test_a_result_without_labels_after_sorting_in_place_is_refused(segments, echo):
     with pytest.raises(sampkit.Error, match="sorted valid in place"):
-        segments.predict(lambda train, valid: sorted_in_place(valid).to_numpy())
+        segments.predict(lambda train, valid: echo(valid))
+
+
+def test_changing_valid_in_place_is_no_sorting(segments):
+    def fit(train, valid):
+        valid["x"] *= 2
+        return valid["x"].to_numpy()
+
+    found = segments.predict(fit)
+    assert found["p"].tolist() == (2 * found["x"]).tolist()
