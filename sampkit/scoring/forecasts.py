@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, divide
@@ -15,9 +14,8 @@ from sampkit.core.settings import Names, Settings, setting
 from sampkit.engine.fields import NumberField
 from sampkit.engine.labels import LabelColumns, LabelField, label_field
 from sampkit.engine.scan import Field, Scanned, scan
-from sampkit.engine.times import read_order
+from sampkit.engine.times import instants_of
 from sampkit.io.table import Table
-from sampkit.io.values import plain_moments
 from sampkit.metrics.forecasts import Covered, ScaledErrors, Widths
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model
@@ -69,17 +67,14 @@ class History:
     def fields(self, table: Table) -> tuple[LabelField | None, LabelField | None]:
         """The series and the time, which the scored table need not have."""
         times = table.matches(self.seasons.time or "")[:1]
-        return label_field(table, self.seasons.series, "series"), LabelField(table, times, False) if times else None
+        return label_field(table, self.seasons.series, "series"), LabelField(table, times) if times else None
 
     def scaled(
         self, models: Sequence[Model], truth: str, series: LabelColumns | None, times: LabelColumns | None
     ) -> list[Model]:
         """The models, with their errors over those of repeating the last season."""
-        first = models[0].find(Numbers)
-        assert first
-        names, scales = self._scales(truth, _observations(series, times, first.truth) if times else None)
-        codes = series.labels.codes if series else np.zeros(len(models[0]), np.uint8)
-        own = series.labels.names.to_list() if series else [None]
+        own, codes = _series_of(series, len(models[0]))
+        names, scales = self._scales(truth, series, times)
         scale_of = dict(zip(names, scales))
         if short := [name for name in own if np.isnan(scale_of.get(name, np.nan))]:
             which = f" of the series {listed(short)}" if series else ""
@@ -95,14 +90,15 @@ class History:
             scaled.append(model.offering(ScaledErrors(divide(np.abs(numbers.error), scale), codes)))
         return scaled
 
-    def _scales(self, truth: str, scored: pl.Series | None) -> tuple[list[str | None], Array]:
+    def _scales(
+        self, truth: str, scored_series: LabelColumns | None, scored_times: LabelColumns | None
+    ) -> tuple[list[str | None], Array]:
         table, seasons, lag = self.table, self.seasons, self.seasons.season
         values, series = NumberField(table, [table.find(truth, "truth")]), label_field(table, seasons.series, "series")
         times = LabelField(table, [table.find(seasons.time or "", "time")])
         scanned = scan(table, [values, series, times])
-        names = scanned[series].labels.names.to_list() if series else [None]
-        codes = scanned[series].labels.codes if series else np.zeros(scanned.dataset.rows, np.uint8)
-        ranks = read_order(scanned[times], seasons.time_format, must_be_times=True)
+        names, codes = _series_of(scanned.get(series), scanned.dataset.rows)
+        ranks, *scored_ranks = _ranks_in_time([scanned[times], *filter(None, [scored_times])], seasons.time_format)
         order = np.lexsort((ranks, codes))
         codes, ranks, ordered = codes[order], ranks[order], scanned[values][order]
         if len(twice := np.flatnonzero((codes[1:] == codes[:-1]) & (ranks[1:] == ranks[:-1]))):
@@ -110,9 +106,9 @@ class History:
                 f"{scanned.dataset.place(int(order[twice[0] + 1]))}: a series has this time twice. "
                 "Name the columns that tell series apart with `series=...`."
             )
-        if scored is not None:
-            own = _observations(scanned.get(series), scanned[times], scanned[values])
-            is_past = _is_before_any(own.is_in(scored.implode()).to_numpy()[order], codes)
+        if scored_ranks:
+            first_scored = _first_of_each(scored_series, scored_ranks[0])
+            is_past = ranks < np.array([first_scored.get(name, np.inf) for name in names])[codes]
             if not is_past.all():  # the whole data was given, and the future must not set the scale
                 note(f"`history`: left out {counted(int((~is_past).sum()), 'row')} from the first scored time on")
             codes, ordered = codes[is_past], ordered[is_past]
@@ -121,15 +117,20 @@ class History:
         return names, divide(np.bincount(owners, changes, len(names)), np.bincount(owners, minlength=len(names)))
 
 
-def _observations(series: LabelColumns | None, times: LabelColumns, truth: Array) -> pl.Series:
-    """A hash of each row's series, time and value."""
-    columns = {"time": plain_moments(times.labels.names).gather(times.labels.codes), "truth": pl.Series(truth)}
-    if series:
-        columns["series"] = series.labels.names.gather(series.labels.codes)
-    return pl.DataFrame(columns).hash_rows()
+def _series_of(series: LabelColumns | None, rows: int) -> tuple[list[str | None], Array]:
+    """Their names, and each row's. Without the column, all rows are one series."""
+    return (series.labels.names.to_list(), series.labels.codes) if series else ([None], np.zeros(rows, np.uint8))
 
 
-def _is_before_any(is_marked: Array, series: Array) -> Array:
-    """Whether a row comes before the first marked one of its series."""
-    marks = pl.DataFrame({"is_marked": is_marked, "series": series})
-    return marks.select(pl.col("is_marked").cum_sum().over("series") == 0).to_series().to_numpy()
+def _ranks_in_time(columns: Sequence[LabelColumns], pattern: str | None) -> list[Array]:
+    """Of each column's rows, among the times of all."""
+    instants, _ = instants_of(columns, pattern)
+    distinct = np.unique(np.concatenate(instants))
+    return [np.searchsorted(distinct, own)[column.labels.codes] for own, column in zip(instants, columns)]
+
+
+def _first_of_each(series: LabelColumns | None, ranks: Array) -> dict[str | None, int]:
+    names, codes = _series_of(series, len(ranks))
+    firsts = np.full(len(names), ranks.max())
+    np.minimum.at(firsts, codes, ranks)
+    return dict(zip(names, firsts.tolist()))
