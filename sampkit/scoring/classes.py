@@ -13,6 +13,7 @@ from sampkit.core.errors import MISSING_LABEL, Error, listed, quoted
 from sampkit.core.labels import FEW, Labels, known_pair, recode
 from sampkit.core.log import note
 from sampkit.engine.labels import LabelColumns
+from sampkit.io.hashes import number_hashes
 from sampkit.io.rules import Spelling
 from sampkit.io.values import typed_label
 from sampkit.metrics.classification import Judged, ManyClasses, TwoClasses
@@ -62,7 +63,8 @@ def columns_of_answers(truth: LabelColumns, predicted: Sequence[LabelColumns]) -
         truth.refuse_twins(*predicted)
     known, count = _canonical(truth.labels), len(truth.labels)
     places = [
-        _canonical(each.labels).replace_strict(known, np.arange(count), default=count).to_numpy() for each in predicted
+        _spelt_like(known, each.labels).replace_strict(known, np.arange(count), default=count).to_numpy()
+        for each in predicted
     ]
     answers = [(each.name, Lookup(each.labels.by_row, narrow(own))) for each, own in zip(predicted, places)]
     return Columns(truth.labels.by_row, answers, Judged)
@@ -70,7 +72,8 @@ def columns_of_answers(truth: LabelColumns, predicted: Sequence[LabelColumns]) -
 
 def columns_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], positive: str | None) -> Columns:
     check_classes(truth, *predicted)
-    names = {column: _canonical(column.labels).drop_nulls().to_list() for column in (truth, *predicted)}
+    known = _canonical(truth.labels)
+    names = {column: _spelt_like(known, column.labels).drop_nulls().to_list() for column in (truth, *predicted)}
     true_names = set(names[truth])
     for column in predicted:
         both = true_names | set(names[column])
@@ -110,6 +113,14 @@ def _canonical(labels: Labels) -> pl.Series:
         return labels.names
     names = zip(labels.names, labels.numbers.tolist())
     return pl.Series([str(int(n)) if n % 1 == 0 and re.search("[eE][-+]", name) else name for name, n in names])
+
+
+def _spelt_like(truth: pl.Series, labels: Labels) -> pl.Series:
+    """A number that the truth has only in another spelling, as 18.50 for 18.5, is that answer."""
+    names, values = _canonical(labels), number_hashes(truth)
+    twins = pl.DataFrame({"value": values, "name": truth}).drop_nulls().unique("value", keep="first")
+    respelt = number_hashes(names).replace_strict(twins["value"], twins["name"], default=None, return_dtype=pl.String)
+    return respelt.set(names.is_in(truth.implode()).fill_null(False), None).fill_null(names)
 
 
 def _are_too_many(column: LabelColumns) -> bool:

@@ -182,7 +182,7 @@ def test_every_family_takes_the_shared_options(sk, metric, folds):
 
 def test_a_history_that_holds_the_scored_rows_ends_before_them(sk):
     table("all.csv", shop=[*"aaaabbb"], t=[1, 2, 3, 4, 1, 2, 3], y=[0, 1, 10, 50, 0, 2, 6])
-    table(shop=[*"ab"], t=[3, 4], y=[10, 8], p=[7, 14])
+    table(shop=[*"ab"], t=[3, 4], y=[10.001, 8], p=[7.001, 14])
     result = sk("score in.csv --truth y --pred p --history all.csv --time t --series shop --metrics mase")
     assert result.value("mase") == approx((3 / 1 + 6 / 3) / 2) and "left out 2 rows" in result.err
 
@@ -192,3 +192,10 @@ def test_bounds_that_a_star_finds_are_paired_by_name(sk, refused):
     report = sk("score in.csv --truth y --lower 'lo_*' --upper 'hi_*' --metrics coverage")
     assert (report.column("model"), report.column("value", float)) == (["lo_95", "lo_80"], [0.75, 0.25])
     refused("score in.csv --truth y --lower 'lo_*' --upper 'q*'", "goes with which")
+
+
+@pytest.mark.parametrize("others", [0, 40])
+def test_an_answer_may_spell_its_number_another_way(sk, others):
+    words = [f"w{number}" for number in range(others)]
+    table(y=["18.5", "0.5", "1000", "3", "7", "2", *words], p=["18.50", ".5", "1e3", "+3", "007", "2.5", *words])
+    assert sk("score in.csv --truth y --pred p --metrics accuracy").value("accuracy") == (4 + others) / (6 + others)
