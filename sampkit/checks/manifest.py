@@ -54,7 +54,7 @@ def verify_manifest(path: str, copies: Sequence[str], output: str | None, execut
     if record.get("options", {}).get(flag_of("shards")):
         found += _strangers(path, [entry["path"] for role, entry in entries if role == "output"])
     for folder in record.get("input_folders", ()):
-        found += _newcomers(path, folder, files)
+        found += _changes_in(path, folder, files)
     figures = [
         Estimate(name, "changed", int(bool(fault)), 1, role, (fault,) if fault else ()) for name, role, fault in found
     ]
@@ -74,9 +74,14 @@ def _strangers(manifest: str, shards: Sequence[str]) -> Iterator[Finding]:
                 yield joined(recorded, name), "output", "is not in the manifest"
 
 
-def _newcomers(manifest: str, folder: str, recorded: Collection[str]) -> Iterator[Finding]:
-    """The same command would now read these too."""
+def _changes_in(manifest: str, folder: str, recorded: Collection[str]) -> Iterator[Finding]:
+    """The files that the same command would now read too, or no longer."""
     place = locate(manifest, folder)
-    for path in expand([place]).paths if volume_of(place).is_folder(place) else ():
-        if (name := relative_to(manifest, path)) and name not in recorded:
-            yield name, "input", "is not in the manifest"
+    if not volume_of(place).is_folder(place):
+        return  # each of its files is reported as missing
+    listing = expand([place])
+    live = {relative_to(manifest, path) or "" for path in listing.paths}
+    yield from ((name, "input", "is not in the manifest") for name in sorted(live - set(recorded)))
+    if listing.schema is not None:  # a Delta table keeps the files that it has dropped
+        dropped = (name for name in recorded if name.startswith(f"{folder}/") and name not in live)
+        yield from ((name, "input", "has left the table") for name in dropped)

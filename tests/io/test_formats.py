@@ -171,3 +171,20 @@ def test_thousands_of_compressed_shards_and_parts_under_a_low_file_limit():
         put(pa.compress(f"x\n{number}\n".encode(), "gzip", asbytes=True), f"d/{number}.csv.gz")
     result = shell("ulimit -n 64; sampkit cv d -k 70 --shuffle -O folds")
     assert "read 600 rows, wrote 42,000 rows" in result.stderr
+
+
+def test_a_manifest_sees_that_a_delta_table_has_dropped_a_partition(sk):
+    write_deltalake("t", pa.table({"site": [*"aabb"], "id": range(4)}), partition_by=["site"])
+    sk("sample t -n 3 -o out.csv --manifest m.json")
+    sk("check --manifest m.json")
+    DeltaTable("t").delete("site = 'a'")
+    assert "has left the table" in sk("check --manifest m.json", status=1).err
+
+
+def test_a_label_that_is_merged_down_its_column_holds_for_each_row(sk):
+    workbook(data=[["customer", "total", "item"], ["ann", 30, "x"], [None, None, "y"], ["bob", 5, "z"]])
+    book = openpyxl.load_workbook("in.xlsx")
+    for cells in ("A2:A3", "B2:B3"):
+        book["data"].merge_cells(cells)
+    book.save("in.xlsx")
+    assert sk("sample in.xlsx -p 100%").out == "customer,total,item\nann,30,x\nann,,y\nbob,5,z\n"

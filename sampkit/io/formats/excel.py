@@ -72,12 +72,28 @@ def _choose_sheet(book: Any, wanted: str | None, file: str) -> str:
 def _as_csv(name: str, sheet: str, decimal_comma: bool, content: Span) -> Iterator[bytes]:
     """From the first row, so that lines are the sheet's rows; and from the first column that is filled."""
     with _workbook(name, content) as book:
-        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(False, preserve_errors=True)
+        rows = _cells(book, sheet)
     margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
     for first, last in spans(len(rows), 1 << 12):
         lines = ([_text(cell, decimal_comma) for cell in row[margin:]] for row in rows[first:last])
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_blank_if_empty, lines))
         yield text.getvalue().encode()
+
+
+def _cells(book: Any, name: str) -> list[list[Any]]:
+    """A label that is merged down a column holds for each of its rows. A number does not: it would count twice."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in .ods
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    rows: list[list[Any]] = sheet.to_python(False, preserve_errors=True)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row) and isinstance(rows[top][left], str | date):
+                row[left] = rows[top][left]
+    return rows
 
 
 def _named(names: Sequence[str], wanted: str) -> str:
