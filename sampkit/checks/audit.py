@@ -77,7 +77,7 @@ class Audit:
                 verdicts += judge(parse_rules([f"{metric}<={limit}"], intervals=False), others, by)
         if escapes := self._escapes(comparisons):
             verdicts.append(Verdict("numbers stay numbers", list(dict.fromkeys(escapes))))
-        self._tell_uncovered(comparisons)
+        self._tell_uncovered(comparisons, estimates)
         failed = [each for verdict in verdicts for each in verdict.failed]
         pictures = charts_of(by, estimates, comparisons, failed) if self.plot else []
         is_ungated = comparisons and not any(rule.metric.lower() in _DRIFT for rule in self.rules)
@@ -105,12 +105,13 @@ class Audit:
             if each.stray is not None and self._covers(metric, each) and not self._covers(other, each)
         ]
 
-    def _tell_uncovered(self, comparisons: Sequence[Comparison]) -> None:
+    def _tell_uncovered(self, comparisons: Sequence[Comparison], estimates: Sequence[Estimate]) -> None:
         """Some figures are for numbers and some for labels, so a rule on one may leave columns out."""
         ruled = {rule.metric.lower() for rule in self.rules if rule.label is None}
         for pair in _FOR_LABELS.items():
             for (metric, other), holds in ((pair, "labels"), (pair[::-1], "numbers")):
-                left_out = [each.column for each in comparisons if (each.numbers is None) == (holds == "labels")]
+                covered = {each.label for each in estimates if each.metric == metric}
+                left_out = [each.column for each in comparisons if each.column not in covered]
                 if left_out and metric in ruled and other not in ruled:
                     names = listed(list(dict.fromkeys(left_out)))
                     note(f"the rule on {metric} does not cover {names}: for {holds}, add one on {other} or psi")

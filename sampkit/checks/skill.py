@@ -20,7 +20,8 @@ from sampkit.metrics.tallies import tally
 LEAST_OF_A_CLASS = 5  # held-out rows; with fewer, a useless column could rank them all first by chance
 _MOST_CLASSES = 100
 _SAME_ORDER = 0.99
-_AMOUNT = r"^(?<before>(?:[A-Z]{3} )?[^\w\s]{0,3})\s?(?<digits>\d+(?:[.,'\s]\d+)*)\s?(?:[^\w\s]{1,2}|[A-Za-z]{1,4})?$"
+_AMOUNT = r"^(?<before>\D*)(?<digits>\d+(?:[.,'\s]\d+)*)(?<after>\D*)$"
+_MINUS = "[-\u2212()]"
 
 
 @dataclass(frozen=True)
@@ -49,25 +50,26 @@ class Feature:
 def _positions(labels: pl.Series) -> pl.Series:
     """Numbers; dates; the numbers in ids such as A17, or amounts such as $1,200; or else the order of the text."""
     numbers = value_of(labels)
-    if numbers.count() < labels.count() and labels.str.contains(_AMOUNT).sum() > labels.count() / 2:
-        amounts = _amounts(labels)
-        numbers = amounts if amounts.count() > numbers.count() else numbers
+    if numbers.count() < labels.count():
+        if labels.str.contains(DATELIKE).all():
+            with suppress(TimeError):
+                return parse_dates(labels).cast(pl.Float64)
+        numbers = max(numbers, _amounts(labels), key=pl.Series.count)
     if numbers.is_finite().sum() > labels.count() / 2:
         return numbers.set(~numbers.is_finite(), None)
-    if labels.count() and labels.str.contains(DATELIKE).all():
-        with suppress(TimeError):
-            return parse_dates(labels).cast(pl.Float64)
     inside = value_of(labels.str.extract(r"^\D+(\d{1,15})$"))
     return inside if inside.drop_nulls().n_unique() == labels.count() else labels.rank().cast(pl.Float64)
 
 
 def _amounts(labels: pl.Series) -> pl.Series:
-    """Less any currency, unit and thousands marks. Only their order counts, so a guess at the marks does no harm."""
+    """Of the cells that have the commonest currency or unit. Only order counts, so the marks may be guessed."""
     parts = labels.str.extract_groups(_AMOUNT).struct.unnest()
+    units = (parts["before"] + "#" + parts["after"]).str.replace_all(_MINUS, "")
     digits = parts["digits"].str.replace_all(r"[^\d.,]", "")
     are_thousands = digits.str.contains(r"^(\d+|\d{1,3}(,\d{3})+)(\.\d+)?$").all()
     plain = digits.str.replace_many([",", "."], ["", "."] if are_thousands else [".", ""])
-    return value_of(plain) * (1 - 2 * parts["before"].str.contains("[-\u2212(]").cast(pl.Int64))
+    signed = value_of(plain) * (1 - 2 * parts["before"].str.contains(_MINUS).cast(pl.Int64))
+    return signed.set(units.ne_missing(units.drop_nulls().mode().min()), None)
 
 
 def _predictions(feature: Feature, target: Array) -> Iterator[Array]:

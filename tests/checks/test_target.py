@@ -90,7 +90,7 @@ def test_dates_have_their_order_in_any_spelling():
     assert flagged(sampkit.check(rows, target="y")) == {"updated"}
 
 
-@pytest.mark.parametrize("form", ["{:,.2f}", "${:,.2f}", "EUR {:.2f}", "{:.1f} kg", "{:.1f}%"])
+@pytest.mark.parametrize("form", ["{:,.2f}", "${:,.2f}", "EUR {:.2f}", "US${:.2f}", "Rs. {:.0f}", "{:.1f} minutes"])
 @pytest.mark.parametrize("marks", [",.", ".,", " ,"])
 def test_a_leak_is_found_however_its_amounts_are_written(form, marks):
     random = np.random.default_rng(5)
@@ -105,3 +105,9 @@ def test_the_logarithm_of_a_skewed_target_is_found(seed):
     y = random.lognormal(8, 2, ROWS).round(2)
     rows = pl.DataFrame({"y": y, "log": np.log(y).round(4), "good": np.log(y) + random.normal(size=ROWS)})
     assert flagged(sampkit.check(rows, target="y")) == {"log"}
+
+
+def test_labels_that_share_a_number_stay_apart():
+    y = np.arange(ROWS) % 2
+    seats = [f"{row % 15}{'AB'[own]}" for row, own in enumerate(y)]
+    assert sampkit.check(pl.DataFrame({"y": y, "seat": seats}), target="y")["target_leak"].value == 1
