@@ -213,8 +213,10 @@ def test_smote_makes_no_impossible_dates_or_flags(sk, ending):
     days = pl.Series(np.datetime64("2023-01-01") + random.integers(700, size=200))
     ends = days.cast(pl.String).set(pl.Series(random.random(200) < 0.4), "9999-12-31")
     columns = {"day": days.dt.to_string("%Y%m%d").cast(pl.Int64), "end": ends, "sign": random.choice([-1, 1], 200)}
+    columns["left"] = columns["day"].clone().scatter(range(0, 200, 30), 0).scatter(range(10, 200, 30), 99991231)
     getattr(pl.DataFrame({"y": np.arange(200) % 10 == 0, **columns}), f"write_{ending}")(f"in.{ending}")
     sk(f"balance in.{ending} --target y --method smote -o out.csv")
     new = pl.read_csv("out.csv", infer_schema=False)[200:]
     assert new["day"].str.to_date("%Y%m%d").n_unique() > 50 and set(new["sign"]) == {"-1", "1"}
+    assert set(new["left"].replace("0", None).str.to_date("%Y%m%d").dt.year()) == {None, 2023, 2024, 9999}
     assert set(new["end"].str.head(4)) == {"2023", "2024", "9999"}

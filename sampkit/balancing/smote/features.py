@@ -69,8 +69,9 @@ class Profile:
         return self.is_numeric() and self.whole and (is_within or self.some.tolist() == [-1, 1])
 
     def may_be_dates(self) -> bool:
-        """Text, or whole numbers such as 20240131."""
-        is_compact = self.is_numeric() and self.whole and self.lowest >= 19000101 and self.highest <= 20991231
+        """Text, or whole numbers such as 20240131, with 0 for none or 99991231 for no end."""
+        fits = 19000101 <= self.highest <= 20991231 or self.highest == 99991231
+        is_compact = self.is_numeric() and self.whole and fits and (self.lowest == 0 or self.lowest >= 19000101)
         return is_compact or not self.numbers
 
     def is_identifier(self) -> bool:

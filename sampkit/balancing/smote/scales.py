@@ -85,7 +85,7 @@ def number_scale(cells: pl.Series, profile: Profile, spelling: Spelling) -> Scal
 
 def date_scale(text: pl.Series, spelling: Spelling) -> Scale | None:
     """None if these are not dates, or are ambiguous: as a category, such a date is still a date."""
-    text = text.str.strip_chars().set(is_missing(text, spelling), None)
+    text = text.str.strip_chars().set(is_missing(text, spelling) | text.eq_missing("0"), None)
     if not text.count() or not text.str.contains(r"\d\d").all():
         return None
     try:
