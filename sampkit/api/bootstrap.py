@@ -31,6 +31,7 @@ from sampkit.reports.report import Report
 from sampkit.scoring.sampling import SamplingFields
 from sampkit.scoring.slices import SliceFields, Slicing
 from sampkit.scoring.statistics import Estimating, Statistic, statistics_report
+from sampkit.scoring.tags import refuse_repeats
 
 
 @public
@@ -111,10 +112,10 @@ def _estimates(call: Call, data: Data) -> Report:
         roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")
     rules = parse_rules(reporting.require, intervals=True)
     table = job.open(data)
-    statistics, slices = (
-        [Statistic(table, text) for text in dict.fromkeys(estimating.stat)],
-        SliceFields(table, slicing),
-    )
+    if not roles.group:
+        refuse_repeats(table, slicing.by)
+    statistics = [Statistic(table, text) for text in dict.fromkeys(estimating.stat)]
+    slices = SliceFields(table, slicing)
     sampling = SamplingFields(table, roles, slicing.weight, estimating.block)
     fields = [field for statistic in statistics for field in statistic.fields]
     scanned = scan(table, [*fields, *slices.fields, *sampling.fields])

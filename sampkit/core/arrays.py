@@ -50,6 +50,12 @@ def members(codes: Array, count: int) -> list[Array]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(tabulate(codes, count))[:-1])
 
 
+def lies_in_two(units: Array, parts: Array) -> bool:
+    """Whether any unit has rows in more than one part."""
+    order = np.argsort(units)
+    return bool(((np.diff(units[order]) == 0) & (np.diff(parts[order]) != 0)).any())
+
+
 def dot(left: Array, right: Array) -> Array:
     """Along the last axis. Not by BLAS, whose last digit depends on its thread count."""
     return np.asarray(np.einsum("...i,...i->...", left, right))

@@ -1,7 +1,8 @@
 """Figures that are made of other figures: gaps between slices, and p-values of differences."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sampkit.core.errors import Error, quoted, suggestion
@@ -11,7 +12,7 @@ DERIVED = (*DIFFERENCES, "_p", "_selected")
 _SLACK = 1.05  # by which a bound's distance varies from run to run; only what goes beyond it counts
 
 
-def with_gaps(estimates: Sequence[Estimate], reference: str) -> list[Estimate]:
+def with_gaps(estimates: Sequence[Estimate], reference: str, share_groups: bool) -> list[Estimate]:
     """Each slice less the reference; with several columns, less the slice that differs from it only in that value."""
     values = [dict.fromkeys(column) for column in zip(*(each.by for each in estimates))]
     columns = [place for place, seen in enumerate(values) if reference in seen]
@@ -26,22 +27,23 @@ def with_gaps(estimates: Sequence[Estimate], reference: str) -> list[Estimate]:
     for each in own:
         if each.by[column] != reference:
             by = (*each.by[:column], reference, *each.by[column + 1 :])
-            gaps.append(_gap(each, known_figures.get((by, each.model, each.metric, each.label))))
+            gaps.append(_gap(each, known_figures.get((by, each.model, each.metric, each.label)), share_groups))
     places = {by: place for place, by in enumerate(dict.fromkeys(each.by for each in estimates))}
     return sorted([*estimates, *gaps], key=lambda each: places[each.by])
 
 
-def _gap(own: Estimate, other: Estimate | None) -> Estimate:
-    """Slices share no rows, so the distances to their bounds add as independent errors do (Newcombe's method)."""
+def _gap(own: Estimate, other: Estimate | None, share_groups: bool) -> Estimate:
+    """The distances to the slices' bounds add as independent errors do (Newcombe's method), or else in full."""
+    combined: Callable[[float, float], float] = operator.add if share_groups else math.hypot
     gap = Estimate(own.model, f"{own.metric}_gap", None, own.n, own.label, by=own.by)
     if own.value is None or other is None or other.value is None:
         return gap.noted("undefined in this slice" if own.value is None else "undefined in the reference")
     value, lower, upper = own.value - other.value, None, None
     if own.lower is not None and other.upper is not None:
-        lower = value - math.hypot(own.value - own.lower, other.upper - other.value)
+        lower = value - combined(own.value - own.lower, other.upper - other.value)
     if own.upper is not None and other.lower is not None:
-        upper = value + math.hypot(own.upper - own.value, other.value - other.lower)
-    se = None if own.se is None or other.se is None else math.hypot(own.se, other.se)
+        upper = value + combined(own.upper - own.value, other.value - other.lower)
+    se = None if own.se is None or other.se is None else combined(own.se, other.se)
     return replace(gap, value=value, lower=lower, upper=upper, se=se).noted(
         *own.why_no_interval, *other.why_no_interval
     )

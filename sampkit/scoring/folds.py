@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.core.arrays import Array, members
+from sampkit.core.arrays import Array, lies_in_two, members
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Labels, cross
 from sampkit.core.log import note
@@ -54,7 +54,7 @@ class Folds:
         places = np.arange(len(self.codes))[rows]
         folds, codes = np.unique(self.codes[rows], return_inverse=True)
         layout = FoldLayout(np.unique(self.repeat_of_fold[folds], return_inverse=True)[1], self.held_out_ratio)
-        share_times = self.times is not None and _lies_in_two(self.times[rows], codes)
+        share_times = self.times is not None and lies_in_two(self.times[rows], codes)
         of_folds = [places[some] for some in members(codes, len(folds))]
         return SliceFolds(of_folds, layout, self.pooled[folds], self.are_holdouts, share_times)
 
@@ -63,13 +63,7 @@ class Folds:
         if self.held_out_ratio is not None:
             return False
         in_repeat = groups.astype(np.int64) * (int(self.repeat_of_fold.max()) + 1) + self.repeat_of_fold[self.codes]
-        return _lies_in_two(in_repeat, self.codes)
-
-
-def _lies_in_two(units: Array, folds: Array) -> bool:
-    """Whether any unit has rows in more than one fold."""
-    order = np.argsort(units)
-    return bool(((np.diff(units[order]) == 0) & (np.diff(folds[order]) != 0)).any())
+        return lies_in_two(in_repeat, self.codes)
 
 
 class FoldFields:

@@ -38,6 +38,7 @@ class Inputs:
     baseline: int | None
     sides: Sequence[Side] = ()  # of a join
     origins: Sequence[tuple[Side, str]] = ()  # of each model's predictions there
+    on: Names = ()
 
     def finish(self) -> None:
         """Once all is loaded. A file that gave nothing was probably meant to be a model."""
@@ -121,7 +122,7 @@ def open_inputs(
     origins = [(side, entry) for side, each in zip(sides, keyed) for entry in models[each]]
     if not origins:
         keyed[-1].dataset.find(getattr(predicted, predicted.kind)[0], predicted.kind)
-    return _of_join(sides, origins, predicted, baseline)
+    return replace(_of_join(sides, origins, predicted, baseline), on=joining.on)
 
 
 def _of_one_table(table: Table, predicted: Predicted, baseline: str | None) -> Inputs:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.core.arrays import lies_in_two
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
@@ -44,6 +45,12 @@ class Loaded:
         groups = self.sampling.first.unit_of_row if self.sampling else None
         return self.folds is not None and groups is not None and self.folds.splits_any(groups)
 
+    @property
+    def slices_share_groups(self) -> bool:
+        groups = self.sampling.first.unit_of_row if self.sampling else None
+        columns = self.slices.by.each[: len(self.slices.names())] if self.slices.by else ()
+        return groups is not None and any(lies_in_two(groups, column.codes) for column in columns)
+
 
 def slicing_for(slicing: Slicing, joining: Joining, scoring: Scoring) -> Slicing:
     """The models of a long table that is not joined are slices."""
@@ -71,8 +78,8 @@ def load(inputs: Inputs, request: Request, slicing: Slicing, draws: Draws, histo
     if request.confidence:
         if scoring.decompose and not roles.group:
             roles = replace(roles, group=(scoring.decompose,))
-        if not roles.group and not folds and not inputs.sides:
-            refuse_repeats(table, slicing.by)
+        if not roles.group and not folds:
+            refuse_repeats(table, slicing.by, inputs.on)
         sampling = SamplingFields(table, roles, slicing.weight, scoring.block)
     others = [
         *slices.fields,

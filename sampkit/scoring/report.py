@@ -30,6 +30,7 @@ def report_of(
     request: Request,
     plot: bool,
     table_of: TableOf,
+    share_groups: bool = False,
 ) -> Report:
     """From each slice's estimates, and its rows for tables and charts."""
     estimates, shown = list[Estimate](), list[Shown]()
@@ -37,7 +38,7 @@ def report_of(
         estimates += found
         if len(subset) and (request.scoring.curve or len(shown) <= charts.MOST_SHOWN):
             shown += [Shown(slices.names(), by, subset, place) for place in range(len(subset.models))]
-    return _report(estimates, shown, slices, request, plot, table_of)
+    return _report(estimates, shown, slices, request, plot, table_of, share_groups)
 
 
 def report_of_many(loaded: Loaded, request: Request, plot: bool) -> Report:
@@ -53,11 +54,12 @@ def _report(
     request: Request,
     plot: bool,
     table_of: TableOf | None,
+    share_groups: bool = False,
 ) -> Report:
     scoring = request.scoring
     if scoring.reference is not None:
         assert slices.by
-        estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling))
+        estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling), share_groups)
     report = Report(slices.names(), estimates, verdicts=judge(request.rules, estimates, slices.names()))
     if curve := scoring.curve:
         assert table_of

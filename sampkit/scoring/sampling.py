@@ -70,8 +70,11 @@ class SamplingFields:
         first = self._first_stage(population, None if groups else counts, fractions, own_strata is not None and is_own)
         if not is_whole:  # how many of the rows meet a filter is itself a matter of chance
             first = replace(first, random_size=True)
-        if groups and fractions is not None and (within := _shares(scanned, self._within)) is not None:
-            return _in_two_stages(first, groups, fractions, within)
+        if groups and fractions is not None and slices.weights is not None and counts is None:
+            if (within := _shares(scanned, self._within)) is not None:
+                return _in_two_stages(first, groups, fractions, within)
+            if not np.allclose(slices.weights * fractions, 1, rtol=1e-3):  # a second stage may have lost its column
+                first = replace(first, unsampled=1.0)
         return Sampling(first, counts=counts)
 
     def _is_whole(self, scanned: Scanned) -> bool:

@@ -22,14 +22,19 @@ def refuse_training_rows(table: Table, by: Names) -> None:
                 raise Error(f"{table.name} has predictions for training rows too. Add `by={quoted(name)}`.")
 
 
-def refuse_repeats(table: Table, by: Names) -> None:
-    """Stop if the table, as cv and bootstrap write it, lists a row several times within a slice."""
+def refuse_repeats(table: Table, by: Names, on: Names = ()) -> None:
+    """Stop if the table, as cv and bootstrap write it, lists a row several times within a slice.
+
+    A join has one row for each id, so there only the tags among `on` can repeat a row.
+    """
     tags = table.matches("resample")
     if table.matches("fold"):
         tags += table.matches("repeat")
         tags += table.matches("fold") if table.matches("train_rows") else []
+    if on:
+        tags = [column for name in table.split_names(on) for column in table.matches(name) if column in tags]
     if set(tags) - set(table.find_all(by, "by")):
         raise Error(
-            "`ci` would take repeated predictions for new rows. Add `group=...`, the column that names a row, or "
-            "score with `fold`."
+            "an interval would take repeated predictions for new rows. Add `group=...`, the column that names a row, "
+            "or score with `fold`."
         )

@@ -149,3 +149,10 @@ def test_the_scale_of_the_weights_does_not_change_the_interval_of_a_mean(sk):
     sample.write_csv("plain.csv")
     one, other = (sk(f"bootstrap {name}.csv --stat mean:spend -w weight") for name in ("plain", "scaled"))
     assert 0 < one.figure("mean:spend")["se"] == approx(other.figure("mean:spend")["se"])
+
+
+def test_a_second_stage_that_lost_its_column_only_widens_the_interval(sk):
+    sample = drawn(sk, "-p 100% --cluster user --per-cluster 2")
+    whole = sk(SUM).figure("sum:spend")["se"]
+    sample.drop("weight_within").write_csv("s.csv")
+    assert sk(SUM).figure("sum:spend")["se"] > whole > 0

@@ -165,3 +165,10 @@ def test_a_tuned_threshold_can_be_gated(sk):
     table(y=[0, 0, 1, 1], p=[0.1, 0.2, 0.3, 0.4])
     sk("score in.csv --truth y --prob p --threshold f1 --require 'threshold>=0.3'")
     sk("score in.csv --truth y --prob p --threshold f1 --require 'threshold>0.3'", status=1)
+
+
+def test_a_gap_allows_for_groups_that_lie_in_both_slices(sk):
+    effect = np.random.default_rng(1).uniform(0, 1, 200)
+    table(user=[*range(200)] * 2, side=[*"a" * 200, *"b" * 200], y=[0] * 400, p=[*effect, *(1 - effect)])
+    report = sk("score in.csv --truth y --pred p --metrics mae --by side --reference a --ci --group user")
+    assert report.figure("mae_gap")["se"] == approx((2 * effect).std() / 200**0.5, rel=0.1)

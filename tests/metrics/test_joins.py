@@ -111,3 +111,13 @@ def test_a_star_names_several_columns(sk, refused):
     assert sk("score in.csv --truth p_true --prob 'p_*' --metrics roc_auc").column("model") == ["p_a", "P_b", "p_*x"]
     assert sk("score in.csv --truth p_true --prob 'p_*x' --metrics roc_auc").column("model") == ["p_*x"]
     refused("score in.csv --truth p_true --prob 'z*'", "no column")
+
+
+def test_repeated_predictions_are_no_new_rows_after_a_join_or_in_a_statistic(sk, refused):
+    rows = {"id": [*range(20)] * 2, "y": [0, 1] * 20, "fold": [1, 1, 2, 2] * 10, "repeat": [1] * 20 + [2] * 20}
+    for name in ("a", "b"):
+        table(f"{name}.csv", **rows, p=[number / 40 for number in range(40)])
+    joined = "score a.csv b.csv --on id,repeat --truth y --prob p --metrics brier --ci"
+    for command in (joined, "bootstrap a.csv --stat mean:p"):
+        refused(command, "repeated predictions")
+        sk(f"{command} --group id")
