@@ -23,8 +23,23 @@ from sampkit.io.stores import Span
 
 
 @dataclass(frozen=True, eq=False)
-class CsvChunk(RecordChunk):
+class DelimitedChunk(RecordChunk):
     grammar: Grammar
+
+    @property
+    def delimiter(self) -> str:
+        return self.grammar.dialect.syntax.delimiter
+
+    @property
+    def quotes(self) -> bool:
+        return self.grammar.dialect.syntax.quotes
+
+    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+        return self.grammar.lazy(self.records(), columns)
+
+
+@dataclass(frozen=True, eq=False)
+class CsvChunk(DelimitedChunk):
     span: Span
     start: int  # of the span, in the file
     line: int
@@ -37,14 +52,6 @@ class CsvChunk(RecordChunk):
     not_data: Mapping[str, int] = field(default_factory=dict)
     loaded: bytes | None = field(default=None, repr=False)
 
-    @property
-    def delimiter(self) -> str:
-        return self.grammar.dialect.syntax.delimiter
-
-    @property
-    def quotes(self) -> bool:
-        return self.grammar.dialect.syntax.quotes
-
     def records(self) -> bytes:
         if self.repaired:
             return self.repaired.read()
@@ -52,9 +59,6 @@ class CsvChunk(RecordChunk):
             return self.grammar.repair(self.span, self.line, self.span.size).data
         data = self.loaded or ended(self.span.read())
         return data.replace(b"\r\n", b"\n") if self.crlf else data
-
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        return self.grammar.lazy(self.records(), columns)
 
     def place(self, row: int) -> str:
         records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))

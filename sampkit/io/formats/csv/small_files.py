@@ -8,39 +8,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-import polars as pl
-
 from sampkit.io.formats.csv import layout
-from sampkit.io.formats.csv.chunks import ended
+from sampkit.io.formats.csv.chunks import DelimitedChunk, ended
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
 from sampkit.io.formats.csv.records import read_records
-from sampkit.io.formats.csv.write import RecordChunk
 from sampkit.io.sources import Source
 from sampkit.io.stores import Span
 
 
 @dataclass(frozen=True, eq=False)
-class JoinedChunk(RecordChunk):
-    grammar: Grammar
+class JoinedChunk(DelimitedChunk):
     bodies: Sequence[tuple[str, Span]]  # each file's name, and its rows
     rows: int
     crlf: bool
 
-    @property
-    def delimiter(self) -> str:
-        return self.grammar.dialect.syntax.delimiter
-
-    @property
-    def quotes(self) -> bool:
-        return self.grammar.dialect.syntax.quotes
-
     def records(self) -> bytes:
         data = b"".join(ended(body.read()) for _, body in self.bodies)
         return data.replace(b"\r\n", b"\n") if self.crlf else data
-
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        return self.grammar.lazy(self.records(), columns)
 
     def place(self, row: int) -> str:
         places = (
