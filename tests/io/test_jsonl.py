@@ -33,7 +33,7 @@ def parsed(text):
         "\ufeff" + LINES.replace("\n", "\r\n"),
         LINES.rstrip(),
         "\n" + LINES.replace("\n", " \n\n") + "\x1a",
-        gzip.compress(LINES.encode()),
+        gzip.compress(LINES.encode(), mtime=0),
     ],
 )
 def test_lines_keep_their_bytes_and_added_columns_come_last(sk, content):

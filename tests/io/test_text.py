@@ -123,7 +123,7 @@ def test_names_and_paths_are_literal(sk):
         ("", ["empty"]),
         ("\n\n", ["empty"]),
         (HEADER, ["no rows"]),
-        (gzip.compress(CLEAN.encode())[:-12], ["cut short"]),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], ["cut short"]),
         (b"PAR1\x15\x00broken", ["Parquet"]),
         (",".join(f"c{i}" for i in range(100_001)) + "\n", ["limit is 100,000"]),
     ],
