@@ -96,9 +96,9 @@ def _instant(names: pl.Series, pattern: str | None, dated: bool, text: str, keyw
         raise Error(f"`{keyword}`: {quoted(text)} is no date, or could be two. Write it like 2024-03-31.") from None
 
 
-def read_order(field: LabelColumns, pattern: str | None, must_be_times: bool = False) -> Array:
+def read_order(field: LabelColumns, pattern: str | None) -> Array:
     """Each row's rank: by time, by number, or else as text."""
-    if must_be_times or pattern or field.labels.names.str.contains(DATELIKE).all():
+    if pattern or field.labels.names.str.contains(DATELIKE).all():
         return recode(field.labels.codes, np.unique(instants_of([field], pattern)[0][0], return_inverse=True)[1])
     field.refuse_spoilt_numbers()
     return field.labels.codes
