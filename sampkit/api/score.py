@@ -154,7 +154,8 @@ def score(
         if request.is_plain and are_many(slices, models):
             report = report_of_many(loaded, request, plot)
         else:
-            report = report_of(scorer.scored(), slices, request, plot, scorer.table_of, loaded.slices_share_groups)
+            share_groups = scoring.reference is not None and loaded.slices_share_groups  # only gaps need to know
+            report = report_of(scorer.scored(), slices, request, plot, scorer.table_of, share_groups)
     units = ("query", "queries") if predicted.query else ("id", "ids") if joining.on else ("row", "rows")
     summary = f"{counted(slices.rows, *units)}, {describe_task(models[0])}"
     if confidence and request.shows_intervals:
