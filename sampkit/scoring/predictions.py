@@ -76,10 +76,10 @@ def load_columns(
 
 
 def describe_task(model: Model) -> str:
-    if many := model.find(ManyClasses) or model.find(LabelSets):
-        return counted(
-            len(many.class_names()), *(("class", "classes") if isinstance(many, ManyClasses) else ("label",))
-        )
+    if many := model.find(ManyClasses):
+        return counted(len(many.class_names()), "class", "classes")
+    if label_sets := model.find(LabelSets):
+        return counted(len(label_sets.class_names()), "label")
     if two := model.find(Scores) or model.find(Classes):
         return f"positive class {quoted(two.classes[1])}"
     rows = model.inputs[0]
