@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import re
 import shlex
@@ -8,6 +9,9 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+
+import pyarrow.parquet as pq
+from pyarrow import feather
 
 from sampkit.cli.commands import COMMANDS
 
@@ -41,6 +45,28 @@ def table(name="in.csv", /, **columns):
     lists = [column.tolist() if hasattr(column, "tolist") else column for column in columns.values()]
     csv.writer(text, lineterminator="\n").writerows([columns, *zip(*lists, strict=True)])
     return put(text.getvalue(), name)
+
+
+def write_as(name, rows):
+    """An Arrow table as another tool would save it in the format that the name asks for."""
+    ending, values = Path(name).suffix, rows.to_pylist()
+    flat = [[json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in row.values()] for row in values]
+    if ending == ".parquet":
+        pq.write_table(rows, name)
+    elif ending == ".arrow":
+        feather.write_feather(rows, name)
+    elif ending == ".jsonl":
+        put("".join(json.dumps(row, default=str) + "\n" for row in values), name)
+    elif ending == ".xlsx":
+        from openpyxl import Workbook
+
+        book = Workbook()
+        for row in [rows.column_names, *flat]:
+            book.active.append([str(cell) if getattr(cell, "tzinfo", None) else cell for cell in row])
+        book.save(name)
+    else:
+        table(name, **dict(zip(rows.column_names, zip(*flat))))
+    return name
 
 
 def shell(script, **env):

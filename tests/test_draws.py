@@ -1,11 +1,15 @@
 """The rows that a seed selects are a promise: a failure here means that users' splits would change."""
 
 import hashlib
+import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import xxhash
-from helpers import DATA, ROOT, table
+from helpers import DATA, ROOT, table, write_as
 from xxhash import xxh64_intdigest
 
 from sampkit.core.draws import Draws
@@ -20,6 +24,31 @@ def draw(stream, counter):
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
     z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
     return z ^ z >> 31
+
+
+def typed_table():
+    """A column of each type, made without a library's random numbers, which may change."""
+    shares = [draw("typed", row) / 2**64 for row in range(3000)]
+    times = [datetime(2024, 1, 1) + timedelta(days=400 * share) for share in shares]
+    awkward = [0.0, -0.0, 1e-7, 5.0, 1e21, -2.5, None]
+    return pa.table(
+        {
+            "y": [int(share * 1000) % 3 for share in shares],
+            "whole": [int(share * 2**62) - 2**61 for share in shares],
+            "float": shares,
+            "awkward": [awkward[row % 7] if row % 5 == 0 else share - 0.5 for row, share in enumerate(shares)],
+            "cents": [round(share * 9, 2) for share in shares],
+            "single": pa.array([round(share, 3) for share in shares], pa.float32()),
+            "decimal": [Decimal(f"{share * 100:.2f}") for share in shares],
+            "spelt": [f"{share * 40:.{2 + row % 2}f}" for row, share in enumerate(shares)],
+            "day": [time.date() for time in times],
+            "time": times,
+            "zoned": pa.array([time.replace(tzinfo=UTC) for time in times], pa.timestamp("us", "Europe/Paris")),
+            "day_first": [time.strftime("%d/%m/%Y %H:%M:%S") for time in times],
+            "list": [[row % 40, row % 7] for row in range(3000)],
+            "record": [{"b": share, "a": f"caf\xe9 {row}"} for row, share in enumerate(shares)],
+        }
+    )
 
 
 def test_generator_is_splitmix64():
@@ -49,7 +78,10 @@ def test_golden_rows(sk, digest, command):
     if "--extend" in command:
         sk(f"sample {DATA} -n 600 --method head -o first.csv")
         sk("split first.csv --valid 0.1 --strata churn -O earlier")
-    assert hashlib.sha256(sk(f"{command} {DATA} --seed 42").out.encode()).hexdigest()[:16] == digest
+    if typed := re.search(r"typed\.\w+", command):
+        write_as(typed[0], typed_table())
+    source = "--indices --to csv" if typed else DATA
+    assert hashlib.sha256(sk(f"{command} {source} --seed 42").out.encode()).hexdigest()[:16] == digest
 
 
 def test_keys_of_every_length_are_hashed_as_xxhash_does():
