@@ -9,7 +9,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Each name is imported when it is first used, so that the command's help loads neither NumPy nor Polars.
 _HOMES = {
