@@ -12,11 +12,12 @@ from sampkit.checks.settings import Checking
 from sampkit.core.arrays import members
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate, Slice
+from sampkit.core.text import as_text
 from sampkit.engine.labels import LabelColumns, LabelField, are_spoilt_numbers, label_field
 from sampkit.engine.scan import scan
 from sampkit.io.table import Dataset, Table
-from sampkit.io.times import DATELIKE, TimeError, parse_dates
-from sampkit.io.values import as_text, plain_moments
+from sampkit.parsing.cell_values import plain_moments
+from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
 from sampkit.scoring.slices import Slices
 
 _MOST_COMPARISONS = 100_000

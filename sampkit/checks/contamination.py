@@ -11,9 +11,9 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.io.blocks import Block
-from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset, Table
-from sampkit.io.values import is_missing
+from sampkit.parsing.cell_values import is_missing
+from sampkit.parsing.spelling import Spelling
 
 DEFAULT_NGRAM = 8
 _EXAMPLES = 3

@@ -9,7 +9,7 @@ import polars as pl
 from sampkit.core.arrays import Array
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_labels, plain_moments, value_of
+from sampkit.parsing.cell_values import as_labels, plain_moments, value_of
 
 _KEYS = ("column", "slice", "text")
 

@@ -13,15 +13,15 @@ from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.errors import listed
 from sampkit.core.estimates import Estimate
+from sampkit.core.text import as_text
 from sampkit.engine.fields import AddedRows
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Collector, Field, Joined, scan
 from sampkit.engine.times import instants_of
 from sampkit.io.blocks import Block
-from sampkit.io.hashes import value_hashes
-from sampkit.io.stores import Spool
 from sampkit.io.table import Dataset, Table
-from sampkit.io.values import as_text
+from sampkit.parsing.value_hashes import value_hashes
+from sampkit.storage.spans import Spool
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
 _EXAMPLES = 3

@@ -10,11 +10,11 @@ from sampkit.core.executor import Executor
 from sampkit.core.urls import is_url
 from sampkit.io.folders import expand, rank_of
 from sampkit.io.manifest import flag_of, locate, read_manifest, record_sha256, relative_to
-from sampkit.io.marks import refuse_unfinished
-from sampkit.io.sources import sha256_of
-from sampkit.io.volumes import joined, parent, resolved, volume_of
 from sampkit.reports.gates import Verdict
 from sampkit.reports.report import Report
+from sampkit.storage.markers import refuse_unfinished
+from sampkit.storage.sources import sha256_of
+from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
 Finding = tuple[str, str, str | None]  # a file's name, its role, and what is wrong
 

@@ -10,9 +10,9 @@ from sampkit.checks.parts import PART_NAMES
 from sampkit.checks.settings import Checking
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
+from sampkit.core.text import as_text
 from sampkit.engine.fields import AddedRows
 from sampkit.io.table import Table
-from sampkit.io.values import as_text
 
 # Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
 _BOOKKEEPING = {"resample", "fold", "repeat", "", "unnamed: 0", "__index_level_0__"}

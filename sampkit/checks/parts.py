@@ -9,10 +9,10 @@ from sampkit.core.errors import Error, NoRows, listed
 from sampkit.core.log import note
 from sampkit.engine.job import Job
 from sampkit.io.folders import rank_of
-from sampkit.io.marks import RESAMPLE_FOLDER, refuse_unfinished
 from sampkit.io.opening import paths_in
 from sampkit.io.table import Table
-from sampkit.io.volumes import joined, volume_of
+from sampkit.storage.markers import RESAMPLE_FOLDER, refuse_unfinished
+from sampkit.storage.volumes import joined, volume_of
 
 PART_NAMES = ("train", "training", "valid", "validation", "val", "dev", "oob", "eval", "test", "holdout")  # past first
 

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, divide, starts_of
-from sampkit.io.times import DATELIKE, TimeError, parse_dates
-from sampkit.io.values import value_of
 from sampkit.metrics.scores import ScoreCurve
 from sampkit.metrics.tallies import tally
+from sampkit.parsing.cell_values import value_of
+from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
 
 LEAST_OF_A_CLASS = 5  # held-out rows; with fewer, a useless column could rank them all first by chance
 _MOST_CLASSES = 100

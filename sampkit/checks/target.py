@@ -10,6 +10,7 @@ import polars as pl
 from sampkit.checks.names import by_name
 from sampkit.checks.skill import LEAST_OF_A_CLASS, Feature, class_skill, judged_classes, number_skill
 from sampkit.core.arrays import Array, spans
+from sampkit.core.arrow import copied
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate
@@ -18,10 +19,9 @@ from sampkit.core.log import note
 from sampkit.designs.strata import first_of_each, shuffled, sizes_of
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import scan
-from sampkit.io.arrow import copied
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_labels, plain_moments
+from sampkit.parsing.cell_values import as_labels, plain_moments
 
 _MOST_ROWS = 100_000  # of a part; rare classes keep more than their share of these
 _CELLS_A_PASS = 1 << 22

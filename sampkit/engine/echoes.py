@@ -10,11 +10,12 @@ from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.plans import chosen_rows
+from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
-from sampkit.io.hashes import value_hashes
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_numbers, as_text
+from sampkit.parsing.cell_values import as_numbers
+from sampkit.parsing.value_hashes import value_hashes
 
 
 def in_order_asked(

@@ -21,10 +21,10 @@ from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.long_labels import GroupField
 from sampkit.engine.population import load_population
 from sampkit.engine.scan import Field, Scanned, scan
-from sampkit.io.marks import PART, SHARD, refuse_unfinished
 from sampkit.io.reading import Reading
 from sampkit.io.table import Table
-from sampkit.io.volumes import joined, volume_of
+from sampkit.storage.markers import PART, SHARD, refuse_unfinished
+from sampkit.storage.volumes import joined, volume_of
 
 PARTS = ("train", "valid", "test")
 

@@ -5,13 +5,14 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.text import as_text
 from sampkit.core.xxh64 import xxh64
 from sampkit.engine.scan import Collector, Field, Joined, Scanned
 from sampkit.io.blocks import Block
-from sampkit.io.rules import Spelling
-from sampkit.io.stores import Spool
 from sampkit.io.table import Table
-from sampkit.io.values import as_labels, as_numbers, as_text, bytes_of, is_missing
+from sampkit.parsing.cell_values import as_labels, as_numbers, bytes_of, is_missing
+from sampkit.parsing.spelling import Spelling
+from sampkit.storage.spans import Spool
 
 ADDED_ORIGINS = ("copy", "synthetic")
 

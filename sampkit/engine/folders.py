@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from sampkit.core.errors import Error, listed
 from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
-from sampkit.io.marks import PART, RESAMPLE_FOLDER, STARTED, SUCCESS
-from sampkit.io.volumes import joined, volume_of
+from sampkit.storage.markers import PART, RESAMPLE_FOLDER, STARTED, SUCCESS
+from sampkit.storage.volumes import joined, volume_of
 
 PART_FILE = re.compile(rf"({PART.pattern})\.({'|'.join(BY_ENDING)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE)
 

@@ -17,8 +17,8 @@ from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment
 from sampkit.engine.scan import Collector, Field
 from sampkit.io.blocks import Block, in_turn
-from sampkit.io.stores import Span, Spool
 from sampkit.io.table import Dataset, Table
+from sampkit.storage.spans import Span, Spool
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 
 from sampkit.core.draws import Draws
 from sampkit.core.executor import Executor
-from sampkit.io.commit import Staging
 from sampkit.io.opening import open_table
 from sampkit.io.reading import FOR_SOME_FORMATS, Reading
 from sampkit.io.table import Table
+from sampkit.storage.staging import Staging
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,14 @@ from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed
 from sampkit.core.log import note
+from sampkit.core.text import as_text
 from sampkit.engine.gathered import Side
 from sampkit.engine.scan import Collector, Field, Joined
 from sampkit.io.blocks import Block
-from sampkit.io.rules import Spelling
-from sampkit.io.stores import Spool
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_labels, as_text, plain_moments
+from sampkit.parsing.cell_values import as_labels, plain_moments
+from sampkit.parsing.spelling import Spelling
+from sampkit.storage.spans import Spool
 
 _TEXT = 1 << 63  # set in the hash of text, and clear in a whole number
 _EXAMPLES = 3

@@ -10,18 +10,19 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, code_type, narrow, tabulate
+from sampkit.core.arrow import as_numpy, as_series, kernel
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Kinds, Labels, cross
 from sampkit.core.log import note
+from sampkit.core.text import as_text
 from sampkit.engine.fields import not_a_number
 from sampkit.engine.held import Holder, stays_behind
 from sampkit.engine.scan import Collector, Field
-from sampkit.io.arrow import as_numpy, as_series, kernel
 from sampkit.io.blocks import Block
-from sampkit.io.rules import DRESSED_NUMBER, NO_WORD, Spelling
-from sampkit.io.stores import Spool
 from sampkit.io.table import Dataset, Table
-from sampkit.io.values import as_labels, as_text, is_missing, value_of
+from sampkit.parsing.cell_values import as_labels, is_missing, value_of
+from sampkit.parsing.spelling import DRESSED_NUMBER, NO_WORD, Spelling
+from sampkit.storage.spans import Spool
 
 Coded = tuple[pa.Array, Array]  # distinct texts, and each row's place among them
 _THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # 1.234

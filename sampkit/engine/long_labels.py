@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
+from sampkit.core.arrow import copied
 from sampkit.core.labels import Labels
 from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.io.arrow import copied
 from sampkit.io.blocks import Block
-from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_labels
+from sampkit.parsing.cell_values import as_labels
+from sampkit.parsing.spelling import Spelling
 
 _KEPT = 300  # characters
 _CHARACTERS_A_PASS = 1 << 25

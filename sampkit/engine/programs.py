@@ -25,14 +25,14 @@ from sampkit.engine.processes import Processes
 from sampkit.engine.trials import Candidate, Trials
 from sampkit.engine.writing import Writing
 from sampkit.io.cells import has_text
-from sampkit.io.commit import Staging
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.lossless import Typing
 from sampkit.io.opening import open_files
 from sampkit.io.reading import Reading
-from sampkit.io.stores import Span, Spool
 from sampkit.io.table import Dataset
 from sampkit.io.targets import choose_kind
+from sampkit.storage.spans import Span, Spool
+from sampkit.storage.staging import Staging
 
 _PLACEHOLDER = re.compile(r"\{([\w.-]+)\}")
 _BUILT_IN = ("train", "valid", "out", "fold", "repeat", "resample")

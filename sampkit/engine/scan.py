@@ -15,8 +15,8 @@ import polars as pl
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.io.blocks import Block
-from sampkit.io.stores import Spool
 from sampkit.io.table import Dataset, Table
+from sampkit.storage.spans import Spool
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)

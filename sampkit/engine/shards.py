@@ -25,15 +25,15 @@ from sampkit.core.plans import Selection
 from sampkit.core.urls import is_url
 from sampkit.engine.copy import Copier, NewRows
 from sampkit.io.blocks import Block
-from sampkit.io.buckets import NoAnswer
-from sampkit.io.commit import Staging, sync_folder
 from sampkit.io.folders import rank_of
 from sampkit.io.formats.interface import Sink
-from sampkit.io.marks import SHARD, STARTED, SUCCESS
-from sampkit.io.output import Record
 from sampkit.io.table import Dataset
 from sampkit.io.targets import FileKind
-from sampkit.io.volumes import absolute, joined, parent, volume_of
+from sampkit.storage.markers import SHARD, STARTED, SUCCESS
+from sampkit.storage.object_stores import NoAnswer
+from sampkit.storage.output_stream import Record
+from sampkit.storage.staging import Staging, sync_folder
+from sampkit.storage.volumes import absolute, joined, parent, volume_of
 
 SHARD_BYTES, SHARD_CELLS = 128 << 20, 32 << 20  # of the input
 _HIDDEN = "_staging-"

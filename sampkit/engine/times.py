@@ -11,12 +11,12 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.arrow import as_numpy, kernel
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times, recode
 from sampkit.engine.labels import LabelColumns
-from sampkit.io.arrow import as_numpy, kernel
-from sampkit.io.times import DATELIKE, TimeError, parse_dates
-from sampkit.io.values import value_of
+from sampkit.parsing.cell_values import value_of
+from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
 
 _SHORTEST_DAY = 23 * 3600 * 10**6
 _ZONE = r"(?i)(?<clock>[T:]\d\d[\d.,]*\s*([ap]m)?)\s*(Z|UTC|GMT|[-+]\d\d:?(\d\d)?)\s*$"

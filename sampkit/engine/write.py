@@ -14,15 +14,15 @@ from sampkit.engine.folders import refuse_leftovers
 from sampkit.engine.job import Job
 from sampkit.engine.shards import ShardedOutput
 from sampkit.engine.writing import Writing
-from sampkit.io.commit import Staging
 from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.manifest import render_manifest
-from sampkit.io.output import Record
 from sampkit.io.sinks import ShuffledSink
-from sampkit.io.sources import Source
 from sampkit.io.table import Dataset, Table
 from sampkit.io.targets import choose_kind
-from sampkit.io.volumes import joined, lies_in, volume_of
+from sampkit.storage.output_stream import Record
+from sampkit.storage.sources import Source
+from sampkit.storage.staging import Staging
+from sampkit.storage.volumes import joined, lies_in, volume_of
 
 MAX_FILES = 20_000
 

@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
-from sampkit.io import rules
+from sampkit.core.text import as_text, to_text
 from sampkit.io.cells import as_cells
 from sampkit.io.formats.interface import Chunk, Piece, TextChunk, TypedChunk, column_key
-from sampkit.io.rules import Spelling
 from sampkit.io.shapes import Shape
-from sampkit.io.values import as_text
+from sampkit.parsing.spelling import Spelling
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +121,7 @@ class Block:
 
     def without_missing(self, columns: Sequence[int], spelling: Spelling) -> "Block":
         frame = self.lazy(columns)
-        tests = [spelling.is_missing(rules.text(pl.col(key), kind)) for key, kind in frame.collect_schema().items()]
+        tests = [spelling.is_missing(to_text(pl.col(key), kind)) for key, kind in frame.collect_schema().items()]
         dropped = frame.select(pl.any_horizontal(tests).arg_true()).collect().to_series().to_numpy()
         return replace(self, dropped=dropped) if len(dropped) else self
 

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from sampkit.core.arrow import as_series, is_list, kernel, one_array
 from sampkit.core.errors import Error, quoted
-from sampkit.io.arrow import as_series, is_list, kernel, one_array
-from sampkit.io.values import as_text
+from sampkit.core.text import as_text
 
 _A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _MOST_DAYS = 90_000_000  # from 1970, as far as the calendar goes

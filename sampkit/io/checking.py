@@ -16,8 +16,8 @@ from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.io.blocks import Block, loaded, runs_of
 from sampkit.io.formats.interface import Chunk, File, Piece
-from sampkit.io.rules import Spelling
 from sampkit.io.shapes import Shape
+from sampkit.parsing.spelling import Spelling
 
 R = TypeVar("R")
 

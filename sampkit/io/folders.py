@@ -15,8 +15,8 @@ from sampkit.core.log import note
 from sampkit.core.urls import is_url
 from sampkit.io import delta
 from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
-from sampkit.io.marks import SHARD, STARTED, SUCCESS, refuse_unfinished, unfinished
-from sampkit.io.volumes import joined, parent, resolved, volume_of
+from sampkit.storage.markers import SHARD, STARTED, SUCCESS, refuse_unfinished, unfinished
+from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
 _TABLE_FOLDERS = (delta.LOG, "metadata", ".hoodie")
 

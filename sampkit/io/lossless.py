@@ -10,10 +10,11 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
-from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_numbers, as_text, bytes_of, is_missing
+from sampkit.parsing.cell_values import as_numbers, bytes_of, is_missing
+from sampkit.parsing.spelling import Spelling
 
 _FIRST_LOOK = 8
 

@@ -11,8 +11,8 @@ from sampkit import __version__
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
 from sampkit.core.urls import is_url, split_url
-from sampkit.io.output import Record
-from sampkit.io.volumes import joined, parent, resolved, volume_of
+from sampkit.storage.output_stream import Record
+from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
 FORMAT, VERSION = "sampkit-manifest", 1
 

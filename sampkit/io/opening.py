@@ -17,10 +17,10 @@ from sampkit.io.formats.interface import File
 from sampkit.io.formats.registry import COMPRESSIONS, FORMATS
 from sampkit.io.reading import Reading
 from sampkit.io.shapes import Shape, columns_of
-from sampkit.io.sources import Source, is_pipe, open_file, open_pipe
-from sampkit.io.stores import Spool
 from sampkit.io.table import Table
-from sampkit.io.volumes import absolute
+from sampkit.storage.sources import Source, is_pipe, open_file, open_pipe
+from sampkit.storage.spans import Spool
+from sampkit.storage.volumes import absolute
 
 Located = tuple[str | None, str]  # a path, which a pipe has not, and a name
 Opened = tuple[Source, File | None]  # None if it is empty, or was joined to the one before it

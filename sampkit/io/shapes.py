@@ -10,8 +10,8 @@ import pyarrow as pa
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.io.formats.interface import File
 from sampkit.io.metadata import UNNAMED_INDEX, coordinate_systems, of_shards
-from sampkit.io.values import as_typed
 from sampkit.io.widening import common_type
+from sampkit.parsing.cell_values import as_typed
 
 Path = tuple[int, tuple[str, ...]]  # a column, and the fields that lead to a value inside it
 

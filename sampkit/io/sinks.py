@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from sampkit.core.arrays import members
+from sampkit.core.arrow import take
 from sampkit.core.draws import Draws
-from sampkit.io.arrow import take
 from sampkit.io.formats.interface import Sink
-from sampkit.io.output import Output
-from sampkit.io.stores import Span, Spool
+from sampkit.storage.output_stream import Output
+from sampkit.storage.spans import Span, Spool
 
 _SHUFFLE_BITS = 6
 

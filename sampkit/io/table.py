@@ -20,9 +20,9 @@ from sampkit.io.blocks import Block, in_turn, runs_of
 from sampkit.io.checking import FirstPass
 from sampkit.io.formats.interface import File
 from sampkit.io.reading import Reading
-from sampkit.io.rules import Spelling
 from sampkit.io.shapes import Shape, loosely
-from sampkit.io.sources import Source
+from sampkit.parsing.spelling import Spelling
+from sampkit.storage.sources import Source
 
 R = TypeVar("R")
 Work = Callable[[Block], R]
@@ -43,7 +43,7 @@ class Table:
 
     @cached_property
     def spelling(self) -> Spelling:
-        return Spelling.of(self.reading)
+        return Spelling.of(self.reading.na, self.reading.decimal_comma, self.reading.label_case == "ignore")
 
     @cached_property
     def all_names(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from sampkit.io.arrow import without_views
+from sampkit.core.arrow import without_views
 
 
 def common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:

@@ -13,14 +13,14 @@ from sampkit.core.errors import MISSING_LABEL, Error, listed, quoted
 from sampkit.core.labels import FEW, Labels, known_pair, recode
 from sampkit.core.log import note
 from sampkit.engine.labels import LabelColumns
-from sampkit.io.hashes import number_hashes
-from sampkit.io.rules import Spelling
-from sampkit.io.values import typed_label
 from sampkit.metrics.classification import Judged, ManyClasses, TwoClasses
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import PositiveProbability
 from sampkit.metrics.scores import Scores
+from sampkit.parsing.cell_values import typed_label
+from sampkit.parsing.spelling import Spelling
+from sampkit.parsing.value_hashes import number_hashes
 from sampkit.scoring.columns import Columns
 
 MAX_CLASSES = 2000

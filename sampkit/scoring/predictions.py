@@ -13,12 +13,12 @@ from sampkit.engine.held import Held
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.io.table import Table
-from sampkit.io.values import as_numbers
 from sampkit.metrics.classification import Classes, ManyClasses
 from sampkit.metrics.models import Model
 from sampkit.metrics.multilabel import LabelSets
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
+from sampkit.parsing.cell_values import as_numbers
 from sampkit.scoring.classes import columns_of_answers, columns_of_labels, is_free_text, models_of_scores
 from sampkit.scoring.columns import Columns
 from sampkit.scoring.forecasts import load_bounds

@@ -13,11 +13,11 @@ from sampkit.engine.fields import NumberField
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.io.table import Table
-from sampkit.io.values import typed_label
 from sampkit.metrics.classification import ManyClasses
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import ClassProbabilities, Probabilities
 from sampkit.metrics.scores import Scores
+from sampkit.parsing.cell_values import typed_label
 from sampkit.scoring.classes import check_classes, model_of_scores, two_classes
 from sampkit.scoring.inputs import columns_by_pattern
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from sampkit.core.estimates import Estimate, Slice
-from sampkit.io.values import typed_label
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes
 from sampkit.metrics.models import Subset
+from sampkit.parsing.cell_values import typed_label
 from sampkit.reports.gates import judge
 from sampkit.reports.report import Report
 from sampkit.scoring import charts

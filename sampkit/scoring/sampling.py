@@ -19,7 +19,7 @@ from sampkit.engine.population import strata_of
 from sampkit.engine.scan import Field, Scanned
 from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.io.table import Table
-from sampkit.io.values import as_numbers
+from sampkit.parsing.cell_values import as_numbers
 from sampkit.scoring.slices import Slices
 
 _NEGLIGIBLE_FRACTION = 0.02  # below this, a second stage is allowed for by leaving out the first one's correction

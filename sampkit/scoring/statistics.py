@@ -11,6 +11,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.settings import Names, Settings, setting
+from sampkit.core.text import as_text
 from sampkit.engine.fields import NumberField
 from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.engine.scan import Field, Scanned
@@ -18,11 +19,11 @@ from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import intervals_of
 from sampkit.intervals.sampling import Sampling
 from sampkit.io.table import Table
-from sampkit.io.values import as_labels, as_text, typed_label
 from sampkit.metrics.catalog import measures_for
 from sampkit.metrics.metric import Metric
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.statistics import SEPARATORS, Values, parse_statistic, statistic
+from sampkit.parsing.cell_values import as_labels, typed_label
 from sampkit.reports.charts import Chart, Matrix, of_estimates
 from sampkit.reports.gates import Rule, judge
 from sampkit.reports.report import Report

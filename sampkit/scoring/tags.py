@@ -4,8 +4,8 @@ from itertools import pairwise
 
 from sampkit.core.errors import Error, quoted
 from sampkit.core.settings import Names
+from sampkit.core.text import as_text
 from sampkit.io.table import Table
-from sampkit.io.values import as_text
 
 
 def refuse_training_rows(table: Table, by: Names) -> None:

@@ -67,7 +67,7 @@ def test_attrition(sk):
 
 
 def test_ten_folds_read_the_input_no_more_often_than_a_split(sk, monkeypatch):
-    from sampkit.io.stores import LocalFile
+    from sampkit.storage.spans import LocalFile
 
     sizes, read = [], LocalFile.read
     monkeypatch.setattr(LocalFile, "read", lambda self, *rest: sizes.append(rest[1]) or read(self, *rest))

@@ -21,7 +21,7 @@ from sampkit.engine.labels import LabelField
 from sampkit.engine.population import load_population
 from sampkit.engine.scan import scan
 from sampkit.io.formats import typed
-from sampkit.io.formats.csv.read import CsvPiece
+from sampkit.io.formats.csv.chunks import CsvPiece
 from sampkit.io.opening import open_table
 from sampkit.io.reading import Reading
 from sampkit.metrics import classification, regression, scores

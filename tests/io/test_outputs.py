@@ -12,7 +12,7 @@ from helpers import DATA, ENV, PREDS, files, on_a_full_disk, put, read, shell, t
 
 from sampkit.api import split
 from sampkit.engine import write
-from sampkit.io import output
+from sampkit.storage import output_stream
 
 
 def test_output_onto_an_input_is_refused(refused):
@@ -166,7 +166,7 @@ def test_a_plot_is_drawn_whatever_the_users_settings():
 
 
 def test_gzip_that_is_compressed_in_pieces_is_one_file_to_its_readers(sk, monkeypatch):
-    monkeypatch.setattr(output, "_GZIP_MEMBER", 1000)
+    monkeypatch.setattr(output_stream, "_GZIP_MEMBER", 1000)
     sk(f"sample {DATA} -p 1 -o all.csv.gz")
     monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "700")
     sk(f"sample {DATA} -p 1 -o again.csv.gz")

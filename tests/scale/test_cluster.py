@@ -124,7 +124,7 @@ def test_a_cluster_that_cannot_do_the_work_says_why(refused, one):
 
 
 DIE_IN_MID_WRITE = """
-import os, sampkit.io.output as output
+import os, sampkit.storage.output_stream as output
 write = output.Output.write
 output.Output.write = lambda self, data: (write(self, bytes(data)[:20]), os.kill(os.getpid(), 9))
 """

@@ -12,7 +12,7 @@ from servers import Cluster, Store
 
 import sampkit
 from sampkit.engine import write
-from sampkit.io import buckets
+from sampkit.storage import object_stores
 
 pytestmark = pytest.mark.xdist_group("store")
 
@@ -95,8 +95,10 @@ def test_only_the_columns_needed_are_fetched(sk, store, monkeypatch):
     texts = [random.bytes(100).hex() for _ in range(50_000)]
     pl.DataFrame({"x": random.integers(9, size=50_000), "text": texts}).to_pandas().to_parquet(buffer := io.BytesIO())
     store.put("wide.parquet", buffer.getvalue())
-    sizes, read = [], buckets.RemoteFile.read
-    monkeypatch.setattr(buckets.RemoteFile, "read", lambda self, *span: sizes.append(span[1]) or read(self, *span))
+    sizes, read = [], object_stores.RemoteFile.read
+    monkeypatch.setattr(
+        object_stores.RemoteFile, "read", lambda self, *span: sizes.append(span[1]) or read(self, *span)
+    )
     sk("bootstrap s3://data/wide.parquet --stat mean:x -B 10")
     assert sum(sizes) < len(buffer.getvalue()) / 20
 
@@ -109,17 +111,17 @@ def test_an_object_that_changes_between_passes(refused, store, monkeypatch):
 
 @pytest.mark.parametrize("shards", ["", "--shards"])
 def test_a_store_that_stops_answering_leaves_old_outputs_whole(sk, store, monkeypatch, shards):
-    monkeypatch.setattr(buckets, "_PATIENCE", dict.fromkeys(buckets._PATIENCE, 2))
+    monkeypatch.setattr(object_stores, "_PATIENCE", dict.fromkeys(object_stores._PATIENCE, 2))
     folder = f"stalled{len(shards)}/"
     sk(f"split {DATA} -O s3://data/{folder} {shards}")
-    old, upload = store.objects(folder), buckets.Buckets.upload
+    old, upload = store.objects(folder), object_stores.Buckets.upload
 
     def stall(self, file, url):
         if file.stat().st_size > 20_000:
             store.process.send_signal(signal.SIGSTOP)
         upload(self, file, url)
 
-    monkeypatch.setattr(buckets.Buckets, "upload", stall)
+    monkeypatch.setattr(object_stores.Buckets, "upload", stall)
     try:
         assert "does not answer" in sk(f"split {DATA} -O s3://data/{folder} {shards} --seed 1", status=2).err
     finally:

@@ -19,17 +19,18 @@ from sampkit.balancing.smote.features import (
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
 from sampkit.core.arrays import Array
+from sampkit.core.arrow import copied
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.log import note
 from sampkit.core.settings import Names
+from sampkit.core.text import as_text
 from sampkit.engine.fields import not_a_number
 from sampkit.engine.labels import LabelColumns
-from sampkit.io.arrow import copied
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
-from sampkit.io.rules import Spelling
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_labels, as_text
+from sampkit.parsing.cell_values import as_labels
+from sampkit.parsing.spelling import Spelling
 
 _LARGEST = 1e150  # squares must stay finite
 

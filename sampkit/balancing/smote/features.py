@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.io.rules import DRESSED_NUMBER, NO_WORD, Spelling
-from sampkit.io.values import as_numbers, as_text, is_missing
+from sampkit.core.text import as_text
+from sampkit.parsing.cell_values import as_numbers, is_missing
+from sampkit.parsing.spelling import DRESSED_NUMBER, NO_WORD, Spelling
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|zipcode|postcode|(?<!of[\W_])code)(\d|[\W_]*$))|[a-z](Zip|Code)$")

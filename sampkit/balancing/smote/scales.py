@@ -11,9 +11,10 @@ import polars as pl
 
 from sampkit.balancing.smote.features import Profile
 from sampkit.core.arrays import Array
-from sampkit.io.rules import Spelling
-from sampkit.io.times import TimeError, parse_dates
-from sampkit.io.values import as_numbers, as_text, is_missing
+from sampkit.core.text import as_text
+from sampkit.parsing.cell_values import as_numbers, is_missing
+from sampkit.parsing.dates import TimeError, parse_dates
+from sampkit.parsing.spelling import Spelling
 
 _MOST_DIGITS = 12
 _OPEN_END = float(np.datetime64("9999-01-01", "us").astype(np.int64))  # stands for "no end yet", so it is no distance

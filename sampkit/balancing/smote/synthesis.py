@@ -13,8 +13,8 @@ from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.recipes import Growth, Recipes, between
 from sampkit.balancing.smote.scales import spelt
 from sampkit.core.arrays import Array
+from sampkit.core.arrow import take
 from sampkit.core.executor import ordered_map
-from sampkit.io.arrow import take
 from sampkit.io.blocks import Block
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.typed import TypedEncoder

@@ -15,8 +15,8 @@ from sampkit.core.errors import Error, listed, quoted, suggestion
 from sampkit.io.formats.csv.read import Csv
 from sampkit.io.formats.interface import File, Format, Target
 from sampkit.io.reading import FOR_LAYOUT, Reading
-from sampkit.io.sources import Source
-from sampkit.io.stores import Span
+from sampkit.storage.sources import Source
+from sampkit.storage.spans import Span
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 

@@ -13,9 +13,9 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.io.output import Output
 from sampkit.io.reading import Reading
-from sampkit.io.sources import Source
+from sampkit.storage.output_stream import Output
+from sampkit.storage.sources import Source
 
 if TYPE_CHECKING:
     from sampkit.io.blocks import Block

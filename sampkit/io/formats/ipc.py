@@ -12,17 +12,17 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import spans
+from sampkit.core.arrow import kernel, one_array, take, value_bytes
 from sampkit.core.errors import Error
-from sampkit.io.arrow import kernel, one_array, take, value_bytes
 from sampkit.io.formats.interface import Encoder, File, Format, Piece, Sink, Target, TypedChunk, block_bytes
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import with_ranges
-from sampkit.io.output import Output
 from sampkit.io.reading import Reading
-from sampkit.io.sources import Source
-from sampkit.io.stores import Span, Spool
 from sampkit.io.table import Dataset
+from sampkit.storage.output_stream import Output
+from sampkit.storage.sources import Source
+from sampkit.storage.spans import Span, Spool
 
 _HEAD = struct.Struct("qq")
 _FILE, _STREAM = b"ARROW1", b"\xff\xff\xff\xff"

@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from sampkit.core.arrow import take, value_bytes
 from sampkit.core.errors import Error, quoted
-from sampkit.io.arrow import take, value_bytes
 from sampkit.io.blocks import Block
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, TypedChunk
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import with_added
-from sampkit.io.output import Output
 from sampkit.io.sinks import MemorySink
 from sampkit.io.table import Dataset
+from sampkit.storage.output_stream import Output
 
 BATCH_BYTES = 8 << 20
 

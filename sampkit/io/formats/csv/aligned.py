@@ -9,8 +9,8 @@ from itertools import islice
 import polars as pl
 
 from sampkit.io.formats.csv.records import Record
-from sampkit.io.sources import Source
-from sampkit.io.stores import Span
+from sampkit.storage.sources import Source
+from sampkit.storage.spans import Span
 
 _WORD = r"[^ \t\r\n]+"
 _CELL = rf'(?:"[^"]*")+|{_WORD}'

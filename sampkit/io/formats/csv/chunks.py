@@ -18,8 +18,8 @@ from sampkit.io.formats.csv.grammar import Grammar
 from sampkit.io.formats.csv.regular import LF, QUOTE
 from sampkit.io.formats.csv.write import RecordChunk
 from sampkit.io.formats.interface import Chunk, Piece
-from sampkit.io.sources import Source
-from sampkit.io.stores import Span
+from sampkit.storage.sources import Source
+from sampkit.storage.spans import Span
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from sampkit.io.formats.csv.margins import Start, find_footer, find_start, last_
 from sampkit.io.formats.csv.records import Record, Syntax, as_utf8, read_records, regular_text
 from sampkit.io.formats.interface import MAX_COLUMNS
 from sampkit.io.reading import Reading
-from sampkit.io.sources import Source
+from sampkit.storage.sources import Source
 
 _CANDIDATES = "\t;,|"  # the first wins a tie: commas inside cells are common, tabs are not
 

@@ -15,7 +15,7 @@ from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.records import Record, as_utf8, read_records, regular_text
 from sampkit.io.formats.csv.regular import Regular, prove_regular
 from sampkit.io.formats.interface import column_key
-from sampkit.io.stores import Span
+from sampkit.storage.spans import Span
 
 
 class ValueInPadding(Error):

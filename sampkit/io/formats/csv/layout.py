@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from sampkit.io.formats.csv.records import Record
-from sampkit.io.rules import MISSING
+from sampkit.parsing.spelling import MISSING
 
 _NO_VALUE = {"", "?", "-", ".", "none", "inf", "-inf", *MISSING}
 _KINDS = {

@@ -10,7 +10,7 @@ from sampkit.core.errors import Error
 from sampkit.io.formats.csv import layout
 from sampkit.io.formats.csv.records import Record, Syntax, read_records
 from sampkit.io.reading import Reading
-from sampkit.io.sources import Source
+from sampkit.storage.sources import Source
 
 _UTF16_OR_32 = re.compile(rb"\xff\xfe|\xfe\xff|\x00\x00\xfe\xff|([^\x00]\x00){2}|(\x00[^\x00]){2}")
 _PLAIN_REMARK = re.compile(r"#([\s#]|[^,;\t|]*$)")

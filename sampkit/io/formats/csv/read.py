@@ -11,7 +11,7 @@ from sampkit.io.formats.csv.small_files import joined
 from sampkit.io.formats.csv.write import CsvTarget
 from sampkit.io.formats.interface import File, Format, Piece, Target, block_bytes
 from sampkit.io.reading import FOR_DELIMITED_TEXT, WHITESPACE, Reading
-from sampkit.io.sources import Source
+from sampkit.storage.sources import Source
 
 
 class CsvFile(File):

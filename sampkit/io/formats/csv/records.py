@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from sampkit.core.errors import Error
-from sampkit.io.stores import MAX_ROW_BYTES
+from sampkit.storage.spans import MAX_ROW_BYTES
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))  # the whole process shares it, so never lower it
 

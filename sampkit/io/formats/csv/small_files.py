@@ -13,8 +13,8 @@ from sampkit.io.formats.csv.chunks import DelimitedChunk, ended
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
 from sampkit.io.formats.csv.records import read_records
-from sampkit.io.sources import Source
-from sampkit.io.stores import Span
+from sampkit.storage.sources import Source
+from sampkit.storage.spans import Span
 
 
 @dataclass(frozen=True, eq=False)

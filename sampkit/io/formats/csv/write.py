@@ -8,18 +8,18 @@ from typing import TypeVar
 import polars as pl
 import pyarrow as pa
 
+from sampkit.core.arrow import take
 from sampkit.core.errors import Error, quoted
-from sampkit.io.arrow import take
+from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
 from sampkit.io.formats.csv.records import join_cells
 from sampkit.io.formats.csv.regular import record_offsets
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, Target, TextChunk
 from sampkit.io.metadata import is_for_pandas_only
-from sampkit.io.output import Output
 from sampkit.io.sinks import RecordSink
 from sampkit.io.table import Dataset
-from sampkit.io.values import as_text
+from sampkit.storage.output_stream import Output
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.io.arrow import take
+from sampkit.core.arrow import take
 from sampkit.io.formats.frames.base import Frame, FrameChunk
 from sampkit.io.formats.interface import Added
 from sampkit.io.formats.typed import append_columns

@@ -12,7 +12,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.io.formats.frames.base import Frame, FrameChunk
 from sampkit.io.formats.interface import Added
-from sampkit.io.stores import Span, Spool
+from sampkit.storage.spans import Span, Spool
 
 
 class PolarsFrame(Frame):

@@ -14,10 +14,10 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.io.arrow import as_series
+from sampkit.core.arrow import as_series
 from sampkit.io.formats.interface import TypedChunk
 from sampkit.io.formats.jsonl.forms import STRING, Form, fitted, valid_text
-from sampkit.io.stores import Span
+from sampkit.storage.spans import Span
 
 _LARGEST_PATTERN = 3000
 _FEW_KEYS = 2

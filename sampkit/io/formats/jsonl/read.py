@@ -18,8 +18,8 @@ from sampkit.io.formats.jsonl.chunks import JsonChunk, survey
 from sampkit.io.formats.jsonl.forms import Form, valid_text
 from sampkit.io.formats.jsonl.write import JsonTarget
 from sampkit.io.reading import Reading
-from sampkit.io.sources import Source
-from sampkit.io.stores import Span
+from sampkit.storage.sources import Source
+from sampkit.storage.spans import Span
 
 _OBJECT = rb'\{\s*("[^\n]*"\s*:|\})'
 

@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.arrow import as_series, one_array, take
 from sampkit.core.errors import Error, quoted
-from sampkit.io.arrow import as_series, one_array, take
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_json, json_objects
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, Target
@@ -17,9 +17,9 @@ from sampkit.io.formats.jsonl.chunks import JsonChunk
 from sampkit.io.formats.typed import TypedEncoder
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import is_for_pandas_only
-from sampkit.io.output import Output
 from sampkit.io.sinks import RecordSink
 from sampkit.io.table import Dataset
+from sampkit.storage.output_stream import Output
 
 
 @dataclass(frozen=True)

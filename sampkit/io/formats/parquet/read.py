@@ -19,8 +19,8 @@ from sampkit.io.formats.parquet.survey import int96_unit, row_bytes, runs_of_gro
 from sampkit.io.formats.parquet.write import ParquetTarget
 from sampkit.io.metadata import Ranges, with_ranges
 from sampkit.io.reading import Reading
-from sampkit.io.sources import Source
-from sampkit.io.stores import Span
+from sampkit.storage.sources import Source
+from sampkit.storage.spans import Span
 
 _LOST_TYPE = re.compile(r"field_id=-?\d+ (?P<name>.+) \((?P<kind>Interval|Variant|Geometry|Geography|BSON)\b")
 

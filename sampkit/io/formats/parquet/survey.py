@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sampkit.core.arrow import as_numpy, value_bytes
 from sampkit.core.errors import Error
-from sampkit.io.arrow import as_numpy, value_bytes
 
 Opener = Callable[..., AbstractContextManager[Any]]  # gives a reader of the file, with these options
 _SHORT_TEXT, _LONG_TEXT = 128, 4096  # writers record no smallest and largest value beyond the latter

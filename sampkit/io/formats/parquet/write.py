@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from sampkit.core.arrow import kernel
 from sampkit.core.errors import Error
-from sampkit.io.arrow import kernel
 from sampkit.io.formats.interface import Encoder, Sink, Target
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
-from sampkit.io.output import Output
 from sampkit.io.table import Dataset
+from sampkit.storage.output_stream import Output
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.io.arrow import as_numpy, as_series, kernel
-from sampkit.io.rules import Spelling
-from sampkit.io.values import as_labels, is_missing, plain_moments
+from sampkit.core.arrow import as_numpy, as_series, kernel
+from sampkit.parsing.cell_values import as_labels, is_missing, plain_moments
+from sampkit.parsing.spelling import Spelling
 
 _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # a code with a leading zero, or too long for a float
 

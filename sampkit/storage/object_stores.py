@@ -16,7 +16,7 @@ from typing import Any
 
 from sampkit.core.errors import Unavailable
 from sampkit.core.urls import split_url
-from sampkit.io.stores import Span, changed
+from sampkit.storage.spans import Span, changed
 
 LARGEST_COPY = 5 * 10**9  # that S3 makes in one request
 _SETTINGS = ("AWS_", "GOOGLE_", "AZURE_", "SERVICE_ACCOUNT")

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Protocol
 
 from sampkit.core.urls import is_url, split_url
-from sampkit.io.buckets import Buckets, Folder
-from sampkit.io.stores import LocalFile, Span
+from sampkit.storage.object_stores import Buckets, Folder
+from sampkit.storage.spans import LocalFile, Span
 
 
 class Volume(Protocol):

@@ -1,22 +1,11 @@
-"""The rules of `rules.py`, applied to a column that is already in memory."""
+"""The rules of `spelling.py`, applied to a column that is already in memory."""
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.io import rules
-from sampkit.io.rules import Spelling
-
-_CELLS = pl.col("cells")
-
-
-def _applied(rule: pl.Expr, cells: pl.Series) -> pl.Series:
-    # Lazily, so that a step which the rule uses twice is worked out once.
-    return cells.to_frame("cells").lazy().select(rule).collect(engine="in-memory").to_series()
-
-
-def as_text(cells: pl.Series) -> pl.Series:
-    return cells if cells.dtype == pl.String else _applied(rules.text(_CELLS, cells.dtype), cells)
+from sampkit.core.expressions import CELLS, evaluated
+from sampkit.parsing.spelling import MOMENT, Spelling, plain_moment, to_number
 
 
 def _are_digits(text: pl.Series) -> bool:
@@ -36,7 +25,7 @@ def bytes_of(text: pl.Series) -> tuple[Array, Array]:
 def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
     if not spelling.missing_numbers and _are_digits(text):  # as ids often are; no rule changes them
         return text
-    return _applied(spelling.label(_CELLS), _applied(spelling.tidied(_CELLS), text))
+    return evaluated(spelling.label(CELLS), evaluated(spelling.tidied(CELLS), text))
 
 
 def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
@@ -44,21 +33,21 @@ def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
         numbers = cells.cast(pl.Float64, strict=False)
         if np.isfinite(numbers.to_numpy()).sum() == cells.count():  # so no rule has anything to add
             return numbers
-    return _applied(spelling.number(_CELLS, cells.dtype), cells)
+    return evaluated(spelling.number(CELLS, cells.dtype), cells)
 
 
 def is_missing(text: pl.Series, spelling: Spelling) -> pl.Series:
     if not spelling.missing_numbers and _are_digits(text):
         return text.is_null()
-    return _applied(spelling.is_missing(_CELLS), text)
+    return evaluated(spelling.is_missing(CELLS), text)
 
 
 def value_of(labels: pl.Series) -> pl.Series:
-    return _applied(rules.value(_CELLS), labels)
+    return evaluated(to_number(CELLS), labels)
 
 
 def plain_moments(labels: pl.Series) -> pl.Series:
-    return _applied(rules.plain_moment(_CELLS), labels) if labels.str.contains(rules.MOMENT).any() else labels
+    return evaluated(plain_moment(CELLS), labels) if labels.str.contains(MOMENT).any() else labels
 
 
 def as_typed(argument: str) -> str:

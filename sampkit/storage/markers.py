@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from sampkit.core.errors import Error
-from sampkit.io.volumes import joined, parent, resolved, volume_of
+from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
 STARTED, SUCCESS = "_STARTED", "_SUCCESS"
 PART = re.compile("train|valid|oob|test", re.IGNORECASE)

@@ -11,8 +11,8 @@ from types import TracebackType
 from sampkit.core.errors import Error
 from sampkit.core.host import uninterrupted
 from sampkit.core.urls import is_url
-from sampkit.io.output import Output, cannot_write
-from sampkit.io.uploads import Uploads
+from sampkit.storage.output_stream import Output, cannot_write
+from sampkit.storage.uploads import Uploads
 
 _STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from sampkit.core.errors import Error
 from sampkit.core.executor import ordered_map
-from sampkit.io.buckets import LARGEST_COPY, Buckets
-from sampkit.io.volumes import joined, parent
+from sampkit.storage.object_stores import LARGEST_COPY, Buckets
+from sampkit.storage.volumes import joined, parent
 
 
 class Uploads:

@@ -4,12 +4,12 @@ docs/files.md states these rules. They are the same for every format.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
-from sampkit.io.reading import Reading
+from sampkit.core.text import to_text
 
 MISSING = ("na", "n/a", "nan", "null", "#n/a")
 DRESSED_NUMBER = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
@@ -18,28 +18,7 @@ MOMENT = r"^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?
 _WITH_OFFSET = r"^\d{4}-.*\d[-+]\d\d(:?\d\d)?$"
 
 
-def text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
-    """The one text of a typed value: the shortest exact decimal, or ISO 8601."""
-    if kind.is_float():
-        shortest = cells.cast(pl.String).str.strip_suffix(".0")
-        return shortest.map_batches(_without_exponents, pl.String, is_elementwise=True)
-    if isinstance(kind, pl.Datetime | pl.Time):
-        clock = "%H:%M:%S%.9f" if isinstance(kind, pl.Time) else "%Y-%m-%dT%H:%M:%S%.9f"
-        is_zoned = bool(getattr(kind, "time_zone", None))
-        spelt = (cells.dt.convert_time_zone("UTC") if is_zoned else cells).dt.to_string(clock)
-        return spelt.str.strip_chars_end("0").str.strip_suffix(".") + ("Z" if is_zoned else "")
-    return cells.cast(pl.String)
-
-
-def _without_exponents(numbers: pl.Series) -> pl.Series:
-    def in_full(number: float) -> str:
-        return np.format_float_positional(number, trim="-") if 1e-30 <= abs(number) < 1e30 else repr(number)
-
-    odd = numbers.filter(numbers.str.contains("e", literal=True)).unique()
-    return numbers.replace(odd, pl.Series([in_full(float(number)) for number in odd])) if len(odd) else numbers
-
-
-def value(label: pl.Expr) -> pl.Expr:
+def to_number(label: pl.Expr) -> pl.Expr:
     """Null where a label is not a number. Word processors write minus as U+2212."""
     return label.str.replace("\u2212", "-", literal=True).cast(pl.Float64, strict=False)
 
@@ -48,7 +27,7 @@ def plain_moment(label: pl.Expr) -> pl.Expr:
     """ISO dates and times in one spelling, so that those of CSV and Parquet compare as equal."""
     zoned = pl.when(label.str.contains(MOMENT) & label.str.contains(_WITH_OFFSET)).then(label.str.replace("T", " "))
     instant = zoned.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
-    in_utc = text(instant, pl.Datetime("us", "UTC")).fill_null(label)
+    in_utc = to_text(instant, pl.Datetime("us", "UTC")).fill_null(label)
     return in_utc.str.replace(MOMENT, "$1 $2$3").str.strip_chars_start(" ").str.strip_suffix(" 00:00:00")
 
 
@@ -61,13 +40,14 @@ class Spelling:
     ignore_case: bool
 
     @staticmethod
-    def of(reading: Reading) -> "Spelling":
+    def of(na: Sequence[str], decimal_comma: bool, ignore_case: bool) -> "Spelling":
+        """`na` has the words for missing as the user gave them: each may be a list with commas."""
         given = []
-        for words in reading.na:
-            is_one_number = reading.decimal_comma and re.fullmatch(r"-?\d+,\d+", words.strip())
+        for words in na:
+            is_one_number = decimal_comma and re.fullmatch(r"-?\d+,\d+", words.strip())
             given += [words.replace(",", ".")] if is_one_number else words.split(",")
         missing = [word.strip().lower() for word in given] or MISSING
-        return Spelling(("", *missing), reading.decimal_comma, reading.label_case == "ignore")
+        return Spelling(("", *missing), decimal_comma, ignore_case)
 
     @property
     def missing_numbers(self) -> list[float]:
@@ -79,7 +59,7 @@ class Spelling:
         is_named = text.str.to_lowercase().is_in(self.missing).fill_null(True)
         if not self.missing_numbers:
             return is_named
-        number = value(text.str.replace(",", ".", literal=True) if self.decimal_comma else text)
+        number = to_number(text.str.replace(",", ".", literal=True) if self.decimal_comma else text)
         return is_named | number.is_in(self.missing_numbers).fill_null(False)
 
     def tidied(self, text: pl.Expr) -> pl.Expr:
@@ -100,10 +80,10 @@ class Spelling:
         if kind == pl.Float64 or kind.is_integer():
             number = cells.cast(pl.Float64)
         else:
-            spelt = text(cells, kind)
+            spelt = to_text(cells, kind)
             if self.decimal_comma and kind == pl.String:
                 spelt = spelt.str.replace_many([",", "."], [".", "!"])  # a point may separate thousands: refuse it
-            number = value(spelt.str.strip_chars())
+            number = to_number(spelt.str.strip_chars())
         usable = number.is_finite()
         if self.missing_numbers:
             usable &= ~number.is_in(self.missing_numbers)

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from sampkit.core.errors import quoted
-from sampkit.io.patterns import by_pattern
+from sampkit.parsing.time_formats import by_pattern
 
 DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$"
 _CLOCK = (

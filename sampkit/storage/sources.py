@@ -19,9 +19,9 @@ from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, quoted
 from sampkit.core.executor import Executor
 from sampkit.core.urls import is_url
-from sampkit.io.commit import Identity, identity_of
-from sampkit.io.stores import LocalFile, Span, Spool
-from sampkit.io.volumes import volume_of
+from sampkit.storage.spans import LocalFile, Span, Spool
+from sampkit.storage.staging import Identity, identity_of
+from sampkit.storage.volumes import volume_of
 
 _GZIP = b"\x1f\x8b"
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts with a frame to skip

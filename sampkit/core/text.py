@@ -1,0 +1,31 @@
+"""The one text of a typed value, for messages, for text formats and for the hash of a key."""
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.expressions import CELLS, evaluated
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    return cells if cells.dtype == pl.String else evaluated(to_text(CELLS, cells.dtype), cells)
+
+
+def to_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """The shortest exact decimal, or ISO 8601."""
+    if kind.is_float():
+        shortest = cells.cast(pl.String).str.strip_suffix(".0")
+        return shortest.map_batches(_without_exponents, pl.String, is_elementwise=True)
+    if isinstance(kind, pl.Datetime | pl.Time):
+        clock = "%H:%M:%S%.9f" if isinstance(kind, pl.Time) else "%Y-%m-%dT%H:%M:%S%.9f"
+        is_zoned = bool(getattr(kind, "time_zone", None))
+        spelt = (cells.dt.convert_time_zone("UTC") if is_zoned else cells).dt.to_string(clock)
+        return spelt.str.strip_chars_end("0").str.strip_suffix(".") + ("Z" if is_zoned else "")
+    return cells.cast(pl.String)
+
+
+def _without_exponents(numbers: pl.Series) -> pl.Series:
+    def in_full(number: float) -> str:
+        return np.format_float_positional(number, trim="-") if 1e-30 <= abs(number) < 1e30 else repr(number)
+
+    odd = numbers.filter(numbers.str.contains("e", literal=True)).unique()
+    return numbers.replace(odd, pl.Series([in_full(float(number)) for number in odd])) if len(odd) else numbers

@@ -1,0 +1,1 @@
+"""What text means as a number, a time, a label or a missing value."""
