@@ -23,7 +23,7 @@ _HOMES = {
     "check": "api.check",
     "Split": "api.results",
     "Resamples": "api.results",
-    "Written": "engine.write",
+    "Written": "output.to_files",
     "Report": "reports.report",
     "Estimate": "core.estimates",
     "Error": "core.errors",
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from sampkit.api.split import split
     from sampkit.core.errors import Error
     from sampkit.core.estimates import Estimate
-    from sampkit.engine.write import Written
+    from sampkit.output.to_files import Written
     from sampkit.reports.report import Report
 else:
 

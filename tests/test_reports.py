@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import DATA, PREDS, table
 
-from sampkit.engine import publish
+from sampkit.output import publish
 from sampkit.reports import plot
 
 TWO = f"{PREDS} --truth churn --prob new --prob old"

@@ -14,11 +14,11 @@ from sampkit.api.keywords import (
 )
 from sampkit.balancing.cleaning import cleaned
 from sampkit.balancing.resampling import marked
+from sampkit.columns.label_fields import LabelField
+from sampkit.columns.scan import scan
 from sampkit.core.plans import single
-from sampkit.engine.delivery import Delivery
-from sampkit.engine.labels import LabelField
-from sampkit.engine.scan import scan
-from sampkit.engine.writing import Writing
+from sampkit.output.delivery import Delivery
+from sampkit.output.write_options import Writing
 
 
 @public

@@ -17,15 +17,15 @@ from sampkit.api.keywords import (
 )
 from sampkit.api.resampling import finish, take_destination
 from sampkit.api.results import Resamples
+from sampkit.columns.scan import scan
 from sampkit.core.errors import counted
 from sampkit.core.log import note
 from sampkit.designs.roles import Roles
-from sampkit.engine.delivery import Delivery
-from sampkit.engine.population import load_population
-from sampkit.engine.programs import Programs
-from sampkit.engine.publish import Reporting, publish
-from sampkit.engine.scan import scan
+from sampkit.engine.load_population import load_population
+from sampkit.fitting.programs import Programs
 from sampkit.intervals.confidence import Confidence
+from sampkit.output.delivery import Delivery
+from sampkit.output.publish import Reporting, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
 from sampkit.scoring.sampling import SamplingFields

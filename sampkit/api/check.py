@@ -18,8 +18,8 @@ from sampkit.checks.manifest import verify_manifest
 from sampkit.checks.parts import open_sets
 from sampkit.checks.settings import Checking
 from sampkit.core.errors import Error, counted
-from sampkit.engine.publish import Reporting, publish
 from sampkit.io.opening import paths_in
+from sampkit.output.publish import Reporting, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
 

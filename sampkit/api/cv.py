@@ -18,10 +18,10 @@ from sampkit.api.keywords import (
 )
 from sampkit.api.resampling import finish, take_destination
 from sampkit.api.results import Resamples
-from sampkit.engine.delivery import Delivery
+from sampkit.columns.fields import AddedRows, refuse_added_rows
 from sampkit.engine.describe import describe_folds
-from sampkit.engine.fields import AddedRows, refuse_added_rows
-from sampkit.engine.population import load_population
+from sampkit.engine.load_population import load_population
+from sampkit.output.delivery import Delivery
 
 
 @public

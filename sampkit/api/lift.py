@@ -14,7 +14,7 @@ from sampkit.api.keywords import (
 )
 from sampkit.core.errors import Error, counted
 from sampkit.designs.roles import Roles
-from sampkit.engine.publish import Reporting, publish
+from sampkit.output.publish import Reporting, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
 from sampkit.scoring.inputs import Joining, open_inputs

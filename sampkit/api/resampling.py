@@ -4,10 +4,10 @@ from sampkit.api.call import Call
 from sampkit.api.keywords import Rows
 from sampkit.api.results import Resamples
 from sampkit.core.plans import Plan
-from sampkit.engine.delivery import Delivery
-from sampkit.engine.programs import Programs, run_programs
-from sampkit.engine.writing import Writing
+from sampkit.fitting.programs import Programs, run_programs
 from sampkit.io.table import Dataset
+from sampkit.output.delivery import Delivery
+from sampkit.output.write_options import Writing
 
 
 def take_destination(call: Call) -> tuple[Programs, Writing]:

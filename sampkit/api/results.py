@@ -9,9 +9,9 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, chosen_rows
-from sampkit.engine.functions import Fit, run_functions
-from sampkit.engine.gather import Gatherer
-from sampkit.engine.trials import Trials
+from sampkit.fitting.candidates import Trials
+from sampkit.fitting.functions import Fit, run_functions
+from sampkit.output.to_frames import Gatherer
 
 
 @dataclass(frozen=True, eq=False, repr=False)

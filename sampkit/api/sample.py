@@ -14,10 +14,10 @@ from sampkit.api.keywords import (
     Seed,
 )
 from sampkit.core.plans import single
-from sampkit.engine.delivery import Delivery
 from sampkit.engine.describe import describe_parts
-from sampkit.engine.population import load_population
-from sampkit.engine.writing import Writing
+from sampkit.engine.load_population import load_population
+from sampkit.output.delivery import Delivery
+from sampkit.output.write_options import Writing
 
 
 @public

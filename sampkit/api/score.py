@@ -17,7 +17,7 @@ from sampkit.api.keywords import (
 )
 from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
-from sampkit.engine.publish import Reporting, publish
+from sampkit.output.publish import Reporting, publish
 from sampkit.reports.report import Report
 from sampkit.scoring.forecasts import History, Seasons
 from sampkit.scoring.inputs import Joining, open_inputs

@@ -20,17 +20,17 @@ from sampkit.api.keywords import (
     Seed,
 )
 from sampkit.api.results import Split
+from sampkit.columns.fields import AddedRows, refuse_added_rows
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
 from sampkit.core.plans import Named, Plan, Round, Selection, parts_of, single
 from sampkit.core.settings import Settings, setting
 from sampkit.designs.split.extend import Extension
-from sampkit.engine.delivery import Delivery
 from sampkit.engine.describe import describe_parts
-from sampkit.engine.extend import load_extended
-from sampkit.engine.fields import AddedRows, refuse_added_rows
-from sampkit.engine.population import load_population
-from sampkit.engine.writing import Writing
+from sampkit.engine.earlier_split import load_extended
+from sampkit.engine.load_population import load_population
+from sampkit.output.delivery import Delivery
+from sampkit.output.write_options import Writing
 
 
 @dataclass(frozen=True, kw_only=True)

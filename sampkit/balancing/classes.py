@@ -9,6 +9,7 @@ import numpy as np
 
 from sampkit.balancing.smote.columns import HeldColumns, read_columns
 from sampkit.balancing.smote.synthesis import Synthesis
+from sampkit.columns.label_fields import LabelColumns
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
@@ -20,8 +21,7 @@ from sampkit.core.settings import Names, required, setting
 from sampkit.designs.design import Design
 from sampkit.designs.quotas import refuse_too_many, rounded
 from sampkit.designs.roles import Roles
-from sampkit.engine.labels import LabelColumns
-from sampkit.engine.writing import Writing
+from sampkit.output.write_options import Writing
 
 _CLASSES_SHOWN = 10
 

@@ -10,11 +10,11 @@ from sampkit.checks.drift import Comparison
 from sampkit.checks.leakage import LEAKS, find_leaks, load_parts
 from sampkit.checks.settings import Checking
 from sampkit.checks.target import target_leaks
+from sampkit.columns.scan import scan
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted, listed, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import note
-from sampkit.engine.scan import scan
 from sampkit.intervals.confidence import Confidence
 from sampkit.io.table import Dataset, Table
 from sampkit.reports.gates import Rule, Verdict, judge, parse_rules

@@ -9,12 +9,12 @@ import polars as pl
 from sampkit.checks.counts import count_values
 from sampkit.checks.drift import Comparison
 from sampkit.checks.settings import Checking
+from sampkit.columns.label_fields import LabelColumns, LabelField, are_spoilt_numbers, label_field
+from sampkit.columns.scan import scan
 from sampkit.core.arrays import members
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.text import as_text
-from sampkit.engine.labels import LabelColumns, LabelField, are_spoilt_numbers, label_field
-from sampkit.engine.scan import scan
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import plain_moments
 from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates

@@ -9,15 +9,15 @@ import polars as pl
 
 from sampkit.checks.names import compared_columns
 from sampkit.checks.settings import Checking
+from sampkit.columns.fields import AddedRows
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import Collector, Field, Joined, scan
+from sampkit.columns.time_fields import instants_of
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.errors import listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.text import as_text
-from sampkit.engine.fields import AddedRows
-from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.engine.scan import Collector, Field, Joined, scan
-from sampkit.engine.times import instants_of
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.value_hashes import value_hashes

@@ -8,10 +8,10 @@ import numpy as np
 from sampkit.checks.contamination import text_columns
 from sampkit.checks.parts import PART_NAMES
 from sampkit.checks.settings import Checking
+from sampkit.columns.fields import AddedRows
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
 from sampkit.core.text import as_text
-from sampkit.engine.fields import AddedRows
 from sampkit.io.table import Table
 
 # Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.

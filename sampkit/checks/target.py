@@ -9,6 +9,8 @@ import polars as pl
 
 from sampkit.checks.names import by_name
 from sampkit.checks.skill import LEAST_OF_A_CLASS, Feature, class_skill, judged_classes, number_skill
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import copied
 from sampkit.core.draws import Draws
@@ -17,8 +19,6 @@ from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels
 from sampkit.core.log import note
 from sampkit.designs.strata import first_of_each, shuffled, sizes_of
-from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.engine.scan import scan
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_labels, plain_moments

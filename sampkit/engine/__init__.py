@@ -1,1 +1,1 @@
-"""Moves the data: scans columns for designs and metrics, and carries out plans."""
+"""One run of a command: its inputs, where its passes run, and what its design sees."""

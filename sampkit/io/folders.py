@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +16,10 @@ from sampkit.core.log import note
 from sampkit.core.urls import is_url
 from sampkit.io import delta
 from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
-from sampkit.storage.markers import SHARD, STARTED, SUCCESS, refuse_unfinished, unfinished
+from sampkit.storage.markers import PART, SHARD, STARTED, SUCCESS, refuse_unfinished, unfinished
 from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
+PART_FILE = re.compile(rf"({PART.pattern})\.({'|'.join(BY_ENDING)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE)
 _TABLE_FOLDERS = (delta.LOG, "metadata", ".hoodie")
 
 

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from sampkit.columns.label_fields import LabelColumns
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Lookup
 from sampkit.core.errors import MISSING_LABEL, Error, listed, quoted
 from sampkit.core.labels import FEW, Labels, known_pair, recode
 from sampkit.core.log import note
-from sampkit.engine.labels import LabelColumns
 from sampkit.metrics.classification import Judged, ManyClasses, TwoClasses
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.fields import NumberField
+from sampkit.columns.label_fields import LabelField
+from sampkit.columns.scan import Field, Scanned
 from sampkit.core.arrays import Array, lies_in_two, members
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Labels, cross
 from sampkit.core.log import note
 from sampkit.core.settings import Names
-from sampkit.engine.fields import NumberField
-from sampkit.engine.labels import LabelField
-from sampkit.engine.scan import Field, Scanned
 from sampkit.intervals.folds import FoldLayout
 from sampkit.io.table import Table
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.fields import NumberField
+from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
+from sampkit.columns.scan import Field, Scanned, scan
+from sampkit.columns.time_fields import instants_of
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, divide
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.log import note
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.engine.fields import NumberField
-from sampkit.engine.labels import LabelColumns, LabelField, label_field
-from sampkit.engine.scan import Field, Scanned, scan
-from sampkit.engine.times import instants_of
 from sampkit.io.table import Table
 from sampkit.metrics.forecasts import Covered, ScaledErrors, Widths
 from sampkit.metrics.metric import Rows

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from sampkit.columns.join import IdField, Keyed, join
+from sampkit.columns.joined_table import GatheredFile, Origins, Side, gathered_table
+from sampkit.columns.label_fields import LabelField
+from sampkit.columns.scan import scan
 from sampkit.core import settings as read
 from sampkit.core.arrays import members
 from sampkit.core.errors import Error, listed, quoted, suggestion
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.engine.gathered import GatheredFile, Origins, Side, gathered_table
 from sampkit.engine.job import Job
-from sampkit.engine.join import IdField, Keyed, join
-from sampkit.engine.labels import LabelField
-from sampkit.engine.scan import scan
 from sampkit.io.opening import paths_in
 from sampkit.io.shapes import loosely
 from sampkit.io.table import Table

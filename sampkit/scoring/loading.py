@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.label_fields import LabelColumns, label_field
+from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import lies_in_two
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
-from sampkit.engine.labels import LabelColumns, label_field
-from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.intervals.sampling import Sampling
 from sampkit.io.table import Table
 from sampkit.metrics.decomposition import Repeated

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.fields import NumberField
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import Field, Scanned, scan
+from sampkit.columns.spill import Held
 from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import FEW
-from sampkit.engine.fields import NumberField
-from sampkit.engine.held import Held
-from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.io.table import Table
 from sampkit.metrics.classification import Classes, ManyClasses
 from sampkit.metrics.models import Model

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.fields import NumberField
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.labels import recode
-from sampkit.engine.fields import NumberField
-from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.engine.scan import Field, Scanned, scan
 from sampkit.io.table import Table
 from sampkit.metrics.classification import ManyClasses
 from sampkit.metrics.models import Model

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.fields import AddedRows, NumberField
+from sampkit.columns.label_fields import LabelField, label_field
+from sampkit.columns.scan import Field, Scanned
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
@@ -13,10 +16,7 @@ from sampkit.core.log import note
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
 from sampkit.designs.sample import carried
-from sampkit.engine.fields import AddedRows, NumberField
-from sampkit.engine.labels import LabelField, label_field
-from sampkit.engine.population import strata_of
-from sampkit.engine.scan import Field, Scanned
+from sampkit.engine.load_population import strata_of
 from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.io.table import Table
 from sampkit.parsing.cell_values import as_numbers

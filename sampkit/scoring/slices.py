@@ -7,15 +7,15 @@ from typing import Any
 
 import polars as pl
 
+from sampkit.columns.fields import CountField, WeightField, weight_field, weights_in
+from sampkit.columns.label_fields import LabelColumns, label_field
+from sampkit.columns.scan import Field, Scanned
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, members
 from sampkit.core.errors import MISSING_LABEL, Error
 from sampkit.core.estimates import Slice
 from sampkit.core.labels import Labels, cross
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.engine.fields import CountField, WeightField, weight_field, weights_in
-from sampkit.engine.labels import LabelColumns, label_field
-from sampkit.engine.scan import Field, Scanned
 from sampkit.io.table import Table
 from sampkit.metrics.models import Model
 from sampkit.metrics.summaries import weighted

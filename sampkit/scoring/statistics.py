@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.fields import NumberField
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import Field, Scanned
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.core.text import as_text
-from sampkit.engine.fields import NumberField
-from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.engine.scan import Field, Scanned
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import intervals_of
 from sampkit.intervals.sampling import Sampling

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.label_fields import label_field
+from sampkit.columns.spill import Held
 from sampkit.core.arrays import Array, members, spans
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, Undefined
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.passes import Passes
-from sampkit.engine.held import Held
-from sampkit.engine.labels import label_field
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes, confusion
 from sampkit.metrics.metric import Rows

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sampkit.columns.fields import NumberField, ScoreField
+from sampkit.columns.join import IdField
+from sampkit.columns.joined_table import Side, gathered_table
+from sampkit.columns.label_fields import LabelField
+from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, narrow, starts_of
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.log import note
-from sampkit.engine.fields import NumberField, ScoreField
-from sampkit.engine.gathered import Side, gathered_table
-from sampkit.engine.join import IdField
-from sampkit.engine.labels import LabelField
-from sampkit.engine.scan import scan
 from sampkit.io.table import Table
 from sampkit.metrics.items import scored_items
 from sampkit.metrics.models import Model

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from helpers import DATA, read, table
 
-from sampkit.engine import long_labels
+from sampkit.columns import long_labels
 
 SEEDS = range(8)
 

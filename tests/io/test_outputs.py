@@ -11,7 +11,7 @@ import pytest
 from helpers import DATA, ENV, PREDS, files, on_a_full_disk, put, read, shell, table
 
 from sampkit.api import split
-from sampkit.engine import write
+from sampkit.output import to_files
 from sampkit.storage import output_stream
 
 
@@ -108,14 +108,14 @@ def test_format_follows_the_input_unless_told(sk, refused):
 
 
 def test_two_runs_never_share_a_folder(sk, refused, monkeypatch):
-    copy_rows = write.copy_rows
+    copy_rows = to_files.copy_rows
 
     def with_a_rival(*arguments):
         rival = shell(f"sampkit split {DATA} --seed 2 -O d")
         assert rival.returncode == 2 and "another run" in rival.stderr
         copy_rows(*arguments)
 
-    monkeypatch.setattr(write, "copy_rows", with_a_rival)
+    monkeypatch.setattr(to_files, "copy_rows", with_a_rival)
     sk(f"split {DATA} --valid 0.1 --seed 1 -O d")
     assert sk("check d --key id").value("shared_keys", model="d/test.csv") == 0
 

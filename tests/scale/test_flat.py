@@ -10,13 +10,13 @@ from pytest import approx
 from sklearn import metrics
 
 import sampkit
+from sampkit.columns import scan
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
 from sampkit.core.passes import Passes
 from sampkit.designs import cutoffs
 from sampkit.designs.quotas import allocate, apportion
 from sampkit.designs.strata import deal, shuffled
-from sampkit.engine import scan
 from sampkit.scoring import streaming
 
 

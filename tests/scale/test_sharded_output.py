@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 from helpers import DATA, contents, on_a_full_disk, put
 
-from sampkit.engine import shards
+from sampkit.output import to_shards
 
 
 @pytest.fixture(autouse=True)
 def _small_shards(monkeypatch):
-    monkeypatch.setattr(shards, "SHARD_BYTES", 12_000)
+    monkeypatch.setattr(to_shards, "SHARD_BYTES", 12_000)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_check_extend_and_manifests_understand_shards(sk):
 
 def test_a_new_run_leaves_no_old_shard(sk, refused, monkeypatch):
     sk(f"split {DATA} -O d --shards --to tsv")
-    monkeypatch.setattr(shards, "SHARD_BYTES", 10**9)
+    monkeypatch.setattr(to_shards, "SHARD_BYTES", 10**9)
     sk(f"split {DATA} -O d --shards --seed 1")
     assert sorted(contents("d")) == ["_SUCCESS", "test/part-00000.csv", "train/part-00000.csv"]
     refused(f"split {DATA} -O d", "left over")
@@ -64,7 +64,7 @@ def test_a_failed_run_leaves_the_old_output_whole(sk):
 def test_an_output_that_was_cut_short_is_refused_until_it_is_written_again(sk, refused, monkeypatch):
     sk(f"split {DATA} -O d --shards")
     with monkeypatch.context() as patch:
-        patch.setattr(shards, "sync_folder", lambda folder: os.stat("nothing"))
+        patch.setattr(to_shards, "sync_folder", lambda folder: os.stat("nothing"))
         sk(f"split {DATA} -O d --shards --seed 1", status=2)
     for command in (
         "check d",
@@ -78,7 +78,7 @@ def test_an_output_that_was_cut_short_is_refused_until_it_is_written_again(sk, r
 
 def test_a_run_that_was_overtaken_changes_nothing(sk, monkeypatch):
     sk(f"split {DATA} -O d --shards")
-    old, write = contents("d"), shards.ShardedOutput.write
-    monkeypatch.setattr(shards.ShardedOutput, "write", lambda *all: write(*all) or put("a later run", "d/_STARTED"))
+    old, write = contents("d"), to_shards.ShardedOutput.write
+    monkeypatch.setattr(to_shards.ShardedOutput, "write", lambda *all: write(*all) or put("a later run", "d/_STARTED"))
     assert "another run" in sk(f"split {DATA} -O d --shards --seed 1", status=2).err
     assert contents("d") == {**old, "_STARTED": b"a later run"}

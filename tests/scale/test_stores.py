@@ -11,7 +11,7 @@ from helpers import DATA, contents
 from servers import Cluster, Store
 
 import sampkit
-from sampkit.engine import write
+from sampkit.output import to_files
 from sampkit.storage import object_stores
 
 pytestmark = pytest.mark.xdist_group("store")
@@ -105,7 +105,7 @@ def test_only_the_columns_needed_are_fetched(sk, store, monkeypatch):
 
 def test_an_object_that_changes_between_passes(refused, store, monkeypatch):
     store.put("moving.csv", b"x\n1\n2\n")
-    monkeypatch.setattr(write, "_part_paths", lambda plan: store.put("moving.csv", b"x\n3\n4\n") or plan.parts)
+    monkeypatch.setattr(to_files, "_part_paths", lambda plan: store.put("moving.csv", b"x\n3\n4\n") or plan.parts)
     refused("split s3://data/moving.csv --test 1 -O parts", "changed")
 
 

@@ -18,14 +18,14 @@ from sampkit.balancing.smote.features import (
 )
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
+from sampkit.columns.fields import not_a_number
+from sampkit.columns.label_fields import LabelColumns
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import copied
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.log import note
 from sampkit.core.settings import Names
 from sampkit.core.text import as_text
-from sampkit.engine.fields import not_a_number
-from sampkit.engine.labels import LabelColumns
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
 from sampkit.io.table import Dataset

@@ -20,7 +20,7 @@ from sampkit.core.log import note
 from sampkit.core.plans import Selection
 from sampkit.core.settings import setting
 from sampkit.designs.quotas import rounded
-from sampkit.engine.writing import Writing
+from sampkit.output.write_options import Writing
 
 _MOST_NEIGHBOURS = 1000
 

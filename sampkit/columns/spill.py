@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sampkit.columns.scan import Collector, Field
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment
-from sampkit.engine.scan import Collector, Field
 from sampkit.io.blocks import Block, in_turn
 from sampkit.io.table import Dataset, Table
 from sampkit.storage.spans import Span, Spool

@@ -13,10 +13,10 @@ from sampkit.core.executor import cores, in_lanes
 from sampkit.core.host import progress
 from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection, chosen_rows
-from sampkit.engine.writing import Writing
 from sampkit.io.blocks import Block, in_turn
 from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.table import Dataset
+from sampkit.output.write_options import Writing
 
 
 class NewRows(Protocol):

@@ -19,11 +19,9 @@ from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.core.plans import Plan, Selection
 from sampkit.core.settings import setting
-from sampkit.engine.copy import copy_rows
-from sampkit.engine.predictions import Asking, Run, check_alike
-from sampkit.engine.processes import Processes
-from sampkit.engine.trials import Candidate, Trials
-from sampkit.engine.writing import Writing
+from sampkit.fitting.candidates import Candidate, Trials
+from sampkit.fitting.processes import Processes
+from sampkit.fitting.runs import Asking, Run, check_alike
 from sampkit.io.cells import has_text
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.lossless import Typing
@@ -31,6 +29,8 @@ from sampkit.io.opening import open_files
 from sampkit.io.reading import Reading
 from sampkit.io.table import Dataset
 from sampkit.io.targets import choose_kind
+from sampkit.output.copy import copy_rows
+from sampkit.output.write_options import Writing
 from sampkit.storage.spans import Span, Spool
 from sampkit.storage.staging import Staging
 

@@ -23,12 +23,12 @@ from sampkit.core.host import progress, uninterrupted
 from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection
 from sampkit.core.urls import is_url
-from sampkit.engine.copy import Copier, NewRows
 from sampkit.io.blocks import Block
 from sampkit.io.folders import rank_of
 from sampkit.io.formats.interface import Sink
 from sampkit.io.table import Dataset
 from sampkit.io.targets import FileKind
+from sampkit.output.copy import Copier, NewRows
 from sampkit.storage.markers import SHARD, STARTED, SUCCESS
 from sampkit.storage.object_stores import NoAnswer
 from sampkit.storage.output_stream import Record

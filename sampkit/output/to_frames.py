@@ -12,14 +12,14 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
-from sampkit.engine.copy import NewRows, copy_rows, part_path
-from sampkit.engine.writing import Writing
 from sampkit.io.formats.frames.base import Frame
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.typed import TypedEncoder, to_polars
 from sampkit.io.lossless import ValueTyping
 from sampkit.io.sinks import MemorySink
 from sampkit.io.table import Dataset
+from sampkit.output.copy import NewRows, copy_rows, part_path
+from sampkit.output.write_options import Writing
 
 
 @dataclass(frozen=True)

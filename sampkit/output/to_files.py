@@ -9,16 +9,16 @@ from sampkit.core.errors import Error, counted
 from sampkit.core.host import progress
 from sampkit.core.log import headline
 from sampkit.core.plans import Plan, Selection
-from sampkit.engine.copy import Copier, NewRows, copy_rows, part_path
-from sampkit.engine.folders import refuse_leftovers
 from sampkit.engine.job import Job
-from sampkit.engine.shards import ShardedOutput
-from sampkit.engine.writing import Writing
 from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.manifest import render_manifest
 from sampkit.io.sinks import ShuffledSink
 from sampkit.io.table import Dataset, Table
 from sampkit.io.targets import choose_kind
+from sampkit.output.copy import Copier, NewRows, copy_rows, part_path
+from sampkit.output.leftovers import refuse_leftovers
+from sampkit.output.to_shards import ShardedOutput
+from sampkit.output.write_options import Writing
 from sampkit.storage.output_stream import Record
 from sampkit.storage.sources import Source
 from sampkit.storage.staging import Staging

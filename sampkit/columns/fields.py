@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from sampkit.columns.scan import Collector, Field, Joined, Scanned
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.text import as_text
 from sampkit.core.xxh64 import xxh64
-from sampkit.engine.scan import Collector, Field, Joined, Scanned
 from sampkit.io.blocks import Block
 from sampkit.io.table import Table
 from sampkit.parsing.cell_values import as_labels, as_numbers, bytes_of, is_missing

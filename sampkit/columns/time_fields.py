@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from sampkit.columns.label_fields import LabelColumns
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_numpy, kernel
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times, recode
-from sampkit.engine.labels import LabelColumns
 from sampkit.parsing.cell_values import value_of
 from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
 

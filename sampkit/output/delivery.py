@@ -5,13 +5,13 @@ from typing import Any
 from sampkit.core.errors import counted
 from sampkit.core.log import headline
 from sampkit.core.plans import Plan
-from sampkit.engine.copy import NewRows
-from sampkit.engine.gather import Gatherer
 from sampkit.engine.job import Job
-from sampkit.engine.write import FileWriter
-from sampkit.engine.writing import Writing
 from sampkit.io.lossless import Typing, ValueTyping
 from sampkit.io.table import Dataset, Table
+from sampkit.output.copy import NewRows
+from sampkit.output.to_files import FileWriter
+from sampkit.output.to_frames import Gatherer
+from sampkit.output.write_options import Writing
 
 
 class Delivery:

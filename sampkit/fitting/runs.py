@@ -12,10 +12,10 @@ from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
 from sampkit.core.plans import Named, OnDemand, Parts, Plan, Round, Selection, chosen_rows
-from sampkit.engine.echoes import in_order_asked
-from sampkit.engine.trials import Candidate, Trials, check_runs, column_names
-from sampkit.engine.writing import Writing
+from sampkit.fitting.alignment import in_order_asked
+from sampkit.fitting.candidates import Candidate, Trials, check_runs, column_names
 from sampkit.io.table import Dataset
+from sampkit.output.write_options import Writing
 
 
 @dataclass(frozen=True)

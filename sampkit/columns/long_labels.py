@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import copied
 from sampkit.core.labels import Labels
-from sampkit.engine.labels import LabelColumns, LabelField
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_labels

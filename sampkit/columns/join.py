@@ -7,13 +7,13 @@ from functools import cached_property, reduce
 import numpy as np
 import polars as pl
 
+from sampkit.columns.joined_table import Side
+from sampkit.columns.scan import Collector, Field, Joined
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed
 from sampkit.core.log import note
 from sampkit.core.text import as_text
-from sampkit.engine.gathered import Side
-from sampkit.engine.scan import Collector, Field, Joined
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_labels, plain_moments

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from sampkit.columns.fields import KeyField, NumberField, weight_field, weights_in
+from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
+from sampkit.columns.long_labels import GroupField, in_order_of_whole_texts
+from sampkit.columns.scan import Field, Scanned, scan
+from sampkit.columns.spill import Held
+from sampkit.columns.time_fields import read_order, read_times
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import FEW_STRATA
 from sampkit.designs.roles import Roles
 from sampkit.designs.strata import build_strata
-from sampkit.engine.fields import KeyField, NumberField, weight_field, weights_in
-from sampkit.engine.held import Held
-from sampkit.engine.labels import LabelColumns, LabelField, label_field
-from sampkit.engine.long_labels import GroupField, in_order_of_whole_texts
-from sampkit.engine.scan import Field, Scanned, scan
-from sampkit.engine.times import read_order, read_times
 from sampkit.io.table import Table
 
 _CODE = r"^[A-Za-z]+\d"  # such as V45.8 among 250.01: these are codes, whose order does not matter

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.long_labels import GroupField
+from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array, tabulate
 from sampkit.core.errors import Error, counted, listed
 from sampkit.core.labels import Labels
@@ -15,12 +18,9 @@ from sampkit.designs.groups import UNPLACED
 from sampkit.designs.population import EarlierSplit, Population
 from sampkit.designs.roles import Roles
 from sampkit.designs.split.extend import common_part
-from sampkit.engine.folders import PART_FILE
 from sampkit.engine.job import Job
-from sampkit.engine.labels import LabelColumns, LabelField
-from sampkit.engine.long_labels import GroupField
-from sampkit.engine.population import load_population
-from sampkit.engine.scan import Field, Scanned, scan
+from sampkit.engine.load_population import load_population
+from sampkit.io.folders import PART_FILE
 from sampkit.io.reading import Reading
 from sampkit.io.table import Table
 from sampkit.storage.markers import PART, SHARD, refuse_unfinished

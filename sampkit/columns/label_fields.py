@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from sampkit.columns.fields import not_a_number
+from sampkit.columns.scan import Collector, Field
+from sampkit.columns.spill import Holder, stays_behind
 from sampkit.core.arrays import Array, code_type, narrow, tabulate
 from sampkit.core.arrow import as_numpy, as_series, kernel
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Kinds, Labels, cross
 from sampkit.core.log import note
 from sampkit.core.text import as_text
-from sampkit.engine.fields import not_a_number
-from sampkit.engine.held import Holder, stays_behind
-from sampkit.engine.scan import Collector, Field
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import as_labels, is_missing, value_of

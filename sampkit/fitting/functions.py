@@ -11,11 +11,11 @@ import polars as pl
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, Round, Selection
-from sampkit.engine.gather import Gatherer
-from sampkit.engine.indexes import in_order_of, is_pandas, was_reordered
-from sampkit.engine.predictions import Asking, Run
-from sampkit.engine.trials import Trials
+from sampkit.fitting.candidates import Trials
+from sampkit.fitting.pandas_alignment import in_order_of, is_pandas, was_reordered
+from sampkit.fitting.runs import Asking, Run
 from sampkit.io.formats.frames.kinds import frame_as_polars, without_columns
+from sampkit.output.to_frames import Gatherer
 
 Fit = Callable[..., Any]
 _REMEDY = "It must return one prediction per row of valid, in their order: an array, a Series or a frame."

@@ -1,15 +1,12 @@
 """The parts that lie in an output folder, as files or as folders of shards."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from sampkit.core.errors import Error, listed
-from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
+from sampkit.io.folders import PART_FILE
 from sampkit.storage.markers import PART, RESAMPLE_FOLDER, STARTED, SUCCESS
 from sampkit.storage.volumes import joined, volume_of
-
-PART_FILE = re.compile(rf"({PART.pattern})\.({'|'.join(BY_ENDING)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE)
 
 
 def refuse_leftovers(folder: str, parts: Sequence[str], sharded: bool) -> None:

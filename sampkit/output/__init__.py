@@ -1,0 +1,1 @@
+"""Carrying out a plan to files, shards or frames, and writing reports."""
