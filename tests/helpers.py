@@ -50,7 +50,9 @@ def table(name="in.csv", /, **columns):
 def write_as(name, rows):
     """An Arrow table as another tool would save it in the format that the name asks for."""
     ending, values = Path(name).suffix, rows.to_pylist()
-    flat = [[json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in row.values()] for row in values]
+    out_of_core = [
+        [json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in row.values()] for row in values
+    ]
     if ending == ".parquet":
         pq.write_table(rows, name)
     elif ending == ".arrow":
@@ -61,11 +63,11 @@ def write_as(name, rows):
         from openpyxl import Workbook
 
         book = Workbook()
-        for row in [rows.column_names, *flat]:
+        for row in [rows.column_names, *out_of_core]:
             book.active.append([str(cell) if getattr(cell, "tzinfo", None) else cell for cell in row])
         book.save(name)
     else:
-        table(name, **dict(zip(rows.column_names, zip(*flat))))
+        table(name, **dict(zip(rows.column_names, zip(*out_of_core))))
     return name
 
 

@@ -13,10 +13,10 @@ from helpers import DATA, put, table
 import sampkit
 from sampkit.core.assignments import Stored
 from sampkit.designs import registry
-from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sample_design import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.io import opening
-from sampkit.io.formats.frames.arrow import ArrowFrame
+from sampkit.io.formats.frames.arrow_frame import ArrowFrame
 from sampkit.io.formats.interface import Format
 from sampkit.metrics import catalog
 from sampkit.metrics.metric import LOWER, POSITIVE, Metric

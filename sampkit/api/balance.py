@@ -8,17 +8,17 @@ from sampkit.api.keywords import (
     Column,
     Columns,
     Data,
-    RowOptions,
+    RowKeywords,
     Rows,
     Seed,
 )
 from sampkit.balancing.cleaning import cleaned
-from sampkit.balancing.resampling import marked
+from sampkit.balancing.random_balancing import marked
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
 from sampkit.core.plans import single
 from sampkit.output.delivery import Delivery
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 
 
 @public
@@ -38,7 +38,7 @@ def balance(
     no_scale: bool = False,
     grow: Amount | None = None,
     seed: Seed = 0,
-    **options: Unpack[RowOptions],
+    **options: Unpack[RowKeywords],
 ) -> Rows:
     """Even out the classes of training data. Split first: copies or blends of a row must not reach a held-out part.
 
@@ -59,13 +59,13 @@ def balance(
     >>> even["churn"].mean()
     0.5
     """
-    call = Call("balance", locals(), RowOptions)
-    writing, (design, roles), job = call.take(Writing), call.design(), call.job()
+    call = Call("balance", locals(), RowKeywords)
+    writing, (design, roles), job = call.take(WriteOptions), call.design(), call.job()
     design.check_writing(writing)
     table = job.open(data)
-    delivery, is_flat = Delivery(job, table, writing), design.is_flat(roles)
-    field = LabelField(table, [table.find(design.target, "target")], flat=is_flat)
-    classes = scan(table, [field], flat=is_flat)[field]
+    delivery, is_out_of_core = Delivery(job, table, writing), design.is_out_of_core(roles)
+    field = LabelField(table, [table.find(design.target, "target")], out_of_core=is_out_of_core)
+    classes = scan(table, [field], out_of_core=is_out_of_core)[field]
     targets = design.targets(classes)
     selection, columns = design.assign(classes.labels, targets, job.draws), design.columns(classes, targets)
     new_rows = design.new_rows(columns, classes.labels, targets, job.draws) if columns else None

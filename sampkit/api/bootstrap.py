@@ -5,7 +5,7 @@ from typing import Literal, Unpack
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
     Amount,
-    BootstrapOptions,
+    BootstrapKeywords,
     Column,
     Columns,
     Cuts,
@@ -25,12 +25,12 @@ from sampkit.engine.load_population import load_population
 from sampkit.fitting.programs import Programs
 from sampkit.intervals.confidence import Confidence
 from sampkit.output.delivery import Delivery
-from sampkit.output.publish import Reporting, publish
+from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
+from sampkit.scoring.load_statistics import Statistic, StatisticOptions, statistics_report
 from sampkit.scoring.sampling import SamplingFields
-from sampkit.scoring.slices import SliceFields, Slicing
-from sampkit.scoring.statistics import Estimating, Statistic, statistics_report
+from sampkit.scoring.slices import SliceFields, SliceOptions
 from sampkit.scoring.tags import refuse_repeats
 
 
@@ -59,7 +59,7 @@ def bootstrap(
     count: Column | None = None,
     by: Columns | None = None,
     seed: Seed = 0,
-    **options: Unpack[BootstrapOptions],
+    **options: Unpack[BootstrapKeywords],
 ) -> Resamples | Report | Rows:
     """Draw bootstrap resamples or, with `stat`, estimate statistics with their intervals.
 
@@ -82,7 +82,7 @@ def bootstrap(
     >>> spend.lower < spend.value < spend.upper
     True
     """
-    call = Call("bootstrap", locals(), BootstrapOptions)
+    call = Call("bootstrap", locals(), BootstrapKeywords)
     return _resamples(call, data) if stat is None else _estimates(call, data)
 
 
@@ -106,7 +106,7 @@ def _estimates(call: Call, data: Data) -> Report:
     for_rows = [*Programs.keywords(), "to", "indices", "shuffle", "shards", "prefix", "manifest", "out_dir"]
     call.refuse(for_rows, "does not apply to `stat`, which gives a report")
     call.refuse(["n", "p", "counts"], "does not apply to `stat`: an interval needs resamples of the input's size")
-    estimating, slicing, reporting = call.take(Estimating), call.take(Slicing), call.take(Reporting)
+    estimating, slicing, reporting = call.take(StatisticOptions), call.take(SliceOptions), call.take(ReportOptions)
     confidence, roles, job = call.take(Confidence), call.take(Roles), call.job()
     if estimating.block:
         roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")

@@ -15,7 +15,7 @@ from sampkit.designs.roles import Roles
 from sampkit.engine.cluster import executor_for
 from sampkit.engine.job import Job
 from sampkit.intervals.confidence import Confidence
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -64,7 +64,7 @@ class Call:
             del self._left["method"]
         self._recorded: dict[str, Any] = {}
         self._seed = read.seed(self._left.pop("seed", 0), "seed")
-        self._reading = self.take(Reading)
+        self._reading = self.take(ReadOptions)
 
         self._executor = _TO_CLOSE.get().enter_context(executor_for(self._left.pop("scheduler", None)))
 

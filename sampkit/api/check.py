@@ -9,17 +9,17 @@ from sampkit.api.keywords import (
     Columns,
     Data,
     Path,
-    ReportOptions,
+    ReportKeywords,
     Seed,
 )
 from sampkit.api.results import Split
 from sampkit.checks.audit import Audit
-from sampkit.checks.manifest import verify_manifest
+from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.parts import open_sets
-from sampkit.checks.settings import Checking
+from sampkit.checks.verify_manifest import verify_manifest
 from sampkit.core.errors import Error, counted
 from sampkit.io.opening import paths_in
-from sampkit.output.publish import Reporting, publish
+from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
 
@@ -43,7 +43,7 @@ def check(
     resamples: int | None = None,
     level: Amount | None = None,
     seed: Seed = 0,
-    **options: Unpack[ReportOptions],
+    **options: Unpack[ReportKeywords],
 ) -> Report:
     """Audit parts for leakage, a sample for bias, or files against a manifest. See `Report.passed` for the verdict.
 
@@ -66,8 +66,13 @@ def check(
     >>> sampkit.check(train, test).passed, sampkit.check(train, test, group="user").passed
     (True, False)
     """
-    call = Call("check", locals(), ReportOptions)
-    checking, confidence, reporting, job = call.take(Checking), call.confidence(), call.take(Reporting), call.job()
+    call = Call("check", locals(), ReportKeywords)
+    checking, confidence, reporting, job = (
+        call.take(CheckOptions),
+        call.confidence(),
+        call.take(ReportOptions),
+        call.job(),
+    )
     if (confidence or checking.by) and not checking.columns and population is None:
         raise Error(f"`{'ci' if confidence else 'by'}` is for drift figures. Add `columns=...` or `population=...`.")
     rules = parse_rules(reporting.require, intervals=bool(confidence))

@@ -11,7 +11,7 @@ from sampkit.api.keywords import (
     Data,
     Grid,
     Length,
-    PartOptions,
+    PartKeywords,
     Rows,
     Seed,
     Texts,
@@ -49,7 +49,7 @@ def cv(
     with_train: bool = False,
     jobs: int | None = None,
     seed: Seed = 0,
-    **options: Unpack[PartOptions],
+    **options: Unpack[PartKeywords],
 ) -> Resamples | Rows:
     """Make cross-validation folds. Returns `Resamples`, or with `exec` the held-out rows and their predictions.
 
@@ -73,11 +73,11 @@ def cv(
     >>> len(cross_val_score(LogisticRegression(), customers[["months", "calls"]], customers["churn"], cv=folds))
     3
     """
-    call = Call("cv", locals(), PartOptions)
+    call = Call("cv", locals(), PartKeywords)
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
     table = job.open(data)
     delivery, marks = Delivery(job, table, writing), AddedRows(table)
-    population, scanned = load_population(table, roles, job.draws, [marks], flat=design.is_flat(roles))
+    population, scanned = load_population(table, roles, job.draws, [marks], out_of_core=design.is_out_of_core(roles))
     refuse_added_rows(scanned, marks)
     plan = design.assign(population, job.draws)
     describe_folds(population, plan)

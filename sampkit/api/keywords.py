@@ -23,7 +23,7 @@ Cuts: TypeAlias = str | float | Sequence[float]
 Seed: TypeAlias = int | Literal["random"]
 
 
-class ReadOptions(TypedDict, total=False):
+class ReadKeywords(TypedDict, total=False):
     """docs/files.md explains these."""
 
     delimiter: str | None
@@ -45,7 +45,7 @@ class ReadOptions(TypedDict, total=False):
     scheduler: Any  # "local", an address or a Dask Client: see docs/scale.md
 
 
-class RowOptions(ReadOptions, total=False):
+class RowKeywords(ReadKeywords, total=False):
     output: Path | None
     to: str | None
     indices: bool
@@ -55,16 +55,16 @@ class RowOptions(ReadOptions, total=False):
     manifest: Path | None
 
 
-class PartOptions(RowOptions, total=False):
+class PartKeywords(RowKeywords, total=False):
     out_dir: Path | None
 
 
-class ReportOptions(ReadOptions, total=False):
+class ReportKeywords(ReadKeywords, total=False):
     output: Path | None
     format: Literal["table", "csv", "json", "markdown", "html"] | None
     require: Texts | None
     plot: Path | None
 
 
-class BootstrapOptions(PartOptions, ReportOptions, total=False):
+class BootstrapKeywords(PartKeywords, ReportKeywords, total=False):
     pass

@@ -9,21 +9,21 @@ from sampkit.api.keywords import (
     Columns,
     Data,
     Label,
-    ReportOptions,
+    ReportKeywords,
     Seed,
 )
 from sampkit.core.errors import Error, counted
 from sampkit.designs.roles import Roles
-from sampkit.output.publish import Reporting, publish
+from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
-from sampkit.scoring.inputs import Joining, open_inputs
-from sampkit.scoring.lift import Lifter, Lifting
+from sampkit.scoring.inputs import JoinOptions, open_inputs
+from sampkit.scoring.lift_table import Lifter, LiftOptions
+from sampkit.scoring.load_models import describe_task
 from sampkit.scoring.loading import load, slicing_for
-from sampkit.scoring.predicted import Predicted
-from sampkit.scoring.predictions import describe_task
-from sampkit.scoring.request import Request, Scoring
-from sampkit.scoring.slices import Slicing
+from sampkit.scoring.prediction_options import PredictionOptions
+from sampkit.scoring.request import Request, ScoreOptions
+from sampkit.scoring.slices import SliceOptions
 from sampkit.scoring.tags import refuse_training_rows
 
 
@@ -45,7 +45,7 @@ def lift(
     count: Column | None = None,
     by: Columns | None = None,
     seed: Seed = 0,
-    **options: Unpack[ReportOptions],
+    **options: Unpack[ReportKeywords],
 ) -> Report:
     """Tabulate lift and gains, best scores first.
 
@@ -62,18 +62,18 @@ def lift(
     >>> sampkit.lift("preds.csv", truth="churn", prob="new", bins=4).frame["depth"].to_list()
     [0.25, 0.5, 0.75, 1.0]
     """
-    call = Call("lift", locals(), ReportOptions)
+    call = Call("lift", locals(), ReportKeywords)
     if prob is None:
         raise Error("`prob=...` is required: scores for the positive class.")
-    predicted, lifting, joining = call.take(Predicted), call.take(Lifting), call.take(Joining)
-    slicing, confidence = slicing_for(call.take(Slicing), joining, Scoring()), call.confidence("group")
-    roles, reporting, job = call.take(Roles), call.take(Reporting), call.job()
+    predicted, lifting, joining = call.take(PredictionOptions), call.take(LiftOptions), call.take(JoinOptions)
+    slicing, confidence = slicing_for(call.take(SliceOptions), joining, ScoreOptions()), call.confidence("group")
+    roles, reporting, job = call.take(Roles), call.take(ReportOptions), call.job()
     if predicted.is_multilabel:
         raise Error("`truth`: lift is for one class. Name one label's column.")
     lifter = Lifter(lifting, parse_rules(reporting.require, intervals=bool(confidence)), confidence, job.draws)
     inputs = open_inputs(job, data, "data", joining, predicted, baseline=None, in_order=False)
     refuse_training_rows(inputs.table, slicing.by)
-    loaded = load(inputs, Request(predicted, Scoring(), confidence, roles), slicing, job.draws)
+    loaded = load(inputs, Request(predicted, ScoreOptions(), confidence, roles), slicing, job.draws)
     report = lifter.report(loaded.models, loaded.slices, loaded.sampling)
     summary = f"{counted(loaded.slices.rows, 'row')}, {describe_task(loaded.models[0])}"
     if confidence:

@@ -7,11 +7,11 @@ from sampkit.core.plans import Plan
 from sampkit.fitting.programs import Programs, run_programs
 from sampkit.io.table import Dataset
 from sampkit.output.delivery import Delivery
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 
 
-def take_destination(call: Call) -> tuple[Programs, Writing]:
-    program, writing = call.take(Programs), call.take(Writing)
+def take_destination(call: Call) -> tuple[Programs, WriteOptions]:
+    program, writing = call.take(Programs), call.take(WriteOptions)
     if program.exec:
         writing.refuse(["out_dir"], "keeps the parts, and `exec` gives one table of predictions. Use `output=...`")
     return program, writing
@@ -23,4 +23,4 @@ def finish(dataset: Dataset, plan: Plan, program: Programs, delivery: Delivery) 
         return delivery.deliver(dataset, predicted)
     if delivery.writing.to_files:
         return delivery.deliver(dataset, plan)
-    return Resamples(delivery.gatherer(dataset), plan, delivery.executor)
+    return Resamples(delivery.builder(dataset), plan, delivery.executor)

@@ -11,7 +11,7 @@ from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, chosen_rows
 from sampkit.fitting.candidates import Trials
 from sampkit.fitting.functions import Fit, run_functions
-from sampkit.output.to_frames import Gatherer
+from sampkit.output.to_frames import FrameBuilder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +28,7 @@ class Split:
     train: Rows
     valid: Rows | None
     test: Rows
-    _gatherer: Gatherer
+    _gatherer: FrameBuilder
     _plan: Plan
 
     def __iter__(self) -> Iterator[Rows]:
@@ -60,8 +60,8 @@ class Resamples:
     [(750, 250), (750, 250), (750, 250), (750, 250)]
     """
 
-    def __init__(self, gatherer: Gatherer, plan: Plan, executor: Executor) -> None:
-        self._gatherer, self._plan, self._executor = gatherer, plan, executor
+    def __init__(self, builder: FrameBuilder, plan: Plan, executor: Executor) -> None:
+        self._gatherer, self._plan, self._executor = builder, plan, executor
 
     def __len__(self) -> int:
         return self._plan.resample_count

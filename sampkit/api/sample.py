@@ -9,7 +9,7 @@ from sampkit.api.keywords import (
     Columns,
     Cuts,
     Data,
-    RowOptions,
+    RowKeywords,
     Rows,
     Seed,
 )
@@ -17,7 +17,7 @@ from sampkit.core.plans import single
 from sampkit.engine.describe import describe_parts
 from sampkit.engine.load_population import load_population
 from sampkit.output.delivery import Delivery
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 
 
 @public
@@ -47,7 +47,7 @@ def sample(
     key: Columns | None = None,
     add_weights: bool = False,
     seed: Seed = 0,
-    **options: Unpack[RowOptions],
+    **options: Unpack[RowKeywords],
 ) -> Rows:
     """Draw a random, systematic, stratified, cluster, weighted or keyed sample. Rows keep the input's order.
 
@@ -70,12 +70,12 @@ def sample(
     >>> sampkit.sample(customers, per_stratum=5, strata="region").shape
     (20, 8)
     """
-    call = Call("sample", locals(), RowOptions)
-    writing, (design, roles), job = call.take(Writing), call.design(), call.job()
+    call = Call("sample", locals(), RowKeywords)
+    writing, (design, roles), job = call.take(WriteOptions), call.design(), call.job()
     table = job.open(data)
     delivery = Delivery(job, table, writing)
     population, scanned = load_population(
-        table, roles, job.draws, spread=design.spread_column(), flat=design.is_flat(roles)
+        table, roles, job.draws, spread=design.spread_column(), out_of_core=design.is_out_of_core(roles)
     )
     selection = design.assign(population, job.draws)
     if population.strata:

@@ -11,24 +11,24 @@ from sampkit.api.keywords import (
     Columns,
     Data,
     Label,
-    ReportOptions,
+    ReportKeywords,
     Seed,
     Texts,
 )
 from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
-from sampkit.output.publish import Reporting, publish
+from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.report import Report
-from sampkit.scoring.forecasts import History, Seasons
-from sampkit.scoring.inputs import Joining, open_inputs
+from sampkit.scoring.inputs import JoinOptions, open_inputs
+from sampkit.scoring.load_forecasts import History, HistoryOptions
+from sampkit.scoring.load_models import describe_task
 from sampkit.scoring.loading import load, load_for_tuning, slicing_for
 from sampkit.scoring.many_slices import are_many
-from sampkit.scoring.predicted import Predicted
-from sampkit.scoring.predictions import describe_task
-from sampkit.scoring.report import report_of, report_of_many
-from sampkit.scoring.request import Request, Scoring
+from sampkit.scoring.prediction_options import PredictionOptions
+from sampkit.scoring.request import Request, ScoreOptions
 from sampkit.scoring.score import Scorer
-from sampkit.scoring.slices import Slicing
+from sampkit.scoring.score_report import report_of, report_of_many
+from sampkit.scoring.slices import SliceOptions
 from sampkit.scoring.streaming import Stream
 from sampkit.scoring.tags import refuse_training_rows
 
@@ -81,7 +81,7 @@ def score(
     count: Column | None = None,
     by: Columns | None = None,
     seed: Seed = 0,
-    **options: Unpack[ReportOptions],
+    **options: Unpack[ReportKeywords],
 ) -> Report:
     """Measure and compare models from their predictions. A failed gate does not raise: see `Report.passed`.
 
@@ -115,15 +115,15 @@ def score(
     >>> round(report["roc_auc"].value, 2), report.passed
     (0.78, True)
     """
-    call = Call("score", locals(), ReportOptions)
-    predicted, scoring, joining = call.take(Predicted), call.take(Scoring), call.take(Joining)
-    slicing, seasons = slicing_for(call.take(Slicing), joining, scoring), call.take(Seasons)
+    call = Call("score", locals(), ReportKeywords)
+    predicted, scoring, joining = call.take(PredictionOptions), call.take(ScoreOptions), call.take(JoinOptions)
+    slicing, seasons = slicing_for(call.take(SliceOptions), joining, scoring), call.take(HistoryOptions)
     confidence = call.confidence("group", "strata", needed=bool(scoring.p_values or scoring.select))
-    roles, reporting, job = call.take(Roles), call.take(Reporting), call.job()
+    roles, reporting, job = call.take(Roles), call.take(ReportOptions), call.job()
     if history is not None:
         predicted = seasons.checked_for(predicted)
     else:
-        seasons.refuse(Seasons.keywords(), "needs `history=...`")
+        seasons.refuse(HistoryOptions.keywords(), "needs `history=...`")
     if not confidence:
         scoring.refuse(["block"], "needs `ci=True`")
     request = Request(

@@ -14,7 +14,7 @@ from sampkit.api.keywords import (
     Data,
     Length,
     Moment,
-    PartOptions,
+    PartKeywords,
     Path,
     Rows,
     Seed,
@@ -23,14 +23,14 @@ from sampkit.api.results import Split
 from sampkit.columns.fields import AddedRows, refuse_added_rows
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
-from sampkit.core.plans import Named, Plan, Round, Selection, parts_of, single
+from sampkit.core.plans import LabelColumn, Plan, Round, Selection, parts_of, single
 from sampkit.core.settings import Settings, setting
 from sampkit.designs.split.extend import Extension
 from sampkit.engine.describe import describe_parts
 from sampkit.engine.earlier_split import load_extended
 from sampkit.engine.load_population import load_population
 from sampkit.output.delivery import Delivery
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ def split(
     extend: Path | None = None,
     only: Literal["train", "valid", "test"] | None = None,
     seed: Seed = 0,
-    **options: Unpack[PartOptions],
+    **options: Unpack[PartKeywords],
 ) -> Split | Rows:
     """Divide rows into train, test and, if asked, valid. Returns a `Split`, or with `only` that part's rows.
 
@@ -80,8 +80,8 @@ def split(
     >>> len(test), set(train["user"]) & set(test["user"])
     (250, set())
     """
-    call = Call("split", locals(), PartOptions)
-    writing, wanted, (design, roles), job = call.take(Writing), call.take(_Only).only, call.design(), call.job()
+    call = Call("split", locals(), PartKeywords)
+    writing, wanted, (design, roles), job = call.take(WriteOptions), call.take(_Only).only, call.design(), call.job()
     if wanted and writing.out_dir:
         raise Error("`only` writes one part, and `out_dir` all of them. Use `output=...`.")
     table = job.open(data)
@@ -89,7 +89,9 @@ def split(
     if isinstance(design, Extension):
         population, scanned = load_extended(job, table, design.extend, roles, [marks])
     else:
-        population, scanned = load_population(table, roles, job.draws, [marks], flat=design.is_flat(roles))
+        population, scanned = load_population(
+            table, roles, job.draws, [marks], out_of_core=design.is_out_of_core(roles)
+        )
     refuse_added_rows(scanned, marks)
 
     names, part = design.part_names(population), design.assign(population, job.draws)
@@ -99,10 +101,10 @@ def split(
     describe_parts(population, parts)
     if wanted:
         return delivery.deliver(scanned.dataset, single(Selection(parts[wanted])))
-    labelled = Selection(part.at_most(len(names) - 1), {"part": Named(part, pl.Series(names))})
+    labelled = Selection(part.at_most(len(names) - 1), {"part": LabelColumn(part, pl.Series(names))})
     plan = Plan([Round([labelled], [parts])], names)
     if writing.to_files:
         return delivery.deliver(scanned.dataset, plan)
-    gatherer = delivery.gatherer(scanned.dataset)
-    frames = dict(zip(names, gatherer.parts(parts, {})))
-    return Split(frames["train"], frames.get("valid"), frames.get("test"), gatherer, plan)
+    builder = delivery.builder(scanned.dataset)
+    frames = dict(zip(names, builder.parts(parts, {})))
+    return Split(frames["train"], frames.get("valid"), frames.get("test"), builder, plan)

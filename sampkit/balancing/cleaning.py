@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sampkit.balancing.classes import BalanceDesign
-from sampkit.balancing.smote.columns import HeldColumns
+from sampkit.balancing.balance_design import BalanceDesign
+from sampkit.balancing.smote.feature_roles import HeldColumns
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.synthesis import Synthesis
 from sampkit.core.arrays import Array

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sampkit.checks.charts import charts_of
+from sampkit.checks.check_charts import charts_of
+from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.columns import compare
 from sampkit.checks.contamination import DEFAULT_NGRAM, contamination
 from sampkit.checks.drift import Comparison
 from sampkit.checks.leakage import LEAKS, find_leaks, load_parts
-from sampkit.checks.settings import Checking
 from sampkit.checks.target import target_leaks
 from sampkit.columns.scan import scan
 from sampkit.core.draws import Draws
@@ -28,7 +28,7 @@ _DRIFT = ("psi", "ks", "tvd", "missing_rate", "unseen", "out_of_range")
 
 @dataclass(frozen=True)
 class Audit:
-    checking: Checking
+    checking: CheckOptions
     rules: Sequence[Rule]
     confidence: Confidence | None
     plot: bool

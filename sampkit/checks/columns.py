@@ -6,10 +6,10 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
+from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.counts import count_values
 from sampkit.checks.drift import Comparison
-from sampkit.checks.settings import Checking
-from sampkit.columns.label_fields import LabelColumns, LabelField, are_spoilt_numbers, label_field
+from sampkit.columns.label_fields import LabelColumns, LabelField, has_stray_cells, label_field
 from sampkit.columns.scan import scan
 from sampkit.core.arrays import members
 from sampkit.core.errors import Error, listed
@@ -24,7 +24,7 @@ _MOST_COMPARISONS = 100_000
 _LABEL, _NUMBER = pl.col("label"), pl.col("number")
 
 
-def compare(tables: Sequence[Table], checking: Checking) -> tuple[list[Comparison], list[Estimate], list[str]]:
+def compare(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[Comparison], list[Estimate], list[str]]:
     """Each later table against the first, in the columns that are named, or else in all that the two share.
 
     Also gives each one's missing columns, and the names of the columns that it is sliced by.
@@ -116,7 +116,7 @@ class _Pair:
         for reference, other in zip(ours, _load(self._other, [self._shared[place] for place in suspects])):
             labels = reference.labels
             # A reference of measurements does not turn into labels because a later file is broken.
-            if labels.are_measurements() or are_spoilt_numbers([labels, other.labels]):
+            if labels.are_measurements() or has_stray_cells([labels, other.labels]):
                 reference.require_numbers()
                 other.require_numbers()
 

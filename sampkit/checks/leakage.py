@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from sampkit.checks.names import compared_columns
-from sampkit.checks.settings import Checking
+from sampkit.checks.check_options import CheckOptions
+from sampkit.checks.compared_columns import compared_columns
 from sampkit.columns.fields import AddedRows
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import Collector, Field, Joined, scan
@@ -49,7 +49,7 @@ class Part:
     added_rows: Array | None  # if it has the marks of balance
 
 
-def load_parts(tables: Sequence[Table], checking: Checking) -> list[Part]:
+def load_parts(tables: Sequence[Table], checking: CheckOptions) -> list[Part]:
     compared = compared_columns(tables, checking)
     # Rows that differ in a few varied columns need no further look.
     telling = _most_varied(tables[0], compared[0])
@@ -76,7 +76,7 @@ def _with_whole_rows(part: Part, columns: Sequence[int]) -> Part:
     return replace(part, hashes={**part.hashes, "shared_rows": scan(part.dataset, [field])[field]})
 
 
-def _load(table: Table, columns: Sequence[int], checking: Checking) -> Part:
+def _load(table: Table, columns: Sequence[int], checking: CheckOptions) -> Part:
     fields = {"shared_rows": _HashField(table, columns, required=False)} if columns else {}
     if checking.key:
         fields["shared_keys"] = _HashField(table, table.find_all(checking.key, "key"))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from sampkit.checks.names import by_name
+from sampkit.checks.compared_columns import by_name
 from sampkit.checks.skill import LEAST_OF_A_CLASS, Feature, class_skill, judged_classes, number_skill
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import scan
@@ -54,7 +54,7 @@ def target_leaks(parts: Sequence[Dataset], target: str, exclude: Sequence[str], 
         for each in targets:
             each.require_numbers()
     else:
-        targets[0].refuse_twins(*targets[1:])
+        targets[0].refuse_case_variants(*targets[1:])
     if len(parts) == 1:
         note("`target`: learnt on half of the rows, and measured on the others")
         rows = _some_rows(first, is_numeric, draws)

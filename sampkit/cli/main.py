@@ -14,9 +14,9 @@ from typer.core import TyperGroup
 
 from sampkit import __version__
 from sampkit.cli import completion
-from sampkit.cli.command import add_command
 from sampkit.cli.commands import COMMANDS
-from sampkit.cli.ending import Finished
+from sampkit.cli.dispatch import add_command
+from sampkit.cli.exit_status import Finished
 from sampkit.cli.help import of_program
 from sampkit.cli.terminal import tell
 

@@ -93,14 +93,14 @@ class Keyed:
             )
 
     def side(self, places: Array | slice) -> Side:
-        """`places` gives the gathered rows, among the distinct ids."""
+        """`places` gives the joined rows, among the distinct ids."""
         distinct, rows, is_new = self._sorted
         firsts = self.first_rows()[places]
         if is_new.all():
             return Side(self.name, self.dataset, firsts)
-        gathered = np.full(len(distinct), -1)
-        gathered[places] = np.arange(len(firsts))
-        of_row = gathered[np.cumsum(is_new) - 1]
+        joined = np.full(len(distinct), -1)
+        joined[places] = np.arange(len(firsts))
+        of_row = joined[np.cumsum(is_new) - 1]
         return Side(self.name, self.dataset, firsts, (rows[of_row >= 0], of_row[of_row >= 0]))
 
 

@@ -21,23 +21,23 @@ _ROWS_A_CHUNK = 1 << 17
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """What one table gives to the gathered one."""
+    """What one table gives to the joined one."""
 
     name: str
     dataset: Dataset
-    rows: Array  # the one that stands for each gathered row
-    members: tuple[Array, Array] | None = None  # if some have several: all their rows, and the gathered row of each
+    rows: Array  # the one that stands for each joined row
+    members: tuple[Array, Array] | None = None  # if some have several: all their rows, and the joined row of each
 
 
 Origins = Sequence[tuple[Side, int]]  # the columns that one comes from, which must agree
 
 
-def gathered_table(name: str, columns: Sequence[tuple[str, Origins]], sides: Sequence[Side]) -> Table:
-    file = GatheredFile(name, columns, sides)
+def joined_table(name: str, columns: Sequence[tuple[str, Origins]], sides: Sequence[Side]) -> Table:
+    file = JoinedFile(name, columns, sides)
     return Table(name, file.names, [file], [Shape(range(len(columns)))], sides[0].dataset.reading)
 
 
-class GatheredFile(File):
+class JoinedFile(File):
     kind = "a join"
 
     def __init__(self, name: str, columns: Sequence[tuple[str, Origins]], sides: Sequence[Side]) -> None:
@@ -108,7 +108,7 @@ def _joined(parts: Sequence[pl.Series]) -> pl.Series:
 
 @dataclass(frozen=True, eq=False)
 class _Chunk(TextChunk):
-    file: GatheredFile
+    file: JoinedFile
     start: int
     rows: int
 

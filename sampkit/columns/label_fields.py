@@ -11,17 +11,17 @@ import pyarrow as pa
 
 from sampkit.columns.fields import not_a_number
 from sampkit.columns.scan import Collector, Field
-from sampkit.columns.spill import Holder, stays_behind
+from sampkit.columns.spill import Spiller, stays_behind
 from sampkit.core.arrays import Array, code_type, narrow, tabulate
 from sampkit.core.arrow import as_numpy, as_series, kernel
 from sampkit.core.errors import Error, quoted
-from sampkit.core.labels import Kinds, Labels, cross
+from sampkit.core.labels import DictionaryCodes, Labels, cross
 from sampkit.core.log import note
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import as_labels, is_missing, value_of
-from sampkit.parsing.spelling import DRESSED_NUMBER, NO_WORD, Spelling
+from sampkit.parsing.spelling import NO_WORD, NUMBER_WITH_UNIT, Spelling
 from sampkit.storage.spans import Spool
 
 Coded = tuple[pa.Array, Array]  # distinct texts, and each row's place among them
@@ -34,7 +34,7 @@ def is_number(labels: pl.Series) -> pl.Series:
     return value_of(labels).is_finite().fill_null(False)
 
 
-def are_spoilt_numbers(columns: Sequence[Labels]) -> bool:
+def has_stray_cells(columns: Sequence[Labels]) -> bool:
     """The one rule that tells numbers with stray cells from labels, for columns that are read as one.
 
     They are numbers if all else is punctuation or an infinity, has a decimal comma, or is a few cells among many
@@ -84,28 +84,28 @@ class LabelColumns:
 
     def refuse_stray_cells(self, index: int = 0, alternative: str = "") -> None:
         """For a column that may hold numbers or labels."""
-        if are_spoilt_numbers([self.each[index]]):
+        if has_stray_cells([self.each[index]]):
             self.require_numbers(index, alternative)
 
     def refuse_spoilt_numbers(self, index: int = 0, alternative: str = "") -> None:
         """The same, where numbers with units or currency signs would go wrong as labels too."""
         names = self.each[index].names
-        if (is_number(names) | names.str.contains(DRESSED_NUMBER).fill_null(False)).sum() > 0.6 * len(names):
+        if (is_number(names) | names.str.contains(NUMBER_WITH_UNIT).fill_null(False)).sum() > 0.6 * len(names):
             self.require_numbers(index, alternative)
         self.refuse_stray_cells(index, alternative)
 
-    def refuse_twins(self, *others: "LabelColumns") -> None:
+    def refuse_case_variants(self, *others: "LabelColumns") -> None:
         """Stop at labels that look like one class typed in two ways."""
         fields = (self, *others)
-        if twins := self._twins(pl.concat([field.labels.names for field in fields])):
+        if twins := self._case_variants(pl.concat([field.labels.names for field in fields])):
             raise Error(f"{' and '.join(dict.fromkeys(field.dataset.name for field in fields))}: {twins}")
 
-    def note_twins(self) -> None:
+    def warn_of_case_variants(self) -> None:
         for column in self.each:
-            if twins := self._twins(column.names):
+            if twins := self._case_variants(column.names):
                 note(f"{self.dataset.name}: {twins}")
 
-    def _twins(self, names: pl.Series) -> str | None:
+    def _case_variants(self, names: pl.Series) -> str | None:
         names = names.drop_nulls().unique().sort()
         plain = names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
         twins = plain.filter(plain.is_duplicated())
@@ -122,11 +122,11 @@ class LabelColumns:
 
 
 class LabelField(Field[LabelColumns]):
-    """If `flat`, the rows' codes are never all asked for at once."""
+    """If `out_of_core`, the rows' codes are never all asked for at once."""
 
-    def __init__(self, table: Table, columns: Sequence[int], required: bool = True, flat: bool = False) -> None:
+    def __init__(self, table: Table, columns: Sequence[int], required: bool = True, out_of_core: bool = False) -> None:
         super().__init__(table, columns, required)
-        self._stays_behind = stays_behind(table, flat)
+        self._stays_behind = stays_behind(table, out_of_core)
 
     def tidied(self, cells: pl.Series) -> pl.Series:
         """What is held of a column's cells."""
@@ -135,7 +135,7 @@ class LabelField(Field[LabelColumns]):
     def codes_of_block(self, cells: list[pl.Series], block: Block) -> Array:
         return reduce(_paired, (_coded_column(self.tidied(column)) for column in cells))[1]
 
-    def read(self, cells: list[pl.Series], block: Block) -> tuple["_BlockKinds", Array]:
+    def read(self, cells: list[pl.Series], block: Block) -> tuple["_BlockDictionary", Array]:
         coded, missing = [], np.zeros(block.rows, np.bool_)
         for column in cells:
             if self.spelling.decimal_comma and column.dtype == pl.String:
@@ -145,7 +145,7 @@ class LabelField(Field[LabelColumns]):
                 missing |= absent.to_numpy()[codes]
             coded.append((texts, codes))
         texts, codes = reduce(_paired, coded)
-        return _BlockKinds(texts, tabulate(codes, len(texts)), None if self._stays_behind else codes), missing
+        return _BlockDictionary(texts, tabulate(codes, len(texts)), None if self._stays_behind else codes), missing
 
     def _refuse_thousands(self, column: pl.Series, block: Block) -> None:
         if len(rows := column.str.contains(_THOUSANDS_POINT).arg_true()):
@@ -156,9 +156,9 @@ class LabelField(Field[LabelColumns]):
 
 
 def label_field(
-    table: Table, names: Sequence[str], keyword: str, required: bool = True, flat: bool = False
+    table: Table, names: Sequence[str], keyword: str, required: bool = True, out_of_core: bool = False
 ) -> LabelField | None:
-    return LabelField(table, table.find_all(names, keyword), required, flat) if names else None
+    return LabelField(table, table.find_all(names, keyword), required, out_of_core) if names else None
 
 
 def _coded_column(cells: pl.Series) -> Coded:
@@ -192,7 +192,7 @@ def _unpaired(texts: pl.Series, count: int) -> list[pl.Series]:
     return [*_unpaired(rest.str.slice(0, cut), count - 1), rest.str.slice(cut)]
 
 
-class _BlockKinds(NamedTuple):
+class _BlockDictionary(NamedTuple):
     texts: pa.Array
     sizes: Array
     codes: Array | None
@@ -202,13 +202,13 @@ class _LabelCollector:
     """Puts the blocks' kinds under one set of codes. They are merged several at a time."""
 
     def __init__(self, field: LabelField, spool: Spool) -> None:
-        self._field, self._holder = field, Holder(spool, field.columns, field.codes_of_block)
+        self._field, self._holder = field, Spiller(spool, field.columns, field.codes_of_block)
         self._texts = pa.nulls(0, pa.large_string())
         self._sizes: Array = np.zeros(0)
-        self._waiting: list[_BlockKinds] = []
+        self._waiting: list[_BlockDictionary] = []
         self._waiting_bytes = 0
 
-    def add(self, part: _BlockKinds, block: Block) -> None:
+    def add(self, part: _BlockDictionary, block: Block) -> None:
         self._holder.add(part.codes, block)
         self._waiting.append(part._replace(codes=None))
         self._waiting_bytes += part.texts.nbytes + 1000
@@ -227,14 +227,18 @@ class _LabelCollector:
     def finish(self, dataset: Dataset) -> LabelColumns:
         self._merge()
         pa.default_memory_pool().release_unused()  # what merging many labels took, which Arrow would keep
-        field, kinds = self._field, Kinds(self._holder.finish(dataset), self._sizes.astype(np.int64), dataset.passes)
+        field, dictionary = (
+            self._field,
+            DictionaryCodes(self._holder.finish(dataset), self._sizes.astype(np.int64), dataset.passes),
+        )
         each = [
-            _labels(texts, kinds, field.spelling) for texts in _unpaired(as_series(self._texts), len(field.columns))
+            _labels(texts, dictionary, field.spelling)
+            for texts in _unpaired(as_series(self._texts), len(field.columns))
         ]
         return LabelColumns(dataset, field.columns, field.name, each)
 
 
-def _labels(texts: pl.Series, kinds: Kinds, spelling: Spelling) -> Labels:
+def _labels(texts: pl.Series, dictionary: DictionaryCodes, spelling: Spelling) -> Labels:
     """Merge the texts that are one label, and number the labels in sorted order."""
     label = as_labels(texts, spelling)
     number = value_of(label)
@@ -244,4 +248,4 @@ def _labels(texts: pl.Series, kinds: Kinds, spelling: Spelling) -> Labels:
     distinct = ranked.filter(pl.col("label").ne_missing(pl.col("label").shift()) | (pl.int_range(pl.len()) == 0))
     mapping = np.empty(len(label), code_type(distinct.height))
     mapping[ranked["index"].to_numpy()] = ranked["label"].rle_id().to_numpy()
-    return Labels(mapping, distinct["label"], distinct["number"].to_numpy() if numeric else None, kinds)
+    return Labels(mapping, distinct["label"], distinct["number"].to_numpy() if numeric else None, dictionary)

@@ -69,11 +69,11 @@ class Scanned:
 
 
 def scan(
-    table: Table, fields: Sequence[Field[Any] | None], also_needed: Sequence[int] = (), flat: bool = False
+    table: Table, fields: Sequence[Field[Any] | None], also_needed: Sequence[int] = (), out_of_core: bool = False
 ) -> Scanned:
     """The first scan of a table also checks it and, if asked, leaves out the rows that lack a needed value.
 
-    Unless the work is `flat`, holding nothing for each row, their number is limited.
+    Unless the work is `out_of_core`, holding nothing for each row, their number is limited.
     """
     spool = Spool()
     collectors = {field: field.collector(spool) for field in fields if field}
@@ -83,7 +83,7 @@ def scan(
     lacking: dict[Field[Any], tuple[int, int]] = {}  # the first row, and how many
     for block, results in table.read(partial(_read_block, list(collectors), columns), columns, needed):
         blocks.append(block)
-        if block.stop > MAX_ROWS and not flat:
+        if block.stop > MAX_ROWS and not out_of_core:
             raise Error(
                 f"{table.name} passes {MAX_ROWS:,} rows, the limit for work that holds something for each row. "
                 "Sample it first, or choose a design that does not."

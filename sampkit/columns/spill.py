@@ -94,7 +94,7 @@ class _Reread(_ByBlock):
         return replace(self, mappings=[_Saved.of(table.take(each.read()), spool) for each in self.mappings])
 
 
-class Holder:
+class Spiller:
     """Collects each block's values, or None where they stay behind. `read` gives them again."""
 
     def __init__(self, spool: Spool, columns: Sequence[int], read: Callable[[list[pl.Series], Block], Array]) -> None:
@@ -116,23 +116,23 @@ class Holder:
         return _Reread(borders, self._mappings, blocks, self._columns, self._read)
 
 
-def stays_behind(table: Table, flat: bool) -> bool:
-    return flat and not table.executor.is_local
+def stays_behind(table: Table, out_of_core: bool) -> bool:
+    return out_of_core and not table.executor.is_local
 
 
-class Held(Field[Assignment]):
-    """Another field's values, not in memory. If `flat`, they are never all asked for at once."""
+class Spilled(Field[Assignment]):
+    """Another field's values, not in memory. If `out_of_core`, they are never all asked for at once."""
 
-    def __init__(self, table: Table, field: Field[Array], flat: bool) -> None:
+    def __init__(self, table: Table, field: Field[Array], out_of_core: bool) -> None:
         super().__init__(table, field.columns, field.required)
-        self._field, self._stays_behind = field, stays_behind(table, flat)
+        self._field, self._stays_behind = field, stays_behind(table, out_of_core)
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array | None, Array]:
         values, missing = self._field.read(cells, block)
         return None if self._stays_behind else values, missing
 
     def collector(self, spool: Spool) -> Collector[Assignment]:
-        return Holder(spool, self.columns, partial(_values_of, self._field))
+        return Spiller(spool, self.columns, partial(_values_of, self._field))
 
 
 def _values_of(field: Field[Array], cells: list[pl.Series], block: Block) -> Array:

@@ -23,7 +23,7 @@ def known_pair(labels: Sequence[str]) -> tuple[str, str] | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Kinds(Assignment):
+class DictionaryCodes(Assignment):
     """The distinct cells of some columns, numbered. Their rows are counted; each row's kind need not be held."""
 
     of_row: Assignment
@@ -47,37 +47,39 @@ class Labels:
     entries: Array  # the code of each row or, if there are `kinds`, of each kind
     names: pl.Series
     numbers: Array | None = None  # each name's value, if all are numbers
-    kinds: Kinds | None = None
+    dictionary: DictionaryCodes | None = None
 
     def __len__(self) -> int:
         return len(self.names)
 
     @property
     def rows(self) -> int:
-        return self.kinds.passes.rows if self.kinds else len(self.entries)
+        return self.dictionary.passes.rows if self.dictionary else len(self.entries)
 
     @property
     def by_row(self) -> Assignment:
-        return Lookup(self.kinds, self.entries) if self.kinds else Stored(self.entries)
+        return Lookup(self.dictionary, self.entries) if self.dictionary else Stored(self.entries)
 
     @cached_property
     def codes(self) -> Array:
         """Of all rows, in memory."""
-        if not self.kinds:
+        if not self.dictionary:
             return self.entries
         codes = np.empty(self.rows, self.entries.dtype)
-        for (start, stop), some in zip(self.kinds.passes.stretches, self.kinds.passes.map(_values, self.by_row)):
+        for (start, stop), some in zip(
+            self.dictionary.passes.stretches, self.dictionary.passes.map(_values, self.by_row)
+        ):
             codes[start:stop] = some
         return codes
 
     @cached_property
     def sizes(self) -> Array:
-        if not self.kinds:
+        if not self.dictionary:
             return tabulate(self.entries, len(self))
-        return np.bincount(self.entries, self.kinds.sizes, len(self)).astype(np.int64)
+        return np.bincount(self.entries, self.dictionary.sizes, len(self)).astype(np.int64)
 
     def recoded(self, mapping: Array, names: pl.Series, numbers: Array | None = None) -> "Labels":
-        return Labels(recode(self.entries, mapping), names, numbers, self.kinds)
+        return Labels(recode(self.entries, mapping), names, numbers, self.dictionary)
 
     def first_row(self, which: Array) -> tuple[int, int]:
         """The first row that has one of these labels, and its code."""
@@ -136,8 +138,10 @@ def recode(codes: Array, mapping: Array) -> Array:
 
 def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
     """The combinations that occur, and each combination's code in every column."""
-    kinds = columns[0].kinds if all(column.kinds is columns[0].kinds for column in columns) else None
-    entries = [column.entries if kinds else column.codes for column in columns]
+    dictionary = (
+        columns[0].dictionary if all(column.dictionary is columns[0].dictionary for column in columns) else None
+    )
+    entries = [column.entries if dictionary else column.codes for column in columns]
     codes, components = entries[0], [np.arange(len(columns[0]))]
     for column, own in zip(columns[1:], entries[1:]):
         pairs = codes.astype(code_type(len(components[0]) * len(column))) * len(column) + own
@@ -150,4 +154,4 @@ def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
     if len(columns) == 1:
         return columns[0], components
     parts = [column.names.gather(code).fill_null(MISSING_LABEL) for column, code in zip(columns, components)]
-    return Labels(codes, pl.select(pl.concat_str(parts, separator=" / ")).to_series(), None, kinds), components
+    return Labels(codes, pl.select(pl.concat_str(parts, separator=" / ")).to_series(), None, dictionary), components

@@ -27,7 +27,7 @@ class Column(Protocol):
 
 
 @dataclass(frozen=True)
-class Numbers:
+class NumberColumn:
     values: Assignment
 
     def cells(self, rows: Array) -> pl.Series:
@@ -35,11 +35,11 @@ class Numbers:
         return cells.cast(pl.Int64) if cells.dtype.is_integer() else cells
 
     def for_block(self, start: int, stop: int) -> Column:
-        return Numbers(self.values.for_block(start, stop))
+        return NumberColumn(self.values.for_block(start, stop))
 
 
 @dataclass(frozen=True, eq=False)
-class Named:
+class LabelColumn:
     """Each row's cell is the one among `names` that its code points at."""
 
     codes: Assignment
@@ -50,8 +50,8 @@ class Named:
 
     def for_block(self, start: int, stop: int) -> Column:
         if len(self.names) > max(stop - start, 255):
-            return Named(Position(-start), self.cells(np.arange(start, stop)))
-        return Named(self.codes.for_block(start, stop), self.names)
+            return LabelColumn(Position(-start), self.cells(np.arange(start, stop)))
+        return LabelColumn(self.codes.for_block(start, stop), self.names)
 
 
 @dataclass(frozen=True)

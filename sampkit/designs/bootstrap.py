@@ -12,7 +12,7 @@ from sampkit.core.arrays import MAX_ROWS, Array, narrow
 from sampkit.core.assignments import EVERY_ROW, Constant, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
-from sampkit.core.plans import Column, Numbers, OnDemand, Plan, Round, Selection
+from sampkit.core.plans import Column, NumberColumn, OnDemand, Plan, Round, Selection
 from sampkit.core.settings import required, setting
 from sampkit.designs.design import Design
 from sampkit.designs.population import Population
@@ -70,8 +70,10 @@ class Bootstrap(Design):
 
     def _round(self, population: Population, resampler: Resampler, draws: Draws, index: int) -> Round:
         copies = population.per_row(Stored(narrow(resampler.draw(draws / (index + 1)))))
-        tag: dict[str, Column] = {"resample": Numbers(Constant(index + 1))} if self.resamples > 1 else {}
-        listing = Selection(EVERY_ROW, {**tag, "count": Numbers(copies)}) if self.counts else Selection(copies, tag)
+        tag: dict[str, Column] = {"resample": NumberColumn(Constant(index + 1))} if self.resamples > 1 else {}
+        listing = (
+            Selection(EVERY_ROW, {**tag, "count": NumberColumn(copies)}) if self.counts else Selection(copies, tag)
+        )
         return Round([listing], [{"train": copies, "oob": copies.equals(0)}])
 
 

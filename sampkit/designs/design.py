@@ -23,7 +23,7 @@ class Design(Settings):
     def accepts(cls, keyword: str) -> bool:
         return keyword in cls.uses or keyword in cls.keywords()
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         """Whether it holds nothing for each row, and so takes any number of them."""
         return False
 

@@ -21,7 +21,7 @@ from sampkit.designs.split.extend import common_part
 from sampkit.engine.job import Job
 from sampkit.engine.load_population import load_population
 from sampkit.io.folders import PART_FILE
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Table
 from sampkit.storage.markers import PART, SHARD, refuse_unfinished
 from sampkit.storage.volumes import joined, volume_of
@@ -80,7 +80,7 @@ def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> pl.D
     return max(found, key=lambda earlier: (earlier["key"].is_in(keys.implode()).sum(), earlier.height))
 
 
-def _read(job: Job, path: str, roles: Roles, reading: Reading) -> pl.DataFrame:
+def _read(job: Job, path: str, roles: Roles, reading: ReadOptions) -> pl.DataFrame:
     """Each earlier row's key, its part's place in PARTS, and its group if the files tell it."""
     if not volume_of(path).is_folder(path):
         return _read_file(job.open_other(path, "extend", reading), roles, None)

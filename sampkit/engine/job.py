@@ -7,7 +7,7 @@ from typing import Any
 from sampkit.core.draws import Draws
 from sampkit.core.executor import Executor
 from sampkit.io.opening import open_table
-from sampkit.io.reading import FOR_SOME_FORMATS, Reading
+from sampkit.io.read_options import FOR_SOME_FORMATS, ReadOptions
 from sampkit.io.table import Table
 from sampkit.storage.staging import Staging
 
@@ -15,7 +15,7 @@ from sampkit.storage.staging import Staging
 @dataclass(frozen=True)
 class Job:
     command: str
-    reading: Reading
+    reading: ReadOptions
     seed: int
     keywords: Mapping[str, Any]  # those that the caller set, for a manifest
     executor: Executor
@@ -41,7 +41,7 @@ class Job:
         self.reading.refuse(unused, f"does not apply to the input, which is {file.kind}. Leave it out")
         return table
 
-    def open_other(self, data: Any, name: str, reading: Reading | None = None) -> Table:
+    def open_other(self, data: Any, name: str, reading: ReadOptions | None = None) -> Table:
         """One of several inputs, whose formats may differ. `name` is what messages call it, if it is a frame."""
         may_join = not self.keywords.get("shards")  # each input file gives one of those
         self.inputs.append(open_table(data, reading or self.reading, name, self.executor, may_join))

@@ -9,7 +9,7 @@ from sampkit.columns.fields import KeyField, NumberField, weight_field, weights_
 from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
 from sampkit.columns.long_labels import GroupField, in_order_of_whole_texts
 from sampkit.columns.scan import Field, Scanned, scan
-from sampkit.columns.spill import Held
+from sampkit.columns.spill import Spilled
 from sampkit.columns.time_fields import read_order, read_times
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
@@ -28,18 +28,18 @@ def load_population(
     draws: Draws,
     others: Sequence[Field[Any] | None] = (),
     spread: str | None = None,
-    flat: bool = False,
+    out_of_core: bool = False,
 ) -> tuple[Population, Scanned]:
     """One pass, which also loads the `others`. `spread` is the column that guides Neyman allocation."""
-    strata = label_field(table, roles.strata, "strata", required=False, flat=flat)
+    strata = label_field(table, roles.strata, "strata", required=False, out_of_core=out_of_core)
     units = table.find_all(roles.group, "group") or table.find_all(roles.cluster, "cluster")
     groups = GroupField(table, units) if units else None
-    times = LabelField(table, [table.find(roles.time, "time")], flat=flat) if roles.time else None
+    times = LabelField(table, [table.find(roles.time, "time")], out_of_core=out_of_core) if roles.time else None
     order = LabelField(table, [table.find(roles.order_by, "order_by")]) if roles.order_by else None
-    keys = Held(table, KeyField(table, table.find_all(roles.key, "key")), flat) if roles.key else None
+    keys = Spilled(table, KeyField(table, table.find_all(roles.key, "key")), out_of_core) if roles.key else None
     weights = weight_field(table, roles.weight)
     values = NumberField(table, [table.find(spread, "allocation")]) if spread else None
-    scanned = scan(table, [strata, groups, times, keys, weights, order, values, *others], flat=flat)
+    scanned = scan(table, [strata, groups, times, keys, weights, order, values, *others], out_of_core=out_of_core)
     ranks = read_order(scanned[order], roles.time_format) if order else None
     population = Population(
         rows=scanned.dataset.rows,

@@ -13,42 +13,44 @@ from sampkit.core.executor import Executor
 from sampkit.core.plans import Plan, Round, Selection
 from sampkit.fitting.candidates import Trials
 from sampkit.fitting.pandas_alignment import in_order_of, is_pandas, was_reordered
-from sampkit.fitting.runs import Asking, Run
-from sampkit.io.formats.frames.kinds import frame_as_polars, without_columns
-from sampkit.output.to_frames import Gatherer
+from sampkit.fitting.runs import PredictionRequest, Run
+from sampkit.io.formats.frames.open_frame import frame_as_polars, without_columns
+from sampkit.output.to_frames import FrameBuilder
 
 Fit = Callable[..., Any]
 _REMEDY = "It must return one prediction per row of valid, in their order: an array, a Series or a frame."
 
 
-def run_functions(gatherer: Gatherer, plan: Plan, fits: Sequence[Fit], trials: Trials, executor: Executor) -> Plan:
+def run_functions(builder: FrameBuilder, plan: Plan, fits: Sequence[Fit], trials: Trials, executor: Executor) -> Plan:
     if not fits or not all(map(callable, fits)):
         raise Error("`fit` must be a function of train and valid, or a list of them.")
-    asking = Asking.of(gatherer.dataset, plan, trials, gatherer.writing)
+    request = PredictionRequest.of(builder.dataset, plan, trials, builder.writing)
     candidates = trials.candidates([trials.grid or ()] * len(fits))
-    plain = replace(gatherer, writing=replace(gatherer.writing, indices=False, shuffle=False))
+    plain = replace(builder, writing=replace(builder.writing, indices=False, shuffle=False))
     # On one machine, `fit` runs in the caller's thread.
     results = executor.map(
-        partial(_fitted, plain, asking, fits), asking.runs(plan, candidates), 1 if executor.is_local else None
+        partial(_fitted, plain, request, fits), request.runs(plan, candidates), 1 if executor.is_local else None
     )
-    return asking.plan_with(plan, dict(asking.side_by_side(candidates, results)).get)
+    return request.plan_with(plan, dict(request.side_by_side(candidates, results)).get)
 
 
-def _fitted(gatherer: Gatherer, asking: Asking, fits: Sequence[Fit], run: Run) -> tuple[int, pl.DataFrame]:
-    train, valid = gatherer.parts(run.parts, run.tags)
-    if asking.with_train:
-        valid = gatherer.table(Plan([Round(list(map(Selection, asking.selections(run.parts))))]))
-    if asking.hidden:
-        valid = without_columns(valid, [asking.dataset.names[column] for column in asking.hidden])
+def _fitted(
+    builder: FrameBuilder, request: PredictionRequest, fits: Sequence[Fit], run: Run
+) -> tuple[int, pl.DataFrame]:
+    train, valid = builder.parts(run.parts, run.tags)
+    if request.with_train:
+        valid = builder.table(Plan([Round(list(map(Selection, request.selections(run.parts))))]))
+    if request.hidden:
+        valid = without_columns(valid, [request.dataset.names[column] for column in request.hidden])
     given = valid.copy(deep=False) if is_pandas(valid) else None  # `fit` may sort its own in place
     returned = fits[run.candidate.model](train, valid, **run.candidate.values)
     if given is not None:
         returned = in_order_of(given, returned, was_sorted=was_reordered(valid, given))
     try:
-        frame, expected = _as_frame(returned), len(asking.rows(run.parts))
+        frame, expected = _as_frame(returned), len(request.rows(run.parts))
         if frame.height != expected:
             raise Error(f"it returned {counted(frame.height, 'row')} for {expected:,} held out. {_REMEDY}")
-        return run.resample, asking.checked(frame, run.parts)
+        return run.resample, request.checked(frame, run.parts)
     except Error as error:
         raise Error(f"`fit`, {run}: {error.args[0]}") from None
 

@@ -21,16 +21,16 @@ from sampkit.core.plans import Plan, Selection
 from sampkit.core.settings import setting
 from sampkit.fitting.candidates import Candidate, Trials
 from sampkit.fitting.processes import Processes
-from sampkit.fitting.runs import Asking, Run, check_alike
+from sampkit.fitting.runs import PredictionRequest, Run, check_alike
 from sampkit.io.cells import has_text
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.lossless import Typing
 from sampkit.io.opening import open_files
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Dataset
 from sampkit.io.targets import choose_kind
 from sampkit.output.copy import copy_rows
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 from sampkit.storage.spans import Span, Spool
 from sampkit.storage.staging import Staging
 
@@ -79,18 +79,18 @@ class Programs(Trials):
 
 
 def run_programs(
-    dataset: Dataset, plan: Plan, programs: Programs, writing: Writing, typing: Typing | None, executor: Executor
+    dataset: Dataset, plan: Plan, programs: Programs, writing: WriteOptions, typing: Typing | None, executor: Executor
 ) -> Plan:
     """The plan of the held-out rows with the programs' columns, which stay text unless there is a `typing`."""
-    asking, candidates = Asking.of(dataset, plan, programs, writing), programs.to_try()
-    runner, jobs = _Runner(asking, programs.exec), programs.jobs or (1 if executor.is_local else None)
+    request, candidates = PredictionRequest.of(dataset, plan, programs, writing), programs.to_try()
+    runner, jobs = _Runner(request, programs.exec), programs.jobs or (1 if executor.is_local else None)
     spool, stored = Spool(), dict[int, Span]()
-    with closing(executor.map(runner.run, asking.runs(plan, candidates), jobs, runner.processes.stop)) as results:
+    with closing(executor.map(runner.run, request.runs(plan, candidates), jobs, runner.processes.stop)) as results:
         shown = progress(results, "running", plan.resample_count * len(candidates))
-        for index, frame in asking.side_by_side(candidates, shown):
+        for index, frame in request.side_by_side(candidates, shown):
             stored[index] = spool.write(frame.write_ipc(None).getvalue())  # so memory does not grow with the runs
     types = typing.types_of(_load(stored, index).get_columns() for index in stored) if typing else []
-    return asking.plan_with(plan, partial(_typed, stored, typing, types))
+    return request.plan_with(plan, partial(_typed, stored, typing, types))
 
 
 def _load(stored: dict[int, Span], index: int) -> pl.DataFrame:
@@ -107,14 +107,14 @@ def _typed(stored: dict[int, Span], typing: Typing | None, types: Sequence[objec
 
 
 class _Runner:
-    def __init__(self, asking: Asking, commands: Sequence[str]) -> None:
-        self._asking, self._commands, dataset = asking, commands, asking.dataset
+    def __init__(self, request: PredictionRequest, commands: Sequence[str]) -> None:
+        self._asking, self._commands, dataset = request, commands, request.dataset
         # A frame has no format of its own, and most programs read CSV.
         as_csv = not dataset.sources and all(map(has_text, dataset.schema or ()))
         self._kind = choose_kind(dataset, "csv" if as_csv else None)
-        shown = dataset.without(asking.hidden) if asking.hidden else dataset
+        shown = dataset.without(request.hidden) if request.hidden else dataset
         self._whole, self._shown = ((each, self._kind.target.encoder(each)) for each in (dataset, shown))
-        self._reading = Reading(
+        self._reading = ReadOptions(
             header=True, quotes=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma
         )
         self._home, self.processes = os.getcwd(), Processes()
@@ -166,7 +166,7 @@ def _write(dataset: Dataset, encoder: Encoder, selections: Sequence[Assignment],
     with Staging([], durable=False) as staging:
         sink = encoder.sink(staging.open(str(path)), [])
         for copies in selections:
-            copy_rows(dataset, encoder, [(Selection(copies), sink)], Writing())
+            copy_rows(dataset, encoder, [(Selection(copies), sink)], WriteOptions())
         sink.close()
     return staging.outputs[0].rows
 

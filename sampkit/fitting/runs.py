@@ -11,11 +11,11 @@ from sampkit.core.arrays import Array, spans
 from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
-from sampkit.core.plans import Named, OnDemand, Parts, Plan, Round, Selection, chosen_rows
+from sampkit.core.plans import LabelColumn, OnDemand, Parts, Plan, Round, Selection, chosen_rows
 from sampkit.fitting.alignment import in_order_asked
 from sampkit.fitting.candidates import Candidate, Trials, check_runs, column_names
 from sampkit.io.table import Dataset
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,17 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Asking:
+class PredictionRequest:
     """What every run is asked for. It goes to the workers, so it holds no plan."""
 
     dataset: Dataset
-    writing: Writing
+    writing: WriteOptions
     with_train: bool
     hidden: Sequence[int]
     own_columns: Sequence[str]  # that sampkit adds after the predictions
 
     @staticmethod
-    def of(dataset: Dataset, plan: Plan, trials: Trials, writing: Writing) -> "Asking":
+    def of(dataset: Dataset, plan: Plan, trials: Trials, writing: WriteOptions) -> "PredictionRequest":
         own = [*(["part"] if trials.with_train else []), *reversed(list(plan.shape))]
         own += [*([] if plan.is_partition else ["train_rows"]), *plan.about_held_out]
         writing.refuse_clash(dataset, own)
@@ -52,7 +52,7 @@ class Asking:
             raise Error(f"`hide`: {listed(nested)} lies inside another column. Hide that one whole.")
         if len(hidden) == len(dataset.names):
             raise Error("`hide` leaves no column to predict from. Name fewer.")
-        return Asking(dataset, writing, trials.with_train, hidden, own)
+        return PredictionRequest(dataset, writing, trials.with_train, hidden, own)
 
     def selections(self, parts: Parts) -> list[Assignment]:
         """The rows to predict, in turn. A training row that was drawn several times comes once."""
@@ -137,7 +137,7 @@ class Asking:
     def _listing(self, found: Sequence[tuple[Array, pl.DataFrame]]) -> Selection:
         """Resamples that share no row, in the input's order."""
         cells, places = pl.concat([frame for _, frame in found], how="vertical_relaxed"), self._places(found)
-        return Selection(Stored(places >= 0), {column.name: Named(Stored(places), column) for column in cells})
+        return Selection(Stored(places >= 0), {column.name: LabelColumn(Stored(places), column) for column in cells})
 
 
 def check_alike(names: Sequence[str], first: Sequence[str]) -> None:

@@ -63,11 +63,13 @@ def upper_quantile(values: Array, tail: float) -> float:
     return float(np.interp((1 - tail) * (len(values) + 1) - 1, np.arange(len(values)), np.sort(values)))
 
 
-def t_over_z(freedom: float, level: float) -> float:
-    return float(stdtrit(freedom, (1 + level) / 2) / ndtri((1 + level) / 2))
+def t_over_z(degrees_of_freedom: float, level: float) -> float:
+    return float(stdtrit(degrees_of_freedom, (1 + level) / 2) / ndtri((1 + level) / 2))
 
 
-def distance_to_bound(deviations: Array, side: int, level: float, freedom: float, pulls: Sequence[Pull]) -> float:
+def distance_to_bound(
+    deviations: Array, side: int, level: float, degrees_of_freedom: float, pulls: Sequence[Pull]
+) -> float:
     """How far a bound lies from the estimate: below it if `side` is -1, and above if 1.
 
     It is the furthest of what few units call for, by Student's t, and what each imagined unit does.
@@ -76,7 +78,7 @@ def distance_to_bound(deviations: Array, side: int, level: float, freedom: float
     plain = upper_quantile(side * deviations, tail)
     if tail * count < _LEAST_IN_TAIL:
         plain = max(plain, float(ndtri(1 - tail) * deviations.std(ddof=1)))
-    distances = [0.0, plain * t_over_z(freedom, level)]
+    distances = [0.0, plain * t_over_z(degrees_of_freedom, level)]
     weights = -np.log((np.arange(count) + 0.5) / count)  # evenly spread; the resamples are in random order already
     for pull in pulls:
         distances.append(upper_quantile(side * pull.applied(deviations, weights), tail))

@@ -54,14 +54,14 @@ class Buckets:
         self._counts = None if counts is None else np.bincount(bucket_of_unit, counts)
         self._sizes = tabulate(bucket_of_unit, self.count) if self._counts is None else self._counts
 
-        unsampled = np.broadcast_to(stage.unsampled, len(stage.stratum_sizes))[strata]
-        self.unsampled = float(unsampled.max())
+        fpc = np.broadcast_to(stage.fpc, len(stage.stratum_sizes))[strata]
+        self.fpc = float(fpc.max())
         is_dealt = self._per_stratum < sizes
-        scales = np.sqrt(unsampled) * _spread_correction(np.where(is_dealt, self._per_stratum, self._whole))
+        scales = np.sqrt(fpc) * _spread_correction(np.where(is_dealt, self._per_stratum, self._whole))
         # Weights must not go below 0, so they get the strata's scales relative to each other, and figures the rest.
         self._scales = scales / (scales.max() or 1)
         self.widening = float(scales.max() * _spread_correction(self.units) / _spread_correction(self._whole.sum()))
-        self.freedom = self._freedom(dues * unsampled, squares * unsampled**2)
+        self.degrees_of_freedom = self._freedom(dues * fpc, squares * fpc**2)
 
     def _freedom(self, dues: Array, squares: Array) -> float:
         """Satterthwaite's degrees of freedom: units less strata if all weigh the same, and fewer if some weigh more."""

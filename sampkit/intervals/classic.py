@@ -64,7 +64,7 @@ class ClassicIntervals:
     ) -> None:
         resampling, figures = _Resampling(sampling.first, sampling.block, draws), [each.value for each in measures]
         reweighing = Reweighing(subset, resampling.stage.units_of(subset.rows), resampling.stage.units)
-        self.freedom = float(max(resampling.stage.units - 1, 1))
+        self.degrees_of_freedom = float(max(resampling.stage.units - 1, 1))
         self._level, self._left_out = confidence.level, {}
         self._replicates = dict(zip(measures, reweighing.replicate(figures, resampling.weights, confidence.resamples)))
         if confidence.interval == "bca":

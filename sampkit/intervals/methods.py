@@ -16,7 +16,7 @@ from sampkit.metrics.models import Measure, Subset
 
 class Intervals(Protocol):
     @property
-    def freedom(self) -> float:
+    def degrees_of_freedom(self) -> float:
         """The degrees of freedom of its standard errors."""
 
     def add_to(self, estimate: Estimate, measure: Measure) -> Estimate: ...

@@ -26,7 +26,7 @@ class FoldIntervals:
         layout: FoldLayout,
     ) -> None:
         self._whole, self._layout, self._level = whole, layout, confidence.level
-        self.freedom = float(max(layout.folds - 1, 1))
+        self.degrees_of_freedom = float(max(layout.folds - 1, 1))
         self._spread = Spread(whole, measures, sampling, confidence.resamples, draws, layout.times_held_out)
 
     def add_to(self, estimate: Estimate, measure: Measure) -> Estimate:

@@ -64,7 +64,7 @@ class _ByUnit(Summaries):
         imagined = None if quantiles is None else rows.imagined()
         self.seen, self.extra = rows, 0 if imagined is None else len(imagined)
         if imagined is not None:
-            rows, units = rows.above(imagined), np.append(units, count + np.arange(self.extra, dtype=units.dtype))
+            rows, units = rows.concat(imagined), np.append(units, count + np.arange(self.extra, dtype=units.dtype))
             weights = None if weights is None else np.append(weights, np.full(self.extra, weights.mean()))
         super().__init__(rows)
         self._weights, self._units, self.count, self._quantiles = weights, units, count + self.extra, quantiles

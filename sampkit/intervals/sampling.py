@@ -15,7 +15,7 @@ class Stage:
     rows: int
     unit_of_row: Array | None = None  # None if each row is a unit
     stratum_of_unit: Array | None = None
-    unsampled: Array | float = 1.0  # by stratum: the finite-population correction, 1 - the share that was drawn
+    fpc: Array | float = 1.0  # by stratum: the finite-population correction, 1 - the share that was drawn
     random_size: bool = False  # each unit was taken or left by itself
     counts: Array | None = None  # how many like units each row stands for
 
@@ -32,7 +32,7 @@ class Stage:
     @property
     def is_plain(self) -> bool:
         """Independent rows of an endless population."""
-        return self.unit_of_row is None and self.stratum_of_unit is None and bool(np.all(self.unsampled == 1))
+        return self.unit_of_row is None and self.stratum_of_unit is None and bool(np.all(self.fpc == 1))
 
     def units_of(self, rows: Array | slice) -> Array:
         if self.unit_of_row is not None:

@@ -64,8 +64,8 @@ class SliceIntervals:
         return bounded(estimate, measure, found, self._level)
 
     @property
-    def freedom(self) -> float:
-        return self._spread.buckets.freedom
+    def degrees_of_freedom(self) -> float:
+        return self._spread.buckets.degrees_of_freedom
 
     def replicates(self, measure: Measure, value: float) -> Array:
         """For a picture."""
@@ -82,7 +82,7 @@ class SliceIntervals:
             if measure.baseline:
                 raise NoInterval("a sample says nothing of how large an error can get")
             return Interval(value, None, note="no upper bound: a sample says nothing of how large an error can get")
-        if not self._spread.unsampled:
+        if not self._spread.fpc:
             return Interval(value, value, 0, "the sample is the whole population")
         if self._spread.buckets.units < 2:
             raise NoInterval(f"one {'row' if self._sampling.first.unit_of_row is None else 'group'} shows no variation")
@@ -121,7 +121,10 @@ class SliceIntervals:
         """By order statistics. Under a design they are those of as many independent rows as would be equally sure."""
         rows = self._spread.buckets.units / self._inflation
         if self._row_weight is None:
-            rows = self._spread.effective_rows(measure) / t_over_z(self._spread.buckets.freedom, self._level) ** 2
+            rows = (
+                self._spread.effective_rows(measure)
+                / t_over_z(self._spread.buckets.degrees_of_freedom, self._level) ** 2
+            )
             if self._spread.buckets.units < _FEW_GROUPS:
                 rows = min(rows, self._spread.buckets.units)
         values = self._observed(measure).of(quantile.summariser)
@@ -150,14 +153,14 @@ class SliceIntervals:
         events = effective_events(influences, spread.buckets.units_per_probe())
         below, above = (
             distance_to_bound(
-                deviations, side, self._level, spread.buckets.freedom, spread.pulls(measure, side, events)
+                deviations, side, self._level, spread.buckets.degrees_of_freedom, spread.pulls(measure, side, events)
             )
             for side in (-1, 1)
         )
         if below + above <= 1e-11 * abs(value):
             raise NoInterval("every unit gives the same value, so nothing shows how far it may vary")
         is_unbounded = bool(self._observed(measure).rows.unbounded_columns())
-        if (is_unbounded or spread.buckets.freedom < _FEW_GROUPS) and not measure.baseline:
+        if (is_unbounded or spread.buckets.degrees_of_freedom < _FEW_GROUPS) and not measure.baseline:
             below, above = away_from_limit(value, below, above, measure.metric.limits)
         lower = value - below
         if is_distance:

@@ -68,9 +68,9 @@ class Spread:
         return self._stages[0].buckets
 
     @property
-    def unsampled(self) -> float:
+    def fpc(self) -> float:
         """0 if the sample is the whole population, and 1 if it is a negligible share."""
-        return min(1.0, sum(stage.buckets.unsampled for stage in self._stages))
+        return min(1.0, sum(stage.buckets.fpc for stage in self._stages))
 
     def _deviations_of(self, figures: Sequence[Figure]) -> Array:
         return np.asarray(sum(stage.deviations(figures, self.resamples) for stage in self._stages))
@@ -109,7 +109,7 @@ class Spread:
         return self._subset.models[measure.model].inputs[measure.input]
 
     def _fade(self, events: Array | float) -> Array:
-        return np.asarray(fade_of(events) * self.unsampled**0.5)
+        return np.asarray(fade_of(events) * self.fpc**0.5)
 
     def _mistakes(self, measure: Measure) -> Array | float:
         """For each imagined class, its rows with a mistake, or those without if they are fewer."""
@@ -183,7 +183,7 @@ class Spread:
         figure = partial(_share_up_to, measure, float(measure.value(self._subset.observed)))
         share, variance = float(self._stages[0].centres([figure])[0, 0]), float(self._deviations_of([figure]).var())
         weights, each = self._row_weights
-        most = float(weights.sum() ** 2 / (weights * each).sum()) / self.unsampled
+        most = float(weights.sum() ** 2 / (weights * each).sum()) / self.fpc
         return min(share * (1 - share) / variance, most) if variance > 1e-24 else min(self.buckets.units, most)
 
     def lower_distance(self, measure: Measure, value: float, level: float) -> float:
@@ -200,7 +200,7 @@ class Spread:
         if distance.by_chance:  # a bin with no event shows none of the noise that it has
             weights, each = self._row_weights
             row_weight = (weights * each).mean() * (1 if self._subset.weights is None else self._subset.weights.mean())
-            lacking = distance.by_chance(observed) * row_weight * self.unsampled * self._inflation - noise.var(axis=0)
+            lacking = distance.by_chance(observed) * row_weight * self.fpc * self._inflation - noise.var(axis=0)
             unseen = (self._draws / "unseen").generator().normal(0, np.sqrt(lacking.clip(0)), noise.shape)
 
         def shrunk(shrink: float) -> tuple[float, Array]:

@@ -15,7 +15,7 @@ from sampkit.core.errors import Error, counted, listed
 from sampkit.core.log import note
 from sampkit.core.urls import is_url
 from sampkit.io import delta
-from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
+from sampkit.io.formats.known_formats import BY_ENDING, COMPRESSIONS
 from sampkit.storage.markers import PART, SHARD, STARTED, SUCCESS, refuse_unfinished, unfinished
 from sampkit.storage.volumes import joined, parent, resolved, volume_of
 

@@ -11,7 +11,7 @@ from sampkit import __version__
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
 from sampkit.core.urls import is_url, split_url
-from sampkit.storage.output_stream import Record
+from sampkit.storage.output_stream import OutputRecord
 from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
 FORMAT, VERSION = "sampkit-manifest", 1
@@ -66,7 +66,7 @@ def render_manifest(
     run: Mapping[str, Any],
     inputs: Sequence[tuple[str | None, str]],
     folders: Sequence[str],
-    outputs: Sequence[Record],
+    outputs: Sequence[OutputRecord],
 ) -> bytes:
     record = {
         "format": FORMAT,

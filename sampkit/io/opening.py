@@ -12,10 +12,10 @@ from sampkit.core.host import progress
 from sampkit.core.log import note
 from sampkit.core.urls import checked_name, is_url
 from sampkit.io.folders import expand
-from sampkit.io.formats.frames.kinds import open_frame
+from sampkit.io.formats.frames.open_frame import open_frame
 from sampkit.io.formats.interface import File
-from sampkit.io.formats.registry import COMPRESSIONS, FORMATS
-from sampkit.io.reading import Reading
+from sampkit.io.formats.known_formats import COMPRESSIONS, FORMATS
+from sampkit.io.read_options import ReadOptions
 from sampkit.io.shapes import Shape, columns_of
 from sampkit.io.table import Table
 from sampkit.storage.sources import Source, is_pipe, open_file, open_pipe
@@ -36,7 +36,7 @@ def paths_in(data: Any) -> list[str] | None:
 
 
 def open_table(
-    data: Any, reading: Reading, keyword: str = "data", executor: Executor | None = None, may_join: bool = False
+    data: Any, reading: ReadOptions, keyword: str = "data", executor: Executor | None = None, may_join: bool = False
 ) -> Table:
     """`keyword` is what messages call a frame. If `may_join`, a run of small files may become one `File`."""
     if paths := paths_in(data):
@@ -49,7 +49,7 @@ def open_table(
 
 def open_files(
     paths: Sequence[str],
-    reading: Reading,
+    reading: ReadOptions,
     temporary_name: str | None = None,
     executor: Executor | None = None,
     may_join: bool = False,
@@ -91,7 +91,7 @@ def open_files(
 
 
 def _open_all(
-    inputs: Sequence[tuple[str, str]], kinds: Sequence[object] | None, reading: Reading, executor: Executor
+    inputs: Sequence[tuple[str, str]], kinds: Sequence[object] | None, reading: ReadOptions, executor: Executor
 ) -> list[Opened]:
     """From paths and names. Files may be joined if they have `kinds`, and the same one.
 
@@ -114,7 +114,7 @@ def _source(spool: Spool, executor: Executor, given: Located) -> Source:
     return open_file(path, name, spool, executor) if path else open_pipe(name, spool)
 
 
-def _open_one(source_of: Callable[[Located], Source], reading: Reading, given: Located) -> Opened:
+def _open_one(source_of: Callable[[Located], Source], reading: ReadOptions, given: Located) -> Opened:
     return _open_run([source_of(given)], reading)[0]
 
 
@@ -131,7 +131,7 @@ def _runs(sources: Sequence[Source], kinds: Sequence[object] | None) -> list[lis
     return runs
 
 
-def _open_run(run: Sequence[Source], reading: Reading) -> list[Opened]:
+def _open_run(run: Sequence[Source], reading: ReadOptions) -> list[Opened]:
     first, *rest = run
     if not first.content.size:
         return [(first, None)]
@@ -141,7 +141,7 @@ def _open_run(run: Sequence[Source], reading: Reading) -> list[Opened]:
     return [(first, file), *((source, _open_file(source, reading)) for source in rest)]
 
 
-def _open_file(source: Source, reading: Reading) -> File:
+def _open_file(source: Source, reading: ReadOptions) -> File:
     format = next((format for format in FORMATS if not format.is_text and format.recognises(source)), None)
     if not format:
         source.refuse_foreign()

@@ -53,7 +53,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Columns:
+class TableColumns:
     names: list[str]
     nested_names: list[str]
     shapes: list[Shape]  # for each file
@@ -63,7 +63,9 @@ def loosely(name: str) -> str:
     return unicodedata.normalize("NFC", as_typed(name)).strip().casefold()
 
 
-def columns_of(files: Sequence[File], constants: Sequence[Mapping[str, Any]], declared: pa.Schema | None) -> Columns:
+def columns_of(
+    files: Sequence[File], constants: Sequence[Mapping[str, Any]], declared: pa.Schema | None
+) -> TableColumns:
     """`declared` is the schema of a table format, whose files may lack columns."""
     names = list(declared.names if declared else files[0].names)
     for file in files if declared is None else ():
@@ -82,7 +84,7 @@ def columns_of(files: Sequence[File], constants: Sequence[Mapping[str, Any]], de
     if not declared and files[0].schema is not None:
         schema = _widened(names, files, places, conflicts)
     nested = [(column, path) for column, each in enumerate(schema or ()) for path in _paths(each.type)]
-    return Columns(
+    return TableColumns(
         names,
         [".".join([names[column], *path]) for column, path in nested],
         [Shape(own, values, schema, nested, conflicts) for own, values in zip(places, given)],

@@ -17,9 +17,9 @@ from sampkit.core.host import progress
 from sampkit.core.log import note
 from sampkit.core.passes import Passes
 from sampkit.io.blocks import Block, in_turn, runs_of
-from sampkit.io.checking import FirstPass
+from sampkit.io.first_pass import FirstPass
 from sampkit.io.formats.interface import File
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.io.shapes import Shape, loosely
 from sampkit.parsing.spelling import Spelling
 from sampkit.storage.sources import Source
@@ -34,7 +34,7 @@ class Table:
     names: Sequence[str]
     files: Sequence[File]
     shapes: Sequence[Shape]  # for each file
-    reading: Reading
+    reading: ReadOptions
     sources: Sequence[Source] = ()  # none for a frame
     folders: Sequence[str] = ()  # that were given as inputs
     nested_names: Sequence[str] = ()  # such as a.b; they are numbered after the columns, and are not written

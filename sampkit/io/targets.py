@@ -6,7 +6,7 @@ from pathlib import Path
 from sampkit.core.errors import Error, quoted
 from sampkit.io.formats.excel import Excel
 from sampkit.io.formats.interface import Target
-from sampkit.io.formats.registry import BY_ENDING, COMPRESSIONS
+from sampkit.io.formats.known_formats import BY_ENDING, COMPRESSIONS
 from sampkit.io.table import Table
 
 _UNWRITABLE = {"json", "zip", "bz2", "xz", *Excel.endings}

@@ -31,7 +31,7 @@ _NONE_POSITIVE, _NONE_NEGATIVE = "no row is predicted positive", "no row is pred
 
 
 @dataclass(frozen=True, eq=False)
-class Judged(Rows):
+class Answers(Rows):
     """Answers that are right or wrong, however many different ones there are."""
 
     truth: Array
@@ -53,7 +53,7 @@ class Judged(Rows):
 
 
 @dataclass(frozen=True, eq=False)
-class Classes(Judged):
+class Classes(Answers):
     """`truth` and `predicted` are places among the classes."""
 
     classes: tuple[str, ...]
@@ -135,11 +135,11 @@ class Outcomes(Summary):
         return np.asarray(self.hits.sum(axis=-1) / self.weight - dot(self.actual / weight, self.called / weight))
 
 
-def outcomes(rows: Judged) -> Contributions[Outcomes]:
+def outcomes(rows: Answers) -> Contributions[Outcomes]:
     return rows.outcomes()
 
 
-def right_rows(rows: Judged) -> Contributions[Sums]:
+def right_rows(rows: Answers) -> Contributions[Sums]:
     return sums(rows.is_right().astype(np.float64))
 
 
@@ -275,7 +275,7 @@ _TPR, _FPR = _rate("tp", "fn", NO_POSITIVES), _rate("fp", "tn", NO_NEGATIVES)
 
 # fmt: off
 METRICS = (
-    Metric("accuracy", Judged, HIGHER, SHARE, "Share of rows predicted right, in all their labels", _ACCURACY,
+    Metric("accuracy", Answers, HIGHER, SHARE, "Share of rows predicted right, in all their labels", _ACCURACY,
            default=True),
     Metric("balanced_accuracy", Classes, HIGHER, SHARE, "Mean recall of the classes in the truth",
            _balanced_accuracy, default=True),

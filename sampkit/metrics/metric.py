@@ -70,7 +70,7 @@ class Rows:
     def imagined_classes(self) -> Array:
         return np.flatnonzero(np.bincount(self.classes_of_rows()))
 
-    def above(self, *others: Self) -> Self:
+    def concat(self, *others: Self) -> Self:
         every = [rows._arrays() for rows in (self, *others)]
         return replace(self, **{name: np.concatenate([arrays[name] for arrays in every]) for name in every[0]})
 

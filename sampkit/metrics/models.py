@@ -90,7 +90,7 @@ class Subset:
         if len(subsets) == 1:
             return subsets[0]
         models = [
-            Model(same[0].name, tuple(first.above(*rest) for first, *rest in zip(*(model.inputs for model in same))))
+            Model(same[0].name, tuple(first.concat(*rest) for first, *rest in zip(*(model.inputs for model in same))))
             for same in zip(*(subset.models for subset in subsets))
         ]
         weights = [subset.weights for subset in subsets if subset.weights is not None]

@@ -8,7 +8,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.metrics import classification
-from sampkit.metrics.classification import Judged, Outcomes, outcomes
+from sampkit.metrics.classification import Answers, Outcomes, outcomes
 from sampkit.metrics.metric import HIGHER, LOWER, SHARE, Compute, Metric, PerClass, Rows, Summaries
 from sampkit.metrics.scores import ScoreCurve
 from sampkit.metrics.summaries import Contributions, Term, ratio
@@ -20,7 +20,7 @@ def _of_all_labels(values: list[float], like: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelSets(Judged):
+class LabelSets(Answers):
     """`truth` and `predicted` have a column of flags for each label."""
 
     classes: tuple[str, ...]

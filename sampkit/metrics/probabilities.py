@@ -82,7 +82,7 @@ def squared_errors(rows: Probabilities) -> Contributions[Sums]:
     return sums(squares / 2 if len(rows.classes) == 2 else squares)
 
 
-def doubts(rows: Probabilities) -> Contributions[Sums]:
+def expected_errors(rows: Probabilities) -> Contributions[Sums]:
     if isinstance(rows, PositiveProbability):
         return sums(np.minimum(rows.chances, 1 - rows.chances))
     return sums(1 - rows.chances.max(axis=1))
@@ -137,7 +137,7 @@ METRICS = (
     Metric("ece", PositiveProbability, LOWER, SHARE, "Expected calibration error in 10 equal-width bins",
            Distance(_gaps, 1, _variances_if_calibrated)),
     Metric("bayes_error", Probabilities, NEITHER, SHARE,
-           "1 - mean(largest probability): the least error rate, if they are true", lambda s: s.of(doubts).mean()),
+           "1 - mean(largest probability): the least error rate, if they are true", lambda s: s.of(expected_errors).mean()),
     Metric("roc_auc_macro", ClassProbabilities, HIGHER, SHARE, "AUC of each class against the rest, averaged",
            partial(_mean_auc, False), default=True, ranks=True),
     Metric("roc_auc_weighted", ClassProbabilities, HIGHER, SHARE, "The same, averaged by the classes' rows",

@@ -16,7 +16,7 @@ from sampkit.core.plans import Selection, chosen_rows
 from sampkit.io.blocks import Block, in_turn
 from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.table import Dataset
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 
 
 class NewRows(Protocol):
@@ -38,7 +38,9 @@ Batch = tuple[Sequence[Block], Sequence[Selection]]
 _MOST_COPIES = 3  # of a block that are picked ahead of the sinks
 
 
-def copy_rows(dataset: Dataset, encoder: Encoder, targets: Sequence[tuple[Selection, Sink]], writing: Writing) -> None:
+def copy_rows(
+    dataset: Dataset, encoder: Encoder, targets: Sequence[tuple[Selection, Sink]], writing: WriteOptions
+) -> None:
     selections, sinks = zip(*targets)
     copier, executor = Copier(encoder, writing), dataset.executor
     batches = (
@@ -58,7 +60,7 @@ def copy_rows(dataset: Dataset, encoder: Encoder, targets: Sequence[tuple[Select
 @dataclass(frozen=True)
 class Copier:
     encoder: Encoder
-    writing: Writing
+    writing: WriteOptions
 
     def load(self, batch: Batch) -> Iterator[tuple[Block, Sequence[Selection]]]:
         blocks, selections = batch

@@ -10,14 +10,14 @@ from sampkit.io.lossless import Typing, ValueTyping
 from sampkit.io.table import Dataset, Table
 from sampkit.output.copy import NewRows
 from sampkit.output.to_files import FileWriter
-from sampkit.output.to_frames import Gatherer
-from sampkit.output.write_options import Writing
+from sampkit.output.to_frames import FrameBuilder
+from sampkit.output.write_options import WriteOptions
 
 
 class Delivery:
     """Made before the work starts, so that a bad destination is refused at once."""
 
-    def __init__(self, job: Job, table: Table, writing: Writing) -> None:
+    def __init__(self, job: Job, table: Table, writing: WriteOptions) -> None:
         self._job, self._table, self.writing = job, table, writing
         self.executor = job.executor
         self._files = FileWriter(job, table, writing) if writing.to_files else None
@@ -28,12 +28,12 @@ class Delivery:
             return ValueTyping(self._table.spelling)
         return Typing() if self._files.kind.target.has_types else None
 
-    def gatherer(self, dataset: Dataset) -> Gatherer:
+    def builder(self, dataset: Dataset) -> FrameBuilder:
         headline(f"{self._job.command}: read {counted(dataset.rows, 'row')} (seed {self._job.seed})")
-        return Gatherer(dataset, self.writing, self._job.draws)
+        return FrameBuilder(dataset, self.writing, self._job.draws)
 
     def deliver(self, dataset: Dataset, plan: Plan, new_rows: NewRows | None = None) -> Any:
         """`Written`, or the plan as one table."""
         if self._files:
             return self._files.write(dataset, plan, new_rows)
-        return self.gatherer(dataset).table(plan, new_rows)
+        return self.builder(dataset).table(plan, new_rows)

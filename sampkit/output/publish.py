@@ -28,7 +28,7 @@ _BY_SUFFIX = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reporting(Settings):
+class ReportOptions(Settings):
     """Checked before the work starts, so that a bad destination is refused at once."""
 
     output: str | None = setting(read.path)
@@ -61,7 +61,7 @@ class Reporting(Settings):
         return pieces_of(report, format, shutil.get_terminal_size().columns if on_terminal else None)
 
 
-def publish(job: Job, reporting: Reporting, report: Report, summary: str) -> Report:
+def publish(job: Job, reporting: ReportOptions, report: Report, summary: str) -> Report:
     """Write whatever was asked for, whether or not the report passed."""
     report = replace(report, summary=f"{job.command}: {summary}", command=HOST.get().command_line or job.as_call())
     with job.staging() as staging:

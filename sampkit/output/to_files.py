@@ -18,8 +18,8 @@ from sampkit.io.targets import choose_kind
 from sampkit.output.copy import Copier, NewRows, copy_rows, part_path
 from sampkit.output.leftovers import refuse_leftovers
 from sampkit.output.to_shards import ShardedOutput
-from sampkit.output.write_options import Writing
-from sampkit.storage.output_stream import Record
+from sampkit.output.write_options import WriteOptions
+from sampkit.storage.output_stream import OutputRecord
 from sampkit.storage.sources import Source
 from sampkit.storage.staging import Staging
 from sampkit.storage.volumes import joined, lies_in, volume_of
@@ -37,7 +37,7 @@ class Written:
 class FileWriter:
     """Made before the work starts, so that a bad destination is refused at once."""
 
-    def __init__(self, job: Job, table: Table, writing: Writing) -> None:
+    def __init__(self, job: Job, table: Table, writing: WriteOptions) -> None:
         self._job, self._writing = job, writing
         self.kind = choose_kind(table, writing.to, writing.output, writing.output in ("-", "/dev/stdout"))
         for name in (writing.out_dir, None if writing.output == "-" else writing.output):
@@ -106,7 +106,7 @@ class FileWriter:
 
     def _write_shards(
         self, staging: Staging, dataset: Dataset, plan: Plan, encoder: Encoder, new_rows: NewRows | None
-    ) -> list[Record]:
+    ) -> list[OutputRecord]:
         writing = self._writing
         top, parts = (writing.out_dir, _part_paths(plan)) if writing.out_dir else (writing.output or "", [""])
         for source in (source for table in self._job.inputs for source in table.sources):
@@ -128,7 +128,7 @@ class FileWriter:
                     output.write_new(new_rows, selection.added, turn + 1)
         return output.records
 
-    def _write_manifest(self, staging: Staging, path: str, dataset: Dataset, outputs: Sequence[Record]) -> None:
+    def _write_manifest(self, staging: Staging, path: str, dataset: Dataset, outputs: Sequence[OutputRecord]) -> None:
         job = self._job
         run = {"command": job.command, "options": job.keywords, "seed": job.seed, "rows": dataset.rows}
         sources = list({source.path or id(source): source for table in job.inputs for source in table.sources}.values())

@@ -12,20 +12,20 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
-from sampkit.io.formats.frames.base import Frame
+from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.typed import TypedEncoder, to_polars
 from sampkit.io.lossless import ValueTyping
 from sampkit.io.sinks import MemorySink
 from sampkit.io.table import Dataset
 from sampkit.output.copy import NewRows, copy_rows, part_path
-from sampkit.output.write_options import Writing
+from sampkit.output.write_options import WriteOptions
 
 
 @dataclass(frozen=True)
-class Gatherer:
+class FrameBuilder:
     dataset: Dataset
-    writing: Writing
+    writing: WriteOptions
     draws: Draws
 
     def table(self, plan: Plan, new_rows: NewRows | None = None) -> Any:

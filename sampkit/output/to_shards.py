@@ -31,7 +31,7 @@ from sampkit.io.targets import FileKind
 from sampkit.output.copy import Copier, NewRows
 from sampkit.storage.markers import SHARD, STARTED, SUCCESS
 from sampkit.storage.object_stores import NoAnswer
-from sampkit.storage.output_stream import Record
+from sampkit.storage.output_stream import OutputRecord
 from sampkit.storage.staging import Staging, sync_folder
 from sampkit.storage.volumes import absolute, joined, parent, volume_of
 
@@ -79,7 +79,7 @@ class _ShardWriter:
     copier: Copier
     compression: str | None
 
-    def write(self, task: _Task) -> list[Record]:
+    def write(self, task: _Task) -> list[OutputRecord]:
         if not is_url(self.hidden) and not os.path.isdir(self.hidden):
             raise Unavailable(
                 f"{parent(self.hidden)} is not there. Write to a folder that all workers share, or a store."
@@ -96,7 +96,7 @@ class _ShardWriter:
                 sink.close()
         return [output.record()._replace(name=task.names[place]) for place, output in zip(sinks, staging.outputs)]
 
-    def write_new(self, new_rows: NewRows, name: str, added: Iterable[str]) -> list[Record]:
+    def write_new(self, new_rows: NewRows, name: str, added: Iterable[str]) -> list[OutputRecord]:
         sink = None
         with self._staging() as staging:
             for rows, _ in new_rows.batches(self.copier.encoder, self.copier.writing.prefix):
@@ -121,9 +121,9 @@ class ShardedOutput:
         self._top, self._parts, self._dataset, self._suffix = top, parts, dataset, kind.suffix
         self._volume, self._run = volume_of(top), os.urandom(8).hex()
         self._writer = _ShardWriter(absolute(joined(top, _HIDDEN + self._run)), copier, kind.compression)
-        self._borders, self._written = shard_borders(dataset), list[Record]()
+        self._borders, self._written = shard_borders(dataset), list[OutputRecord]()
         self._was_whole = False  # or was not there: so a failure leaves no mark
-        self.records: list[Record] = []
+        self.records: list[OutputRecord] = []
 
     def __enter__(self) -> "ShardedOutput":
         self._old_shards()
@@ -189,7 +189,7 @@ class ShardedOutput:
             if name.startswith(_HIDDEN):  # this run's, and those of runs that were killed
                 volume.remove_folder(joined(self._top, name))
 
-    def _move(self, record: Record, digits: int) -> Record:
+    def _move(self, record: OutputRecord, digits: int) -> OutputRecord:
         part, _, number = record.name.rpartition("/")
         target = joined(self._top, part, f"part-{number.zfill(digits)}{self._suffix}")
         self._volume.move(joined(self._writer.hidden, record.name), absolute(target))

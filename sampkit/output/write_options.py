@@ -14,7 +14,7 @@ def _prefix(value: object, keyword: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Writing(Settings):
+class WriteOptions(Settings):
     """With no `output` or `out_dir`, they are returned."""
 
     output: str | None = setting(read.path)

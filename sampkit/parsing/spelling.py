@@ -12,7 +12,7 @@ import polars as pl
 from sampkit.core.text import to_text
 
 MISSING = ("na", "n/a", "nan", "null", "#n/a")
-DRESSED_NUMBER = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
+NUMBER_WITH_UNIT = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
 NO_WORD = r"(?i)^(\W+|[-+\u2212]?inf(inity)?|[-+]?\d+(\.\d*)?e\+?\d{3,})$"  # punctuation, or an infinity
 MOMENT = r"^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|[-+]\d\d(?::?\d\d)?)?$"
 _WITH_OFFSET = r"^\d{4}-.*\d[-+]\d\d(:?\d\d)?$"

@@ -49,7 +49,7 @@ def _gap(own: Estimate, other: Estimate | None, share_groups: bool) -> Estimate:
     )
 
 
-def p_values(estimates: Sequence[Estimate], level: float, freedom: float) -> list[Estimate]:
+def p_values(estimates: Sequence[Estimate], level: float, degrees_of_freedom: float) -> list[Estimate]:
     """For one slice's differences: two-sided, and adjusted by Holm's method over the models."""
     families: dict[tuple[str, str | None], list[Estimate]] = {}
     for each in estimates:
@@ -57,7 +57,7 @@ def p_values(estimates: Sequence[Estimate], level: float, freedom: float) -> lis
             families.setdefault((each.metric, each.label), []).append(each)
     found = []
     for (metric, _), family in families.items():
-        raw = [_p_value(each, level, freedom) for each in family]
+        raw = [_p_value(each, level, degrees_of_freedom) for each in family]
         adjusted, floor = dict[int, float](), 0.0
         for rank, (p, place) in enumerate(sorted((p, place) for place, p in enumerate(raw) if p is not None)):
             adjusted[place] = floor = min(1, max(floor, p * (len(family) - rank)))
@@ -72,7 +72,7 @@ def p_values(estimates: Sequence[Estimate], level: float, freedom: float) -> lis
     return found
 
 
-def _p_value(difference: Estimate, level: float, freedom: float) -> float | None:
+def _p_value(difference: Estimate, level: float, degrees_of_freedom: float) -> float | None:
     """By Student's t. Where the interval reaches further towards 0 than `se` says, as with few events, that counts."""
     from scipy.special import stdtr, stdtrit
 
@@ -81,5 +81,5 @@ def _p_value(difference: Estimate, level: float, freedom: float) -> float | None
     bound = difference.lower if difference.value > 0 else difference.upper
     if bound is None or not difference.se:
         return None
-    se = max(difference.se, abs(difference.value - bound) / stdtrit(freedom, (1 + level) / 2) / _SLACK)
-    return float(2 * stdtr(freedom, -abs(difference.value) / se))
+    se = max(difference.se, abs(difference.value - bound) / stdtrit(degrees_of_freedom, (1 + level) / 2) / _SLACK)
+    return float(2 * stdtr(degrees_of_freedom, -abs(difference.value) / se))

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from sampkit.columns.join import IdField, Keyed, join
-from sampkit.columns.joined_table import GatheredFile, Origins, Side, gathered_table
+from sampkit.columns.joined_table import JoinedFile, Origins, Side, joined_table
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
 from sampkit.core import settings as read
@@ -19,13 +19,13 @@ from sampkit.engine.job import Job
 from sampkit.io.opening import paths_in
 from sampkit.io.shapes import loosely
 from sampkit.io.table import Table
-from sampkit.scoring.predicted import Predicted
+from sampkit.scoring.prediction_options import PredictionOptions
 
 MAX_MODELS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Joining(Settings):
+class JoinOptions(Settings):
     on: Names = setting(read.columns, ())
     model: str | None = setting(read.column)
 
@@ -33,7 +33,7 @@ class Joining(Settings):
 @dataclass(frozen=True)
 class Inputs:
     table: Table
-    predicted: Predicted  # with one entry for each model
+    predicted: PredictionOptions  # with one entry for each model
     names: Sequence[str]
     baseline: int | None
     sides: Sequence[Side] = ()  # of a join
@@ -43,7 +43,7 @@ class Inputs:
     def finish(self) -> None:
         """Once all is loaded. A file that gave nothing was probably meant to be a model."""
         file = self.table.files[0]
-        if isinstance(file, GatheredFile):
+        if isinstance(file, JoinedFile):
             file.release()
             truth = self.predicted.truth or ""
             giving = {side for side, column in file.used if column not in _columns_for(side.dataset, truth)}
@@ -65,7 +65,7 @@ def _columns_for(table: Table, name: str) -> list[int]:
     return list(columns_by_pattern(table, name)) if "{}" in name and not table.matches(name) else table.matches(name)
 
 
-def _entries(table: Table, predicted: Predicted, keyword: str, not_by_star: Sequence[str]) -> list[str]:
+def _entries(table: Table, predicted: PredictionOptions, keyword: str, not_by_star: Sequence[str]) -> list[str]:
     """The names or patterns that a keyword gives, with any * filled in."""
     given = getattr(predicted, keyword)
     if keyword == "probs":
@@ -76,7 +76,7 @@ def _entries(table: Table, predicted: Predicted, keyword: str, not_by_star: Sequ
     return list({tuple(table.matches(name)) or name: name for name in names}.values())
 
 
-def _bounds(table: Table, predicted: Predicted, keyword: str, models: Sequence[str]) -> list[str]:
+def _bounds(table: Table, predicted: PredictionOptions, keyword: str, models: Sequence[str]) -> list[str]:
     """The columns of `lower` or `upper`, in the order of the models. Where * found either, their names decide."""
     names = _entries(table, predicted, keyword, ())
     patterns = [*getattr(predicted, keyword), *getattr(predicted, predicted.kind)]
@@ -98,7 +98,13 @@ def _stems(names: Sequence[str]) -> list[frozenset[str]]:
 
 
 def open_inputs(
-    job: Job, data: Any, keyword: str, joining: Joining, predicted: Predicted, baseline: str | None, in_order: bool
+    job: Job,
+    data: Any,
+    keyword: str,
+    joining: JoinOptions,
+    predicted: PredictionOptions,
+    baseline: str | None,
+    in_order: bool,
 ) -> Inputs:
     """`in_order` keeps the order of the first file's rows, for a series."""
     if not joining.on:
@@ -125,7 +131,7 @@ def open_inputs(
     return replace(_of_join(sides, origins, predicted, baseline), on=joining.on)
 
 
-def _of_one_table(table: Table, predicted: Predicted, baseline: str | None) -> Inputs:
+def _of_one_table(table: Table, predicted: PredictionOptions, baseline: str | None) -> Inputs:
     kind, place = predicted.kind, None
     entries = _entries(table, predicted, kind, ())
     if baseline is not None:
@@ -173,12 +179,12 @@ def _open_each(job: Job, data: Any, keyword: str) -> dict[str, Table]:
     return dict(zip(names, tables))
 
 
-def _predictions_in(table: Table, predicted: Predicted, joining: Joining) -> list[str]:
+def _predictions_in(table: Table, predicted: PredictionOptions, joining: JoinOptions) -> list[str]:
     entries = _entries(table, predicted, predicted.kind, table.split_names(joining.on))
     return [entry for entry in entries if _columns_for(table, entry)]
 
 
-def _keyed(name: str, table: Table, joining: Joining, predicted: Predicted) -> list[Keyed]:
+def _keyed(name: str, table: Table, joining: JoinOptions, predicted: PredictionOptions) -> list[Keyed]:
     """A long table gives one for each model."""
     ids = IdField(table, table.find_all(joining.on, "on"))
     models = (
@@ -200,7 +206,7 @@ def _keyed(name: str, table: Table, joining: Joining, predicted: Predicted) -> l
 
 
 def _of_join(
-    sides: Sequence[Side], origins: Sequence[tuple[Side, str]], predicted: Predicted, baseline: str | None
+    sides: Sequence[Side], origins: Sequence[tuple[Side, str]], predicted: PredictionOptions, baseline: str | None
 ) -> Inputs:
     """Each file's columns go by FILE:COLUMN, and also by their own names if all files that have one agree on it."""
     shared: dict[str, tuple[str, list[tuple[Side, int]]]] = {}
@@ -213,7 +219,7 @@ def _of_join(
         for side in per_side
         for column, name in enumerate(side.dataset.all_names)
     ]
-    table = gathered_table(
+    table = joined_table(
         " and ".join(dict.fromkeys(side.dataset.name for side in sides[:3])), [*shared.values(), *own], sides
     )
     names = [

@@ -20,16 +20,16 @@ from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
 from sampkit.scoring.folds import FoldFields, Folds
-from sampkit.scoring.forecasts import History
-from sampkit.scoring.inputs import Inputs, Joining
-from sampkit.scoring.predictions import load_models
-from sampkit.scoring.probabilities import with_prior
-from sampkit.scoring.request import Request, Scoring
+from sampkit.scoring.inputs import Inputs, JoinOptions
+from sampkit.scoring.load_forecasts import History
+from sampkit.scoring.load_models import load_models
+from sampkit.scoring.load_probabilities import with_prior
+from sampkit.scoring.load_units import load_items, load_queries
+from sampkit.scoring.request import Request, ScoreOptions
 from sampkit.scoring.sampling import SamplingFields
-from sampkit.scoring.slices import SliceFields, Slices, Slicing
+from sampkit.scoring.slices import SliceFields, SliceOptions, Slices
 from sampkit.scoring.tags import refuse_repeats
 from sampkit.scoring.thresholds import Tuning, at_threshold
-from sampkit.scoring.units import load_items, load_queries
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Loaded:
         return groups is not None and any(lies_in_two(groups, column.codes) for column in columns)
 
 
-def slicing_for(slicing: Slicing, joining: Joining, scoring: Scoring) -> Slicing:
+def slicing_for(slicing: SliceOptions, joining: JoinOptions, scoring: ScoreOptions) -> SliceOptions:
     """The models of a long table that is not joined are slices."""
     if scoring.reference is not None and not slicing.by:
         raise Error("`reference` names a slice. Add `by=...`.")
@@ -65,7 +65,9 @@ def slicing_for(slicing: Slicing, joining: Joining, scoring: Scoring) -> Slicing
     return slicing
 
 
-def load(inputs: Inputs, request: Request, slicing: Slicing, draws: Draws, history: History | None = None) -> Loaded:
+def load(
+    inputs: Inputs, request: Request, slicing: SliceOptions, draws: Draws, history: History | None = None
+) -> Loaded:
     scoring, roles, predicted = request.scoring, request.roles, inputs.predicted
     units, table = None, inputs.table
     if predicted.value or predicted.query:
@@ -126,7 +128,7 @@ def _finished(models: Sequence[Model], inputs: Inputs) -> list[Model]:
     return [with_prior(model, *prior) for model in models] if (prior := inputs.predicted.prior) else models
 
 
-def load_for_tuning(inputs: Inputs, slicing: Slicing, scored: Loaded) -> Loaded:
+def load_for_tuning(inputs: Inputs, slicing: SliceOptions, scored: Loaded) -> Loaded:
     """The same columns of other rows."""
     table, slices, scores = inputs.table, SliceFields(inputs.table, slicing), scored.models[0].find(Scores)
     assert scores

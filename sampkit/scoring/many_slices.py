@@ -8,7 +8,7 @@ import numpy as np
 from sampkit.core.arrays import Array, positions_within, starts_of
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Slice
-from sampkit.metrics.classification import Judged, ManyClasses, TwoClasses
+from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
 from sampkit.metrics.metric import Rows, Summaries
 from sampkit.metrics.models import Measure, Model, Subset
 from sampkit.metrics.probabilities import PositiveProbability
@@ -21,7 +21,7 @@ from sampkit.scoring.slices import Slices
 
 MANY = 200
 _CELLS_A_BATCH = 1 << 18
-_OF_PLAIN_ROWS = (Numbers, Judged, TwoClasses, ManyClasses, Scores, PositiveProbability)
+_OF_PLAIN_ROWS = (Numbers, Answers, TwoClasses, ManyClasses, Scores, PositiveProbability)
 
 
 def are_many(slices: Slices, models: Sequence[Model]) -> bool:

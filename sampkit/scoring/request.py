@@ -10,7 +10,7 @@ from sampkit.core.settings import Names, Settings, setting
 from sampkit.designs.roles import Roles
 from sampkit.intervals.confidence import Confidence
 from sampkit.metrics.catalog import catalog, default_metrics, find_metric, offered_metrics
-from sampkit.metrics.classification import Judged
+from sampkit.metrics.classification import Answers
 from sampkit.metrics.curves import OF_SCORES, input_for
 from sampkit.metrics.decomposition import Repeated
 from sampkit.metrics.metric import Metric
@@ -18,7 +18,7 @@ from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import ClassProbabilities
 from sampkit.reports.gates import Rule, parse_rules
 from sampkit.scoring.comparisons import DERIVED
-from sampkit.scoring.predicted import Predicted
+from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.thresholds import Tuning, read_threshold
 
 TUNE_ELSEWHERE = (
@@ -32,7 +32,7 @@ _NEEDED_BY = {"_diff": "baseline", "_gap": "reference", "_p": "p_values", "_sele
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scoring(Settings):
+class ScoreOptions(Settings):
     metrics: Names = setting(read.several(read.text), ())
     threshold: float | Tuning | None = setting(read_threshold)
     fold: Names = setting(read.columns, ())
@@ -70,8 +70,8 @@ class Request:
 
     def __init__(
         self,
-        predicted: Predicted,
-        scoring: Scoring,
+        predicted: PredictionOptions,
+        scoring: ScoreOptions,
         confidence: Confidence | None,
         roles: Roles,
         requirements: Names = (),
@@ -90,7 +90,7 @@ class Request:
         gated = [find_metric(self._measured(name), "require", self._inputs) for name in figures]
         gated += [self.selector] if self.selector else []
         self._needed = [*(find_metric(name, "metrics", self._inputs) for name in self._names if name != "all"), *gated]
-        self.relies_on_threshold = self.shows_intervals or any(issubclass(each.needs, Judged) for each in gated)
+        self.relies_on_threshold = self.shows_intervals or any(issubclass(each.needs, Answers) for each in gated)
         if not isinstance(scoring.threshold, Tuning):
             if tunes_elsewhere:
                 raise Error("`tune_on` needs a rule to tune by: `threshold='youden'`, f1, cost:FP,FN or a limit.")
@@ -98,7 +98,7 @@ class Request:
             raise Error(TUNE_ELSEWHERE)
         self.predicted = replace(predicted, task=predicted.task or self._implied_task(predicted))
 
-    def _check_options(self, predicted: Predicted) -> None:
+    def _check_options(self, predicted: PredictionOptions) -> None:
         scoring, confidence, roles = self.scoring, self.confidence, self.roles
         if predicted.kind not in ("prob", "probs") or predicted.query:
             scoring.refuse(
@@ -159,7 +159,7 @@ class Request:
         scoring = self.scoring
         return not (self.confidence or scoring.given("fold", "curve") or isinstance(scoring.threshold, Tuning))
 
-    def _implied_task(self, predicted: Predicted) -> str | None:
+    def _implied_task(self, predicted: PredictionOptions) -> str | None:
         """A metric or option that only one task has says what `pred` holds."""
         tasks = {metric.needs.task for metric in self._needed}
         if self.scoring.decompose:
@@ -187,7 +187,7 @@ class Request:
         if curve and not all(model.has(input_for(curve)) or model.has(ClassProbabilities) for model in models):
             raise Error(f"`curve='{curve}'` needs {input_for(curve).source}.")
         chosen = [*([] if curve else self._listed(models)), *self._needed]
-        uses_threshold = curve or any(issubclass(metric.needs, Judged) for metric in chosen)
+        uses_threshold = curve or any(issubclass(metric.needs, Answers) for metric in chosen)
         if isinstance(self.scoring.threshold, float) and not uses_threshold:
             raise Error("`threshold` changes none of these metrics. Add one such as f1, or leave it out.")
         chosen += [metric for metric in default_metrics(models) if metric.needs is Repeated]

@@ -15,7 +15,7 @@ from sampkit.core.labels import Labels, cross
 from sampkit.core.log import note
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
-from sampkit.designs.sample import carried
+from sampkit.designs.sample import design_columns
 from sampkit.engine.load_population import strata_of
 from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.io.table import Table
@@ -33,14 +33,14 @@ class SamplingFields:
         found = _carried_columns(table, weight)
         self._own_strata, self._own_units = (
             LabelField(table, [found[ending]]) if ending in found else None
-            for ending in (carried.STRATUM, carried.UNIT)
+            for ending in (design_columns.STRATUM, design_columns.UNIT)
         )
-        self._random_size = carried.CHANCE in found
-        fraction = found.get(carried.CHANCE, found.get(carried.FRACTION))
+        self._random_size = design_columns.CHANCE in found
+        fraction = found.get(design_columns.CHANCE, found.get(design_columns.FRACTION))
         self._fraction = None if fraction is None else NumberField(table, [fraction])
         self._within, self._rows = (
             NumberField(table, [found[ending]]) if ending in found else None
-            for ending in (carried.WITHIN, carried.ROWS)
+            for ending in (design_columns.WITHIN, design_columns.ROWS)
         )
         if found and block:
             raise Error("`block` is for a series, and these weights come with the design of a sample. Drop one.")
@@ -74,7 +74,7 @@ class SamplingFields:
             if (within := _shares(scanned, self._within)) is not None:
                 return _in_two_stages(first, groups, fractions, within)
             if not np.allclose(slices.weights * fractions, 1, rtol=1e-3):  # a second stage may have lost its column
-                first = replace(first, unsampled=1.0)
+                first = replace(first, fpc=1.0)
         return Sampling(first, counts=counts)
 
     def _is_whole(self, scanned: Scanned) -> bool:
@@ -95,21 +95,21 @@ class SamplingFields:
     ) -> Stage:
         groups, strata = population.groups, population.units().strata
         unit_of_row = groups.codes if groups else None
-        unsampled = np.full(len(strata) if strata else 1, float(fractions is None))
+        fpc = np.full(len(strata) if strata else 1, float(fractions is None))
         if fractions is not None:
             of_row = np.zeros(population.rows, np.uint8)
             if strata:
                 of_row = strata.codes if unit_of_row is None else strata.codes[unit_of_row]
-            np.maximum.at(unsampled, of_row, 1 - fractions)
+            np.maximum.at(fpc, of_row, 1 - fractions)
         if not strata:
-            return Stage(population.rows, unit_of_row, None, unsampled, self._random_size, counts)
-        codes, lone = strata.codes, (np.bincount(strata.codes, counts) < 2) & (unsampled > 0)
+            return Stage(population.rows, unit_of_row, None, fpc, self._random_size, counts)
+        codes, lone = strata.codes, (np.bincount(strata.codes, counts) < 2) & (fpc > 0)
         if not is_own:
             self._refuse_lone_units(population, strata, lone)
         elif lone.any():
             note(f"{counted(int(lone.sum()), 'stratum', 'strata')} of one unit pooled, which widens the intervals")
-            codes, unsampled = _pooled(codes, unsampled, lone)
-        return Stage(population.rows, unit_of_row, codes, unsampled, self._random_size, counts)
+            codes, fpc = _pooled(codes, fpc, lone)
+        return Stage(population.rows, unit_of_row, codes, fpc, self._random_size, counts)
 
     def _refuse_lone_units(self, population: Population, strata: Labels, lone: Array) -> None:
         assert population.strata
@@ -145,12 +145,12 @@ def _carried_columns(table: Table, weight: str | None) -> dict[str, int]:
     if weight is None:
         return {}
     name = table.all_names[table.find(weight, "weight")]
-    names = {ending: f"{name}_{ending}" for ending in carried.ALL}
+    names = {ending: f"{name}_{ending}" for ending in design_columns.ALL}
     found = {ending: table.find(column, "weight") for ending, column in names.items() if table.matches(column)}
-    if not {carried.FRACTION, carried.CHANCE} & set(found):  # else these may be the user's own
-        found = {ending: found[ending] for ending in (carried.STRATUM, carried.UNIT) if ending in found}
-        if carried.UNIT in found and not _holds_numbers(table, found[carried.UNIT]):
-            del found[carried.UNIT]  # such as "kg"
+    if not {design_columns.FRACTION, design_columns.CHANCE} & set(found):  # else these may be the user's own
+        found = {ending: found[ending] for ending in (design_columns.STRATUM, design_columns.UNIT) if ending in found}
+        if design_columns.UNIT in found and not _holds_numbers(table, found[design_columns.UNIT]):
+            del found[design_columns.UNIT]  # such as "kg"
     if found:
         note(f"the design comes from {', '.join(quoted(table.all_names[column]) for column in found.values())}")
     return found
@@ -166,13 +166,13 @@ def _same_partition(one: Labels | None, other: Labels | None) -> bool:
     return len(one) == len(other) == len(cross([one, other])[0])
 
 
-def _pooled(codes: Array, unsampled: Array, lone: Array) -> tuple[Array, Array]:
+def _pooled(codes: Array, fpc: Array, lone: Array) -> tuple[Array, Array]:
     """Strata of one unit become one stratum. If there is only one, it joins the smallest of the others."""
     pooled = lone.copy()
     if lone.sum() == 1 and len(lone) > 1:
         pooled[np.argmin(np.where(lone, np.inf, np.bincount(codes)))] = True
     kept, mapping = np.unique(np.where(pooled, np.argmax(pooled), np.arange(len(lone))), return_inverse=True)
-    return mapping[codes], np.where(pooled, unsampled[pooled].max(), unsampled)[kept]
+    return mapping[codes], np.where(pooled, fpc[pooled].max(), fpc)[kept]
 
 
 def _in_two_stages(first: Stage, clusters: Labels, fractions: Array, within: Array) -> Sampling:
@@ -182,6 +182,6 @@ def _in_two_stages(first: Stage, clusters: Labels, fractions: Array, within: Arr
     if not lacking.any():
         return Sampling(first)
     if fractions.max() < _NEGLIGIBLE_FRACTION or (clusters.sizes[lacking > 0] < 2).any():
-        return Sampling(replace(first, unsampled=1.0))
+        return Sampling(replace(first, fpc=1.0))
     second = Stage(first.rows, None, clusters.codes, lacking)
-    return Sampling(first, second) if np.any(first.unsampled) else Sampling(second)
+    return Sampling(first, second) if np.any(first.fpc) else Sampling(second)

@@ -14,18 +14,18 @@ from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.log import note
 from sampkit.intervals.methods import Intervals, intervals_of, intervals_over_folds
 from sampkit.metrics.catalog import measures_of
-from sampkit.metrics.classification import Judged
+from sampkit.metrics.classification import Answers
 from sampkit.metrics.curves import curve_table
 from sampkit.metrics.models import Measure, Model, Subset
 from sampkit.reports.charts import slice_title
-from sampkit.scoring import charts
-from sampkit.scoring.calibration import with_rate_bounds
-from sampkit.scoring.charts import Shown
+from sampkit.scoring import score_charts
+from sampkit.scoring.calibration_table import with_rate_bounds
 from sampkit.scoring.comparisons import p_values
 from sampkit.scoring.estimation import estimate
 from sampkit.scoring.folds import SliceFolds
 from sampkit.scoring.loading import Loaded
 from sampkit.scoring.request import TUNE_ELSEWHERE, Request
+from sampkit.scoring.score_charts import Shown
 from sampkit.scoring.thresholds import Tuning, at_threshold
 
 _TUNED_HERE = "threshold tuned on these rows, so optimistic"
@@ -79,7 +79,7 @@ class Scorer:
                 found = replace(found, value=None, se=None, notes=(_ONE_ROW_FOLDS,))
             if folds and folds.share_times:
                 found = replace(found, se=None)
-            if is_optimistic and issubclass(measure.metric.needs, Judged):
+            if is_optimistic and issubclass(measure.metric.needs, Answers):
                 found = found.noted(_TUNED_HERE)
             estimates.append(found)
         estimates, tests = self._with_intervals(estimates, whole, folds)
@@ -123,7 +123,7 @@ class Scorer:
             estimates = list(map(intervals.add_to, estimates, measures))
         if not self.request.scoring.p_values:
             return estimates, []
-        return estimates, p_values(estimates, confidence.level, intervals.freedom if intervals else 1)
+        return estimates, p_values(estimates, confidence.level, intervals.degrees_of_freedom if intervals else 1)
 
     def _selected(
         self, estimates: Sequence[Estimate], subsets: Sequence[Subset], folds: SliceFolds | None
@@ -148,7 +148,9 @@ class Scorer:
                 )
             subsets = [each for each, repeat in zip(subsets, folds.layout.repeat_of_fold) if not repeat]
         found = selected(Subset.joined(subsets), candidates, sampling, confidence, self.draws / "select")
-        note(f"{charts.title('best', self.loaded.slices.names(), found.by)} by {selector.name}: {quoted(found.model)}")
+        note(
+            f"{score_charts.title('best', self.loaded.slices.names(), found.by)} by {selector.name}: {quoted(found.model)}"
+        )
         return [found]
 
 

@@ -23,7 +23,7 @@ from sampkit.reports.report import ESTIMATE_COLUMNS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Slicing(Settings):
+class SliceOptions(Settings):
     weight: str | None = setting(read.column)
     count: str | None = setting(read.column)
     by: Names = setting(read.columns, ())
@@ -34,13 +34,13 @@ class Slicing(Settings):
 NO_WEIGHT = "no row has a `weight`, and a `count`, above 0. Name another column."
 
 
-def weighing_fields(table: Table, slicing: Slicing) -> tuple[WeightField | None, CountField | None]:
+def weighing_fields(table: Table, slicing: SliceOptions) -> tuple[WeightField | None, CountField | None]:
     counts = CountField(table, [table.find(slicing.count, "count")]) if slicing.count else None
     return weight_field(table, slicing.weight), counts
 
 
 class SliceFields:
-    def __init__(self, table: Table, slicing: Slicing) -> None:
+    def __init__(self, table: Table, slicing: SliceOptions) -> None:
         (self._weights, self._counts), self._by = (
             weighing_fields(table, slicing),
             label_field(table, slicing.by, "by", False),
@@ -92,7 +92,7 @@ class Slices:
         """Each slice's values, and the slice of each row."""
         if not self.by:
             return [()], None
-        self.by.note_twins()
+        self.by.warn_of_case_variants()
         crossed, components = cross(self.by.each)
         values = [column.names.gather(codes).to_list() for column, codes in zip(self.by.each, components)]
         return list(zip(*values)), crossed

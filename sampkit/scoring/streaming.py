@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.columns.label_fields import label_field
-from sampkit.columns.spill import Held
+from sampkit.columns.spill import Spilled
 from sampkit.core.arrays import Array, members, spans
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, Undefined
@@ -20,13 +20,13 @@ from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import SHARD_ROWS, Observed, Subset
 from sampkit.metrics.summaries import Contributions, S, Summary, weighted
 from sampkit.metrics.tallies import Tally
-from sampkit.scoring.columns import Columns
 from sampkit.scoring.estimation import estimate, value_of
 from sampkit.scoring.inputs import Inputs
+from sampkit.scoring.load_models import load_columns
 from sampkit.scoring.loading import Loaded
-from sampkit.scoring.predictions import load_columns
+from sampkit.scoring.predicted_columns import PredictedColumns
 from sampkit.scoring.request import Request
-from sampkit.scoring.slices import NO_WEIGHT, Slices, Slicing, weighing_fields
+from sampkit.scoring.slices import NO_WEIGHT, SliceOptions, Slices, weighing_fields
 
 Need = tuple[Any, ...]  # a model's place, a summariser and its arguments
 Found = dict[Need, Summary]
@@ -34,11 +34,13 @@ _FEW_SLICES = 6
 
 
 class Stream:
-    def __init__(self, inputs: Inputs, request: Request, slicing: Slicing) -> None:
+    def __init__(self, inputs: Inputs, request: Request, slicing: SliceOptions) -> None:
         table = inputs.table
-        weighing = [Held(table, field, flat=True) if field else None for field in weighing_fields(table, slicing)]
-        by = label_field(table, slicing.by, "by", required=False, flat=True)
-        self._columns, scanned = load_columns(table, inputs.predicted, [*weighing, by], request.asked, flat=True)
+        weighing = [
+            Spilled(table, field, out_of_core=True) if field else None for field in weighing_fields(table, slicing)
+        ]
+        by = label_field(table, slicing.by, "by", required=False, out_of_core=True)
+        self._columns, scanned = load_columns(table, inputs.predicted, [*weighing, by], request.asked, out_of_core=True)
         self.slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
         self.models = self._columns.for_block(0, 1).models(0, 1)  # one row shows what they offer
         self._measures = measures_of(self.models, request.metrics(self.models), inputs.baseline)
@@ -108,7 +110,7 @@ class _Streamed(Observed):
 
 
 def _of_shard(
-    needs: Sequence[Need], start: int, stop: int, columns: Columns, *others: Assignment | None
+    needs: Sequence[Need], start: int, stop: int, columns: PredictedColumns, *others: Assignment | None
 ) -> dict[int, tuple[int, Found]]:
     """By slice: its cases, and its summaries if it has any weight."""
     weights, counts, codes = (each.values(start, stop) if each else None for each in others)

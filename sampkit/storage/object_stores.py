@@ -88,7 +88,7 @@ class RemoteFile:
             return bytes(store.get(key, options=options).bytes())
 
 
-class Buckets:
+class ObjectStore:
     def is_file(self, name: str) -> bool:
         with suppress(FileNotFoundError), _asking(name) as (store, key):
             return bool(key and store.head(key))

@@ -18,7 +18,7 @@ _GZIP_MEMBER = 1 << 20
 _WRITE_BEHIND = 8 << 20
 
 
-class Record(NamedTuple):
+class OutputRecord(NamedTuple):
     """Of a finished output."""
 
     name: str
@@ -42,8 +42,8 @@ class Output(io.RawIOBase):
             return _Gzip(self)
         return pa.CompressedOutputStream(self, "zstd") if self._compression == "zst" else self
 
-    def record(self) -> Record:
-        return Record(self.name, self.path, self.rows, self.digest.hexdigest() if self.digest else None)
+    def record(self) -> OutputRecord:
+        return OutputRecord(self.name, self.path, self.rows, self.digest.hexdigest() if self.digest else None)
 
     def writable(self) -> bool:
         return True

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sampkit.core.errors import Error
 from sampkit.core.executor import ordered_map
-from sampkit.storage.object_stores import LARGEST_COPY, Buckets
+from sampkit.storage.object_stores import LARGEST_COPY, ObjectStore
 from sampkit.storage.volumes import joined, parent
 
 
@@ -16,7 +16,7 @@ class Uploads:
     """Several that belong `together` go to hidden keys first, so that a failed upload replaces none of them."""
 
     def __init__(self, together: bool) -> None:
-        self._together, self._store = together, Buckets()
+        self._together, self._store = together, ObjectStore()
         self._folder: str | None = None
         self._files: dict[str, Path] = {}
         self._hidden: dict[str, str] = {}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from sampkit.core.urls import is_url, split_url
-from sampkit.storage.object_stores import Buckets, Folder
+from sampkit.storage.object_stores import Folder, ObjectStore
 from sampkit.storage.spans import LocalFile, Span
 
 
@@ -68,7 +68,7 @@ class Disk:
 
 
 def volume_of(name: str) -> Volume:
-    return Buckets() if is_url(name) else Disk()
+    return ObjectStore() if is_url(name) else Disk()
 
 
 def absolute(name: str) -> str:

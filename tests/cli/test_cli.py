@@ -113,7 +113,7 @@ def test_a_crash_is_never_status_1(monkeypatch, capfd):
         raise PanicException("in Rust")
 
     monkeypatch.setattr("sampkit.api.split.load_population", panic)
-    monkeypatch.setattr("sampkit.cli.ending.stop_on_signals", lambda: None)
+    monkeypatch.setattr("sampkit.cli.exit_status.stop_on_signals", lambda: None)
     assert run(["split", str(DATA)]) == 2 and "in Rust" in capfd.readouterr().err
 
 

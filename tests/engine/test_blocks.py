@@ -21,9 +21,9 @@ from sampkit.core.plans import Plan, Selection, chosen_rows
 from sampkit.designs.design import build_design
 from sampkit.engine.load_population import load_population
 from sampkit.io.formats import typed
-from sampkit.io.formats.csv.chunks import CsvPiece
+from sampkit.io.formats.csv.csv_chunks import CsvPiece
 from sampkit.io.opening import open_table
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.metrics import classification, regression, scores
 
 
@@ -39,7 +39,7 @@ def test_another_process_reads_any_block_alone(monkeypatch):
     put(DATA.read_text().replace("\n", "\n\n"), "untidy.csv")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         for data in (DATA, "in.parquet", "in.csv.gz", "untidy.csv", frame, frame.lazy(), frame.to_arrow()):
-            blocks = open_table(data, Reading()).checked().blocks
+            blocks = open_table(data, ReadOptions()).checked().blocks
             texts = list(pool.map(methodcaller("text", [1]), reversed(blocks)))
             assert len(blocks) > 1 and pl.concat(text for (text,) in reversed(texts)).to_list() == list(frame["user"])
             assert isinstance(copied(blocks[0]).lazy(), pl.LazyFrame)
@@ -47,14 +47,14 @@ def test_another_process_reads_any_block_alone(monkeypatch):
 
 def test_a_block_of_a_file_is_small():
     table(x=range(100_000))
-    (block,) = open_table("in.csv", Reading()).checked().blocks
+    (block,) = open_table("in.csv", ReadOptions()).checked().blocks
     assert len(pickle.dumps(block)) < 2000
 
 
 @pytest.mark.parametrize("line", [line for line in EVERY if "--shuffle" not in line])
 def test_assignments_survive_pickle_and_can_be_cut_down(line):
     name, keywords = keywords_of(line)
-    (design, roles), data, draws = build_design(name, keywords), open_table(DATA, Reading()), Draws("0")
+    (design, roles), data, draws = build_design(name, keywords), open_table(DATA, ReadOptions()), Draws("0")
     assert copied(design) == design
     if name == "balance":
         field = LabelField(data, [data.find(design.target, "target")])

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import sampkit
-from sampkit.io.formats.jsonl import chunks
+from sampkit.io.formats.jsonl import json_chunks
 
 ALL = "sample in.jsonl -p 100%"
 LINES = '{"id": 1,  "x": 1.10, "s": "é\\u00e9"}\n{"s":"b","id":12345678901234567890123,"x":NaN}\n{ }\n'
@@ -131,8 +131,8 @@ def test_every_command_takes_it(sk):
 
 
 def test_like_lines_are_checked_without_python(sk, monkeypatch):
-    seen, learn = [], chunks._learn
-    monkeypatch.setattr(chunks, "_learn", lambda form, line: seen.append(line) or learn(form, line))
+    seen, learn = [], json_chunks._learn
+    monkeypatch.setattr(json_chunks, "_learn", lambda form, line: seen.append(line) or learn(form, line))
     monkeypatch.delattr(chunks, "fitted")
     lines({"i": i, "x": i / 3 if i % 5 else math.nan, "m": {"l": [i, None], "s": f"é{i}"}} for i in range(5000))
     sk("split in.jsonl --strata x")

@@ -15,7 +15,7 @@ import pytest
 from helpers import put, shell
 
 from sampkit.io.opening import open_table
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 
 MOMENT = datetime(2024, 1, 2, 3, 4, 5, 120000)
 TYPED = {
@@ -260,7 +260,7 @@ def test_blocks_are_sized_by_decoded_bytes():
     texts = pa.array([letter * 10_000 for letter in "abcdefghijklmnopqrst"] + ["short"])
     rows = pa.DictionaryArray.from_arrays(np.append(np.full(5000, 20), np.arange(100_000) % 20), texts)
     pq.write_table(pa.table({"text": rows}), "in.parquet", store_schema=False)
-    assert max(block.rows for block in open_table("in.parquet", Reading()).checked().blocks) * 10_000 < 30e6
+    assert max(block.rows for block in open_table("in.parquet", ReadOptions()).checked().blocks) * 10_000 < 30e6
 
 
 def test_check_compares_any_type_by_value(sk):

@@ -9,7 +9,7 @@ from helpers import cells, put, shell, table
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sampkit.io.formats.csv.chunks import CsvPiece
+from sampkit.io.formats.csv.csv_chunks import CsvPiece
 
 ALL = "sample in.csv -p 100%"
 CLEAN = "id,name,score\n1,Ann,0.5\n2,Zoë,1.5\n3,Bob,2\n4,Eve,7\n"

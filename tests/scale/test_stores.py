@@ -114,14 +114,14 @@ def test_a_store_that_stops_answering_leaves_old_outputs_whole(sk, store, monkey
     monkeypatch.setattr(object_stores, "_PATIENCE", dict.fromkeys(object_stores._PATIENCE, 2))
     folder = f"stalled{len(shards)}/"
     sk(f"split {DATA} -O s3://data/{folder} {shards}")
-    old, upload = store.objects(folder), object_stores.Buckets.upload
+    old, upload = store.objects(folder), object_stores.ObjectStore.upload
 
     def stall(self, file, url):
         if file.stat().st_size > 20_000:
             store.process.send_signal(signal.SIGSTOP)
         upload(self, file, url)
 
-    monkeypatch.setattr(object_stores.Buckets, "upload", stall)
+    monkeypatch.setattr(object_stores.ObjectStore, "upload", stall)
     try:
         assert "does not answer" in sk(f"split {DATA} -O s3://data/{folder} {shards} --seed 1", status=2).err
     finally:

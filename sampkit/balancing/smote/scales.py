@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sampkit.balancing.smote.features import Profile
+from sampkit.balancing.smote.profiles import Profile
 from sampkit.core.arrays import Array
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_numbers, is_missing

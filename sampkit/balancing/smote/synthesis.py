@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.balancing.smote.columns import HeldColumns
+from sampkit.balancing.smote.feature_roles import HeldColumns
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.recipes import Growth, Recipes, between
 from sampkit.balancing.smote.scales import spelt

@@ -7,14 +7,14 @@ from functools import partial
 from sampkit.core import settings as read
 from sampkit.core.assignments import Constant
 from sampkit.core.draws import Draws
-from sampkit.core.plans import Numbers, OnDemand, Plan, Round, Selection, parts_of
+from sampkit.core.plans import NumberColumn, OnDemand, Plan, Round, Selection, parts_of
 from sampkit.core.settings import setting
-from sampkit.designs.cv.base import PARTS, RandomFolds
+from sampkit.designs.cv.fold_design import PARTS, RandomFolds
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
-from sampkit.designs.split.base import part_counts
 from sampkit.designs.split.by_key import split_by_key
 from sampkit.designs.split.by_rows import split_at_random
+from sampkit.designs.split.split_design import part_counts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class Holdouts(RandomFolds):
 
     valid: int | Fraction = setting(read.size, Fraction(1, 5))
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Plan:
@@ -37,5 +37,5 @@ class Holdouts(RandomFolds):
             part = split_by_key(population, held_out, draws)
         else:
             part = split_at_random(population, part_counts(held_out, population.rows), draws)
-        added = {"fold": Numbers(Constant(fold)), **self.repeat_column(repeat)}
+        added = {"fold": NumberColumn(Constant(fold)), **self.repeat_column(repeat)}
         return Round([Selection(part.equals(1), added)], [parts_of(part, PARTS)])

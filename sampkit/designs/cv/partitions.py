@@ -12,8 +12,8 @@ from sampkit.core.assignments import EVERY_ROW, Assignment, Lookup, Position, St
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
 from sampkit.core.labels import Labels
-from sampkit.core.plans import Column, Numbers, OnDemand, Parts, Plan, Round, Selection
-from sampkit.designs.cv.base import PARTS, FoldDesign, RandomFolds
+from sampkit.core.plans import Column, NumberColumn, OnDemand, Parts, Plan, Round, Selection
+from sampkit.designs.cv.fold_design import PARTS, FoldDesign, RandomFolds
 from sampkit.designs.groups import place_groups
 from sampkit.designs.keys import parts_by_key
 from sampkit.designs.population import Population
@@ -27,7 +27,7 @@ class KFold(RandomFolds):
         if self.folds == 1:
             raise Error("`folds=1` leaves nothing to train on. Give 2 or more, or use split.")
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return bool(roles.key)
 
     def assign(self, population: Population, draws: Draws) -> Plan:
@@ -72,7 +72,7 @@ def _check_enough(population: Population, folds: int) -> None:
 
 def _partition(fold: Assignment, folds: int, tag: dict[str, Column]) -> Round:
     """From each row's fold, counted from 0."""
-    listing = Selection(EVERY_ROW, {"fold": Numbers(Lookup(fold, np.arange(1, folds + 1))), **tag})
+    listing = Selection(EVERY_ROW, {"fold": NumberColumn(Lookup(fold, np.arange(1, folds + 1))), **tag})
     return Round([listing], OnDemand(partial(_parts, fold), folds))
 
 

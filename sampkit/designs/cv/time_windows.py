@@ -10,10 +10,10 @@ import polars as pl
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Constant, Derived
 from sampkit.core.draws import Draws
-from sampkit.core.plans import Column, Named, Numbers, Plan, Round, Selection, parts_of
+from sampkit.core.plans import Column, LabelColumn, NumberColumn, Plan, Round, Selection, parts_of
 from sampkit.core.settings import setting
 from sampkit.designs import windows
-from sampkit.designs.cv.base import PARTS, FoldDesign, read_folds
+from sampkit.designs.cv.fold_design import PARTS, FoldDesign, read_folds
 from sampkit.designs.durations import Duration, read_duration
 from sampkit.designs.population import Population
 from sampkit.designs.roles import TIME, Roles
@@ -40,7 +40,7 @@ class TimeWindows(FoldDesign):
         if not self.horizon:
             self.refuse(["step"], "needs `horizon=...`, the time that each fold holds out")
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Plan:
@@ -52,7 +52,10 @@ class TimeWindows(FoldDesign):
         for fold, valid in enumerate(periods, 1):
             train = windows.training_period(times, valid[0], self.gap, self.window)
             part = windows.parts_in_time(population, [train, valid])
-            added: dict[str, Column] = {"fold": Numbers(Constant(fold)), "part": Named(part, pl.Series(PARTS))}
+            added: dict[str, Column] = {
+                "fold": NumberColumn(Constant(fold)),
+                "part": LabelColumn(part, pl.Series(PARTS)),
+            }
             listing.append(Selection(part.at_most(1), added))
             resamples.append(parts_of(part, PARTS))
         about_held_out = {"lead": [_CountedFrom(times.ranks, first) for first, _ in periods]}

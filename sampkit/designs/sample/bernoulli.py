@@ -11,7 +11,7 @@ from sampkit.core.settings import setting
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import threshold
 from sampkit.designs.roles import Roles
-from sampkit.designs.sample.base import Chosen, SampleDesign
+from sampkit.designs.sample.sample_design import Chosen, SampleDesign
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,7 @@ class Bernoulli(SampleDesign):
         "strata": "needs exact counts. Use `method='random'`",
     }
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return not roles.cluster
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:

@@ -7,7 +7,7 @@ from sampkit.core.assignments import Position, Stored
 from sampkit.core.draws import Draws
 from sampkit.designs.population import Population
 from sampkit.designs.roles import ORDER, STRATA, Roles
-from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sample_design import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.strata import first_of_each, in_order, sizes_of
 
@@ -25,7 +25,7 @@ class Head(SizedSample):
             ["add_weights", "margin"], "needs a random choice: under `method='head'` a row has no chance to invert"
         )
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return not (roles.strata or roles.order_by or roles.cluster)
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:

@@ -12,7 +12,7 @@ from sampkit.core.settings import setting
 from sampkit.designs.keys import parts_by_key, take_keys
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
-from sampkit.designs.sample.base import Chosen, SampleDesign
+from sampkit.designs.sample.sample_design import Chosen, SampleDesign
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class KeyedSample(SampleDesign):
         if self.n:
             self.refuse(["add_weights"], "needs a known chance for each key. Give `p` in place of `n`")
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return True
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:

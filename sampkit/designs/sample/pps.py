@@ -12,7 +12,7 @@ from sampkit.core.errors import Error, counted
 from sampkit.core.log import note
 from sampkit.designs.population import Population
 from sampkit.designs.roles import STRATA, Roles
-from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sample_design import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.sample.weighted import check_available
 from sampkit.designs.strata import scatter, shuffled, sizes_of

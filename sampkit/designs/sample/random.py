@@ -9,7 +9,7 @@ from sampkit.core.settings import setting
 from sampkit.designs.cutoffs import take_at_random
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
-from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sample_design import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.strata import sizes_of
 from sampkit.designs.urn import Urn
@@ -25,7 +25,7 @@ class SimpleRandom(SizedSample):
     def replaces(self) -> bool:
         return self.replace
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return not (self.replace or self.spread_column() or roles.cluster or roles.weight)
 
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:

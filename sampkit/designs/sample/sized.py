@@ -17,7 +17,7 @@ from sampkit.core.settings import setting
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import allocate, apportion, count_of, exactly, refuse_too_many
 from sampkit.designs.roles import STRATA, Roles
-from sampkit.designs.sample.base import SampleDesign
+from sampkit.designs.sample.sample_design import SampleDesign
 from sampkit.designs.strata import sizes_of
 
 _COARSER = "coarser strata (`bins` or `cuts` for numbers)"

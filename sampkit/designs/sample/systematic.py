@@ -14,7 +14,7 @@ from sampkit.core.errors import Error
 from sampkit.core.settings import setting
 from sampkit.designs.population import Population
 from sampkit.designs.roles import ORDER, STRATA
-from sampkit.designs.sample.base import Chosen
+from sampkit.designs.sample.sample_design import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.strata import evenly, in_order, scatter, sizes_of
 

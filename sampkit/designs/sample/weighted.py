@@ -12,8 +12,8 @@ from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Labels
 from sampkit.designs.population import Population
 from sampkit.designs.roles import STRATA
-from sampkit.designs.sample.base import Chosen
 from sampkit.designs.sample.random import SimpleRandom
+from sampkit.designs.sample.sample_design import Chosen
 from sampkit.designs.strata import first_of_each, in_order, sizes_of
 from sampkit.designs.urn import Urn
 

@@ -13,7 +13,7 @@ from sampkit.core.errors import Error
 from sampkit.designs.keys import KEY_ALONE, parts_by_key
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
-from sampkit.designs.split.base import SplitDesign
+from sampkit.designs.split.split_design import SplitDesign
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class KeyedSplit(SplitDesign):
     uses: ClassVar = ("key",)
     why_not: ClassVar = KEY_ALONE
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return True
 
     def assign(self, population: Population, draws: Draws) -> Assignment:

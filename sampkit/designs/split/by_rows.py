@@ -16,7 +16,7 @@ from sampkit.designs.groups import place_groups
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import apportion
 from sampkit.designs.roles import STRATA, Roles
-from sampkit.designs.split.base import SplitDesign, part_counts
+from sampkit.designs.split.split_design import SplitDesign, part_counts
 from sampkit.designs.strata import deal, evenly, in_order, scatter, sizes_of
 
 
@@ -26,7 +26,7 @@ class RandomSplit(SplitDesign):
 
     uses: ClassVar = (*STRATA, "group")
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Assignment:

@@ -15,7 +15,7 @@ from sampkit.designs import windows
 from sampkit.designs.durations import Duration, read_duration
 from sampkit.designs.population import Population
 from sampkit.designs.roles import TIME, Roles
-from sampkit.designs.split.base import SplitDesign, part_counts
+from sampkit.designs.split.split_design import SplitDesign, part_counts
 
 
 def _moment(value: object, keyword: str) -> str:
@@ -40,7 +40,7 @@ class TimeSplit(SplitDesign):
     def part_names(self, population: Population) -> list[str]:
         return ["train", "valid", "test"] if self.valid_from else super().part_names(population)
 
-    def is_flat(self, roles: Roles) -> bool:
+    def is_out_of_core(self, roles: Roles) -> bool:
         return not roles.group
 
     def assign(self, population: Population, draws: Draws) -> Assignment:

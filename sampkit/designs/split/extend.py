@@ -16,7 +16,7 @@ from sampkit.core.settings import required
 from sampkit.designs.groups import UNPLACED, place_groups
 from sampkit.designs.population import Population
 from sampkit.designs.roles import STRATA, Roles
-from sampkit.designs.split.base import SplitDesign, part_counts
+from sampkit.designs.split.split_design import SplitDesign, part_counts
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,9 @@ from typing import Any
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, listed, quoted, suggestion
-from sampkit.io.formats.csv.read import Csv
+from sampkit.io.formats.csv.csv_reader import Csv
 from sampkit.io.formats.interface import File, Format, Target
-from sampkit.io.reading import FOR_LAYOUT, Reading
+from sampkit.io.read_options import FOR_LAYOUT, ReadOptions
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
@@ -34,7 +34,7 @@ class Excel(Format):
         except (zipfile.BadZipFile, OSError):
             return False
 
-    def open(self, source: Source, reading: Reading) -> File:
+    def open(self, source: Source, reading: ReadOptions) -> File:
         with _workbook(source.name, source.content) as book:
             name = _choose_sheet(book, reading.sheet, source.name)
         as_csv = source.converted(partial(_as_csv, source.name, name, reading.decimal_comma))

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.storage.output_stream import Output
 from sampkit.storage.sources import Source
 
@@ -178,7 +178,7 @@ class Format(ABC):
         """By content, never by name."""
 
     @abstractmethod
-    def open(self, source: Source, reading: Reading) -> File: ...
+    def open(self, source: Source, reading: ReadOptions) -> File: ...
 
     @abstractmethod
     def target(self, ending: str, like: Target | None) -> Target:

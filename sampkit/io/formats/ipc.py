@@ -18,7 +18,7 @@ from sampkit.io.formats.interface import Encoder, File, Format, Piece, Sink, Tar
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import with_ranges
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 from sampkit.storage.sources import Source
@@ -187,7 +187,7 @@ class Arrow(Format):
     def recognises(self, source: Source) -> bool:
         return source.content.read(0, 8).startswith((_FILE + b"\0", _STREAM))
 
-    def open(self, source: Source, reading: Reading) -> File:
+    def open(self, source: Source, reading: ReadOptions) -> File:
         return ArrowFile(source)
 
     def target(self, ending: str, like: Target | None) -> Target:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.io.formats.csv import doubts, layout
+from sampkit.io.formats.csv import layout, layout_checks
 from sampkit.io.formats.csv.margins import Start, find_footer, find_start, last_lines, lines_from
 from sampkit.io.formats.csv.records import Record, Syntax, as_utf8, read_records, regular_text
 from sampkit.io.formats.interface import MAX_COLUMNS
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.storage.sources import Source
 
 _CANDIDATES = "\t;,|"  # the first wins a tie: commas inside cells are common, tabs are not
@@ -33,7 +33,7 @@ class Dialect:
     is_plain: bool  # the header says all, so a file with the same one is written the same way
 
 
-def sniff(source: Source, reading: Reading, trim: bool = True) -> Dialect:
+def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
     comment = reading.comment and reading.comment.encode().decode("latin-1")
     loose = Syntax(",", True, not reading.no_quotes, comment)
     find_titles = reading.skip_rows is None and not reading.no_header and not reading.header
@@ -48,7 +48,7 @@ def sniff(source: Source, reading: Reading, trim: bool = True) -> Dialect:
         past = f" after `skip_rows={reading.skip_rows}`" if reading.skip_rows else ""
         raise Error(f"{source.name} is empty{past}. It needs a header and at least one row.")
     if not reading.delimiter:
-        doubts.refuse_aligned(source.name, rows, reading)
+        layout_checks.refuse_aligned(source.name, rows, reading)
     titles = _count_titles(source.name, rows, start, remarks) if find_titles else 0
     first, body = rows[titles], rows[titles + 1 :]
     offset, line = start.offset + first.end - len(first.raw), start.line + first.line - 1
@@ -58,10 +58,10 @@ def sniff(source: Source, reading: Reading, trim: bool = True) -> Dialect:
     if not reading.no_header and layout.has_row_names(header, body, delimiter):
         header = header._replace(cells=["", *header.cells], raw=delimiter + header.raw)
         remarks.append(f"{source.name}: the first column has no name, as R writes row names")
-    doubts.refuse_first_rows(source.name, header, body, reading)
+    layout_checks.refuse_first_rows(source.name, header, body, reading)
     if reading.footer_rows is None:
         last = (row for row in last_lines(source, 0, end, _loosely(delimiter, loose)) if not row.is_empty())
-        doubts.refuse_totals(source.name, next(last, header), body)
+        layout_checks.refuse_totals(source.name, next(last, header), body)
     body = body[reading.units_rows or 0 :]
     width, padded_width = _widths(header, body, trim)
     if width > MAX_COLUMNS:
@@ -108,7 +108,7 @@ def _count_titles(name: str, rows: Sequence[Record], start: Start, remarks: list
     return titles
 
 
-def _before_footer(source: Source, start: Start, reading: Reading, loose: Syntax, remarks: list[str]) -> int:
+def _before_footer(source: Source, start: Start, reading: ReadOptions, loose: Syntax, remarks: list[str]) -> int:
     """The byte at which the data ends."""
     end, count = source.content.size, reading.footer_rows or 0
     head = _head(source, start.offset, end, loose)
@@ -145,7 +145,9 @@ def _rows(lines: Sequence[str], delimiter: str, syntax: Syntax) -> list[Record]:
     return [record for record in read_records(lines, _loosely(delimiter, syntax)) if not record.is_empty()]
 
 
-def _choose_delimiter(source: Source, head: Sequence[str], reading: Reading, syntax: Syntax, find_titles: bool) -> str:
+def _choose_delimiter(
+    source: Source, head: Sequence[str], reading: ReadOptions, syntax: Syntax, find_titles: bool
+) -> str:
     """The separator that cuts the header, and most rows, to one width."""
     fits = {}
     for delimiter in (candidate for candidate in _CANDIDATES if any(candidate in line for line in head)):

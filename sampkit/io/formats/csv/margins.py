@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sampkit.core.errors import Error
 from sampkit.io.formats.csv import layout
 from sampkit.io.formats.csv.records import Record, Syntax, read_records
-from sampkit.io.reading import Reading
+from sampkit.io.read_options import ReadOptions
 from sampkit.storage.sources import Source
 
 _UTF16_OR_32 = re.compile(rb"\xff\xfe|\xfe\xff|\x00\x00\xfe\xff|([^\x00]\x00){2}|(\x00[^\x00]){2}")
@@ -28,7 +28,7 @@ def lines_from(source: Source, start: int, stop: int | None = None) -> Iterator[
     return source.content.slice(start, source.content.size if stop is None else stop).lines(source.name)
 
 
-def find_start(source: Source, reading: Reading, syntax: Syntax, find_titles: bool) -> Start:
+def find_start(source: Source, reading: ReadOptions, syntax: Syntax, find_titles: bool) -> Start:
     """Step over a BOM, the lines of `skip_rows`, Excel's sep= line and comments."""
     first = source.content.read(0, 4)
     if _UTF16_OR_32.match(first):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sampkit.io.formats.csv import layout
-from sampkit.io.formats.csv.chunks import DelimitedChunk, ended
+from sampkit.io.formats.csv.csv_chunks import DelimitedChunk, ended
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
 from sampkit.io.formats.csv.records import read_records

@@ -1,0 +1,63 @@
+"""What all kinds of frame share."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from sampkit.core.arrays import Array, spans
+from sampkit.io.formats.interface import Added, File, Piece, Target, TypedChunk, block_bytes
+from sampkit.io.formats.parquet.parquet_writer import ParquetTarget
+
+
+@dataclass(frozen=True, eq=False)
+class FrameChunk(TypedChunk):
+    name: str
+    cells: Any  # a slice of the caller's frame, or the span in which a lazy frame's batch waits
+    to_arrow: Callable[[Any, Sequence[int]], pa.Table]  # gives some columns of that
+    start: int
+    rows: int
+
+    def arrow(self, columns: Sequence[int]) -> pa.Table:
+        return self.to_arrow(self.cells, columns)
+
+    def place(self, row: int) -> str:
+        return f"{self.name} row {self.start + row}"
+
+
+class Frame(File):
+    """A caller's frame. Besides being read, it builds results of its own kind."""
+
+    kind = "a frame"
+    _chunks: list[FrameChunk]
+
+    def pieces(self) -> Sequence[Piece]:
+        return self._chunks
+
+    def target(self) -> Target:
+        return ParquetTarget()
+
+    def _spans(self, rows: int) -> list[tuple[int, int]]:
+        width = max(len(self.names), 1)
+        return list(spans(rows, max(1, block_bytes(width) // (2 * width))))
+
+    @abstractmethod
+    def take(self, rows: Array, added: Added) -> Any:
+        """These rows, which may repeat, with columns appended."""
+
+    @abstractmethod
+    def extend(self, taken: Any, new: pa.Table, sources: Array) -> Any:
+        """A result of `take` above new rows of the same columns, each of which stems from one of the frame's rows."""
+
+    @abstractmethod
+    def reorder(self, taken: Any, order: Array) -> Any: ...
+
+    @abstractmethod
+    def of_columns(self, columns: Added) -> Any:
+        """A table of this kind that has none of the frame's columns."""
+
+    def finish(self, taken: Any) -> Any:
+        """The result as the caller gets it."""
+        return taken

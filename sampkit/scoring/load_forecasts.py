@@ -1,0 +1,138 @@
+"""Loading what forecasts have besides their points: bounds, and the history that scales their errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sampkit.columns.fields import NumberField
+from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
+from sampkit.columns.scan import Field, Scanned, scan
+from sampkit.columns.time_fields import instants_of
+from sampkit.core import settings as read
+from sampkit.core.arrays import Array, divide
+from sampkit.core.errors import Error, counted, listed, quoted
+from sampkit.core.log import note
+from sampkit.core.settings import Names, Settings, setting
+from sampkit.io.table import Table
+from sampkit.metrics.forecasts import Covered, ScaledErrors, Widths
+from sampkit.metrics.metric import Rows
+from sampkit.metrics.models import Model
+from sampkit.metrics.regression import Numbers
+from sampkit.scoring.prediction_options import PredictionOptions
+
+
+def load_bounds(
+    table: Table, predicted: PredictionOptions, others: Sequence[Field[Any] | None]
+) -> tuple[list[Model], Scanned]:
+    truth = NumberField(table, [table.find(predicted.truth or "", "truth")])
+    points, lowers, uppers = (
+        [NumberField(table, [table.find(name, keyword)]) for name in getattr(predicted, keyword)]
+        for keyword in ("pred", "lower", "upper")
+    )
+    scanned, models = scan(table, [truth, *points, *lowers, *uppers, *others]), []
+    for place, (lower, upper) in enumerate(zip(lowers, uppers)):
+        if len(crossed := np.flatnonzero(scanned[lower] > scanned[upper])):
+            raise Error(
+                f"{scanned.dataset.place(int(crossed[0]))}: {quoted(lower.name)} is above {quoted(upper.name)}. "
+                "Check `lower` and `upper`, or sort each row's bounds."
+            )
+        is_covered = (scanned[lower] <= scanned[truth]) & (scanned[truth] <= scanned[upper])
+        inputs: list[Rows] = [Numbers(scanned[truth], scanned[points[place]])] if points else []
+        models.append(Model(lower.name, (*inputs, Covered(is_covered * 1.0), Widths(scanned[upper] - scanned[lower]))))
+    return models, scanned
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions(Settings):
+    """How to read a history."""
+
+    series: Names = setting(read.columns, ())
+    time: str | None = setting(read.column)
+    time_format: str | None = setting(read.text)
+    season: int = setting(read.count(), 1)
+
+    def checked_for(self, predicted: PredictionOptions) -> PredictionOptions:
+        if not self.time:
+            raise Error("`history` needs `time=...`, the column that puts its rows in order.")
+        if not predicted.pred or predicted.is_multilabel or predicted.task == "classification":
+            raise Error("`history` scales the errors of predicted numbers. Give them with `pred`.")
+        return replace(predicted, task="regression")
+
+
+@dataclass(frozen=True)
+class History:
+    table: Table
+    seasons: HistoryOptions
+
+    def fields(self, table: Table) -> tuple[LabelField | None, LabelField | None]:
+        """The series and the time, which the scored table need not have."""
+        times = table.matches(self.seasons.time or "")[:1]
+        return label_field(table, self.seasons.series, "series"), LabelField(table, times) if times else None
+
+    def scaled(
+        self, models: Sequence[Model], truth: str, series: LabelColumns | None, times: LabelColumns | None
+    ) -> list[Model]:
+        """The models, with their errors over those of repeating the last season."""
+        own, codes = _series_of(series, len(models[0]))
+        names, scales = self._scales(truth, series, times)
+        scale_of = dict(zip(names, scales))
+        if short := [name for name in own if np.isnan(scale_of.get(name, np.nan))]:
+            which = f" of the series {listed(short)}" if series else ""
+            raise Error(
+                f"`history` needs {self.seasons.season + 1} or more rows{which} before those that are scored. "
+                "Add them, or see `season`."
+            )
+        scale = np.array([scale_of[name] for name in own])[codes]
+        scaled = []
+        for model in models:
+            numbers = model.find(Numbers)
+            assert numbers
+            scaled.append(model.offering(ScaledErrors(divide(np.abs(numbers.error), scale), codes)))
+        return scaled
+
+    def _scales(
+        self, truth: str, scored_series: LabelColumns | None, scored_times: LabelColumns | None
+    ) -> tuple[list[str | None], Array]:
+        table, seasons, lag = self.table, self.seasons, self.seasons.season
+        values, series = NumberField(table, [table.find(truth, "truth")]), label_field(table, seasons.series, "series")
+        times = LabelField(table, [table.find(seasons.time or "", "time")])
+        scanned = scan(table, [values, series, times])
+        names, codes = _series_of(scanned.get(series), scanned.dataset.rows)
+        ranks, *scored_ranks = _ranks_in_time([scanned[times], *filter(None, [scored_times])], seasons.time_format)
+        order = np.lexsort((ranks, codes))
+        codes, ranks, ordered = codes[order], ranks[order], scanned[values][order]
+        if len(twice := np.flatnonzero((codes[1:] == codes[:-1]) & (ranks[1:] == ranks[:-1]))):
+            raise Error(
+                f"{scanned.dataset.place(int(order[twice[0] + 1]))}: a series has this time twice. "
+                "Name the columns that tell series apart with `series=...`."
+            )
+        if scored_ranks:
+            first_scored = _first_of_each(scored_series, scored_ranks[0])
+            is_past = ranks < np.array([first_scored.get(name, np.inf) for name in names])[codes]
+            if not is_past.all():  # the whole data was given, and the future must not set the scale
+                note(f"`history`: left out {counted(int((~is_past).sum()), 'row')} from the first scored time on")
+            codes, ordered = codes[is_past], ordered[is_past]
+        is_pair = codes[lag:] == codes[:-lag]
+        changes, owners = np.abs(ordered[lag:] - ordered[:-lag])[is_pair], codes[lag:][is_pair]
+        return names, divide(np.bincount(owners, changes, len(names)), np.bincount(owners, minlength=len(names)))
+
+
+def _series_of(series: LabelColumns | None, rows: int) -> tuple[list[str | None], Array]:
+    """Their names, and each row's. Without the column, all rows are one series."""
+    return (series.labels.names.to_list(), series.labels.codes) if series else ([None], np.zeros(rows, np.uint8))
+
+
+def _ranks_in_time(columns: Sequence[LabelColumns], pattern: str | None) -> list[Array]:
+    """Of each column's rows, among the times of all."""
+    instants, _ = instants_of(columns, pattern)
+    distinct = np.unique(np.concatenate(instants))
+    return [np.searchsorted(distinct, own)[column.labels.codes] for own, column in zip(instants, columns)]
+
+
+def _first_of_each(series: LabelColumns | None, ranks: Array) -> dict[str | None, int]:
+    names, codes = _series_of(series, len(ranks))
+    firsts = np.full(len(names), ranks.max())
+    np.minimum.at(firsts, codes, ranks)
+    return dict(zip(names, firsts.tolist()))
