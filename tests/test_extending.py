@@ -11,8 +11,8 @@ import pytest
 from helpers import DATA, put, table
 
 import sampkit
+from sampkit.api import design_registry
 from sampkit.core.assignments import Stored
-from sampkit.designs import registry
 from sampkit.designs.sample.sample_design import Chosen
 from sampkit.designs.sample.sized import SizedSample
 from sampkit.io import opening
@@ -34,7 +34,7 @@ class Tail(SizedSample):
 
 def test_a_new_design(monkeypatch):
     monkeypatch.setitem(sys.modules, "tail", SimpleNamespace(Tail=Tail))
-    monkeypatch.setitem(registry.BY_METHOD["sample"], "tail", "tail:Tail")
+    monkeypatch.setitem(design_registry.BY_METHOD["sample"], "tail", "tail:Tail")
     assert sampkit.sample(DATA, n=2, method="tail")["id"].to_list() == [999, 1000]
     with pytest.raises(sampkit.Error, match="`strata` does not apply to `method='tail'`"):
         sampkit.sample(DATA, n=2, method="tail", strata="churn")

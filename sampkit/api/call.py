@@ -6,11 +6,11 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from sampkit.api.build_design import build_design
+from sampkit.api.design_registry import BY_METHOD
 from sampkit.core import settings as read
 from sampkit.core.errors import Error, suggestion
 from sampkit.core.settings import Settings
-from sampkit.designs.design import build_design
-from sampkit.designs.registry import BY_METHOD
 from sampkit.designs.roles import Roles
 from sampkit.engine.cluster import executor_for
 from sampkit.engine.job import Job

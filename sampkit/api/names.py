@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from sampkit.designs.registry import BY_METHOD
+from sampkit.api.design_registry import BY_METHOD
 
 METRIC_NAMES_FILE = Path(__file__).with_name("metric_names.json")  # made from the catalog by: make docs
 

@@ -11,7 +11,7 @@ import polars as pl
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text
-from sampkit.io.formats.interface import File, Piece, Target, TextChunk, column_key
+from sampkit.io.chunks import File, Piece, Target, TextChunk, column_key
 from sampkit.io.shapes import Shape
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.value_hashes import value_hashes

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sampkit.columns.fields import not_a_number
 from sampkit.columns.scan import Collector, Field
 from sampkit.columns.spill import Spiller, stays_behind
 from sampkit.core.arrays import Array, code_type, narrow, tabulate
-from sampkit.core.arrow import as_numpy, as_series, kernel
+from sampkit.core.arrow import as_numpy, as_series
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import DictionaryCodes, Labels, cross
 from sampkit.core.log import note
@@ -170,7 +171,7 @@ def _coded_column(cells: pl.Series) -> Coded:
 
 
 def _coded(texts: pa.Array) -> Coded:
-    encoded = kernel("dictionary_encode", texts)
+    encoded = pc.dictionary_encode(texts)
     return encoded.dictionary, narrow(as_numpy(encoded.indices))
 
 

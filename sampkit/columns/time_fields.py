@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sampkit.columns.label_fields import LabelColumns
 from sampkit.core.arrays import Array
-from sampkit.core.arrow import as_numpy, kernel
+from sampkit.core.arrow import as_numpy
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import Times, recode
 from sampkit.parsing.cell_values import value_of
@@ -69,7 +70,7 @@ def _on_the_local_clock(field: LabelColumns, instants: Array, pattern: str | Non
     schema, column = field.dataset.schema, field.columns[0]
     kind = schema.field(column).type if schema and column < len(schema) else None
     if zone := getattr(kind, "tz", None):
-        local = kernel("local_timestamp", pl.Series(instants).to_arrow().cast(pa.timestamp("us", zone)))
+        local = pc.local_timestamp(pl.Series(instants).to_arrow().cast(pa.timestamp("us", zone)))
         return as_numpy(local.cast(pa.int64()))
     unzoned = field.labels.names.str.replace(_ZONE, "$clock").str.strip_chars()
     try:

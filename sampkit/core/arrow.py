@@ -1,26 +1,20 @@
 """Arrow operations that work for every type."""
 
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from pyarrow._compute import call_function
+import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
-
-
-def kernel(name: str, *arguments: Any) -> Any:
-    """A function of pyarrow.compute. Importing that module would add a tenth to the start-up time."""
-    return call_function(name, list(arguments))
 
 
 def take(table: pa.Table, rows: Array) -> pa.Table:
     # Handed a NumPy array, Arrow would import pandas, which doubles the start-up time.
     indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))])
     try:
-        return kernel("take", table, indices)
+        return table.take(indices)
     except pa.ArrowNotImplementedError:  # view types have no take kernel
         plain = pa.schema([field.with_type(without_views(field.type)) for field in table.schema])
         return table.cast(plain).take(indices).cast(table.schema)
@@ -49,7 +43,7 @@ def one_array(values: pa.ChunkedArray) -> pa.Array:
 
 
 def as_series(values: pa.Array) -> pl.Series:
-    """Through Arrow's C interface. Handed the array itself, Polars would import pyarrow.compute."""
+    """Convert through Arrow's C interface, which is quicker than Polars' own path for pyarrow."""
     return pl.Series(SimpleNamespace(__arrow_c_array__=values.__arrow_c_array__))
 
 
@@ -73,7 +67,7 @@ def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
     if kind in (pa.string_view(), pa.binary_view()):
         return value_bytes(values.cast(without_views(kind)))
     if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
-        return as_numpy(kernel("binary_length", values)).astype(np.int64) + 4
+        return as_numpy(pc.binary_length(values)).astype(np.int64) + 4
     if types.is_dictionary(kind) and decoded and len(values.dictionary):
         return np.broadcast_to(value_bytes(values.dictionary), len(values.dictionary))[as_numpy(values.indices)]
     if types.is_struct(kind):
@@ -81,7 +75,7 @@ def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
     if types.is_map(kind):
         return value_bytes(values.cast(pa.list_(kind.field(0))), decoded)
     if is_list(kind):
-        items, lengths = values.flatten(), as_numpy(kernel("list_value_length", values))
+        items, lengths = values.flatten(), as_numpy(pc.list_value_length(values))
         running = np.append(0, np.cumsum(np.broadcast_to(value_bytes(items, decoded), len(items))))
         return np.diff(running[np.cumsum(lengths, dtype=np.int64)], prepend=0) + 4
     return max(kind.bit_width // 8, 1) if types.is_primitive(kind) or types.is_fixed_size_binary(kind) else 16

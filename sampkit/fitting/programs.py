@@ -113,7 +113,7 @@ class _Runner:
         as_csv = not dataset.sources and all(map(has_text, dataset.schema or ()))
         self._kind = choose_kind(dataset, "csv" if as_csv else None)
         shown = dataset.without(request.hidden) if request.hidden else dataset
-        self._whole, self._shown = ((each, self._kind.target.encoder(each)) for each in (dataset, shown))
+        self._whole, self._shown = ((each, self._kind.encoder(each)) for each in (dataset, shown))
         self._reading = ReadOptions(
             header=True, quotes=True, units_rows=0, footer_rows=0, decimal_comma=dataset.reading.decimal_comma
         )

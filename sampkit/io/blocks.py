@@ -11,7 +11,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text, to_text
 from sampkit.io.cells import as_cells
-from sampkit.io.formats.interface import Chunk, Piece, TextChunk, TypedChunk, column_key
+from sampkit.io.chunks import Chunk, Piece, TextChunk, TypedChunk, column_key
 from sampkit.io.shapes import Shape
 from sampkit.parsing.spelling import Spelling
 

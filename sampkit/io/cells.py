@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sampkit.core.arrow import as_series, is_list, kernel, one_array
+from sampkit.core.arrow import as_series, is_list, one_array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text
 
@@ -53,7 +54,7 @@ def _cells(array: pa.Array) -> pl.Series:
     if types.is_dictionary(kind):
         return _cells(array.dictionary).gather(as_series(array.indices))
     if types.is_run_end_encoded(kind):
-        return _cells(kernel("run_end_decode", array))
+        return _cells(pc.run_end_decode(array))
     if types.is_nested(kind):
         return as_json(array, canonical=True)
     if types.is_date(kind) or types.is_time(kind) or types.is_timestamp(kind):
@@ -106,12 +107,12 @@ def as_json(array: pa.Array, canonical: bool = False) -> pl.Series:
     if pa.types.is_struct(kind):
         text = json_objects([field.name for field in kind], array.flatten(), len(array), canonical)
     elif is_list(kind):
-        ends = np.cumsum(as_series(kernel("list_value_length", array)).fill_null(0).to_numpy(), dtype=np.int64)
+        ends = np.cumsum(as_series(pc.list_value_length(array)).fill_null(0).to_numpy(), dtype=np.int64)
         items = as_json(array.flatten(), canonical).fill_null("null").to_arrow()
         text = "[" + as_series(pa.LargeListArray.from_arrays(np.append(0, ends), items)).list.join(",") + "]"
     else:
         return _json_scalars(array, canonical)
-    return text.set(as_series(kernel("is_null", array)), None) if array.null_count else text
+    return text.set(as_series(pc.is_null(array)), None) if array.null_count else text
 
 
 def json_objects(names: Sequence[str], arrays: Sequence[pa.Array], rows: int, canonical: bool = False) -> pl.Series:

@@ -15,7 +15,7 @@ from sampkit.core.errors import Error, Unavailable, counted
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.io.blocks import Block, loaded, runs_of
-from sampkit.io.formats.interface import Chunk, File, Piece
+from sampkit.io.chunks import Chunk, File, Piece
 from sampkit.io.shapes import Shape
 from sampkit.parsing.spelling import Spelling
 

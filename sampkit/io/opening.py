@@ -11,9 +11,9 @@ from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.core.log import note
 from sampkit.core.urls import checked_name, is_url
+from sampkit.io.chunks import File
 from sampkit.io.folders import expand
 from sampkit.io.formats.frames.open_frame import open_frame
-from sampkit.io.formats.interface import File
 from sampkit.io.formats.known_formats import COMPRESSIONS, FORMATS
 from sampkit.io.read_options import ReadOptions
 from sampkit.io.shapes import Shape, columns_of

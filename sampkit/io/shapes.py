@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from sampkit.core.errors import Error, listed, quoted
-from sampkit.io.formats.interface import File
+from sampkit.io.chunks import File
 from sampkit.io.metadata import UNNAMED_INDEX, coordinate_systems, of_shards
 from sampkit.io.widening import common_type
 from sampkit.parsing.cell_values import as_typed

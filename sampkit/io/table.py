@@ -17,8 +17,8 @@ from sampkit.core.host import progress
 from sampkit.core.log import note
 from sampkit.core.passes import Passes
 from sampkit.io.blocks import Block, in_turn, runs_of
+from sampkit.io.chunks import File
 from sampkit.io.first_pass import FirstPass
-from sampkit.io.formats.interface import File
 from sampkit.io.read_options import ReadOptions
 from sampkit.io.shapes import Shape, loosely
 from sampkit.parsing.spelling import Spelling

@@ -1,13 +1,15 @@
 """Which format rows are written in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sampkit.core.errors import Error, quoted
+from sampkit.io.chunks import Target
 from sampkit.io.formats.excel import Excel
-from sampkit.io.formats.interface import Target
+from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.known_formats import BY_ENDING, COMPRESSIONS
-from sampkit.io.table import Table
+from sampkit.io.table import Dataset, Table
 
 _UNWRITABLE = {"json", "zip", "bz2", "xz", *Excel.endings}
 _WRITABLE = "csv, tsv, jsonl, parquet or arrow; .gz or .zst compresses text"
@@ -17,6 +19,9 @@ _WRITABLE = "csv, tsv, jsonl, parquet or arrow; .gz or .zst compresses text"
 class FileKind:
     target: Target
     compression: str | None = None
+
+    def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
+        return BY_ENDING[self.target.ending].encoder(self.target, dataset, indices, nullable)
 
     @property
     def suffix(self) -> str:

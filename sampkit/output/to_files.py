@@ -11,8 +11,8 @@ from sampkit.core.log import headline
 from sampkit.core.plans import Plan, Selection
 from sampkit.engine.job import Job
 from sampkit.io.formats.interface import Encoder, Sink
+from sampkit.io.formats.sinks import ShuffledSink
 from sampkit.io.manifest import render_manifest
-from sampkit.io.sinks import ShuffledSink
 from sampkit.io.table import Dataset, Table
 from sampkit.io.targets import choose_kind
 from sampkit.output.copy import Copier, NewRows, copy_rows, part_path
@@ -50,7 +50,7 @@ class FileWriter:
 
     def write(self, dataset: Dataset, plan: Plan, new_rows: NewRows | None = None) -> Written:
         job, writing = self._job, self._writing
-        encoder = self.kind.target.encoder(dataset, writing.indices, new_rows.empty_columns if new_rows else ())
+        encoder = self.kind.encoder(dataset, writing.indices, new_rows.empty_columns if new_rows else ())
         with job.staging(checksum=bool(writing.manifest)) as staging:
             if writing.shards:
                 records = self._write_shards(staging, dataset, plan, encoder, new_rows)

@@ -14,9 +14,9 @@ from sampkit.core.draws import Draws
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
 from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.interface import Encoder
+from sampkit.io.formats.sinks import MemorySink
 from sampkit.io.formats.typed import TypedEncoder, to_polars
 from sampkit.io.lossless import ValueTyping
-from sampkit.io.sinks import MemorySink
 from sampkit.io.table import Dataset
 from sampkit.output.copy import NewRows, copy_rows, part_path
 from sampkit.output.write_options import WriteOptions

@@ -1,9 +1,10 @@
 """Comparing cells by value, whatever format they came in."""
 
 import polars as pl
+import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
-from sampkit.core.arrow import as_numpy, as_series, kernel
+from sampkit.core.arrow import as_numpy, as_series
 from sampkit.parsing.cell_values import as_labels, is_missing, plain_moments
 from sampkit.parsing.spelling import Spelling
 
@@ -22,7 +23,7 @@ def value_hashes(text: pl.Series, spelling: Spelling) -> Array:
     hashes = plain.fill_null(0).to_numpy().copy()
     is_odd = plain.is_null() | is_missing(text, spelling) if spelling.missing_numbers else plain.is_null()
     if len(rest := is_odd.arg_true()):
-        words = kernel("dictionary_encode", text.gather(rest).fill_null("").to_arrow())  # they often repeat
+        words = pc.dictionary_encode(text.gather(rest).fill_null("").to_arrow())  # they often repeat
         label = as_labels(as_series(words.dictionary), spelling).replace({"true": "1", "false": "0"})
         as_label = pl.when(label.is_not_null()).then(plain_moments(label).hash()).otherwise(0)
         of_words = pl.select(pl.coalesce(number_hashes(label), as_label)).to_series().to_numpy()

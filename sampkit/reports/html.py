@@ -2,16 +2,13 @@
 
 from base64 import b64encode
 from html import escape
-from typing import TYPE_CHECKING
 
 from sampkit.core.log import printable
 from sampkit.reports.charts import MOST_PANELS
+from sampkit.reports.findings import Findings
 from sampkit.reports.gates import Verdict
 from sampkit.reports.plot import can_draw, draw
 from sampkit.reports.sheets import Cell, Sheet, sheets
-
-if TYPE_CHECKING:
-    from sampkit.reports.report import Report
 
 _MOST_FAILURES = 20
 # Every rule stays inside .sampkit, so that a notebook's own page is left alone.
@@ -37,7 +34,7 @@ _STYLE = """
 """
 
 
-def as_page(report: "Report") -> str:
+def as_page(report: Findings) -> str:
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
@@ -45,14 +42,14 @@ def as_page(report: "Report") -> str:
     )
 
 
-def as_fragment(report: "Report") -> str:
+def as_fragment(report: Findings) -> str:
     parts = [f"<h1>{_outcome(report)}</h1>", _note(report.summary), *map(_verdict, report.verdicts)]
     parts += ["<h2>Figures</h2>", *map(_sheet, sheets(report)), *_plots(report)]
     parts += ["<h2>Made by</h2>", f"<pre>{_text(report.command)}</pre>"]
     return "\n".join([f"<style>{_STYLE}</style>", '<div class="sampkit">', *parts, "</div>"])
 
 
-def _outcome(report: "Report") -> str:
+def _outcome(report: Findings) -> str:
     if not report.passed:
         return "Failed"
     if report.caveat:
@@ -96,7 +93,7 @@ def _sheet(sheet: Sheet) -> str:
     return "\n".join([*lines, "</table></div>", *map(_note, notes)])
 
 
-def _plots(report: "Report") -> list[str]:
+def _plots(report: Findings) -> list[str]:
     if not report.charts:
         return []
     if not can_draw():

@@ -3,19 +3,16 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from sampkit.core.log import printable
+from sampkit.reports.findings import Findings
 from sampkit.reports.html import as_page
 from sampkit.reports.sheets import Cell, Sheet, sheets
 
-if TYPE_CHECKING:
-    from sampkit.reports.report import Report
 
-
-def pieces_of(report: "Report", format: str, terminal_width: int | None = None) -> Iterator[str]:
+def pieces_of(report: Findings, format: str, terminal_width: int | None = None) -> Iterator[str]:
     """The text, in pieces that are small enough to hold."""
     if format == "csv":
         yield from (_csv(frame, has_header=not number) for number, frame in enumerate(report.frames()))
@@ -26,7 +23,7 @@ def pieces_of(report: "Report", format: str, terminal_width: int | None = None) 
         yield render(report, format, terminal_width)
 
 
-def render(report: "Report", format: str, terminal_width: int | None = None) -> str:
+def render(report: Findings, format: str, terminal_width: int | None = None) -> str:
     """For people."""
     if format == "markdown":
         failures = [f"**Failed:** {_escaped(failure)}" for failure in report.failures]
@@ -89,7 +86,7 @@ def _marked(cell: Cell) -> tuple[str, str]:
     return (f"! {text}", "bold red") if cell.failed else (f"* {text}", "bold green") if cell.best else (text, "")
 
 
-def _terminal(report: "Report", terminal_width: int | None) -> str:
+def _terminal(report: Findings, terminal_width: int | None) -> str:
     from rich.box import Box
     from rich.console import Console
     from rich.table import Table

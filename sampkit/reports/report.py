@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-
-import polars as pl
 
 from sampkit.core.errors import Error, listed, or_missing, quoted, suggestion
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import printable
-from sampkit.reports.charts import Chart, Matrix
-from sampkit.reports.gates import Verdict
-from sampkit.reports.grid import EstimateGrid, of_metric
+from sampkit.reports.findings import Findings
+from sampkit.reports.grid import of_metric
 from sampkit.reports.html import as_fragment
 from sampkit.reports.render import render
-
-ESTIMATE_COLUMNS = ("model", "metric", "class", "value", "se", "lower", "upper", "n", "note")
 
 
 class NoSuchFigure(Error, KeyError):
@@ -23,7 +17,7 @@ class NoSuchFigure(Error, KeyError):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Findings):
     """Single figures or, for curves and lift, a table. It prints as that table.
 
     >>> import sampkit
@@ -33,44 +27,6 @@ class Report:
     >>> report.passed, len(report.failures)
     (False, 1)
     """
-
-    by: Sequence[str] = ()
-    estimates: Sequence[Estimate] = ()
-    table: pl.DataFrame | None = None
-    matrices: Sequence[Matrix] = ()
-    charts: Sequence[Chart | Matrix] = ()
-    verdicts: Sequence[Verdict] = ()
-    column_metrics: Sequence[str] = ()  # whose `class` is a column; columns are ranked by the first that they have
-    caveat: str = ""  # what passing does not show
-    summary: str = ""
-    command: str = ""  # that made it
-
-    @property
-    def failures(self) -> list[str]:
-        """What did not hold, in words."""
-        return [failure for verdict in self.verdicts for failure in verdict.failures]
-
-    @property
-    def passed(self) -> bool:
-        """Whether every rule and check held."""
-        return not self.failures
-
-    def __bool__(self) -> bool:
-        """The same as `passed`, so that `assert report` cannot pass a failed gate."""
-        return self.passed
-
-    @property
-    def frame(self) -> pl.DataFrame:
-        """The rows of the CSV report."""
-        return pl.concat(self.frames()) if self.table is None else self.table
-
-    def frames(self) -> Iterator[pl.DataFrame]:
-        """The same rows, some at a time."""
-        if self.table is not None:
-            return self.table.iter_slices(1 << 17) if self.table.height else iter([self.table])
-        if isinstance(self.estimates, EstimateGrid):
-            return self.estimates.frames(_frame_of(self.estimates.blanks, ()), self.by)
-        return iter([_frame_of(self.estimates, self.by)])
 
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self.estimates)
@@ -102,17 +58,6 @@ class Report:
 
     def _repr_html_(self) -> str:
         return as_fragment(self)
-
-
-def _frame_of(estimates: Sequence[Estimate], by: Sequence[str]) -> pl.DataFrame:
-    columns = {
-        name: pl.Series([each.by[place] if each.by else None for each in estimates], dtype=pl.String)
-        for place, name in enumerate(by)
-    }
-    for name in ESTIMATE_COLUMNS:
-        kind = pl.String if name in ("model", "metric", "class", "note") else pl.Int64 if name == "n" else pl.Float64
-        columns[name] = pl.Series(list(map(attrgetter("label" if name == "class" else name), estimates)), dtype=kind)
-    return pl.DataFrame(columns)
 
 
 def _as_label(word: object) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -10,9 +9,7 @@ from sampkit.core.errors import MISSING_LABEL, listed, or_missing
 from sampkit.core.estimates import Better, Estimate
 from sampkit.reports.best import best_figures
 from sampkit.reports.charts import Matrix, slice_title
-
-if TYPE_CHECKING:
-    from sampkit.reports.report import Report
+from sampkit.reports.findings import Findings
 
 MOST_ROWS = 1000
 _MOST_FIGURES = 50_000
@@ -55,7 +52,7 @@ def _decimals(values: Iterable[float | None]) -> int:
     return 1 if smallest >= 1000 else 2 if smallest >= 10 else 4
 
 
-def sheets(report: "Report") -> Iterator[Sheet]:
+def sheets(report: Findings) -> Iterator[Sheet]:
     if report.table is None:
         yield from _Figures(report).sheets()
     elif not report.matrices or len(report.matrices[0].classes) > _MOST_CLASSES:
@@ -72,7 +69,7 @@ def _cut(is_cut: bool) -> list[str]:
 
 
 class _Figures:
-    def __init__(self, report: "Report") -> None:
+    def __init__(self, report: Findings) -> None:
         # Columns are ranked, so all of theirs are looked at. Else the first rows need only the first figures.
         self._estimates = report.estimates if report.column_metrics else report.estimates[:_MOST_FIGURES]
         self._report, self._best = report, best_figures(self._estimates)

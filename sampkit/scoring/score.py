@@ -148,9 +148,8 @@ class Scorer:
                 )
             subsets = [each for each, repeat in zip(subsets, folds.layout.repeat_of_fold) if not repeat]
         found = selected(Subset.joined(subsets), candidates, sampling, confidence, self.draws / "select")
-        note(
-            f"{score_charts.title('best', self.loaded.slices.names(), found.by)} by {selector.name}: {quoted(found.model)}"
-        )
+        where = score_charts.title("best", self.loaded.slices.names(), found.by)
+        note(f"{where} by {selector.name}: {quoted(found.model)}")
         return [found]
 
 

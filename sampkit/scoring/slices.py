@@ -19,7 +19,7 @@ from sampkit.core.settings import Names, Settings, setting
 from sampkit.io.table import Table
 from sampkit.metrics.models import Model
 from sampkit.metrics.summaries import weighted
-from sampkit.reports.report import ESTIMATE_COLUMNS
+from sampkit.reports.findings import ESTIMATE_COLUMNS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,11 +14,11 @@ import pytest
 from design_lists import EVERY
 from helpers import DATA, keywords_of, put, shell, table
 
+from sampkit.api.build_design import build_design
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
 from sampkit.core.draws import Draws
 from sampkit.core.plans import Plan, Selection, chosen_rows
-from sampkit.designs.design import build_design
 from sampkit.engine.load_population import load_population
 from sampkit.io.formats import typed
 from sampkit.io.formats.csv.csv_chunks import CsvPiece

@@ -133,7 +133,7 @@ def test_every_command_takes_it(sk):
 def test_like_lines_are_checked_without_python(sk, monkeypatch):
     seen, learn = [], json_chunks._learn
     monkeypatch.setattr(json_chunks, "_learn", lambda form, line: seen.append(line) or learn(form, line))
-    monkeypatch.delattr(chunks, "fitted")
+    monkeypatch.delattr(json_chunks, "fitted")
     lines({"i": i, "x": i / 3 if i % 5 else math.nan, "m": {"l": [i, None], "s": f"é{i}"}} for i in range(5000))
     sk("split in.jsonl --strata x")
     assert len(seen) < 100

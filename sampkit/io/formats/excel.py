@@ -12,8 +12,9 @@ from typing import Any
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, listed, quoted, suggestion
+from sampkit.io.chunks import File, Target
 from sampkit.io.formats.csv.csv_reader import Csv
-from sampkit.io.formats.interface import File, Format, Target
+from sampkit.io.formats.interface import Format
 from sampkit.io.read_options import FOR_LAYOUT, ReadOptions
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span

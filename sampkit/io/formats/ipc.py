@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sampkit.core.arrays import spans
-from sampkit.core.arrow import kernel, one_array, take, value_bytes
+from sampkit.core.arrow import one_array, take, value_bytes
 from sampkit.core.errors import Error
-from sampkit.io.formats.interface import Encoder, File, Format, Piece, Sink, Target, TypedChunk, block_bytes
+from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
+from sampkit.io.formats.interface import Encoder, Format, Sink
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import with_ranges
@@ -126,11 +128,6 @@ class ArrowTarget(Target):
     def ending(self) -> str:
         return "arrow"
 
-    def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
-        if not indices:
-            refuse_lost_types(dataset)
-        return ArrowEncoder(dataset, Typing(), indices, nullable)
-
 
 class ArrowEncoder(TypedEncoder):
     def sink(self, output: Output, added: Sequence[str]) -> Sink:
@@ -154,15 +151,13 @@ class ArrowSink(BatchedSink):
             if pa.types.is_dictionary(column.type):
                 values = one_array(column).dictionary
                 known = self._dictionaries.get(place, values[:0])
-                self._dictionaries[place] = kernel("unique", pa.concat_arrays([known, values]))
+                self._dictionaries[place] = pc.unique(pa.concat_arrays([known, values]))
         if self._dictionaries:
             self._held.append(self._spool.write(_serialised(rows)))
         else:
             self._put(rows)
 
     def _finish(self) -> None:
-        import pyarrow.compute as pc
-
         for rows in map(_loaded, self._held):
             for place, values in self._dictionaries.items():
                 column, field = one_array(rows[place]), rows.field(place)
@@ -192,3 +187,8 @@ class Arrow(Format):
 
     def target(self, ending: str, like: Target | None) -> Target:
         return ArrowTarget()
+
+    def encoder(self, target: Target, dataset: Dataset, indices: bool, nullable: Sequence[int]) -> Encoder:
+        if not indices:
+            refuse_lost_types(dataset)
+        return ArrowEncoder(dataset, Typing(), indices, nullable)

@@ -11,10 +11,11 @@ import pyarrow as pa
 from sampkit.core.arrow import take, value_bytes
 from sampkit.core.errors import Error, quoted
 from sampkit.io.blocks import Block
-from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, TypedChunk
+from sampkit.io.chunks import TypedChunk
+from sampkit.io.formats.interface import Added, Encoder, Picker, Sink
+from sampkit.io.formats.sinks import MemorySink
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import with_added
-from sampkit.io.sinks import MemorySink
 from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 

@@ -13,11 +13,11 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
+from sampkit.io.chunks import Chunk, Piece
 from sampkit.io.formats.csv.csv_writer import RecordChunk
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
 from sampkit.io.formats.csv.regular import LF, QUOTE
-from sampkit.io.formats.interface import Chunk, Piece
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sampkit.io.chunks import File, Piece, Target, block_bytes
 from sampkit.io.formats.csv.aligned import with_tabs
 from sampkit.io.formats.csv.csv_chunks import CsvPiece
-from sampkit.io.formats.csv.csv_writer import CsvTarget
+from sampkit.io.formats.csv.csv_writer import CsvEncoder, CsvTarget
 from sampkit.io.formats.csv.dialect import Dialect, sniff
 from sampkit.io.formats.csv.grammar import Grammar, ValueInPadding
 from sampkit.io.formats.csv.small_files import joined
-from sampkit.io.formats.interface import File, Format, Piece, Target, block_bytes
+from sampkit.io.formats.interface import Encoder, Format
 from sampkit.io.read_options import FOR_DELIMITED_TEXT, WHITESPACE, ReadOptions
+from sampkit.io.table import Dataset
 from sampkit.storage.sources import Source
 
 
@@ -70,3 +72,7 @@ class Csv(Format):
         if ending != "csv":
             return CsvTarget("\t")
         return CsvTarget(like.delimiter if isinstance(like, CsvTarget) and like.delimiter != "\t" else ",")
+
+    def encoder(self, target: Target, dataset: Dataset, indices: bool, nullable: Sequence[int]) -> Encoder:
+        assert isinstance(target, CsvTarget)
+        return CsvEncoder(dataset, target.delimiter, indices)

@@ -7,17 +7,19 @@ from typing import TypeVar
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sampkit.core.arrow import take
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
+from sampkit.io.chunks import Target, TextChunk
 from sampkit.io.formats.csv.records import join_cells
 from sampkit.io.formats.csv.regular import record_offsets
-from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, Target, TextChunk
+from sampkit.io.formats.interface import Added, Encoder, Picker, Sink
+from sampkit.io.formats.sinks import RecordSink
 from sampkit.io.metadata import is_for_pandas_only
-from sampkit.io.sinks import RecordSink
 from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 
@@ -52,9 +54,6 @@ class CsvTarget(Target):
     @property
     def ending(self) -> str:
         return "tsv" if self.delimiter == "\t" else "csv"
-
-    def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
-        return CsvEncoder(dataset, self.delimiter, indices)
 
 
 def _as_column(data: bytes, rows: int) -> pa.Table:
@@ -139,8 +138,6 @@ class CsvEncoder(Encoder):
     def _append(self, records: pa.Table, added: Added) -> pa.Table:
         if not added or not records.num_rows:
             return records
-        import pyarrow.compute as pc
-
         # The empty first cell of each ending brings the separator.
         nothing = pl.repeat(None, records.num_rows, dtype=pl.String, eager=True)
         endings = self.from_cells([nothing], added)

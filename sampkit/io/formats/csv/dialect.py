@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sampkit.core.errors import Error, counted, quoted
+from sampkit.io.chunks import MAX_COLUMNS
 from sampkit.io.formats.csv import layout, layout_checks
 from sampkit.io.formats.csv.margins import Start, find_footer, find_start, last_lines, lines_from
 from sampkit.io.formats.csv.records import Record, Syntax, as_utf8, read_records, regular_text
-from sampkit.io.formats.interface import MAX_COLUMNS
 from sampkit.io.read_options import ReadOptions
 from sampkit.storage.sources import Source
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import polars as pl
 
 from sampkit.core.errors import Error, counted
+from sampkit.io.chunks import column_key
 from sampkit.io.formats.csv import layout
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.records import Record, as_utf8, read_records, regular_text
 from sampkit.io.formats.csv.regular import Regular, prove_regular
-from sampkit.io.formats.interface import column_key
 from sampkit.storage.spans import Span
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
-from sampkit.io.formats.interface import Added, File, Piece, Target, TypedChunk, block_bytes
+from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
+from sampkit.io.formats.interface import Added
 from sampkit.io.formats.parquet.parquet_writer import ParquetTarget
 
 

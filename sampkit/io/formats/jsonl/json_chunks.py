@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_series
-from sampkit.io.formats.interface import TypedChunk
+from sampkit.io.chunks import TypedChunk
 from sampkit.io.formats.jsonl.json_types import STRING, Form, fitted, valid_text
 from sampkit.storage.spans import Span
 

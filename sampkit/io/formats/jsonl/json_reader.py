@@ -13,11 +13,13 @@ import pyarrow as pa
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
 from sampkit.core.host import progress
-from sampkit.io.formats.interface import MAX_COLUMNS, File, Format, Piece, Target, block_bytes
+from sampkit.io.chunks import MAX_COLUMNS, File, Piece, Target, block_bytes
+from sampkit.io.formats.interface import Encoder, Format
 from sampkit.io.formats.jsonl.json_chunks import JsonChunk, survey
 from sampkit.io.formats.jsonl.json_types import Form, valid_text
-from sampkit.io.formats.jsonl.json_writer import JsonTarget
+from sampkit.io.formats.jsonl.json_writer import JsonEncoder, JsonTarget
 from sampkit.io.read_options import ReadOptions
+from sampkit.io.table import Dataset
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
@@ -91,6 +93,9 @@ class JsonLines(Format):
 
     def target(self, ending: str, like: Target | None) -> Target:
         return JsonTarget()
+
+    def encoder(self, target: Target, dataset: Dataset, indices: bool, nullable: Sequence[int]) -> Encoder:
+        return JsonEncoder(dataset, indices, nullable)
 
 
 class JsonArray(JsonLines):

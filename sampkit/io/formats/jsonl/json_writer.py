@@ -12,12 +12,13 @@ from sampkit.core.arrow import as_series, one_array, take
 from sampkit.core.errors import Error, quoted
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_json, json_objects
-from sampkit.io.formats.interface import Added, Encoder, Picker, Sink, Target
+from sampkit.io.chunks import Target
+from sampkit.io.formats.interface import Added, Encoder, Picker, Sink
 from sampkit.io.formats.jsonl.json_chunks import JsonChunk
+from sampkit.io.formats.sinks import RecordSink
 from sampkit.io.formats.typed import TypedEncoder
 from sampkit.io.lossless import Typing
 from sampkit.io.metadata import is_for_pandas_only
-from sampkit.io.sinks import RecordSink
 from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 
@@ -29,9 +30,6 @@ class JsonTarget(Target):
     @property
     def ending(self) -> str:
         return "jsonl"
-
-    def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
-        return JsonEncoder(dataset, indices, nullable)
 
 
 class JsonEncoder(Encoder):

@@ -14,11 +14,13 @@ import pyarrow as pa
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
-from sampkit.io.formats.interface import File, Format, Piece, Target, TypedChunk, block_bytes
-from sampkit.io.formats.parquet.parquet_writer import ParquetTarget
+from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
+from sampkit.io.formats.interface import Encoder, Format
+from sampkit.io.formats.parquet.parquet_writer import ParquetEncoder, ParquetTarget
 from sampkit.io.formats.parquet.row_groups import int96_unit, row_bytes, runs_of_groups
 from sampkit.io.metadata import Ranges, with_ranges
 from sampkit.io.read_options import ReadOptions
+from sampkit.io.table import Dataset
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
@@ -157,6 +159,10 @@ class Parquet(Format):
 
     def target(self, ending: str, like: Target | None) -> Target:
         return like if isinstance(like, ParquetTarget) else ParquetTarget()
+
+    def encoder(self, target: Target, dataset: Dataset, indices: bool, nullable: Sequence[int]) -> Encoder:
+        assert isinstance(target, ParquetTarget)
+        return ParquetEncoder(dataset, indices, nullable, target.codec)
 
 
 def _with_all_it_says(schema: pa.Schema, footer: Any, leaves: Sequence[Any]) -> pa.Schema:

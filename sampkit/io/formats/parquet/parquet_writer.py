@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sampkit.core.arrow import kernel
 from sampkit.core.errors import Error
-from sampkit.io.formats.interface import Encoder, Sink, Target
+from sampkit.io.chunks import Target
+from sampkit.io.formats.interface import Sink
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
 from sampkit.io.table import Dataset
@@ -22,9 +23,6 @@ class ParquetTarget(Target):
     @property
     def ending(self) -> str:
         return "parquet"
-
-    def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
-        return ParquetEncoder(dataset, indices, nullable, self.codec)
 
 
 class ParquetEncoder(TypedEncoder):
@@ -46,7 +44,7 @@ def _repetitive_columns(rows: pa.Table) -> list[str] | bool:
     return [
         name
         for name, cells in zip(head.column_names, head.columns)
-        if cells.type not in (pa.int64(), pa.float64()) or len(kernel("unique", cells)) < len(cells) / 2
+        if cells.type not in (pa.int64(), pa.float64()) or len(pc.unique(cells)) < len(cells) / 2
     ]
 
 

@@ -39,9 +39,9 @@ BY_METHOD = {
     "balance": {
         "down": "sampkit.balancing.random_balancing:DownSampling",
         "up": "sampkit.balancing.random_balancing:UpSampling",
-        "smote": "sampkit.balancing.smote.variants:Smote",
-        "borderline": "sampkit.balancing.smote.variants:Borderline",
-        "adasyn": "sampkit.balancing.smote.variants:Adasyn",
+        "smote": "sampkit.balancing.smote_variants:Smote",
+        "borderline": "sampkit.balancing.smote_variants:Borderline",
+        "adasyn": "sampkit.balancing.smote_variants:Adasyn",
         "weights": "sampkit.balancing.random_balancing:ClassWeights",
         "none": "sampkit.balancing.random_balancing:Unchanged",
     },

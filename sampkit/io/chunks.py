@@ -1,0 +1,130 @@
+"""What a format gives its reader: a `File`, cut into `Piece`s, each of which becomes a checked `Chunk` of rows."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
+
+import polars as pl
+import pyarrow as pa
+
+from sampkit.storage.sources import Source
+
+MAX_COLUMNS = 100_000
+
+
+def block_bytes(columns: int) -> int:
+    """Larger for wide tables, where the cost of a block is per column. The variable is for tests."""
+    return max(1, int(os.environ.get("SAMPKIT_BLOCK_BYTES", min(max(4 << 20, columns << 14), 20 << 20))))
+
+
+def column_key(column: int) -> str:
+    """A column's name in a lazy frame. Users' names may repeat, or look like patterns to Polars."""
+    return f"c{column}"
+
+
+class Piece(ABC):
+    """A stretch of a file that has not been checked yet. In text, its borders are a guess."""
+
+    def continues(self, previous: "Piece") -> bool:
+        """Whether it is best read right after that piece."""
+        return False
+
+    @staticmethod
+    def in_turn(pieces: Sequence["Piece"], columns: Sequence[int]) -> Iterator["Piece"]:
+        """The same pieces, each of which continues the last. A format that gains by it loads them here."""
+        return iter(pieces)
+
+    @abstractmethod
+    def attempt(self) -> "Chunk | None":
+        """Its rows, if that can be told from this piece alone. Runs anywhere."""
+
+    @abstractmethod
+    def read_after(self, previous: "Chunk | None") -> "Chunk":
+        """Its rows, from where the file's previous chunk ended. A broken row is an error."""
+
+
+class Chunk(Piece):
+    """Checked rows of one file. It is frozen and small, and can be read alone by any thread or process.
+
+    Where a format knows its rows in advance, its pieces are chunks already, and the methods below need no change.
+    """
+
+    rows: int
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """The file and line of a row, for a message."""
+
+    def gaps(self) -> Sequence[int]:
+        """For each skipped row that keeps its number, how many rows come before it."""
+        return ()
+
+    def skipped(self) -> Mapping[str, int]:
+        """What was not data, such as {"empty row": 2}."""
+        return {}
+
+    def attempt(self) -> "Chunk | None":
+        return self
+
+    def read_after(self, previous: "Chunk | None") -> "Chunk":
+        return self
+
+    def following(self, previous: "Chunk | None") -> Self | None:
+        """This attempt as the next chunk of its file, or None if it does not start where the previous one ended."""
+        return self
+
+    def unloaded(self) -> Self:
+        """Without any data that it holds only to save reading it again."""
+        return self
+
+
+class TextChunk(Chunk):
+    @abstractmethod
+    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+        """The text of these columns, named by `column_key`."""
+
+
+class TypedChunk(Chunk):
+    @abstractmethod
+    def arrow(self, columns: Sequence[int]) -> pa.Table:
+        """These columns as they are stored. They come in ascending order."""
+
+
+class Target(ABC):
+    """A way to write rows, such as CSV with semicolons. Its format makes the encoder."""
+
+    is_text = False  # so it can be compressed, and is fit for a terminal
+
+    has_types = True
+
+    @property
+    @abstractmethod
+    def ending(self) -> str: ...
+
+
+class File(ABC):
+    """One input whose header has been read."""
+
+    name: str
+    names: Sequence[str]
+    kind: str  # what messages call its format
+    options: Sequence[str] = ()  # those of `FOR_SOME_FORMATS` that apply to it
+    may_lack_columns = False  # that other files of its table have
+    unwritable: Mapping[str, str] = {}  # columns whose type is lost on reading, with its name
+    schema: pa.Schema | None = None  # if its columns have types
+
+    @abstractmethod
+    def pieces(self) -> Sequence[Piece]: ...
+
+    @abstractmethod
+    def target(self) -> Target:
+        """How its rows are written unless the user says otherwise."""
+
+    def remarks(self) -> Sequence[str]:
+        """What the user should know of how it is read."""
+        return ()
+
+    def followed_by(self, sources: Sequence[Source]) -> "File | None":
+        """These small files as one, if the format gains by that and they are plainly written like this one."""
+        return None

@@ -1,0 +1,66 @@
+"""What a report holds, before it is laid out in any format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+import polars as pl
+
+from sampkit.core.estimates import Estimate
+from sampkit.reports.charts import Chart, Matrix
+from sampkit.reports.gates import Verdict
+from sampkit.reports.grid import EstimateGrid
+
+ESTIMATE_COLUMNS = ("model", "metric", "class", "value", "se", "lower", "upper", "n", "note")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    by: Sequence[str] = ()
+    estimates: Sequence[Estimate] = ()
+    table: pl.DataFrame | None = None
+    matrices: Sequence[Matrix] = ()
+    charts: Sequence[Chart | Matrix] = ()
+    verdicts: Sequence[Verdict] = ()
+    column_metrics: Sequence[str] = ()  # whose `class` is a column; columns are ranked by the first that they have
+    caveat: str = ""  # what passing does not show
+    summary: str = ""
+    command: str = ""  # that made it
+
+    @property
+    def failures(self) -> list[str]:
+        """What did not hold, in words."""
+        return [failure for verdict in self.verdicts for failure in verdict.failures]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every rule and check held."""
+        return not self.failures
+
+    def __bool__(self) -> bool:
+        """The same as `passed`, so that `assert report` cannot pass a failed gate."""
+        return self.passed
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """The rows of the CSV report."""
+        return pl.concat(self.frames()) if self.table is None else self.table
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """The same rows, some at a time."""
+        if self.table is not None:
+            return self.table.iter_slices(1 << 17) if self.table.height else iter([self.table])
+        if isinstance(self.estimates, EstimateGrid):
+            return self.estimates.frames(_frame_of(self.estimates.blanks, ()), self.by)
+        return iter([_frame_of(self.estimates, self.by)])
+
+
+def _frame_of(estimates: Sequence[Estimate], by: Sequence[str]) -> pl.DataFrame:
+    columns = {
+        name: pl.Series([each.by[place] if each.by else None for each in estimates], dtype=pl.String)
+        for place, name in enumerate(by)
+    }
+    for name in ESTIMATE_COLUMNS:
+        kind = pl.String if name in ("model", "metric", "class", "note") else pl.Int64 if name == "n" else pl.Float64
+        columns[name] = pl.Series(list(map(attrgetter("label" if name == "class" else name), estimates)), dtype=kind)
+    return pl.DataFrame(columns)
