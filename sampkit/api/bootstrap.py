@@ -22,6 +22,8 @@ from sampkit.core.errors import counted
 from sampkit.core.log import note
 from sampkit.designs.roles import Roles
 from sampkit.engine.load_population import load_population
+from sampkit.evaluation.sampling_fields import SamplingFields
+from sampkit.evaluation.slices import SliceFields, SliceOptions
 from sampkit.fitting.programs import Programs
 from sampkit.intervals.confidence import Confidence
 from sampkit.output.delivery import Delivery
@@ -29,8 +31,6 @@ from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
 from sampkit.scoring.load_statistics import Statistic, StatisticOptions, statistics_report
-from sampkit.scoring.sampling import SamplingFields
-from sampkit.scoring.slices import SliceFields, SliceOptions
 from sampkit.scoring.tags import refuse_repeats
 
 

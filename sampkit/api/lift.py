@@ -14,6 +14,7 @@ from sampkit.api.keywords import (
 )
 from sampkit.core.errors import Error, counted
 from sampkit.designs.roles import Roles
+from sampkit.evaluation.slices import SliceOptions
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
@@ -23,7 +24,6 @@ from sampkit.scoring.load_models import describe_task
 from sampkit.scoring.loading import load, slicing_for
 from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.request import Request, ScoreOptions
-from sampkit.scoring.slices import SliceOptions
 from sampkit.scoring.tags import refuse_training_rows
 
 

@@ -17,19 +17,19 @@ from sampkit.api.keywords import (
 )
 from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
+from sampkit.evaluation.batches import are_many
+from sampkit.evaluation.slices import SliceOptions
+from sampkit.evaluation.streaming import Stream
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.report import Report
 from sampkit.scoring.inputs import JoinOptions, open_inputs
 from sampkit.scoring.load_forecasts import History, HistoryOptions
 from sampkit.scoring.load_models import describe_task
 from sampkit.scoring.loading import load, load_for_tuning, slicing_for
-from sampkit.scoring.many_slices import are_many
 from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.request import Request, ScoreOptions
 from sampkit.scoring.score import Scorer
 from sampkit.scoring.score_report import report_of, report_of_many
-from sampkit.scoring.slices import SliceOptions
-from sampkit.scoring.streaming import Stream
 from sampkit.scoring.tags import refuse_training_rows
 
 _MOST_ROWS_HELD = 10_000_000  # to score many slices at once, where the rows could have streamed

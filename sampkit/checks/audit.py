@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sampkit.checks.check_charts import charts_of
 from sampkit.checks.check_options import CheckOptions
-from sampkit.checks.columns import compare
+from sampkit.checks.compare_columns import compare
+from sampkit.checks.comparison import Comparison
 from sampkit.checks.contamination import DEFAULT_NGRAM, contamination
-from sampkit.checks.drift import Comparison
 from sampkit.checks.leakage import LEAKS, find_leaks, load_parts
 from sampkit.checks.target import target_leaks
 from sampkit.columns.scan import scan

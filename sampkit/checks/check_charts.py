@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sampkit.checks.drift import Comparison
+from sampkit.checks.comparison import Comparison
 from sampkit.core.estimates import Estimate
 from sampkit.reports.charts import MOST_PANELS, Chart, of_estimates, slice_title
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.draws import Draws
+from sampkit.evaluation.estimation import estimate
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import intervals_of
 from sampkit.intervals.sampling import Sampling
@@ -11,7 +12,6 @@ from sampkit.metrics.catalog import measures_for
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.probabilities import PositiveProbability, Probabilities
 from sampkit.metrics.statistics import Flags, statistic
-from sampkit.scoring.estimation import estimate
 
 
 def with_rate_bounds(

@@ -12,6 +12,9 @@ from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.log import note
 from sampkit.core.settings import Settings, setting
+from sampkit.evaluation.batches import SliceBatches, are_many
+from sampkit.evaluation.estimation import estimate
+from sampkit.evaluation.slices import Slices
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import intervals_of
 from sampkit.intervals.sampling import Sampling
@@ -23,9 +26,6 @@ from sampkit.reports.charts import slice_title
 from sampkit.reports.gates import Rule, judge
 from sampkit.reports.report import Report
 from sampkit.scoring import score_charts
-from sampkit.scoring.estimation import estimate
-from sampkit.scoring.many_slices import SliceBatches, are_many
-from sampkit.scoring.slices import Slices
 
 MAX_BINS = 10_000
 _MOST_BINS_WITH_INTERVALS = 100

@@ -13,6 +13,7 @@ from sampkit.core.assignments import Lookup
 from sampkit.core.errors import MISSING_LABEL, Error, listed, quoted
 from sampkit.core.labels import FEW, Labels, known_pair, recode
 from sampkit.core.log import note
+from sampkit.evaluation.predicted_columns import PredictedColumns
 from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model
@@ -21,7 +22,6 @@ from sampkit.metrics.scores import Scores
 from sampkit.parsing.cell_values import typed_label
 from sampkit.parsing.spelling import Spelling
 from sampkit.parsing.value_hashes import number_hashes
-from sampkit.scoring.predicted_columns import PredictedColumns
 
 MAX_CLASSES = 2000
 

@@ -12,6 +12,7 @@ from sampkit.columns.spill import Spilled
 from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import FEW
+from sampkit.evaluation.predicted_columns import PredictedColumns
 from sampkit.io.table import Table
 from sampkit.metrics.classification import Classes, ManyClasses
 from sampkit.metrics.models import Model
@@ -23,7 +24,6 @@ from sampkit.scoring.load_classes import columns_of_answers, columns_of_labels, 
 from sampkit.scoring.load_forecasts import load_bounds
 from sampkit.scoring.load_label_sets import load_label_sets
 from sampkit.scoring.load_probabilities import load_class_probabilities
-from sampkit.scoring.predicted_columns import PredictedColumns
 from sampkit.scoring.prediction_options import PredictionOptions
 
 _IF_LABELS = " If these are labels, add `task='classification'`."

@@ -15,6 +15,8 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.core.text import as_text
+from sampkit.evaluation.estimation import estimate
+from sampkit.evaluation.slices import Slices
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import intervals_of
 from sampkit.intervals.sampling import Sampling
@@ -28,8 +30,6 @@ from sampkit.reports.charts import Chart, Matrix, of_estimates
 from sampkit.reports.gates import Rule, judge
 from sampkit.reports.report import Report
 from sampkit.scoring import score_charts
-from sampkit.scoring.estimation import estimate
-from sampkit.scoring.slices import Slices
 
 _OF_FLAGS = {"mean": "share", "sum": "count"}  # what a statistic of a yes-or-no column comes to
 

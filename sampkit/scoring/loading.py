@@ -13,21 +13,21 @@ from sampkit.core.arrays import lies_in_two
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
+from sampkit.evaluation.fold_fields import FoldFields, Folds
+from sampkit.evaluation.sampling_fields import SamplingFields
+from sampkit.evaluation.slices import SliceFields, SliceOptions, Slices
 from sampkit.intervals.sampling import Sampling
 from sampkit.io.table import Table
 from sampkit.metrics.decomposition import Repeated
 from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
-from sampkit.scoring.folds import FoldFields, Folds
 from sampkit.scoring.inputs import Inputs, JoinOptions
 from sampkit.scoring.load_forecasts import History
 from sampkit.scoring.load_models import load_models
 from sampkit.scoring.load_probabilities import with_prior
 from sampkit.scoring.load_units import load_items, load_queries
 from sampkit.scoring.request import Request, ScoreOptions
-from sampkit.scoring.sampling import SamplingFields
-from sampkit.scoring.slices import SliceFields, SliceOptions, Slices
 from sampkit.scoring.tags import refuse_repeats
 from sampkit.scoring.thresholds import Tuning, at_threshold
 

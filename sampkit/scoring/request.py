@@ -8,6 +8,7 @@ from sampkit.core.errors import Error
 from sampkit.core.estimates import Better
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.designs.roles import Roles
+from sampkit.evaluation.comparisons import DERIVED
 from sampkit.intervals.confidence import Confidence
 from sampkit.metrics.catalog import catalog, default_metrics, find_metric, offered_metrics
 from sampkit.metrics.classification import Answers
@@ -17,7 +18,6 @@ from sampkit.metrics.metric import Metric
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import ClassProbabilities
 from sampkit.reports.gates import Rule, parse_rules
-from sampkit.scoring.comparisons import DERIVED
 from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.thresholds import Tuning, read_threshold
 

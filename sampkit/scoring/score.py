@@ -12,6 +12,9 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.log import note
+from sampkit.evaluation.comparisons import p_values
+from sampkit.evaluation.estimation import estimate
+from sampkit.evaluation.fold_fields import SliceFolds
 from sampkit.intervals.methods import Intervals, intervals_of, intervals_over_folds
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Answers
@@ -20,9 +23,6 @@ from sampkit.metrics.models import Measure, Model, Subset
 from sampkit.reports.charts import slice_title
 from sampkit.scoring import score_charts
 from sampkit.scoring.calibration_table import with_rate_bounds
-from sampkit.scoring.comparisons import p_values
-from sampkit.scoring.estimation import estimate
-from sampkit.scoring.folds import SliceFolds
 from sampkit.scoring.loading import Loaded
 from sampkit.scoring.request import TUNE_ELSEWHERE, Request
 from sampkit.scoring.score_charts import Shown

@@ -6,6 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from sampkit.core.estimates import Estimate, Slice
+from sampkit.evaluation.batches import SliceBatches
+from sampkit.evaluation.comparisons import with_gaps
+from sampkit.evaluation.slices import Slices
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes
 from sampkit.metrics.models import Subset
@@ -13,12 +16,9 @@ from sampkit.parsing.cell_values import typed_label
 from sampkit.reports.gates import judge
 from sampkit.reports.report import Report
 from sampkit.scoring import score_charts
-from sampkit.scoring.comparisons import with_gaps
 from sampkit.scoring.loading import Loaded
-from sampkit.scoring.many_slices import SliceBatches
 from sampkit.scoring.request import Request
 from sampkit.scoring.score_charts import Shown
-from sampkit.scoring.slices import Slices
 
 _MOST_MATRICES = 6
 TableOf = Callable[[Shown], pl.DataFrame]

@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import sampkit
-from sampkit.scoring import many_slices
+from sampkit.evaluation import batches
 
 
 def rows():
@@ -33,8 +33,8 @@ def rows():
 )
 def test_batches_give_what_single_slices_give(monkeypatch, function, options, weight):
     alone = function(rows(), by="by", weight=weight, **options)
-    monkeypatch.setattr(many_slices, "MANY", 1)
-    monkeypatch.setattr(many_slices, "_CELLS_A_BATCH", 100)
+    monkeypatch.setattr(batches, "MANY", 1)
+    monkeypatch.setattr(batches, "_CELLS_A_BATCH", 100)
     together = function(rows(), by="by", weight=weight, **options)
     assert_frame_equal(together.frame, alone.frame, rel_tol=1e-9, abs_tol=1e-9)
     assert together.failures == alone.failures and [each.note for each in together] == [each.note for each in alone]

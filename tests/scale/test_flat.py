@@ -17,7 +17,7 @@ from sampkit.core.passes import Passes
 from sampkit.designs import cutoffs
 from sampkit.designs.quotas import allocate, apportion
 from sampkit.designs.strata import deal, shuffled
-from sampkit.scoring import streaming
+from sampkit.evaluation import streaming
 
 
 @pytest.mark.parametrize("width", [6, 0.01], ids=["as it is", "with bands that miss"])

@@ -7,18 +7,18 @@ import numpy as np
 import polars as pl
 
 from sampkit.checks.check_options import CheckOptions
-from sampkit.checks.counts import count_values
-from sampkit.checks.drift import Comparison
+from sampkit.checks.comparison import Comparison
+from sampkit.checks.value_counts import count_values
 from sampkit.columns.label_fields import LabelColumns, LabelField, has_stray_cells, label_field
 from sampkit.columns.scan import scan
 from sampkit.core.arrays import members
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.text import as_text
+from sampkit.evaluation.slices import Slices
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import plain_moments
 from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
-from sampkit.scoring.slices import Slices
 
 _MOST_COMPARISONS = 100_000
 _LABEL, _NUMBER = pl.col("label"), pl.col("number")

@@ -8,6 +8,8 @@ import numpy as np
 from sampkit.core.arrays import Array, positions_within, starts_of
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Slice
+from sampkit.evaluation.estimation import blank_estimate, value_of
+from sampkit.evaluation.slices import Slices
 from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
 from sampkit.metrics.metric import Rows, Summaries
 from sampkit.metrics.models import Measure, Model, Subset
@@ -16,8 +18,6 @@ from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
 from sampkit.metrics.summaries import ZERO_DIVISORS, Contributions, S
 from sampkit.reports.grid import EstimateGrid
-from sampkit.scoring.estimation import blank_estimate, value_of
-from sampkit.scoring.slices import Slices
 
 MANY = 200
 _CELLS_A_BATCH = 1 << 18

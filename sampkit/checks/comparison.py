@@ -12,13 +12,13 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.labels import FEW
+from sampkit.evaluation.estimation import estimate
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.methods import with_drift_interval
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.drift import KS, PSI, TVD, distributions
 from sampkit.metrics.models import Model, Subset
 from sampkit.reports.charts import Chart
-from sampkit.scoring.estimation import estimate
 
 _MOST_BARS = 15
 

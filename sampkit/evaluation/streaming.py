@@ -14,19 +14,19 @@ from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, Undefined
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.passes import Passes
+from sampkit.evaluation.estimation import estimate, value_of
+from sampkit.evaluation.predicted_columns import PredictedColumns
+from sampkit.evaluation.slices import NO_WEIGHT, SliceOptions, Slices, weighing_fields
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes, confusion
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import SHARD_ROWS, Observed, Subset
 from sampkit.metrics.summaries import Contributions, S, Summary, weighted
 from sampkit.metrics.tallies import Tally
-from sampkit.scoring.estimation import estimate, value_of
 from sampkit.scoring.inputs import Inputs
 from sampkit.scoring.load_models import load_columns
 from sampkit.scoring.loading import Loaded
-from sampkit.scoring.predicted_columns import PredictedColumns
 from sampkit.scoring.request import Request
-from sampkit.scoring.slices import NO_WEIGHT, SliceOptions, Slices, weighing_fields
 
 Need = tuple[Any, ...]  # a model's place, a summariser and its arguments
 Found = dict[Need, Summary]

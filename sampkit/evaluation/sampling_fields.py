@@ -17,10 +17,10 @@ from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
 from sampkit.designs.sample import design_columns
 from sampkit.engine.load_population import strata_of
+from sampkit.evaluation.slices import Slices
 from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.io.table import Table
 from sampkit.parsing.cell_values import as_numbers
-from sampkit.scoring.slices import Slices
 
 _NEGLIGIBLE_FRACTION = 0.02  # below this, a second stage is allowed for by leaving out the first one's correction
 
