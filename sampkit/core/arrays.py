@@ -31,7 +31,10 @@ def narrow(values: Array) -> Array:
 def tabulate(codes: Array, count: int) -> Array:
     """bincount without its 8-byte copy of every row."""
     totals = np.zeros(count, np.int64)
-    for start, stop in spans(len(codes), max(count, 1 << 18)):
+    if count > 1 << 18:
+        np.add.at(totals, codes, 1)
+        return totals
+    for start, stop in spans(len(codes), 1 << 18):
         totals += np.bincount(codes[start:stop], minlength=count)
     return totals
 
@@ -65,3 +68,12 @@ def divide(top: Array | float, bottom: Array | float) -> Array:
     """NaN where the divisor is 0."""
     shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
     return np.asarray(np.divide(top, bottom, out=np.full(shape, np.nan), where=np.not_equal(bottom, 0)))
+
+
+def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and the total count of each."""
+    # Sorting is several times as quick as finding the order, so the counts above 1 are added afterwards.
+    distinct, totals = np.unique(values, return_counts=True)
+    repeated = np.flatnonzero(counts > 1)
+    np.add.at(totals, np.searchsorted(distinct, values[repeated]), counts[repeated].astype(np.int64) - 1)
+    return distinct, totals

@@ -42,17 +42,25 @@ class Dealt(Assignment):
         return None if self.table is None else (np.arange(self.table.shape[1]), self.table)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Sorted(Stored):
+    """The parts of small strata, which lie wholly in their bands, are found by sorting."""
+
+    table: Array
+
+    def tally(self) -> tuple[Array, Array]:
+        return np.arange(self.table.shape[1]), self.table
+
+
 def _codes(strata: Assignment | None, start: int, stop: int) -> Array:
     return strata.values(start, stop).astype(np.intp) if strata else np.zeros(1, np.intp)
 
 
 def deal_at_random(strata: Labels | None, table: Array, draws: Draws, passes: Passes) -> Assignment:
     """Each row's part. `table` has the rows of each stratum and part."""
+    if strata and passes.rows <= MAX_ROWS and _bands_hold_over(passes.rows / 4, table):
+        return _Sorted(deal(shuffled(strata, passes.rows, draws), table), table=table)
     ranks, sizes = np.cumsum(table, axis=1)[:, :-1].T, table.sum(axis=1)
-    lower, upper = _bands(ranks, sizes, _BAND)
-    held = ((upper - lower) / 2.0**64 * sizes).sum() + ranks.size
-    if strata and held > passes.rows / 4 and passes.rows <= MAX_ROWS:
-        return Stored(deal(shuffled(strata, passes.rows, draws), table))  # small strata lie wholly in their bands
     codes, width = strata.by_row if strata else None, _BAND
     while (cutoffs := _cutoffs(codes, ranks, sizes, width, draws, passes)) is None:
         width *= 4
@@ -62,6 +70,14 @@ def deal_at_random(strata: Labels | None, table: Array, draws: Draws, passes: Pa
 def take_at_random(strata: Labels | None, sizes: Array, counts: Array, draws: Draws, passes: Passes) -> Assignment:
     """Marks the rows with the counts[s] smallest draws of each stratum."""
     return deal_at_random(strata, np.column_stack([counts, sizes - counts]), draws, passes).equals(0)
+
+
+def _bands_hold_over(rows: float, table: Array) -> bool:
+    if len(table) > rows:
+        return True
+    ranks, sizes = np.cumsum(table, axis=1)[:, :-1].T, table.sum(axis=1)
+    lower, upper = _bands(ranks, sizes, _BAND)
+    return bool(((upper - lower) / 2.0**64 * sizes).sum() + ranks.size > rows)
 
 
 def _bands(ranks: Array, sizes: Array, width: float) -> tuple[Array, Array]:

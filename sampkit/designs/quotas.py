@@ -13,8 +13,10 @@ import numpy as np
 from sampkit.core.arrays import MAX_ROWS, Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
+from sampkit.core.executor import ordered_map
 
 FEW_STRATA = 20
+_STEPS_A_LANE = 64
 
 
 def rounded(amount: Fraction) -> int:
@@ -56,10 +58,12 @@ def apportion(sizes: Array, totals: Sequence[int], draws: Draws) -> Array:
     if len(sizes) <= FEW_STRATA:
         return _largest_remainders(sizes, parts, draws)
     # With strata of one row, a single start would allow only a handful of different splits.
-    if len(parts) == 2 and sizes.sum() >= 2 * len(sizes):
+    if len(parts) == 3:
+        return _walk_of_three_parts(sizes, parts, draws)
+    if sizes.sum() >= 2 * len(sizes):
         second = _systematic(sizes, totals[1], draws)
         return np.column_stack([sizes - second, second])
-    return _random_walk(sizes, np.pad(parts, (0, 3 - len(parts))), draws)[:, : len(parts)]
+    return _walk_of_two_parts(sizes, totals[0], draws)
 
 
 def allocate(weights: Array, total: int, least: Array, most: Array, draws: Draws) -> Array:
@@ -103,35 +107,77 @@ def _systematic(sizes: Array, total: int, draws: Draws) -> Array:
     return np.diff(running.astype(np.int64), prepend=0)
 
 
-def _random_walk(sizes: Array, totals: Array, draws: Draws) -> Array:
-    """Round three parts so that each cell, and each running total down the strata, is a floor or a ceiling.
+def _walk_of_two_parts(sizes: Array, total: int, draws: Draws) -> Array:
+    """Round so that each cell, and each running total down the strata, is a floor or a ceiling, without bias.
+
+    The first part's running total is rounded up with the chance of its remainder. While the remainder grows, a total
+    that is down may go up. Once it wraps around, one that is up may go down.
+    """
+    whole, table = int(sizes.sum()), np.empty((len(sizes), 2), np.int64)
+    rows = given = 0
+    is_up = False
+    for start, stop in spans(len(sizes)):
+        running = rows + np.append(0, np.cumsum(sizes[start:stop]))
+        floors, remainders = (each[0] for each in _quotas(np.array([total]), running, whole))
+        before, after = remainders[:-1], remainders[1:]
+        grows = after >= before
+        drawn = (draws.bits(start, stop) % np.where(grows, whole - before, before).view(np.uint64)).view(np.int64)
+        is_set = np.where(grows, drawn < after - before, drawn >= after)
+        last_set = np.maximum.accumulate(np.where(is_set, np.arange(1, stop - start + 1), 0))
+        ups = np.append(is_up, grows)[last_set]
+        table[start:stop, 0] = np.diff(floors[1:] + ups, prepend=given)
+        rows, given, is_up = int(running[-1]), int(floors[-1] + ups[-1]), bool(ups[-1])
+    table[:, 1] = sizes - table[:, 0]
+    return table
+
+
+def _walk_of_three_parts(sizes: Array, totals: Array, draws: Draws) -> Array:
+    """The same for three parts.
 
     A running total has at most three roundings: its state says which part is the odd one out. The chances of going
     from one state to the next are set so that every rounding is unbiased.
     """
     whole, running = int(sizes.sum()), np.concatenate([[0], np.cumsum(sizes)])
-    table, state = np.empty((len(sizes), 3), np.int64), 0
-    for start, stop in spans(len(sizes), 1 << 13):
-        floors, remainders = _quotas(totals, running[start : stop + 1], whole)
-        odd_one = np.eye(3, dtype=np.int64)[:, :, None]
-        ups = remainders.sum(axis=0) // whole
-        roundings = np.where(ups == 2, 1 - odd_one, odd_one * ups)  # state, part, position
+
+    def of_stretch(stretch: tuple[int, int]) -> tuple[Array, Array, Array]:
+        floors, remainders = _quotas(totals, running[stretch[0] : stretch[1] + 1], whole)
+        odd_one = np.eye(3, dtype=np.int8)[:, :, None]
+        ups = (remainders.sum(axis=0) // whole).astype(np.int8)
+        roundings = np.where(ups == 2, 1 - odd_one, odd_one * ups)  # Its axes are state, part and position.
         chances = np.cumsum(_transitions(remainders, roundings, whole), axis=1)
-        drawn = draws.bits(start, stop) % chances[:, -1].clip(1).astype(np.uint64)
-        moves = (chances[:, :2] <= drawn.view(np.int64)[:, None]).sum(axis=1).T.tolist()
-        states = np.array(list(accumulate(moves, lambda now, move: move[now], initial=state)))
+        drawn = draws.bits(*stretch) % chances[:, -1].clip(1).astype(np.uint64)
+        moves = (chances[:, :2] <= drawn.view(np.int64)[:, None]).sum(axis=1)
+        return floors, roundings, moves.T
+
+    table, state, stretches = np.empty((len(sizes), 3), np.int64), 0, list(spans(len(sizes), 1 << 14))
+    for (start, stop), (floors, roundings, moves) in zip(stretches, ordered_map(of_stretch, stretches)):
+        states = _followed(moves, state)
         table[start:stop] = np.diff(floors.T + roundings[states, :, np.arange(len(states))], axis=0)
         state = int(states[-1])
     return table
+
+
+def _followed(moves: Array, first: int) -> Array:
+    """The states that these moves lead through. Each move gives the next state for each of the three.
+
+    The moves are cut into lanes, which are all followed at once, from every state. Then the lanes are joined.
+    """
+    lanes = np.resize(moves, (-(-len(moves) // _STEPS_A_LANE), _STEPS_A_LANE, 3))
+    numbers = np.arange(len(lanes))
+    for step in range(1, _STEPS_A_LANE):
+        lanes[:, step] = lanes[numbers[:, None], step, lanes[:, step - 1]]
+    starts = list(accumulate(lanes[:-1, -1].tolist(), lambda state, lane: lane[state], initial=first))
+    return np.append(first, lanes[numbers, :, starts].ravel()[: len(moves)])
 
 
 def _transitions(remainders: Array, roundings: Array, whole: int) -> Array:
     """Split each step's remainders (before, own, after) among the pairs of states, giving each all that it can take."""
     before, after = remainders[:, :-1], remainders[:, 1:]
     carry = after < before
-    left = np.concatenate([before, after - before + carry * whole, after])
-    mass = np.full(before.shape[1], whole)
-    chances = np.zeros((3, 3, len(mass)), np.int64)
+    kind = np.min_scalar_type(-2 * whole)
+    left = np.concatenate([before, after - before + carry * whole, after]).astype(kind)
+    mass = np.full(before.shape[1], whole, kind)
+    chances = np.zeros((3, 3, len(mass)), kind)
     for now, then in product(range(3), repeat=2):
         first, last = roundings[now, :, :-1], roundings[then, :, 1:]
         ups = np.concatenate([first, last - first + carry, last])

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from sampkit.core.arrays import Array, spans_between
+from sampkit.core.arrays import Array, dot, narrow, spans, spans_between
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.log import note
@@ -19,7 +19,7 @@ def rows_by_stratum(population: Population, parts: Parts) -> dict[str, Array]:
     """Of each part."""
     known = {name: tally for name, copies in parts.items() if (tally := copies.tally())}
     if len(known) == len(parts):
-        return {name: table @ values.astype(np.int64) for name, (values, table) in known.items()}
+        return {name: narrow(dot(table, values.astype(np.int64))) for name, (values, table) in known.items()}
     strata = population.strata
     count = partial(_count, len(strata) if strata else 1)
     return dict(
@@ -55,16 +55,21 @@ def describe_parts(population: Population, parts: Parts) -> None:
         note(", ".join(f"{name} {total:,} ({total / population.rows:.1%})" for name, total in totals.items()))
     if not (strata := population.strata):
         return
-    before = strata.sizes / population.rows
-    after = {name: count / max(totals[name], 1) for name, count in counts.items()}
+
+    def shares(start: int, stop: int) -> tuple[Array, dict[str, Array]]:
+        after = {name: count[start:stop] / max(totals[name], 1) for name, count in counts.items()}
+        return strata.sizes[start:stop] / population.rows, after
+
     if len(strata) <= _STRATA_SHOWN:
+        before, after = shares(0, len(strata))
         for code in strata.names.arg_sort(nulls_last=True):
-            shares = ", ".join(f"{name} {share[code]:.1%}" for name, share in after.items())
-            note(f"stratum {quoted(strata.names[code])}: input {before[code]:.1%}, {shares}")
+            in_parts = ", ".join(f"{name} {share[code]:.1%}" for name, share in after.items())
+            note(f"stratum {quoted(strata.names[code])}: input {before[code]:.1%}, {in_parts}")
     else:
-        furthest = max(np.abs(share - before).max() for share in after.values())
+        stretches = (shares(*span) for span in spans(len(strata)))
+        furthest = max(np.abs(share - before).max() for before, after in stretches for share in after.values())
         note(f"{len(strata):,} strata; the largest change in a stratum's share is {furthest * 100:.2f} points")
-    if np.median(strata.sizes) < 2 and len(strata) > _STRATA_SHOWN:
+    if np.count_nonzero(strata.sizes == 1) > len(strata) / 2 and len(strata) > _STRATA_SHOWN:
         return  # a continuous column: most of its values can only be in one part
     for name, count in counts.items():
         if absent := int((count == 0).sum()):
