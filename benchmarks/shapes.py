@@ -56,10 +56,41 @@ def texts(rows: int, words: int, seed: int) -> Path:
     return tables.stored(WORK / f"{size(rows)}-texts-of-{words}.csv", make)
 
 
+def distinct(seed: int) -> Path:
+    """Nearly all its times and floats are distinct."""
+
+    def make() -> pl.DataFrame:
+        random, rows = np.random.default_rng(seed), size(5_000_000)
+        times = np.datetime64("2020-01-01", "us") + random.integers(10**14, size=rows)
+        floats = {"p": random.random(rows), "x": random.normal(size=rows)}
+        return pl.DataFrame({"ts": times, "y": (random.random(rows) < 0.1).astype(np.int8), **floats})
+
+    return tables.stored(WORK / f"{size(5_000_000)}-distinct-{seed}.parquet", make)
+
+
+def days() -> Path:
+    def make() -> pl.DataFrame:
+        rows = pl.read_parquet(distinct(2)).head(size(200_000))
+        return rows.select("p", "x", day=np.datetime64("2020-01-01") + np.arange(rows.height) // 400)
+
+    return tables.stored(WORK / f"{size(200_000)}-days.parquet", make)
+
+
 OF_CLASSES = "--truth y --pred p --task classification"
 SMOTE = "--target y --method smote"
 # fmt: off
 SHAPES = [
+    ("distinct: split --strata y, 5M rows of Parquet", "", lambda: f"split {distinct(0)} --strata y -O ."),
+    ("distinct: split --time", "1.5 times the last, 500 MB", lambda: f"split {distinct(0)} --time ts -O ."),
+    ("distinct: split --strata y --indices", "", lambda: f"split {distinct(0)} --strata y --indices"),
+    ("distinct: the same with a float", "4 times the last, 600 MB",
+     lambda: f"split {distinct(0)} --strata p --indices"),
+    ("distinct: score --prob", "", lambda: f"score {distinct(0)} --truth y --prob p"),
+    ("distinct: check --population, two floats", "3 times the last, 700 MB",
+     lambda: f"check {distinct(0)} --population {distinct(1)} --columns p,x"),
+    ("distinct: check --population, 200,000 rows", "", lambda: f"check {days()} --population {days()} --columns p,x"),
+    ("distinct: the same by 500 days", "3 times the last, 400 MB",
+     lambda: f"check {days()} --population {days()} --columns p,x --by day"),
     ("bootstrap --by, 10 slices of 1M rows", "", lambda: f"bootstrap {sliced()} --stat mean:x0 -B 20 --by by10"),
     ("bootstrap --by, 1,000 slices", "3 times the last",
      lambda: f"bootstrap {sliced()} --stat mean:x0 -B 20 --by by1000"),

@@ -27,6 +27,7 @@ _HOMES = {
     "Report": "reports.report",
     "Estimate": "core.estimates",
     "Error": "core.errors",
+    "DataWarning": "core.errors",
 }
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from sampkit.api.sample import sample
     from sampkit.api.score import score
     from sampkit.api.split import split
-    from sampkit.core.errors import Error
+    from sampkit.core.errors import DataWarning, Error
     from sampkit.core.estimates import Estimate
     from sampkit.output.to_files import Written
     from sampkit.reports.report import Report
@@ -55,6 +56,7 @@ else:
 
 
 __all__ = [
+    "DataWarning",
     "Error",
     "Estimate",
     "Report",

@@ -8,8 +8,8 @@ from sampkit.api.keywords import (
     Column,
     Columns,
     Data,
+    Returned,
     RowKeywords,
-    Rows,
     Seed,
 )
 from sampkit.balancing.cleaning import cleaned
@@ -39,7 +39,7 @@ def balance(
     grow: Amount | None = None,
     seed: Seed = 0,
     **options: Unpack[RowKeywords],
-) -> Rows:
+) -> Returned:
     """Even out the classes of training data. Split first: copies or blends of a row must not reach a held-out part.
 
     Args:

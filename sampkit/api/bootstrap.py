@@ -11,7 +11,7 @@ from sampkit.api.keywords import (
     Cuts,
     Data,
     Grid,
-    Rows,
+    Returned,
     Seed,
     Texts,
 )
@@ -22,6 +22,7 @@ from sampkit.core.errors import counted
 from sampkit.core.log import note
 from sampkit.designs.roles import Roles
 from sampkit.engine.load_population import load_population
+from sampkit.evaluation.independence import refuse_repeats
 from sampkit.evaluation.sampling_fields import SamplingFields
 from sampkit.evaluation.slices import SliceFields, SliceOptions
 from sampkit.fitting.programs import Programs
@@ -31,7 +32,6 @@ from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.gates import parse_rules
 from sampkit.reports.report import Report
 from sampkit.scoring.load_statistics import Statistic, StatisticOptions, statistics_report
-from sampkit.scoring.tags import refuse_repeats
 
 
 @public
@@ -60,7 +60,7 @@ def bootstrap(
     by: Columns | None = None,
     seed: Seed = 0,
     **options: Unpack[BootstrapKeywords],
-) -> Resamples | Report | Rows:
+) -> Resamples | Report | Returned:
     """Draw bootstrap resamples or, with `stat`, estimate statistics with their intervals.
 
     Returns `Resamples`; a table with `counts` or `exec`; or a `Report` with `stat`.
@@ -86,7 +86,7 @@ def bootstrap(
     return _resamples(call, data) if stat is None else _estimates(call, data)
 
 
-def _resamples(call: Call, data: Data) -> Resamples | Rows:
+def _resamples(call: Call, data: Data) -> Resamples | Returned:
     call.refuse(["weight"], "needs `stat`. For weighted draws, use sample with `weight` and `replace=True`")
     call.refuse(["count", "by", "level", "interval", "format", "require", "plot"], "needs `stat`")
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()

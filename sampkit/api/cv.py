@@ -12,13 +12,13 @@ from sampkit.api.keywords import (
     Grid,
     Length,
     PartKeywords,
-    Rows,
+    Returned,
     Seed,
     Texts,
 )
 from sampkit.api.resampling import finish, take_destination
 from sampkit.api.results import Resamples
-from sampkit.columns.fields import AddedRows, refuse_added_rows
+from sampkit.columns.provenance import AddedRows, refuse_added_rows
 from sampkit.engine.describe import describe_folds
 from sampkit.engine.load_population import load_population
 from sampkit.output.delivery import Delivery
@@ -50,7 +50,7 @@ def cv(
     jobs: int | None = None,
     seed: Seed = 0,
     **options: Unpack[PartKeywords],
-) -> Resamples | Rows:
+) -> Resamples | Returned:
     """Make cross-validation folds. Returns `Resamples`, or with `exec` the held-out rows and their predictions.
 
     Args:

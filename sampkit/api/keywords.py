@@ -9,7 +9,9 @@ from typing import Any, Literal, TypeAlias, TypedDict
 Data: TypeAlias = (
     Any  # a path or a list of paths, a Polars DataFrame or LazyFrame, a pandas DataFrame or an Arrow table
 )
-Rows: TypeAlias = Any  # a frame of the kind that went in, and Polars for paths; or `Written`, if files were asked for
+Returned: TypeAlias = (
+    Any  # a frame of the kind that went in, and Polars for paths; or `Written`, if files were asked for
+)
 Path: TypeAlias = str | PathLike[str]
 Column: TypeAlias = str | int
 Columns: TypeAlias = Column | Sequence[Column]

@@ -14,6 +14,7 @@ from sampkit.api.keywords import (
 )
 from sampkit.core.errors import Error, counted
 from sampkit.designs.roles import Roles
+from sampkit.evaluation.independence import refuse_training_rows
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.gates import parse_rules
@@ -21,10 +22,9 @@ from sampkit.reports.report import Report
 from sampkit.scoring.inputs import JoinOptions, open_inputs
 from sampkit.scoring.lift_table import Lifter, LiftOptions
 from sampkit.scoring.load_models import describe_task
-from sampkit.scoring.loading import load, slicing_for
+from sampkit.scoring.loading import load_into_memory, slicing_for
 from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.request import Request, ScoreOptions
-from sampkit.scoring.tags import refuse_training_rows
 
 
 @public
@@ -73,8 +73,8 @@ def lift(
     lifter = Lifter(lifting, parse_rules(reporting.require, intervals=bool(confidence)), confidence, job.draws)
     inputs = open_inputs(job, data, "data", joining, predicted, baseline=None, in_order=False)
     refuse_training_rows(inputs.table, slicing.by)
-    loaded = load(inputs, Request(predicted, ScoreOptions(), confidence, roles), slicing, job.draws)
-    report = lifter.report(loaded.models, loaded.slices, loaded.sampling)
+    loaded = load_into_memory(inputs, Request(predicted, ScoreOptions(), confidence, roles), slicing, job.draws)
+    report = lifter.report(loaded)
     summary = f"{counted(loaded.slices.rows, 'row')}, {describe_task(loaded.models[0])}"
     if confidence:
         summary += f", {confidence.describe()} (seed {job.seed})"

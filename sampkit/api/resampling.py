@@ -1,7 +1,7 @@
 """What `cv` and `bootstrap` do with their plan."""
 
 from sampkit.api.call import Call
-from sampkit.api.keywords import Rows
+from sampkit.api.keywords import Returned
 from sampkit.api.results import Resamples
 from sampkit.core.plans import Plan
 from sampkit.fitting.programs import Programs, run_programs
@@ -17,7 +17,7 @@ def take_destination(call: Call) -> tuple[Programs, WriteOptions]:
     return program, writing
 
 
-def finish(dataset: Dataset, plan: Plan, program: Programs, delivery: Delivery) -> Resamples | Rows:
+def finish(dataset: Dataset, plan: Plan, program: Programs, delivery: Delivery) -> Resamples | Returned:
     if program.exec:
         predicted = run_programs(dataset, plan, program, delivery.writing, delivery.typing(), delivery.executor)
         return delivery.deliver(dataset, predicted)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sampkit.api.keywords import Columns, Grid, Rows
+from sampkit.api.keywords import Columns, Grid, Returned
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
@@ -25,16 +25,16 @@ class Split:
     >>> train, valid, test = parts
     """
 
-    train: Rows
-    valid: Rows | None
-    test: Rows
+    train: Returned
+    valid: Returned | None
+    test: Returned
     _gatherer: FrameBuilder
     _plan: Plan
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[Returned]:
         return (getattr(self, name) for name in self._plan.parts)
 
-    def table(self) -> Rows:
+    def table(self) -> Returned:
         """All rows with the column `part`, as the command prints them.
 
         >>> import sampkit
@@ -66,12 +66,12 @@ class Resamples:
     def __len__(self) -> int:
         return self._plan.resample_count
 
-    def __iter__(self) -> Iterator[tuple[Rows, Rows]]:
+    def __iter__(self) -> Iterator[tuple[Returned, Returned]]:
         for tags, parts in self._plan.resamples():
             train, valid = self._gatherer.parts(parts, tags)
             yield train, valid
 
-    def table(self) -> Rows:
+    def table(self) -> Returned:
         """The one labelled table that the command prints.
 
         >>> import sampkit
@@ -87,7 +87,7 @@ class Resamples:
         grid: Grid | None = None,
         hide: Columns | None = None,
         with_train: bool = False,
-    ) -> Rows:
+    ) -> Returned:
         """The held-out rows with what `fit(train, valid)` returns for them, and `fold` or `resample`.
 
         `fit` returns a value for each row of valid, in order. An array or Series becomes the column `p`; a frame or

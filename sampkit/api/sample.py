@@ -9,8 +9,8 @@ from sampkit.api.keywords import (
     Columns,
     Cuts,
     Data,
+    Returned,
     RowKeywords,
-    Rows,
     Seed,
 )
 from sampkit.core.plans import single
@@ -48,7 +48,7 @@ def sample(
     add_weights: bool = False,
     seed: Seed = 0,
     **options: Unpack[RowKeywords],
-) -> Rows:
+) -> Returned:
     """Draw a random, systematic, stratified, cluster, weighted or keyed sample. Rows keep the input's order.
 
     Args:

@@ -17,9 +17,7 @@ from sampkit.api.keywords import (
 )
 from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
-from sampkit.evaluation.batches import are_many
 from sampkit.evaluation.slices import SliceOptions
-from sampkit.evaluation.streaming import Stream
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.report import Report
 from sampkit.scoring.inputs import JoinOptions, open_inputs
@@ -28,11 +26,7 @@ from sampkit.scoring.load_models import describe_task
 from sampkit.scoring.loading import load, load_for_tuning, slicing_for
 from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.request import Request, ScoreOptions
-from sampkit.scoring.score import Scorer
-from sampkit.scoring.score_report import report_of, report_of_many
-from sampkit.scoring.tags import refuse_training_rows
-
-_MOST_ROWS_HELD = 10_000_000  # to score many slices at once, where the rows could have streamed
+from sampkit.scoring.score_report import score_report
 
 
 @public
@@ -127,7 +121,14 @@ def score(
     if not confidence:
         scoring.refuse(["block"], "needs `ci=True`")
     request = Request(
-        predicted, scoring, confidence, roles, reporting.require, tune_on is not None, ci or scoring.p_values
+        predicted,
+        scoring,
+        confidence,
+        roles,
+        reporting.require,
+        tunes_elsewhere=tune_on is not None,
+        shows_intervals=ci or scoring.p_values,
+        plots=reporting.wants_charts,
     )
     opened = partial(
         open_inputs,
@@ -137,27 +138,13 @@ def score(
         baseline=scoring.baseline,
         in_order=bool(scoring.block),
     )
-    inputs, plot = opened(data, "data"), reporting.wants_charts
-    refuse_training_rows(inputs.table, slicing.by)
-    if request.may_stream and not (reporting.wants_charts or joining.given("on", "model") or history is not None):
-        stream = Stream(inputs, request, slicing)
-        models, slices = stream.models, stream.slices
-        if request.is_plain and are_many(slices, models) and slices.rows <= _MOST_ROWS_HELD:
-            report = report_of_many(stream.loaded(), request, plot)
-        else:
-            report = report_of(stream.scored(), slices, request, plot, lambda shown: shown.table("confusion"))
-    else:
-        past = None if history is None else History(job.open_other(history, "history"), seasons)
-        loaded = load(inputs, request, slicing, job.draws, past)
-        tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, loaded)
-        scorer, models, slices = Scorer(loaded, request, tuning_rows, job.draws), list(loaded.models), loaded.slices
-        if request.is_plain and are_many(slices, models):
-            report = report_of_many(loaded, request, plot)
-        else:
-            share_groups = scoring.reference is not None and loaded.slices_share_groups  # only gaps need to know
-            report = report_of(scorer.scored(), slices, request, plot, scorer.table_of, share_groups)
+    inputs = opened(data, "data")
+    past = None if history is None else History(job.open_other(history, "history"), seasons)
+    cases = load(inputs, request, slicing, job.draws, past)
+    tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, cases.models)
+    report = score_report(cases, request, inputs.baseline, tuning_rows, job.draws)
     units = ("query", "queries") if predicted.query else ("id", "ids") if joining.on else ("row", "rows")
-    summary = f"{counted(slices.rows, *units)}, {describe_task(models[0])}"
+    summary = f"{counted(cases.slices.rows, *units)}, {describe_task(cases.models[0])}"
     if confidence and request.shows_intervals:
         summary += f", {confidence.describe()} " + ("from the folds" if scoring.fold else f"(seed {job.seed})")
     return publish(job, reporting, report, summary)

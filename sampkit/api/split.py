@@ -16,11 +16,11 @@ from sampkit.api.keywords import (
     Moment,
     PartKeywords,
     Path,
-    Rows,
+    Returned,
     Seed,
 )
 from sampkit.api.results import Split
-from sampkit.columns.fields import AddedRows, refuse_added_rows
+from sampkit.columns.provenance import AddedRows, refuse_added_rows
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
 from sampkit.core.plans import LabelColumn, Plan, Round, Selection, parts_of, single
@@ -59,7 +59,7 @@ def split(
     only: Literal["train", "valid", "test"] | None = None,
     seed: Seed = 0,
     **options: Unpack[PartKeywords],
-) -> Split | Rows:
+) -> Split | Returned:
     """Divide rows into train, test and, if asked, valid. Returns a `Split`, or with `only` that part's rows.
 
     Args:

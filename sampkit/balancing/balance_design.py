@@ -15,7 +15,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.labels import FEW, Labels, known_pair
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
 from sampkit.core.plans import Selection
 from sampkit.core.settings import Names, required, setting
 from sampkit.designs.design import Design
@@ -85,7 +85,7 @@ class BalanceDesign(Design, ABC):
             refuse_too_many(sum(wanted))
         targets = np.array(wanted)
         if self.per_class and (short := targets != self.per_class).any():
-            note(f"this method cannot bring these to {self.per_class:,} rows: {classes.listed(short)}")
+            warn(f"this method cannot bring these to {self.per_class:,} rows: {classes.listed(short)}")
         return targets
 
     def describe(self, classes: Labels, after: Array) -> None:

@@ -16,7 +16,7 @@ from sampkit.core.assignments import EVERY_ROW
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Labels
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.core.plans import Selection
 from sampkit.core.settings import setting
 from sampkit.designs.quotas import rounded
@@ -74,7 +74,7 @@ class Smote(BalanceDesign):
                 raise Error(f"no row of class {name} lies at its border with another. Use `method='smote'`.")
             k = min(self.neighbors, len(rows) - 1)
             if k < self.neighbors:
-                note(f"class {name} has {counted(len(rows), 'row')}: neighbours lowered to {k}")
+                warn(f"class {name} has {counted(len(rows), 'row')}: neighbours lowered to {k}")
             uses = count_uses(priorities[rows], int(wanted[code]), own_draws / "base")
             growths.append(Growth(rows, columns.points(rows).nearest(k, not self.no_scale), uses, own_draws))
         return Synthesis(columns, growths, self.mark)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sampkit.checks.check_charts import charts_of
 from sampkit.checks.check_options import CheckOptions
-from sampkit.checks.compare_columns import compare
+from sampkit.checks.compare_columns import ComparedTable, compare
 from sampkit.checks.comparison import Comparison
 from sampkit.checks.contamination import DEFAULT_NGRAM, contamination
 from sampkit.checks.leakage import LEAKS, find_leaks, load_parts
@@ -14,7 +14,8 @@ from sampkit.columns.scan import scan
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted, listed, quoted
 from sampkit.core.estimates import Estimate
-from sampkit.core.log import note
+from sampkit.core.log import warn
+from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.intervals.confidence import Confidence
 from sampkit.io.table import Dataset, Table
 from sampkit.reports.gates import Rule, Verdict, judge, parse_rules
@@ -35,19 +36,19 @@ class Audit:
     draws: Draws
 
     def of_parts(self, sets: Sequence[Sequence[Table]]) -> Report:
-        checking, estimates, comparisons, by = self.checking, list[Estimate](), list[Comparison](), list[str]()
+        checking, estimates, compared = self.checking, list[Estimate](), list[ComparedTable]()
         for tables in sets:
             parts = load_parts(tables, checking) if len(tables) > 1 else []
             datasets = [part.dataset for part in parts] or [self._alone(tables[0])]
-            estimates += find_leaks(parts, checking.time_format)
+            estimates += find_leaks(parts)
             estimates += contamination(datasets, checking.text, checking.ngram or DEFAULT_NGRAM)
             if checking.target:
                 estimates += target_leaks(datasets, checking.target, checking.exclude, self.draws)
             if checking.columns:
-                compared, absences, by = compare(datasets, checking)
-                estimates += [*self._drift(compared), *absences]
-                comparisons += compared
-        return self._report(by, estimates, comparisons, _LIMITS)
+                of_set = compare(datasets, checking)
+                estimates += self._drift(of_set)
+                compared += of_set
+        return self._report(estimates, compared, _LIMITS)
 
     def _alone(self, table: Table) -> Dataset:
         self.checking.refuse(["key", "group", "time", "text", "columns"], "compares parts. Give two or more")
@@ -55,21 +56,25 @@ class Audit:
         return scan(table, [], [table.find(self.checking.target or "", "target")]).dataset
 
     def of_samples(self, population: Table, samples: Sequence[Table]) -> Report:
-        comparisons, absences, by = compare([population, *samples], self.checking)
+        compared = compare([population, *samples], self.checking)
         limits = {} if self.checking.columns else {"missing_columns": 0}
-        return self._report(by, [*self._drift(comparisons), *absences], comparisons, limits)
+        return self._report(self._drift(compared), compared, limits)
 
     def verdict(self, report: Report) -> str:
         if report.failures:
             return counted(len(report.failures), "failure")
         return f"no check failed, but {report.caveat}" if report.caveat else "all checks passed"
 
-    def _drift(self, comparisons: Sequence[Comparison]) -> list[Estimate]:
-        return [estimate for each in comparisons for estimate in each.estimates(self.confidence, self.draws)]
+    def _drift(self, compared: Sequence[ComparedTable]) -> list[Estimate]:
+        uncertainty = Uncertainty(self.confidence, self.draws) if self.confidence else None
+        figures = [estimate for table in compared for estimate in table.estimates(uncertainty)]
+        return [*figures, *(table.missing_columns for table in compared)]
 
     def _report(
-        self, by: Sequence[str], estimates: list[Estimate], comparisons: list[Comparison], limits: Mapping[str, float]
+        self, estimates: list[Estimate], compared: Sequence[ComparedTable], limits: Mapping[str, float]
     ) -> Report:
+        by = compared[0].slices.names() if compared else []
+        comparisons = [column for table in compared for column in table.columns]
         verdicts = judge(self.rules, estimates, by)
         ruled = {id(each) for rule in self.rules for each in rule.covered(estimates)}
         for metric, limit in limits.items():
@@ -79,7 +84,7 @@ class Audit:
             verdicts.append(Verdict("numbers stay numbers", list(dict.fromkeys(escapes))))
         self._tell_uncovered(comparisons, estimates)
         failed = [each for verdict in verdicts for each in verdict.failed]
-        pictures = charts_of(by, estimates, comparisons, failed) if self.plot else []
+        pictures = charts_of(by, estimates, compared, failed) if self.plot else []
         is_ungated = comparisons and not any(rule.metric.lower() in _DRIFT for rule in self.rules)
         return Report(
             by,
@@ -114,4 +119,4 @@ class Audit:
                 left_out = [each.column for each in comparisons if each.column not in covered]
                 if left_out and metric in ruled and other not in ruled:
                     names = listed(list(dict.fromkeys(left_out)))
-                    note(f"the rule on {metric} does not cover {names}: for {holds}, add one on {other} or psi")
+                    warn(f"the rule on {metric} does not cover {names}: for {holds}, add one on {other} or psi")

@@ -1,35 +1,48 @@
 """Lining up the values of each column with those of a reference."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.comparison import Comparison
-from sampkit.checks.value_counts import count_values
-from sampkit.columns.label_fields import LabelColumns, LabelField, has_stray_cells, label_field
+from sampkit.checks.value_counts import ValueCounts, count_values
+from sampkit.columns.kinds import Kind, infer_kind
+from sampkit.columns.label_fields import LabelField, label_field
 from sampkit.columns.scan import scan
-from sampkit.core.arrays import members
+from sampkit.core.arrays import Array, spans, summed_by_value
 from sampkit.core.errors import Error, listed
-from sampkit.core.estimates import Estimate, Slice
+from sampkit.core.estimates import Estimate
+from sampkit.core.labels import Labels
 from sampkit.core.text import as_text
+from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.evaluation.slices import Slices
 from sampkit.io.table import Dataset, Table
-from sampkit.parsing.cell_values import plain_moments
-from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
+from sampkit.metrics.drift import NO_POSITION, Distribution, Reference
+from sampkit.parsing.cell_values import plain_moments, value_of
+from sampkit.parsing.dates import certain_dates
 
 _MOST_COMPARISONS = 100_000
-_LABEL, _NUMBER = pl.col("label"), pl.col("number")
 
 
-def compare(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[Comparison], list[Estimate], list[str]]:
-    """Each later table against the first, in the columns that are named, or else in all that the two share.
+@dataclass(frozen=True)
+class ComparedTable:
+    slices: Slices
+    columns: Sequence[Comparison]
+    missing_columns: Estimate
 
-    Also gives each one's missing columns, and the names of the columns that it is sliced by.
-    """
-    first, comparisons, absences, by_names = tables[0], list[Comparison](), [], []
+    def estimates(self, uncertainty: Uncertainty | None) -> list[Estimate]:
+        """They come slice by slice."""
+        places = {by: place for place, by in enumerate(self.slices.coded()[0])}
+        found = (each for column in self.columns for each in column.estimates(self.slices, uncertainty))
+        return sorted(found, key=lambda each: places[each.by])
+
+
+def compare(tables: Sequence[Table], checking: CheckOptions) -> list[ComparedTable]:
+    """Each later table against the first, in the columns that are named, or else in all that the two share."""
+    first, compared = tables[0], list[ComparedTable]()
     excluded = {column for name in first.split_names(checking.exclude) for column in first.matches(name)}
     expected = [name for column, name in enumerate(first.names) if column not in excluded]
     slicers = {column for name in first.split_names(checking.by) for column in first.matches(name)}
@@ -39,11 +52,11 @@ def compare(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[Compa
         names = [name for name in names if any(table.matches(name) for table in tables[1:])]
     columns = list(dict.fromkeys(first.find(name, "columns") for name in names))
     reference = first if isinstance(first, Dataset) else scan(first, []).dataset
-    ours = count_values(reference, columns, None) if columns else pl.DataFrame()
+    ours = dict(zip(columns, count_values(reference, columns))) if columns else {}
     for table in tables[1:]:
         shared = {
-            place: table.find(first.all_names[column], "columns")
-            for place, column in enumerate(columns)
+            column: table.find(first.all_names[column], "columns")
+            for column in columns
             if checking.columns or table.matches(first.all_names[column])
         }
         if not shared:
@@ -51,100 +64,101 @@ def compare(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[Compa
         by = label_field(table, checking.by, "by", required=False)
         scanned = scan(table, [by])
         slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
-        comparisons += _Pair(reference, columns, scanned.dataset, shared).comparisons(ours, slices)
-        lacking, by_names = [name for name in expected if not table.matches(name)], slices.names()
-        notes = (f"lacks {listed(lacking)}",) if lacking else ()
-        absences.append(Estimate(table.name, "missing_columns", len(lacking), slices.rows, notes=notes))
-    return comparisons, absences, by_names
-
-
-class _Pair:
-    """`shared` has the other table's column for some places among the reference's `columns`."""
-
-    def __init__(self, reference: Dataset, columns: Sequence[int], other: Dataset, shared: dict[int, int]) -> None:
-        self._reference, self._columns, self._other, self._shared = reference, columns, other, shared
-
-    def comparisons(self, ours: pl.DataFrame, slices: Slices) -> list[Comparison]:
         values, codes = slices.coded()
-        if len(values) * len(self._shared) > _MOST_COMPARISONS:
+        if len(values) * len(shared) > _MOST_COMPARISONS:
             raise Error(
-                f"`by` makes {len(values):,} slices of {len(self._shared):,} columns, and the limit is "
+                f"`by` makes {len(values):,} slices of {len(shared):,} columns, and the limit is "
                 f"{_MOST_COMPARISONS:,} in all. Use coarser slices, or fewer `columns`."
             )
-        theirs = count_values(self._other, list(self._shared.values()), codes.codes if codes else None)
-        # The reference is slice 0, and the other table's slices follow.
-        theirs = theirs.with_columns(
-            pl.col("slice") + 1, column=pl.Series(list(self._shared), dtype=pl.UInt32).gather(theirs["column"])
-        )
-        counts = pl.concat([ours.filter(pl.col("column").is_in(list(self._shared))), theirs])
-        self._refuse_spoilt_numbers(counts)
-        found = [
-            list(self._of_column(own, values)) for own in _ranked(_with_dates_alike(counts)).partition_by("column")
+        theirs = count_values(scanned.dataset, list(shared.values()), codes)
+        comparisons = [
+            _lined_up(_Side(reference, column, None, ours[column]), _Side(scanned.dataset, own, codes, counts))
+            for (column, own), counts in zip(shared.items(), theirs)
         ]
-        return [each for of_slice in zip(*found) for each in of_slice]
-
-    def _of_column(self, counts: pl.DataFrame, slices: Sequence[Slice]) -> Iterator[Comparison]:
-        rank, rows, side, number = (counts[name].to_numpy() for name in ("rank", "rows", "slice", "number"))
-        labels, is_known = counts["label"], counts["is_known"].to_numpy()
-        firsts = np.flatnonzero(is_known & (np.diff(rank, prepend=-1) > 0))
-        rank, is_word = rank - rank[0], is_known & np.isnan(number)
-        numbers, stray = number[firsts] if len(firsts) and not is_word.any() else None, None
-        if is_word.any() and not is_word[side == 0].any() and is_known[side == 0].any():
-            stray = labels[int(np.argmax(is_word))]
-        name, names = self._reference.all_names[self._columns[counts["column"][0]]], labels.gather(firsts)
-        sides = (np.bincount(rank[own], rows[own], len(firsts) + 1) for own in members(side, len(slices) + 1))
-        reference, tables = next(sides), (self._reference.name, self._other.name)
-        for by, other in zip(slices, sides):
-            kept = np.flatnonzero((reference + other)[:-1])  # a slice has few of the values that all of them have
-            own = np.append(kept, len(firsts))
-            values, own_numbers = (
-                names if len(kept) == len(names) else names.gather(kept),
-                None if numbers is None else numbers[kept],
-            )
-            yield Comparison(name, tables, values, own_numbers, reference[own], other[own], stray, by)
-
-    def _refuse_spoilt_numbers(self, counts: pl.DataFrame) -> None:
-        """Columns that mix numbers and words are read again, row by row, so that a message can name the line."""
-        is_word = _LABEL.is_not_null() & _NUMBER.is_null()
-        is_suspect = is_word.any() & (_NUMBER.is_not_null() | _LABEL.str.contains(r"^[-+]?[\d.]+,[\d.,]+$")).any()
-        if self._other.spelling.decimal_comma:
-            is_suspect |= pl.col("text").str.contains(r"\d\.\d{3}").any()
-        suspects = sorted(counts.group_by("column").agg(is_suspect=is_suspect).filter("is_suspect")["column"])
-        if not suspects:
-            return
-        ours = _load(self._reference, [self._columns[place] for place in suspects])
-        for reference, other in zip(ours, _load(self._other, [self._shared[place] for place in suspects])):
-            labels = reference.labels
-            # A reference of measurements does not turn into labels because a later file is broken.
-            if labels.are_measurements() or has_stray_cells([labels, other.labels]):
-                reference.require_numbers()
-                other.require_numbers()
+        lacking = [name for name in expected if not table.matches(name)]
+        notes = (f"lacks {listed(lacking)}",) if lacking else ()
+        absence = Estimate(table.name, "missing_columns", len(lacking), slices.rows, notes=notes)
+        compared.append(ComparedTable(slices, comparisons, absence))
+    return compared
 
 
-def _with_dates_alike(counts: pl.DataFrame) -> pl.DataFrame:
-    """A column whose dates are spelt otherwise than ISO's, in either table, gets that spelling if it is certain."""
-    is_other = _LABEL.str.contains(DATELIKE).all() & ~_LABEL.str.contains(r"^\d{4}-\d\d-\d\d").all()
-    labels = counts["label"].clone()
-    for rows in (
-        counts.with_row_index().filter(_NUMBER.is_null()).filter(is_other.over("column")).partition_by("column")
+@dataclass(frozen=True)
+class _Side:
+    dataset: Dataset
+    column: int
+    slices: Labels | None
+    counted: ValueCounts
+
+    def holding(self, values: pl.Series) -> "_Side":
+        return replace(self, counted=replace(self.counted, values=values))
+
+    def as_labels(self) -> "_Side":
+        """Numbers are counted again as they are spelt, since 007 is not the label 7."""
+        counted = self.counted
+        if counted.values.dtype == pl.Float64:
+            (counted,) = count_values(self.dataset, [self.column], self.slices, as_text_only=True)
+        return replace(self, counted=replace(counted, values=plain_moments(as_text(counted.values))))
+
+    def as_numbers(self) -> "_Side":
+        """It stops at the first cell that is none."""
+        if self.counted.values.dtype == pl.Float64:
+            return self
+        field = LabelField(self.dataset, [self.column], required=False)
+        scan(self.dataset, [field])[field].require_numbers()
+        return self.holding(value_of(self.counted.values) + 0.0)
+
+
+def _lined_up(reference: _Side, other: _Side) -> Comparison:
+    sides, stray = [reference, other], None
+    filled = [side.counted for side in sides if side.counted.values.count()]
+    kind = infer_kind(reference.counted.values, reference.counted.counts)
+    # A reference of measurements does not turn into labels because a later file is broken.
+    if filled and (kind.holds_measurements or all(each.values.dtype == pl.Float64 for each in filled)):
+        return _of_numbers(reference.as_numbers(), other.as_numbers())
+    if all(infer_kind(each.values, each.counts).kind == Kind.TIME for each in filled) and len(filled) == 2:
+        times = [certain_dates(side.counted.values) for side in sides]
+        if times[0] is not None and times[1] is not None:
+            return _of_labels(reference.holding(times[0].cast(pl.Datetime)), other.holding(times[1].cast(pl.Datetime)))
+    reference, other = reference.as_labels(), other.as_labels()
+    both = [reference.counted, other.counted]
+    if (
+        infer_kind(pl.concat([each.values for each in both]), np.concatenate([each.counts for each in both])).kind
+        == Kind.NUMBER
     ):
-        with suppress(TimeError):
-            moments = parse_dates(rows["label"]).cast(pl.Datetime("us"))
-            labels.scatter(rows["index"], plain_moments(as_text(moments)))
-    return counts.with_columns(labels)
+        return _of_numbers(reference.as_numbers(), other.as_numbers())
+    if kind.holds_numbers:
+        words = other.counted.values.filter(~value_of(other.counted.values).is_finite().fill_null(False))
+        stray = words.drop_nulls().sort()[0]
+    return replace(_of_labels(reference, other), stray=stray)
 
 
-def _ranked(counts: pl.DataFrame) -> pl.DataFrame:
-    """By column, then by value with missing last. Equal values share a rank."""
-    has_words = (_LABEL.is_not_null() & _NUMBER.is_null()).any().over("column")
-    keyed = counts.with_columns(as_word=pl.when(has_words).then(_LABEL), as_number=pl.when(~has_words).then(_NUMBER))
-    keys = ["column", "as_word", "as_number"]
-    return keyed.sort(*keys, "label", nulls_last=True).with_columns(
-        rank=pl.struct(keys).rle_id().cast(pl.Int64), is_known=_LABEL.is_not_null()
-    )
+def _of_numbers(reference: _Side, other: _Side) -> Comparison:
+    numbers, counts = reference.counted.values.to_numpy(), reference.counted.counts
+    if not (numbers[1:] > numbers[:-1]).all():
+        numbers, counts = summed_by_value(numbers, counts)
+    known, theirs = numbers[: np.searchsorted(numbers, np.nan)], other.counted.values.to_numpy()
+    positions = np.empty(len(theirs), np.min_scalar_type(-2 * len(known) - 2))
+    for start, stop in spans(len(theirs)):
+        some = theirs[start:stop]
+        places = np.searchsorted(known, some)
+        is_equal = numbers.take(places, mode="clip") == some
+        positions[start:stop] = np.where(np.isnan(some), NO_POSITION, 2 * places + is_equal)
+    return _comparison(reference, other, pl.Series(known), counts, positions)
 
 
-def _load(dataset: Dataset, columns: Sequence[int]) -> list[LabelColumns]:
-    fields = [LabelField(dataset, [column], required=False) for column in columns]
-    scanned = scan(dataset, fields)
-    return [scanned[field] for field in fields]
+def _of_labels(reference: _Side, other: _Side) -> Comparison:
+    values = pl.concat([reference.counted.values, other.counted.values])
+    known = values.drop_nulls().unique().sort()
+    ranks = (values.rank("dense").cast(pl.Int64) - 1).fill_null(len(known)).to_numpy()
+    ours, theirs = np.split(ranks, [len(reference.counted.counts)])
+    counts = np.bincount(ours, reference.counted.counts, len(known)).astype(np.int64)
+    return _comparison(reference, other, known, counts, np.where(theirs == len(known), NO_POSITION, 2 * theirs + 1))
+
+
+def _comparison(reference: _Side, other: _Side, known: pl.Series, counts: Array, positions: Array) -> Comparison:
+    """`counts` has the reference's rows at each known value, and then any that are missing."""
+    running = np.zeros(len(known) + 1, np.int64)
+    np.cumsum(counts[: len(known)], out=running[1:])
+    rows = Distribution(positions, Reference(running, int(counts[len(known) :].sum()), known.dtype == pl.Float64))
+    names = (reference.dataset.name, other.dataset.name)
+    return Comparison(reference.dataset.all_names[reference.column], names, known, rows, other.counted)

@@ -8,22 +8,22 @@ import numpy as np
 from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.contamination import text_columns
 from sampkit.checks.parts import PART_NAMES
-from sampkit.columns.fields import AddedRows
+from sampkit.columns.provenance import read_provenance
 from sampkit.core.errors import Error, listed
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
 from sampkit.core.text import as_text
 from sampkit.io.table import Table
 
-# Columns that tell copies of one row apart: sampkit's own, and the unnamed index that pandas and R write.
-_BOOKKEEPING = {"resample", "fold", "repeat", "", "unnamed: 0", "__index_level_0__"}
+# pandas and R write an index under these names. It tells copies of one row apart.
+_UNNAMED_INDEX = {"", "unnamed: 0", "__index_level_0__"}
 
 
 def by_name(table: Table, exclude: Sequence[str]) -> dict[tuple[str, int], int]:
     """By name, and by count among those of that name. The marks of `balance` are left out."""
     names = [name.strip().casefold() for name in table.names]
     ignored = {column for name in table.split_names(exclude) for column in table.matches(name)}
-    if marks := {column for column, name in enumerate(names) if name.endswith("source_row")}:
-        ignored |= {*marks, *AddedRows(table).columns}
+    ours = read_provenance(table)
+    ignored |= {*ours.origins, *ours.source_rows}
     found, seen = {}, Counter[str]()
     for column, name in enumerate(names):
         seen[name] += 1
@@ -34,10 +34,13 @@ def by_name(table: Table, exclude: Sequence[str]) -> dict[tuple[str, int], int]:
 
 def _describing_columns(table: Table, exclude: Sequence[str]) -> dict[tuple[str, int], int]:
     """Those that say what a row is."""
+    bookkeeping = read_provenance(table).bookkeeping
     return {
         (name, count): column
         for (name, count), column in by_name(table, exclude).items()
-        if name not in _BOOKKEEPING and not (name.endswith(("part", "split", "set")) and _names_a_part(table, column))
+        if name not in _UNNAMED_INDEX
+        and column not in bookkeeping
+        and not (name.endswith(("part", "split", "set")) and _names_a_part(table, column))
     }
 
 
@@ -55,7 +58,7 @@ def compared_columns(tables: Sequence[Table], checking: CheckOptions) -> list[li
     shared = [[found[key] for key in keyed[0] if all(key in other for other in keyed)] for found in keyed]
     texts = text_columns(tables, checking.text)
     if texts and (not shared[0] or any(_are_named_apart(tables, columns) for columns in texts)):
-        note("whole rows are not compared, since the parts' columns differ")
+        warn("whole rows are not compared, since the parts' columns differ")
         return [[] for _ in tables]
     if not shared[0]:
         raise Error(f"{tables[0].name} and the other parts have no column to compare. Check headers and `exclude`.")

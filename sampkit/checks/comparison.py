@@ -1,93 +1,103 @@
 """One column against its reference: the figures, and the picture."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array
-from sampkit.core.draws import Draws
+from sampkit.checks.value_counts import ValueCounts
+from sampkit.columns.kinds import infer_kind
 from sampkit.core.errors import MISSING_LABEL, listed
-from sampkit.core.estimates import Estimate, Slice
+from sampkit.core.estimates import Estimate
 from sampkit.core.labels import FEW
-from sampkit.evaluation.estimation import estimate
-from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.methods import with_drift_interval
+from sampkit.core.text import as_text
+from sampkit.evaluation.cases import Cases
+from sampkit.evaluation.evaluate import evaluate
+from sampkit.evaluation.one_by_one import Uncertainty
+from sampkit.evaluation.slices import Slices
+from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.metrics.catalog import measures_of
-from sampkit.metrics.drift import KS, PSI, TVD, distributions
-from sampkit.metrics.models import Model, Subset
+from sampkit.metrics.drift import KS, MISSING_RATE, OUT_OF_RANGE, PSI, TVD, UNSEEN, Distribution
+from sampkit.metrics.metric import Metric
+from sampkit.metrics.models import Model
+from sampkit.parsing.cell_values import plain_moments
 from sampkit.reports.charts import Chart
 
 _MOST_BARS = 15
+_EXAMPLES = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
-    """One column's rows per distinct value, in the reference and in another table. Missing is the last value."""
-
     column: str
     tables: tuple[str, str]
-    values: pl.Series
-    numbers: Array | None  # the values, ascending, if they are numbers
-    reference: Array
-    other: Array
-    stray: str | None = None  # what makes labels of a column that holds only numbers in the reference
+    known: pl.Series  # These are the reference's numbers in order, or the labels or times of both tables.
+    rows: Distribution
+    other: ValueCounts  # It has the values whose positions `rows` gives.
+    stray: str | None = None  # It makes labels of a column that holds only numbers in the reference.
 
-    by: Slice = ()
+    def estimates(self, slices: Slices, uncertainty: Uncertainty | None) -> list[Estimate]:
+        """`slices` are those of the other table's rows."""
+        counts, models = self.other.counts.astype(np.float64), [Model(self.tables[1], (self.rows,))]
+        of_values = slices.of_counts(self.other.slices, counts)
+        cases = Cases(models, of_values, sampling=Sampling(Stage(len(counts), counts=counts), counts=counts))
+        metrics = self._metrics()
+        found = evaluate(cases, measures_of(models, metrics), uncertainty).estimates
+        notes = {metric.name: self._examples(metric.name) for metric in metrics if metric in (UNSEEN, OUT_OF_RANGE)}
+        in_reference = f"{self.rows.reference.missing / self.rows.reference.rows:.1%} in the reference"
+        estimates = []
+        for place, each in enumerate(found):
+            each = replace(each, label=self.column)
+            if each.value and each.metric in notes:
+                each = each.noted(f"such as {listed(notes[each.metric][place // len(metrics)])}")
+            estimates.append(each.noted(in_reference) if each.value and each.metric == "missing_rate" else each)
+        return estimates
 
-    def estimates(self, confidence: Confidence | None, draws: Draws) -> list[Estimate]:
-        rows, counts = distributions(self.reference, self.other, self.numbers is not None)
-        models = [Model(self.tables[1], (rows,))]
-        subset = Subset.of(models, counts, slice(None))
-        measures = measures_of(models, [TVD if self.numbers is None else KS, PSI])
-        size = int(self.other.sum())
-        estimates = [replace(estimate(each, [subset], self.by, size), label=self.column) for each in measures]
-        if confidence:
-            estimates = [with_drift_interval(*pair, subset, confidence, draws) for pair in zip(estimates, measures)]
-        return [*estimates, *(self._share(*fault, confidence) for fault in self._faults())]
+    def _metrics(self) -> list[Metric]:
+        if not self.rows.reference.is_numeric:
+            return [TVD, PSI, MISSING_RATE, UNSEEN]
+        are_codes = not infer_kind(self.known.head(FEW + 1)).is_continuous
+        return [KS, PSI, MISSING_RATE, *([UNSEEN] if are_codes else []), OUT_OF_RANGE]
 
-    def _faults(self) -> Iterator[tuple[str, Array]]:
-        """The values that each figure of a broken feed counts."""
-        is_known = np.arange(len(self.other)) < len(self.values)
-        yield "missing_rate", ~is_known
-        seen = np.flatnonzero(self.reference[:-1])
-        are_codes = self.numbers is not None and len(seen) <= FEW and not (self.numbers[seen] % 1).any()
-        if self.numbers is None or are_codes:
-            yield "unseen", is_known & (self.reference == 0)
-        if self.numbers is not None:
-            is_outside = is_known.copy()
-            is_outside[seen.min(initial=len(is_known)) : seen.max(initial=0) + 1] = False
-            yield "out_of_range", is_outside
+    def _examples(self, rule: str) -> dict[int, list[str]]:
+        """The commonest values that break a rule, for each slice that has any."""
+        places = np.flatnonzero(self.rows.breaks(rule))
+        if not len(places):
+            return {}
+        slices = np.zeros(len(places), np.uint8) if self.other.slices is None else self.other.slices[places]
+        frame = pl.DataFrame(
+            {"slice": slices, "value": self.other.values.gather(places), "rows": self.other.counts[places]}
+        )
+        totals = frame.group_by("slice", "value").agg(pl.col("rows").cast(pl.Int64).sum())
+        first = totals.sort("rows", "value", descending=[True, False]).group_by("slice").head(_EXAMPLES)
+        return dict(first.with_columns(_spelt(first["value"])).group_by("slice").agg("value").iter_rows())
 
-    def _share(self, metric: str, which: Array, confidence: Confidence | None) -> Estimate:
-        hits, size = int(self.other[which].sum()), int(self.other.sum())
-        found = Estimate(self.tables[1], metric, hits / size, size, self.column, by=self.by)
-        if hits and metric == "missing_rate":
-            found = found.noted(f"{self.reference[-1] / self.reference.sum():.1%} in the reference")
-        elif hits:
-            commonest = np.argsort(-self.other * which, kind="stable")[: min(3, np.count_nonzero(self.other[which]))]
-            found = found.noted(f"such as {listed(self.values.gather(commonest).to_list())}")
-        if not confidence:
-            return found
-        from sampkit.intervals.exact import clopper_pearson
-
-        lower, upper = clopper_pearson(hits, size, confidence.level)
-        return replace(found, lower=lower, upper=upper, se=math.sqrt(hits * (size - hits) / size**3))
-
-    def chart(self, title: str) -> Chart:
-        counts, axes = dict(zip(self.tables, (self.reference, self.other))), (self.column, "share of rows")
-        if self.numbers is not None and len(self.numbers) > _MOST_BARS:
-            edges = np.histogram_bin_edges(self.numbers, 20)
+    def chart(self, title: str, slice_code: int) -> Chart:
+        is_shown = slice(None) if self.other.slices is None else self.other.slices == slice_code
+        reference, counts = self.rows.reference, self.other.counts[is_shown]
+        ours, axes = np.diff(reference.running), (self.column, "share of rows")
+        if reference.is_numeric:
+            numbers = self.other.values.to_numpy()[is_shown]
+            values = np.union1d(self.known.to_numpy(), numbers[~np.isnan(numbers)])
+            ours = np.bincount(np.searchsorted(values, self.known.to_numpy()), ours, len(values))
+            names, places = pl.Series(values), np.searchsorted(values, numbers)
+        else:
+            names, places = self.known, reference.bins(self.rows.positions[is_shown])
+        sides = (np.append(ours, reference.missing), np.bincount(places, counts, len(names) + 1))
+        shares = {table: rows / rows.sum() for table, rows in zip(self.tables, sides)}
+        if reference.is_numeric and len(names) > _MOST_BARS:
+            edges = np.histogram_bin_edges(values, 20)
             middles = (edges[:-1] + edges[1:]) / 2
             series = {
-                table: (middles, np.histogram(self.numbers, edges, weights=rows[:-1])[0] / rows.sum())
-                for table, rows in counts.items()
+                table: (middles, np.histogram(values, edges, weights=own[:-1])[0]) for table, own in shares.items()
             }
             return Chart("bars", title, axes, series)
-        both = self.reference + self.other
+        both = sides[0] + sides[1]
         kept = np.sort(np.argsort(-both, kind="stable")[: min(_MOST_BARS, np.count_nonzero(both))])
-        bars = {table: (np.arange(len(kept)), rows[kept] / rows.sum()) for table, rows in counts.items()}
-        ticks = [self.values[int(index)] if index < len(self.values) else MISSING_LABEL for index in kept]
+        ticks = _spelt(names.extend_constant(None, 1).gather(kept)).fill_null(MISSING_LABEL).to_list()
+        bars = {table: (np.arange(len(kept)), own[kept]) for table, own in shares.items()}
         return Chart("bars", title, axes, bars, ticks=ticks)
+
+
+def _spelt(values: pl.Series) -> pl.Series:
+    return plain_moments(as_text(values)).alias("value")

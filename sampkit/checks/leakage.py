@@ -9,18 +9,16 @@ import polars as pl
 
 from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.compared_columns import compared_columns
-from sampkit.columns.fields import AddedRows
-from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.provenance import AddedRows
 from sampkit.columns.scan import Collector, Field, Joined, scan
-from sampkit.columns.time_fields import instants_of
+from sampkit.columns.time_fields import TimeColumn, instants_of, time_field
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.errors import listed
 from sampkit.core.estimates import Estimate
-from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
-from sampkit.parsing.value_hashes import value_hashes
+from sampkit.parsing.value_hashes import hashes_by_column
 from sampkit.storage.spans import Spool
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
@@ -30,9 +28,7 @@ _TELLING_COLUMNS = 4
 
 class _HashField(Field[Array]):
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
-        # End to end, so that a wide table does not cost a call per column.
-        text = pl.concat([as_text(column) for column in cells], rechunk=True)
-        hashes = value_hashes(text, self.spelling).reshape(len(cells), -1)
+        hashes = hashes_by_column(cells, self.spelling)
         places = Draws("check").bits(0, len(cells))[:, None]  # so that swapped cells make another row
         return Draws("check").at(hashes ^ places).sum(axis=0), (hashes == 0).any(axis=0)
 
@@ -45,7 +41,7 @@ class Part:
     dataset: Dataset
     hashes: dict[str, Array]  # by the metric that they are for
     columns: dict[str, Sequence[int]]  # that were hashed
-    times: LabelColumns | None
+    times: TimeColumn | None
     added_rows: Array | None  # if it has the marks of balance
 
 
@@ -82,7 +78,7 @@ def _load(table: Table, columns: Sequence[int], checking: CheckOptions) -> Part:
         fields["shared_keys"] = _HashField(table, table.find_all(checking.key, "key"))
     if checking.group:
         fields["shared_groups"] = _HashField(table, table.find_all(checking.group, "group"))
-    times = LabelField(table, [table.find(checking.time, "time")]) if checking.time else None
+    times = time_field(table, table.find(checking.time, "time"), checking.time_format) if checking.time else None
     marks = AddedRows(table)
     needed = [table.find(checking.target, "target")] if checking.target else []
     scanned = scan(table, [*fields.values(), times, marks], needed)
@@ -95,10 +91,10 @@ def _load(table: Table, columns: Sequence[int], checking: CheckOptions) -> Part:
     )
 
 
-def find_leaks(parts: Sequence[Part], time_format: str | None) -> list[Estimate]:
+def find_leaks(parts: Sequence[Part]) -> list[Estimate]:
     """Each part after the first is checked against all those before it."""
     times = [part.times for part in parts if part.times]
-    instants = instants_of(times, time_format)[0] if times else []
+    instants = [each.in_memory() for each in instants_of(times)] if times else []
     estimates = []
     for index, part in enumerate(parts[1:], 1):
         estimates += [_shared(metric, part, parts[:index]) for metric in part.hashes]
@@ -148,14 +144,14 @@ def _examples(metric: str, part: Part, earlier: Sequence[Part], shared: Array, c
     return tuple(examples.values())
 
 
-def _time_overlap(columns: Sequence[LabelColumns], instants: Sequence[Array]) -> Estimate:
+def _time_overlap(columns: Sequence[TimeColumn], instants: Sequence[Array]) -> Estimate:
     """Rows of the last column that are not later than every row of the others."""
     *earlier, column = columns
     latest = max(range(len(earlier)), key=lambda index: instants[index].max())
     mine, theirs, other = instants[len(earlier)], instants[latest], earlier[latest]
-    count = int(column.labels.sizes[mine <= theirs.max()].sum())
-    found = Estimate(column.dataset.name, "time_overlap", count, column.dataset.rows)
+    count = int(np.count_nonzero(mine <= theirs.max()))
+    found = Estimate(column.days.dataset.name, "time_overlap", count, len(mine))
     if not count:
         return found
-    start, end = column.labels.names[int(mine.argmin())], other.labels.names[int(theirs.argmax())]
-    return found.noted(f"starts at {start}, but {other.dataset.name} runs to {end}")
+    start, end = column.cell(int(mine.argmin())), other.cell(int(theirs.argmax()))
+    return found.noted(f"starts at {start}, but {other.days.dataset.name} runs to {end}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sampkit.core.errors import Error, NoRows, listed
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.engine.job import Job
 from sampkit.io.folders import rank_of
 from sampkit.io.opening import paths_in
@@ -53,7 +53,7 @@ def _written_parts(folder: str) -> Iterator[list[str]]:
     if parts := [name for part in PART_NAMES for name, stem in stems.items() if stem == part]:
         yield [joined(folder, name) for name in parts]
         if others := [name for name, stem in stems.items() if stem not in PART_NAMES]:
-            note(f"{folder}: not checked, since no part has such a name: {listed(others)}")
+            warn(f"{folder}: not checked, since no part has such a name: {listed(others)}")
     for name in sorted(filter(RESAMPLE_FOLDER.fullmatch, folders), key=lambda name: (len(name), name)):
         if not (inner := list(_written_parts(joined(folder, name)))):
             raise Error(f"{joined(folder, name)} has no part called train, valid or test. Rename or name its files.")
@@ -67,5 +67,5 @@ def _lacks_out_of_bag_rows(table: Table) -> bool:
             table.head([0])
         return False
     except NoRows:
-        note(f"{table.name} has no rows to check")
+        warn(f"{table.name} has no rows to check")
         return True

@@ -5,17 +5,18 @@ values that were never seen. The better of the two forms counts.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from sampkit.columns.kinds import Kind, infer_kind
 from sampkit.core.arrays import Array, divide, starts_of
+from sampkit.core.text import as_text
 from sampkit.metrics.scores import ScoreCurve
 from sampkit.metrics.tallies import tally
-from sampkit.parsing.cell_values import value_of
-from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
+from sampkit.parsing.cell_values import plain_moments, value_of
+from sampkit.parsing.dates import certain_dates
 
 LEAST_OF_A_CLASS = 5  # held-out rows; with fewer, a useless column could rank them all first by chance
 _MOST_CLASSES = 100
@@ -32,6 +33,7 @@ class Feature:
 
     @staticmethod
     def of(labels: pl.Series, learnt_rows: int) -> "Feature":
+        labels = plain_moments(labels) if labels.dtype == pl.String else labels
         distinct = labels.unique().sort(nulls_last=True)
         values = pl.DataFrame({"label": distinct, "position": _positions(distinct)})
         values = values.sort("position", nulls_last=True, maintain_order=True).with_row_index()
@@ -47,18 +49,18 @@ class Feature:
         return self.codes[self.learnt_rows :]
 
 
-def _positions(labels: pl.Series) -> pl.Series:
-    """Numbers; dates; the numbers in ids such as A17, or amounts such as $1,200; or else the order of the text."""
-    numbers = value_of(labels)
-    if numbers.count() < labels.count():
-        if labels.str.contains(DATELIKE).all():
-            with suppress(TimeError):
-                return parse_dates(labels).cast(pl.Float64)
-        numbers = max(numbers, _amounts(labels), key=pl.Series.count)
-    if numbers.is_finite().sum() > labels.count() / 2:
-        return numbers.set(~numbers.is_finite(), None)
-    inside = value_of(labels.str.extract(r"^\D+(\d{1,15})$"))
-    return inside if inside.drop_nulls().n_unique() == labels.count() else labels.rank().cast(pl.Float64)
+def _positions(values: pl.Series) -> pl.Series:
+    """Times; numbers, also those in amounts such as $1,200 or ids such as A17; or else the order of the text."""
+    kind = infer_kind(values)
+    if kind.kind == Kind.TIME and (moments := certain_dates(values)) is not None:
+        return moments.cast(pl.Float64)
+    if values.dtype == pl.String and not kind.holds_numbers:
+        amounts = _amounts(values)
+        if infer_kind(as_text(amounts).fill_null(values)).kind != Kind.NUMBER:
+            return values.rank().cast(pl.Float64)
+        return amounts
+    numbers = value_of(values)
+    return numbers.set(~numbers.is_finite(), None)
 
 
 def _amounts(labels: pl.Series) -> pl.Series:

@@ -9,7 +9,8 @@ import polars as pl
 
 from sampkit.checks.compared_columns import by_name
 from sampkit.checks.skill import LEAST_OF_A_CLASS, Feature, class_skill, judged_classes, number_skill
-from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.label_fields import LabelColumns
+from sampkit.columns.measurements import ordered_field
 from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import copied
@@ -17,11 +18,12 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
+from sampkit.core.text import as_text
 from sampkit.designs.strata import first_of_each, shuffled, sizes_of
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
-from sampkit.parsing.cell_values import as_labels, plain_moments
+from sampkit.parsing.cell_values import as_values, stacked
 
 _MOST_ROWS = 100_000  # of a part; rare classes keep more than their share of these
 _CELLS_A_PASS = 1 << 22
@@ -32,24 +34,24 @@ class _Side:
     target: LabelColumns
     rows: Array
 
-    def labels(self, columns: Sequence[int]) -> list[pl.Series]:
+    def values(self, columns: Sequence[int]) -> list[pl.Series]:
         dataset = self.target.dataset
         blocks = dataset.map(partial(_cells, self.rows, columns), columns)
-        return [plain_moments(as_labels(pl.concat(parts), dataset.spelling)) for parts in zip(*blocks)]
+        return [as_values(stacked(parts), dataset.spelling) for parts in zip(*blocks)]
 
 
 def _cells(rows: Array, columns: Sequence[int], block: Block) -> list[pl.Series]:
-    return [copied(cells.gather(block.among(rows))) for cells in block.text(columns)]
+    return [copied(cells.gather(block.among(rows))) for cells in block.cells(columns)]
 
 
 def target_leaks(parts: Sequence[Dataset], target: str, exclude: Sequence[str], draws: Draws) -> list[Estimate]:
     """Learnt on the first part, and measured on each later one. A single table is cut in two halves."""
-    fields = [LabelField(part, [part.find(target, "target")]) for part in parts]
+    fields = [ordered_field(part, [part.find(target, "target")], required=True, out_of_core=False) for part in parts]
     targets = [scan(part, [field])[field] for part, field in zip(parts, fields)]
     for each in targets:
         each.refuse_stray_cells()
     first = targets[0].labels
-    is_numeric = first.are_measurements()
+    is_numeric = targets[0].kind.holds_measurements
     if is_numeric:
         for each in targets:
             each.require_numbers()
@@ -80,24 +82,24 @@ def _leaks(first: _Side, later: _Side, is_numeric: bool, exclude: Sequence[str])
     pairs = [(ours[key], theirs[key]) for key in ours if key in theirs and ours[key] not in first.target.columns]
     if not pairs:
         raise Error(f"`target`: {name} has no other column to test. Check its header, and `exclude`.")
-    labels = pl.concat([side.target.labels.names.gather(side.target.labels.codes[side.rows]) for side in sides])
+    labels = stacked([side.target.labels.values.gather(side.target.labels.codes[side.rows]) for side in sides])
     truth = Feature.of(labels, learnt)
     classes = () if is_numeric else judged_classes(truth)
     if not (np.ptp(truth.positions[truth.measured]) if is_numeric and len(later.rows) else len(classes)):
         needs = "varies" if is_numeric else f"has a class with {LEAST_OF_A_CLASS} rows in it and as many outside"
         raise Error(f"`target` needs held-out rows in which {quoted(first.target.name)} {needs}. Give more rows.")
     if not is_numeric and (rare := len(truth.positions) - len(classes)):
-        note(f"`target`: {counted(rare, 'class', 'classes')} too rare to be judged")
+        warn(f"`target`: {counted(rare, 'class', 'classes')} too rare to be judged")
     for start, stop in spans(len(pairs), max(1, _CELLS_A_PASS // len(labels))):
         columns = list(zip(*pairs[start:stop]))
-        for column, *cells in zip(columns[0], first.labels(columns[0]), later.labels(columns[1])):
-            feature, notes = Feature.of(pl.concat(cells), learnt), list[str]()
+        for column, *cells in zip(columns[0], first.values(columns[0]), later.values(columns[1])):
+            feature, notes = Feature.of(stacked(cells), learnt), list[str]()
             if is_numeric:
                 skill = number_skill(feature, truth)
             else:
                 skill, best = class_skill(feature, truth, classes)
                 if len(truth.positions) > 2:
-                    notes.append(f"for the class {quoted(labels[int(np.argmax(truth.codes == best))])}")
+                    notes.append(f"for the class {quoted(as_text(labels)[int(np.argmax(truth.codes == best))])}")
             yield Estimate(
                 name, "target_leak", skill, len(later.rows), first.target.dataset.names[column], tuple(notes)
             )

@@ -1,41 +1,111 @@
-"""The rows at each distinct value of some columns. All columns go end to end, so a wide table costs only its cells."""
+"""The rows at each distinct value of some columns, slice by slice. Numbers and times keep their type.
+
+Columns of text go through the rules end to end, so a wide table costs only its cells.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array
+from sampkit.columns.coding import dictionary_encode
+from sampkit.core.arrays import Array, narrow, summed_by_value
+from sampkit.core.assignments import Assignment
+from sampkit.core.expressions import CELLS, evaluated
+from sampkit.core.labels import Labels
+from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
-from sampkit.parsing.cell_values import as_labels, plain_moments, value_of
+from sampkit.parsing.cell_values import as_labels, as_values, is_time
+from sampkit.parsing.spelling import Spelling
 
-_KEYS = ("column", "slice", "text")
-
-
-def count_values(dataset: Dataset, columns: Sequence[int], slices: Array | None) -> pl.DataFrame:
-    """Gives column (a place among `columns`), slice, text, label, number and rows. `slices` has each row's."""
-    parts: list[pl.DataFrame] = []
-    for part in dataset.map(partial(_of_block, columns, slices), columns):
-        parts.append(part)
-        if sum(map(len, parts[1:])) > max(len(parts[0]), 1 << 20):
-            parts = [_merged(parts)]
-    counts = _merged(parts)
-    label = plain_moments(as_labels(counts["text"], dataset.spelling))
-    number = value_of(label)
-    return counts.with_columns(label=label, number=pl.when(number.is_finite()).then(number + 0.0))
+_FIRST_LOOK = 8  # So many cells show most columns of text not to hold numbers.
+_LEAST_MERGED = 1 << 20
 
 
-def _of_block(columns: Sequence[int], slices: Array | None, block: Block) -> pl.DataFrame:
-    own = np.zeros(block.rows) if slices is None else slices[block.start : block.stop]
-    cells = {
-        "column": np.repeat(np.arange(len(columns), dtype=np.uint32), block.rows),
-        "slice": np.tile(own.astype(np.uint32), len(columns)),
-        "text": pl.concat(block.text(columns), rechunk=True),
-    }
-    return pl.DataFrame(cells).group_by(_KEYS).agg(rows=pl.len().cast(pl.Int64))
+@dataclass(frozen=True)
+class ValueCounts:
+    """A value may be listed more than once. Without slices, numbers and times are in order."""
+
+    values: pl.Series  # They are numbers, times or labels. What is missing is null.
+    counts: Array
+    slices: Array | None
 
 
-def _merged(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(parts).group_by(_KEYS).agg(pl.col("rows").sum())
+def count_values(
+    dataset: Dataset, columns: Sequence[int], slices: Labels | None = None, as_text_only: bool = False
+) -> list[ValueCounts]:
+    parts: list[list[ValueCounts]] = [[] for _ in columns]
+    work = partial(_of_block, columns, dataset.spelling, slices.by_row if slices else None, as_text_only)
+    for counted_columns in dataset.map(work, columns):
+        for own, part in zip(parts, counted_columns):
+            own.append(part)
+            is_due = sum(len(each.counts) for each in own[1:]) > max(
+                4 * len(own[0].counts), _LEAST_MERGED // len(parts)
+            )
+            if is_due and _are_alike(own):
+                own[:] = [_merged(own)]
+    # A column with numbers in some blocks and words in others holds labels, whose spelling counts.
+    mixed = [place for place, own in enumerate(parts) if not _are_alike(own)]
+    for place, found in zip(
+        mixed, count_values(dataset, [columns[place] for place in mixed], slices, True) if mixed else ()
+    ):
+        parts[place] = [found]
+    return [_merged(parts.pop(0)) for _ in columns]
+
+
+def _are_alike(parts: Sequence[ValueCounts]) -> bool:
+    return len({part.values.dtype for part in parts if part.values.count()}) <= 1
+
+
+def _merged(parts: Sequence[ValueCounts]) -> ValueCounts:
+    if len(parts) == 1:
+        return parts[0]
+    kind = max(parts, key=lambda part: part.values.count()).values.dtype
+    values = pl.concat([part.values.cast(kind) for part in parts])
+    slices = [part.slices for part in parts if part.slices is not None]
+    counts = np.concatenate([part.counts for part in parts])
+    return _counted(values, counts, np.concatenate(slices) if slices else None)
+
+
+def _counted(values: pl.Series, counts: Array, slices: Array | None) -> ValueCounts:
+    if values.dtype == pl.Float64 and slices is None:
+        numbers, totals = summed_by_value(values.to_numpy(), counts)
+        return ValueCounts(pl.Series(numbers, nan_to_null=True), narrow(totals), None)
+    distinct, codes = dictionary_encode([values] if slices is None else [values, pl.Series(slices)])
+    totals = narrow(np.bincount(codes, counts).astype(np.int64))
+    return ValueCounts(distinct[0], totals, None if slices is None else distinct[1].to_numpy())
+
+
+def _of_block(
+    columns: Sequence[int], spelling: Spelling, slices: Assignment | None, as_text_only: bool, block: Block
+) -> list[ValueCounts]:
+    cells = [column.alias("") for column in block.cells(columns)]
+    typed = {} if as_text_only else _numbers_and_times(cells, spelling)
+    own = slices.for_block(block.start, block.stop).values(block.start, block.stop) if slices else None
+    ones = np.ones(block.rows, np.uint8)
+    found = [_counted(typed[place] if place in typed else as_text(each), ones, own) for place, each in enumerate(cells)]
+    if texts := [place for place in range(len(cells)) if place not in typed]:
+        labels, start = as_labels(pl.concat([found[place].values for place in texts], rechunk=True), spelling), 0
+        for place in texts:
+            found[place] = replace(found[place], values=labels.slice(start, len(found[place].counts)))
+            start += len(found[place].counts)
+    return found
+
+
+def _numbers_and_times(cells: Sequence[pl.Series], spelling: Spelling) -> dict[int, pl.Series]:
+    """The columns of a block that hold only numbers, or that are typed times, by their places."""
+    found = {place: as_values(each, spelling) for place, each in enumerate(cells) if is_time(each.dtype)}
+    for kind in {each.dtype for each in cells if each.dtype.is_numeric() or each.dtype == pl.String}:
+        places, numbers = [place for place, each in enumerate(cells) if each.dtype == kind], list[pl.Series]()
+        for rows in (_FIRST_LOOK, len(cells[0])):
+            if places:
+                stack = pl.concat([cells[place].head(rows) for place in places], rechunk=True)
+                parsed, height = evaluated(spelling.number(CELLS, kind), stack), len(stack) // len(places)
+                has_words = np.asarray(parsed.is_nan().fill_null(False).to_numpy().reshape(-1, height).any(axis=1))
+                numbers = [parsed.slice(start * height, height) for start in np.flatnonzero(~has_words).tolist()]
+                places = [place for place, is_out in zip(places, has_words) if not is_out]
+        found |= {place: each + 0.0 for place, each in zip(places, numbers)}
+    return found

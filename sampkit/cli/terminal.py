@@ -72,6 +72,9 @@ class Terminal(logging.Handler, Host):
             return f"{flag.names[0]} {flag.metavar or ''}".rstrip()
         return f"{flag.names[0]} {shlex.quote(value[1:-1]) if value.startswith(_QUOTES) else value}"
 
+    def warn(self, text: str) -> None:
+        """The summary shows it already, since it was logged."""
+
     def uninterrupted(self) -> AbstractContextManager[None]:
         return held_back()
 

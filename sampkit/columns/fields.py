@@ -1,20 +1,18 @@
-"""Columns loaded as numbers, as keys, or as the marks of `balance`."""
+"""Columns loaded as numbers or as keys."""
 
 import numpy as np
 import polars as pl
 
 from sampkit.columns.scan import Collector, Field, Joined, Scanned
 from sampkit.core.arrays import Array
-from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.text import as_text
+from sampkit.core.errors import Error, quoted
+from sampkit.core.text import as_text, to_text
 from sampkit.core.xxh64 import xxh64
 from sampkit.io.blocks import Block
 from sampkit.io.table import Table
-from sampkit.parsing.cell_values import as_labels, as_numbers, bytes_of, is_missing
+from sampkit.parsing.cell_values import as_labels, bytes_of
 from sampkit.parsing.spelling import Spelling
 from sampkit.storage.spans import Spool
-
-ADDED_ORIGINS = ("copy", "synthetic")
 
 
 def not_a_number(spelling: Spelling, place: str, name: str, cell: str, alternative: str = "") -> Error:
@@ -23,13 +21,14 @@ def not_a_number(spelling: Spelling, place: str, name: str, cell: str, alternati
 
 
 class NumberField(Field[Array]):
+    def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+        return self.spelling.number(cells, kind)
+
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
-        numbers = as_numbers(cells[0], self.spelling)
-        if numbers.null_count():
-            text = as_text(cells[0])
-            if len(bad := (numbers.is_null() & ~is_missing(text, self.spelling)).arg_true()):
-                raise not_a_number(self.spelling, block.place(bad[0]), self.name, text[bad[0]])
-        values = numbers.to_numpy()
+        if len(strays := cells[0].is_nan().arg_true()):
+            cell = block.text(self.columns)[0][strays[0]]
+            raise not_a_number(self.spelling, block.place(strays[0]), self.name, cell)
+        values = cells[0].to_numpy()
         return values, np.isnan(values)
 
     def collector(self, spool: Spool) -> Collector[Array]:
@@ -39,11 +38,12 @@ class NumberField(Field[Array]):
 class ScoreField(NumberField):
     """Numbers, or true and false as 1 and 0."""
 
-    def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
-        (column,) = cells
-        if column.dtype == pl.Boolean or (column.dtype == pl.String and column.str.contains("[uUsS][eE]").any()):
-            column = as_text(column).str.replace(r"(?i)^\s*true\s*$", "1").str.replace(r"(?i)^\s*false\s*$", "0")
-        return super().read([column], block)
+    def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+        if kind == pl.Boolean:
+            return cells.cast(pl.Float64)
+        number = super().expression(cells, kind)
+        word = to_text(pl.when(number.is_nan()).then(cells), kind).str.strip_chars().str.to_lowercase()
+        return pl.when(word == "true").then(1.0).when(word == "false").then(0.0).otherwise(number)
 
 
 class WeightField(NumberField):
@@ -88,32 +88,3 @@ class KeyField(Field[Array]):
 
     def collector(self, spool: Spool) -> Collector[Array]:
         return Joined(np.uint64)
-
-
-class AddedRows(Field[Array]):
-    """Finds the rows that `balance` marked as added, under any prefix."""
-
-    def __init__(self, table: Table) -> None:
-        prefixes = [name.removesuffix("source_row") for name in table.names if name.endswith("source_row")]
-        marks = ["origin", *(prefix + "origin" for prefix in prefixes)]
-        super().__init__(table, [index for index, name in enumerate(table.names) if name in marks], required=False)
-
-    def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
-        marked = [column.cast(pl.String).is_in(ADDED_ORIGINS).fill_null(False).to_numpy() for column in cells]
-        return np.flatnonzero(np.any(marked, axis=0)), np.zeros(0, np.bool_)
-
-    def collector(self, spool: Spool) -> Collector[Array]:
-        return _RowCollector(np.int64)
-
-
-class _RowCollector(Joined):
-    def add(self, part: Array, block: Block) -> None:
-        super().add(block.start + part, block)
-
-
-def refuse_added_rows(scanned: Scanned, marks: AddedRows) -> None:
-    if len(rows := scanned[marks]):
-        raise Error(
-            f"{scanned.dataset.place(int(rows[0]))}: {counted(len(rows), 'row')} added by balance would leak into the "
-            "held-out rows. Split the original data first, then balance only the training part."
-        )

@@ -12,7 +12,7 @@ from sampkit.columns.scan import Collector, Field, Joined
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
@@ -39,14 +39,18 @@ class IdField(Field[Array]):
 
 
 def _numbered(cells: pl.Series, spelling: Spelling) -> pl.Series:
-    numbers = _whole_numbers(as_text(cells)) if not spelling.missing_numbers else pl.Series([None], dtype=pl.UInt64)
+    numbers = _whole_numbers(cells) if not spelling.missing_numbers else pl.Series([None], dtype=pl.UInt64)
     if not numbers.null_count():
         return numbers
     labels = plain_moments(as_labels(as_text(cells), spelling))
     return _whole_numbers(labels).fill_null((labels.hash() | _TEXT).set(labels.is_null(), None))
 
 
-def _whole_numbers(text: pl.Series) -> pl.Series:
+def _whole_numbers(cells: pl.Series) -> pl.Series:
+    """Null where a cell is not spelt just as a whole number is."""
+    if cells.dtype.is_integer():
+        return cells.cast(pl.Int64, strict=False).cast(pl.UInt64, strict=False)
+    text = as_text(cells)
     numbers = text.cast(pl.UInt64, strict=False)
     return numbers.set(((numbers.cast(pl.String) != text) | (numbers >= _TEXT)).fill_null(False), None)
 
@@ -119,7 +123,7 @@ def join(tables: Sequence[Keyed], in_order_of: Keyed | None, may_repeat: bool, m
     places: list[Array | slice] = []
     for table in tables:
         if left_out := len(table.distinct) - len(common):
-            note(f"{table.name}: dropped {counted(left_out, 'id')} that another file lacks")
+            warn(f"{table.name}: dropped {counted(left_out, 'id')} that another file lacks")
         places.append(np.searchsorted(table.distinct, common) if left_out else slice(None))
     if in_order_of:
         order = narrow(np.argsort(in_order_of.first_rows()[places[tables.index(in_order_of)]]))

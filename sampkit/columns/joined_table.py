@@ -14,6 +14,7 @@ from sampkit.core.text import as_text
 from sampkit.io.chunks import File, Piece, Target, TextChunk, column_key
 from sampkit.io.shapes import Shape
 from sampkit.io.table import Dataset, Table
+from sampkit.parsing.cell_values import stacked
 from sampkit.parsing.value_hashes import value_hashes
 
 _ROWS_A_CHUNK = 1 << 17
@@ -73,7 +74,7 @@ class JoinedFile(File):
 
     def _fetch_from(self, dataset: Dataset, wanted: Sequence[tuple[int, Side, int]]) -> None:
         own_columns = sorted({own for _, _, own in wanted})
-        found = dict(zip(own_columns, map(_joined, zip(*dataset.map(methodcaller("cells", own_columns), own_columns)))))
+        found = dict(zip(own_columns, map(stacked, zip(*dataset.map(methodcaller("cells", own_columns), own_columns)))))
         for column, side, own in wanted:
             self._add(column, side, found[own])
             self.used.add((side, own))
@@ -86,24 +87,18 @@ class JoinedFile(File):
             return
         rows, places = side.members or (side.rows, np.arange(len(side.rows)))
         for start, stop in spans(len(rows), 1 << 20):
-            ours, theirs = (
-                as_text(self._held[column].gather(places[start:stop])),
-                as_text(cells.gather(rows[start:stop])),
-            )
-            unlike = ours.ne_missing(theirs).arg_true()
-            hashes = [value_hashes(text.gather(unlike), side.dataset.spelling) for text in (ours, theirs)]
+            ours, theirs = self._held[column].gather(places[start:stop]), cells.gather(rows[start:stop])
+            is_one_type = ours.dtype == theirs.dtype
+            unlike = ours.ne_missing(theirs).arg_true() if is_one_type else pl.int_range(len(ours), eager=True)
+            hashes = [value_hashes(each.gather(unlike), side.dataset.spelling) for each in (ours, theirs)]
             if len(odd := unlike.filter(hashes[0] != hashes[1])):
                 first = self._origins[column][0][0]
                 del self._held[column]
                 raise Error(
-                    f"{side.dataset.place(int(rows[start + odd[0]]))} has {quoted(theirs[odd[0]])} in column "
+                    f"{side.dataset.place(int(rows[start + odd[0]]))} has {quoted(as_text(theirs)[odd[0]])} in column "
                     f"{quoted(self.names[column])}, but {first.dataset.place(int(first.rows[places[start + odd[0]]]))} "
-                    f"has {quoted(ours[odd[0]])}. Rows of one id or query must agree on it."
+                    f"has {quoted(as_text(ours)[odd[0]])}. Rows of one id or query must agree on it."
                 )
-
-
-def _joined(parts: Sequence[pl.Series]) -> pl.Series:
-    return pl.concat(parts if len({part.dtype for part in parts}) == 1 else map(as_text, parts))
 
 
 @dataclass(frozen=True, eq=False)

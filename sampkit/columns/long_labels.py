@@ -39,6 +39,8 @@ def in_order_of_whole_texts(found: LabelColumns) -> Labels:
 
 def _ordered(dataset: Dataset, column: int, labels: Labels) -> Labels:
     """Labels with the same start are read again, a stretch at a time, until they differ."""
+    if labels.values.dtype != pl.String:
+        return labels
     is_long = (labels.names.str.len_chars() > _KEPT).fill_null(False).to_numpy()
     if not is_long.any():
         return labels

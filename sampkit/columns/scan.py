@@ -1,6 +1,7 @@
 """Loading the few columns that a command interprets, all in one pass.
 
-A `Field` reads one block at a time, on any thread. Its `Collector` merges the blocks' results, in their order.
+A `Field` is an expression over a block's lazy frame, and a last step in NumPy. It runs on any thread.
+Its `Collector` merges the blocks' results, in their order.
 """
 
 from abc import ABC, abstractmethod
@@ -14,7 +15,7 @@ import polars as pl
 
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.errors import Error, counted, listed, quoted
-from sampkit.io.blocks import Block
+from sampkit.io.blocks import Block, CellRule
 from sampkit.io.table import Dataset, Table
 from sampkit.storage.spans import Spool
 
@@ -34,9 +35,19 @@ class Field(ABC, Generic[T]):
         self.columns, self.required, self.spelling = tuple(columns), required, table.spelling
         self.name = ",".join(table.all_names[column] for column in columns)
 
+    def rules(self) -> list[tuple[int, CellRule]]:
+        """The expressions that it needs of a block, each with its column."""
+        return [(column, self.expression) for column in self.columns]
+
+    def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+        return cells
+
     @abstractmethod
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Any, Array]:
-        """A block's values, and a mask of the rows that lack one."""
+        """From what its expressions gave: a block's values, and a mask of the rows that lack one."""
+
+    def of_block(self, block: Block) -> Any:
+        return self.read(block.select(self.rules()), block)[0]
 
     @abstractmethod
     def collector(self, spool: Spool) -> Collector[T]: ...
@@ -81,7 +92,7 @@ def scan(
     columns = [column for field in collectors for column in field.columns]
     blocks = []
     lacking: dict[Field[Any], tuple[int, int]] = {}  # the first row, and how many
-    for block, results in table.read(partial(_read_block, list(collectors), columns), columns, needed):
+    for block, results in table.read(partial(_read_block, list(collectors)), columns, needed):
         blocks.append(block)
         if block.stop > MAX_ROWS and not out_of_core:
             raise Error(
@@ -105,9 +116,10 @@ def scan(
     return Scanned(dataset, {field: collector.finish(dataset) for field, collector in collectors.items()})
 
 
-def _read_block(fields: Sequence[Field[Any]], columns: Sequence[int], block: Block) -> list[tuple[Any, Array]]:
-    cells = dict(zip(columns, block.cells(columns)))
-    results = (field.read([cells[column] for column in field.columns], block) for field in fields)
+def _read_block(fields: Sequence[Field[Any]], block: Block) -> list[tuple[Any, Array]]:
+    rules = [field.rules() for field in fields]
+    columns = iter(block.select([rule for own in rules for rule in own]))
+    results = (field.read([next(columns) for _ in own], block) for field, own in zip(fields, rules))
     return [(part, np.flatnonzero(missing)) for part, missing in results]
 
 
@@ -125,4 +137,5 @@ def _tell_dropped(dataset: Dataset, needed: Sequence[int]) -> None:
     if not dataset.rows:
         raise Error(f"{dataset.name}: every row lacks a value in {names}. Check the columns and `na`.")
     dropped = sum(block.chunk.rows for block in dataset.blocks) - dataset.rows
-    dataset.note(f"{dataset.name}: dropped {counted(dropped, 'row')} with a missing value in {names}")
+    if dropped:
+        dataset.warn(f"{dataset.name}: dropped {counted(dropped, 'row')} with a missing value in {names}")

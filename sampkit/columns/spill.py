@@ -7,7 +7,7 @@ from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,19 +16,22 @@ import polars as pl
 from sampkit.columns.scan import Collector, Field
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment
-from sampkit.io.blocks import Block, in_turn
+from sampkit.io.blocks import Block, CellRule, in_turn
 from sampkit.io.table import Dataset, Table
 from sampkit.storage.spans import Span, Spool
 
 
 @dataclass(frozen=True)
-class _Saved:
+class SavedArray:
     span: Span
     kind: np.dtype[Any]
 
     @staticmethod
-    def of(values: Array, spool: Spool) -> "_Saved":
-        return _Saved(spool.write(np.ascontiguousarray(values).data), values.dtype)
+    def of(values: Array, spool: Spool) -> "SavedArray":
+        return SavedArray(spool.write(np.ascontiguousarray(values).data), values.dtype)
+
+    def __len__(self) -> int:
+        return self.span.size // self.kind.itemsize
 
     def read(self, start: int = 0, stop: int | None = None) -> Array:
         size = None if stop is None else (stop - start) * self.kind.itemsize
@@ -38,7 +41,7 @@ class _Saved:
 @dataclass(frozen=True, eq=False)
 class _ByBlock(Assignment):
     borders: Sequence[int]  # where each block starts, and the last ends
-    mappings: Sequence[_Saved]  # if there are any: from each block's own codes to the table's
+    mappings: Sequence[SavedArray]  # if there are any: from each block's own codes to the table's
 
     @abstractmethod
     def _of_block(self, number: int, start: int, stop: int) -> Array: ...
@@ -57,8 +60,8 @@ class _ByBlock(Assignment):
 
 
 @dataclass(frozen=True, eq=False)
-class _Spooled(_ByBlock):
-    saved: Sequence[_Saved]
+class _OnDisk(_ByBlock):
+    saved: Sequence[SavedArray]
 
     def _of_block(self, number: int, start: int, stop: int) -> Array:
         return self.saved[number].read(start, stop)
@@ -70,11 +73,11 @@ class _Reread(_ByBlock):
 
     blocks: Sequence[Block]
     columns: Sequence[int]
-    read: Callable[[list[pl.Series], Block], Array]
+    read: Callable[[Block], Array]
 
     @cached_property
     def _arrays(self) -> list[Array]:
-        return [self.read(block.cells(self.columns), block) for block in in_turn(self.columns, self.blocks)]
+        return [self.read(block) for block in in_turn(self.columns, self.blocks)]
 
     def _of_block(self, number: int, start: int, stop: int) -> Array:
         return self._arrays[number][start:stop]
@@ -91,28 +94,28 @@ class _Reread(_ByBlock):
 
     def looked_up(self, table: Array, start: int, stop: int) -> Assignment:
         spool = Spool()
-        return replace(self, mappings=[_Saved.of(table.take(each.read()), spool) for each in self.mappings])
+        return replace(self, mappings=[SavedArray.of(table.take(each.read()), spool) for each in self.mappings])
 
 
 class Spiller:
     """Collects each block's values, or None where they stay behind. `read` gives them again."""
 
-    def __init__(self, spool: Spool, columns: Sequence[int], read: Callable[[list[pl.Series], Block], Array]) -> None:
+    def __init__(self, spool: Spool, columns: Sequence[int], read: Callable[[Block], Array]) -> None:
         self._spool, self._columns, self._read = spool, columns, read
-        self._saved, self._mappings = list[_Saved](), list[_Saved]()
+        self._saved, self._mappings = list[SavedArray](), list[SavedArray]()
 
     def add(self, part: Array | None, block: Block) -> None:
         if part is not None:
-            self._saved.append(_Saved.of(part, self._spool))
+            self._saved.append(SavedArray.of(part, self._spool))
 
     def add_mapping(self, mapping: Array) -> None:
-        self._mappings.append(_Saved.of(mapping, self._spool))
+        self._mappings.append(SavedArray.of(mapping, self._spool))
 
     def finish(self, dataset: Dataset) -> Assignment:
         blocks = dataset.filled_blocks
         borders = [*(block.start for block in blocks), dataset.rows]
         if self._saved:
-            return _Spooled(borders, self._mappings, self._saved)
+            return _OnDisk(borders, self._mappings, self._saved)
         return _Reread(borders, self._mappings, blocks, self._columns, self._read)
 
 
@@ -127,13 +130,12 @@ class Spilled(Field[Assignment]):
         super().__init__(table, field.columns, field.required)
         self._field, self._stays_behind = field, stays_behind(table, out_of_core)
 
+    def rules(self) -> list[tuple[int, CellRule]]:
+        return self._field.rules()
+
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array | None, Array]:
         values, missing = self._field.read(cells, block)
         return None if self._stays_behind else values, missing
 
     def collector(self, spool: Spool) -> Collector[Assignment]:
-        return Spiller(spool, self.columns, partial(_values_of, self._field))
-
-
-def _values_of(field: Field[Array], cells: list[pl.Series], block: Block) -> Array:
-    return np.asarray(field.read(cells, block)[0])
+        return Spiller(spool, self.columns, self._field.of_block)

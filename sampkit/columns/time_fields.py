@@ -1,105 +1,203 @@
-"""Loaded labels, read as times or put in order."""
+"""Loading a column of times.
 
-import re
+Whether 01/02/2024 is in January is for the whole column to say. So each cell is split into a day, which is a label, and
+an offset from it. The few distinct days are parsed together, once all are known. A cell that is certain by itself, such
+as a typed time, is wholly an offset from the first day of 1970.
+"""
+
 from collections.abc import Sequence
-from contextlib import suppress
-from fractions import Fraction
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from sampkit.columns.label_fields import LabelColumns
+from sampkit.columns.coding import dictionary_encode
+from sampkit.columns.fields import not_a_number
+from sampkit.columns.kinds import Kind, infer_kind
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import Collector, Field
+from sampkit.columns.spill import Spiller
 from sampkit.core.arrays import Array
-from sampkit.core.arrow import as_numpy
+from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, quoted
-from sampkit.core.labels import Times, recode
-from sampkit.parsing.cell_values import value_of
-from sampkit.parsing.dates import DATELIKE, TimeError, parse_dates
+from sampkit.core.expressions import CELLS, evaluated
+from sampkit.core.text import as_text
+from sampkit.io.blocks import Block
+from sampkit.io.table import Dataset, Table
+from sampkit.parsing.cell_values import as_labels, as_values, is_time, value_of
+from sampkit.parsing.dates import TimeError, parse_dates, parse_iso, split_clocks
+from sampkit.parsing.time_formats import with_named_zone
+from sampkit.storage.spans import Spool
 
-_SHORTEST_DAY = 23 * 3600 * 10**6
-_ZONE = r"(?i)(?<clock>[T:]\d\d[\d.,]*\s*([ap]m)?)\s*(Z|UTC|GMT|[-+]\d\d:?(\d\d)?)\s*$"
+ZONE = r"(?i)(?<clock>[T:]\d\d[\d.,]*\s*([ap]m)?)\s*(Z|UTC|GMT|[-+]\d\d:?(\d\d)?)\s*$"
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
 _RUN_TOGETHER = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(19|20)\d\d$"
+_EPOCH, _MIDNIGHT_IN_UTC = "1970-01-01", " 00:00Z"
+_WHOLE_ZERO, _FLOAT_ZERO = "0", "0e0"  # These are the days of plain numbers. One float makes all of them floats.
 
 
-def instants_of(fields: Sequence[LabelColumns], pattern: str | None) -> tuple[list[Array], bool]:
-    """The time of each label of these columns, read as one, and whether they are dates rather than plain numbers."""
-    names = pl.concat([field.labels.names for field in fields])
-    ends = np.cumsum([len(field.labels) for field in fields])
-    numbers = value_of(names)
-    compact_dates = names.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$").all()
-    if pattern == "number":
-        for field in fields:
-            field.require_numbers()
-    elif not pattern and not compact_dates and names.str.contains(_RUN_TOGETHER).all():
-        raise Error(
-            f"{fields[0].dataset.name}: column {quoted(fields[0].name)} holds {quoted(names[0])}, which may be a date. "
-            "Say how to read it: `time_format='%d%m%Y'`, '%m%d%Y' or 'number'."
-        )
-    if pattern == "number" or (numbers.is_finite().sum() == len(names) and not pattern and not compact_dates):
-        whole = names.cast(pl.Int64, strict=False)  # nanosecond counts do not fit a float
-        return np.split((numbers if whole.null_count() else whole).to_numpy(), ends[:-1]), False
-    try:
-        return np.split(parse_dates(names, pattern).to_numpy(), ends[:-1]), True
-    except TimeError as error:
-        marks = np.split(error.where.to_numpy(), ends[:-1])
-        field, is_bad = next((field, is_bad) for field, is_bad in zip(fields, marks) if is_bad.any())
-        place, cell = field.first_with(is_bad)
-        if not pattern and (numbers.count() > len(names) / 2 or re.fullmatch(r"\d+,\d+", cell)):
-            field.refuse_spoilt_numbers()
-        raise Error(f"{place}: column {quoted(field.name)} holds {quoted(cell)}, {error.problem}.") from None
+@dataclass(frozen=True)
+class TimeColumn:
+    """What a `TimeField` loaded."""
+
+    days: LabelColumns
+    offsets: Assignment
+    pattern: str | None
+
+    def cell(self, row: int) -> str | None:
+        return self.days.dataset.text_at(row, self.days.columns)[0]
 
 
-def read_times(field: LabelColumns, pattern: str | None) -> Times:
-    (instants,), dated = instants_of([field], pattern)
-    distinct, ranks = np.unique(instants, return_inverse=True)
-    ranked = field.labels.recoded(ranks, pl.Series(distinct))
-    names = field.labels.names
-    zoned = dated and bool(names.str.contains(_ZONE).any())
-    local = None
-    if zoned and np.diff(distinct).min(initial=_SHORTEST_DAY) >= _SHORTEST_DAY:
-        local = np.empty_like(distinct)
-        local[ranks] = _on_the_local_clock(field, instants, pattern)
-    return Times(ranked.by_row, distinct, ranked.sizes, dated, zoned, local, partial(_instant, names, pattern, dated))
+@dataclass(frozen=True, eq=False)
+class Instants(Assignment):
+    """Each row's time: microseconds since 1970 if it is `dated`, and else a plain number."""
+
+    days: Assignment
+    offsets: Assignment
+    rows: int
+    dated: bool
+
+    def values(self, start: int, stop: int) -> Array:
+        return np.asarray(self.days.values(start, stop) + self.offsets.values(start, stop))
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        return replace(self, days=self.days.for_block(start, stop), offsets=self.offsets.for_block(start, stop))
+
+    def in_memory(self) -> Array:
+        return self.for_block(0, self.rows).values(0, self.rows)
 
 
-def _on_the_local_clock(field: LabelColumns, instants: Array, pattern: str | None) -> Array:
-    """Of each label. A typed column's zone is in its type, and a text's at its end."""
-    schema, column = field.dataset.schema, field.columns[0]
-    kind = schema.field(column).type if schema and column < len(schema) else None
-    if zone := getattr(kind, "tz", None):
-        local = pc.local_timestamp(pl.Series(instants).to_arrow().cast(pa.timestamp("us", zone)))
-        return as_numpy(local.cast(pa.int64()))
-    unzoned = field.labels.names.str.replace(_ZONE, "$clock").str.strip_chars()
-    try:
-        return parse_dates(unzoned, pattern and re.sub("%[zZ]", "", pattern).strip()).to_numpy()
-    except TimeError:
-        return instants
+class TimeField(LabelField):
+    """Its labels are the days."""
 
+    def __init__(self, table: Table, column: int, pattern: str | None, out_of_core: bool = False) -> None:
+        super().__init__(table, [column], True, out_of_core)
+        head = as_values(table.head([column])[0], table.spelling).drop_nulls()
+        self.pattern = None if pattern == "number" else pattern
+        self._are_numbers = pattern == "number" or (not pattern and _are_plain_numbers(head))
+        if self.pattern and not is_time(head.dtype):
+            self.pattern = with_named_zone(as_text(head), self.pattern)
 
-def _instant(names: pl.Series, pattern: str | None, dated: bool, text: str, keyword: str) -> Fraction:
-    """A date is spelt as the column's are, or as in ISO 8601."""
-    if not dated:
+    def _split(self, cells: pl.Series) -> tuple[pl.Series, Array]:
+        if self._are_numbers:
+            return _of_numbers(as_values(cells, self.spelling))
+        if is_time(cells.dtype):
+            moments = as_values(cells, self.spelling).dt.epoch("us")
+            return _from_the_epoch(moments, bool(getattr(cells.dtype, "time_zone", None)))
+        if not self.pattern and (iso := parse_iso(as_text(cells))) and not self.spelling.names_a_time:
+            return _from_the_epoch(*iso)
+        # Dates repeat, so each distinct one is taken apart once.
+        (distinct,), codes = dictionary_encode([cells])
         try:
-            return Fraction(text.strip())
-        except (ValueError, ZeroDivisionError):
+            days, offsets = self._of_text(as_labels(as_text(distinct), self.spelling))
+        except TimeError as error:
+            raise TimeError(error.where.gather(codes), error.problem) from None
+        return days.gather(codes), offsets[codes]
+
+    def _of_text(self, text: pl.Series) -> tuple[pl.Series, Array]:
+        if self.pattern:
+            return _from_the_epoch(parse_dates(text, self.pattern), bool(text.str.contains(ZONE).any()))
+        dates, clocks, zoned = split_clocks(text)
+        days = (dates + _MIDNIGHT_IN_UTC).zip_with(zoned, dates).fill_null(text)
+        return days, clocks.to_numpy()
+
+    def tidied(self, cells: pl.Series) -> pl.Series:
+        return self._split(cells)[0]
+
+    def offsets_of_block(self, block: Block) -> Array:
+        return self._split(block.cells(self.columns)[0])[1]
+
+    def read(self, cells: list[pl.Series], block: Block) -> tuple[Any, Array]:
+        try:
+            days, offsets = self._split(cells[0])
+        except TimeError as error:
+            row = error.where.arg_true()[0]
+            cell = as_text(cells[0])[row]
+            if self._are_numbers:
+                raise not_a_number(self.spelling, block.place(row), self.name, cell) from None
+            raise _not_a_time(block.place(row), self.name, cell, error) from None
+        coded, missing = self.encode([days])
+        return (coded, None if self._stays_behind else offsets), missing
+
+    def collector(self, spool: Spool) -> Collector[Any]:
+        return _TimeCollector(super().collector(spool), Spiller(spool, self.columns, self.offsets_of_block), self)
+
+
+@dataclass(frozen=True)
+class _TimeCollector:
+    days: Collector[LabelColumns]
+    offsets: Spiller
+    field: TimeField
+
+    def add(self, part: tuple[Any, Array | None], block: Block) -> None:
+        self.days.add(part[0], block)
+        self.offsets.add(part[1], block)
+
+    def finish(self, dataset: Dataset) -> TimeColumn:
+        return TimeColumn(self.days.finish(dataset), self.offsets.finish(dataset), self.field.pattern)
+
+
+def time_field(table: Table, column: int, pattern: str | None, out_of_core: bool = False) -> Field[TimeColumn]:
+    return cast(Field[TimeColumn], TimeField(table, column, pattern, out_of_core))
+
+
+def _are_plain_numbers(head: pl.Series) -> bool:
+    """Digits such as 20240131 may be dates, which takes the whole column to tell."""
+    if infer_kind(head).kind != Kind.NUMBER:
+        return False
+    return not any(as_text(head).str.contains(pattern).all() for pattern in (_COMPACT_DATE, _RUN_TOGETHER))
+
+
+def _on_one_day(day: str, values: pl.Series) -> tuple[pl.Series, Array]:
+    days = evaluated(pl.when(CELLS.is_not_null()).then(pl.lit(day)), values)
+    return days, values.fill_null(0).to_numpy()
+
+
+def _from_the_epoch(moments: pl.Series, zoned: bool) -> tuple[pl.Series, Array]:
+    return _on_one_day(_EPOCH + _MIDNIGHT_IN_UTC if zoned else _EPOCH, moments)
+
+
+def _of_numbers(values: pl.Series) -> tuple[pl.Series, Array]:
+    numbers = value_of(values)
+    if (strays := values.is_not_null() & ~numbers.is_finite().fill_null(False)).any():
+        raise TimeError(strays, "which is not a number")
+    # Counts of nanoseconds do not fit a float.
+    whole = values.cast(pl.Int64, strict=False)
+    if whole.count() == values.count() and not (numbers % 1 != 0).any():
+        return _on_one_day(_WHOLE_ZERO, whole)
+    return _on_one_day(_FLOAT_ZERO, numbers)
+
+
+def _not_a_time(place: str, name: str, cell: str | None, error: TimeError) -> Error:
+    return Error(f"{place}: column {quoted(name)} holds {quoted(cell)}, {error.problem}.")
+
+
+def instants_of(columns: Sequence[TimeColumn]) -> list[Instants]:
+    """The times of some columns, whose days are read as those of one."""
+    days, dated = _parsed_days(columns)
+    own_days = np.split(days, np.cumsum([len(column.days.labels) for column in columns])[:-1])
+    return [
+        Instants(Lookup(column.days.labels.by_row, own), column.offsets, column.days.dataset.rows, dated)
+        for column, own in zip(columns, own_days)
+    ]
+
+
+def _parsed_days(columns: Sequence[TimeColumn]) -> tuple[Array, bool]:
+    """The time of every column's labels, end to end, and whether they are dates rather than plain numbers."""
+    names, first = pl.concat([column.days.labels.names for column in columns]), columns[0].days
+    if not names.str.contains(_COMPACT_DATE).all() and infer_kind(names).holds_numbers:
+        if names.str.contains(_RUN_TOGETHER).all():
             raise Error(
-                f"`{keyword}`: the `time` column holds numbers, and {quoted(text)} is none. Give one."
-            ) from None
-    with suppress(TimeError):
-        if pattern or not names.str.contains(r"^\d{4}").all():  # the column shows if the day or the month is first
-            return Fraction(parse_dates(pl.concat([names, pl.Series(names.name, [text])]), pattern)[-1])
+                f"{first.dataset.name}: column {quoted(first.name)} holds {quoted(names[0])}, which may be a date. "
+                "Say how to read it: `time_format='%d%m%Y'`, '%m%d%Y' or 'number'."
+            )
+        whole = names.cast(pl.Int64, strict=False)
+        return (value_of(names) if whole.null_count() else whole).to_numpy(), False
     try:
-        return Fraction(parse_dates(pl.Series([text]))[0])
-    except TimeError:
-        raise Error(f"`{keyword}`: {quoted(text)} is no date, or could be two. Write it like 2024-03-31.") from None
-
-
-def read_order(field: LabelColumns, pattern: str | None) -> Array:
-    """Each row's rank: by time, by number, or else as text."""
-    if pattern or field.labels.names.str.contains(DATELIKE).all():
-        return recode(field.labels.codes, np.unique(instants_of([field], pattern)[0][0], return_inverse=True)[1])
-    field.refuse_spoilt_numbers()
-    return field.labels.codes
+        return parse_dates(names).to_numpy(), True
+    except TimeError as error:
+        marks = np.split(error.where.to_numpy(), np.cumsum([len(column.days.labels) for column in columns])[:-1])
+        column, is_bad = next((column, is_bad) for column, is_bad in zip(columns, marks) if is_bad.any())
+        row, _ = column.days.labels.first_row(is_bad)
+        raise _not_a_time(column.days.dataset.place(row), column.days.name, column.cell(row), error) from None

@@ -30,6 +30,15 @@ class NoRows(Error):
     """A table has only its header."""
 
 
+class DataWarning(UserWarning):
+    """sampkit guessed how to read the data, or left some of it out.
+
+    >>> import warnings, sampkit
+    >>> with warnings.catch_warnings(action="error", category=sampkit.DataWarning):
+    ...     train, test = sampkit.split("data.csv")
+    """
+
+
 class Undefined(Exception):
     """A figure has no value on these rows. The message is the reason."""
 

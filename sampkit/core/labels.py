@@ -1,8 +1,7 @@
-"""Columns reduced to codes: what designs and metrics see of labels and times."""
+"""Columns reduced to codes: what designs and metrics see of labels."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from sampkit.core.arrays import Array, code_type, spans, tabulate
 from sampkit.core.assignments import Assignment, Lookup, Stored
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.passes import Passes
+from sampkit.core.text import as_text
 
 FEW = 20  # whole numbers, up to which a column may hold classes
 _KNOWN_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
@@ -24,7 +24,7 @@ def known_pair(labels: Sequence[str]) -> tuple[str, str] | None:
 
 @dataclass(frozen=True, eq=False)
 class DictionaryCodes(Assignment):
-    """The distinct cells of some columns, numbered. Their rows are counted; each row's kind need not be held."""
+    """Each row's place among the distinct cells of some columns. The rows are counted, and need not be held."""
 
     of_row: Assignment
     sizes: Array
@@ -42,15 +42,23 @@ class DictionaryCodes(Assignment):
 
 @dataclass(frozen=True)
 class Labels:
-    """A code for each row. Codes follow the names in sorted order; a missing name is null and comes last."""
+    """A code for each row. Codes follow the values in sorted order; a missing value is null and comes last."""
 
-    entries: Array  # the code of each row or, if there are `kinds`, of each kind
-    names: pl.Series
-    numbers: Array | None = None  # each name's value, if all are numbers
+    entries: Array  # These are the codes of the rows or, if there is a dictionary, of its entries.
+    values: pl.Series  # They keep their type. Those of several columns are a struct.
+    numbers: Array | None = None  # They are there if all values are numbers.
     dictionary: DictionaryCodes | None = None
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self.values)
+
+    @cached_property
+    def names(self) -> pl.Series:
+        """The values as text. Where there may be millions, ask `names_of` for a few."""
+        return _spelt(self.values)
+
+    def names_of(self, codes: Array | list[int]) -> pl.Series:
+        return _spelt(self.values.gather(codes))
 
     @property
     def rows(self) -> int:
@@ -78,8 +86,8 @@ class Labels:
             return tabulate(self.entries, len(self))
         return np.bincount(self.entries, self.dictionary.sizes, len(self)).astype(np.int64)
 
-    def recoded(self, mapping: Array, names: pl.Series, numbers: Array | None = None) -> "Labels":
-        return Labels(recode(self.entries, mapping), names, numbers, self.dictionary)
+    def recoded(self, mapping: Array, values: pl.Series, numbers: Array | None = None) -> "Labels":
+        return Labels(recode(self.entries, mapping), values, numbers, self.dictionary)
 
     def first_row(self, which: Array) -> tuple[int, int]:
         """The first row that has one of these labels, and its code."""
@@ -92,35 +100,11 @@ class Labels:
     def take(self, rows: Array | slice) -> "Labels":
         """The labels that occur in some of the rows."""
         used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Labels(codes, self.names.gather(used))
-
-    def has_fractions(self) -> bool:
-        return bool(self.names.str.contains(r"\d[.,]\d").any())
-
-    def are_measurements(self) -> bool:
-        """Numbers that are too many, or too fine, to be classes."""
-        return self.numbers is not None and (len(self) > FEW or self.has_fractions())
+        return Labels(codes, self.values.gather(used))
 
     def listed(self, which: Array | None = None) -> str:
-        names = self.names if which is None else self.names.filter(which)
-        return listed(names.head(8).to_list(), len(names))
-
-
-@dataclass(frozen=True)
-class Times:
-    """For each row, the rank of its time among the distinct `instants` (microseconds, if they are dates)."""
-
-    ranks: Assignment
-    instants: Array
-    sizes: Array  # the rows at each
-    dated: bool
-    zoned: bool  # so the instants are in UTC
-    local: Array | None  # the instants on the local clock, if they have a zone and are days apart
-    read: Callable[[str, str], Fraction]  # a time that a keyword gives, as an instant
-
-    def on_the_calendar(self) -> "Times":
-        """For counting days and months, which daylight saving and the zone must not move."""
-        return self if self.local is None else replace(self, instants=self.local, zoned=False, local=None)
+        values = self.values if which is None else self.values.filter(which)
+        return listed(_spelt(values.head(8)).to_list(), len(values))
 
 
 def _values(start: int, stop: int, assignment: Assignment) -> Array:
@@ -153,5 +137,12 @@ def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
         components = [*(earlier[found // len(column)] for earlier in components), found % len(column)]
     if len(columns) == 1:
         return columns[0], components
-    parts = [column.names.gather(code).fill_null(MISSING_LABEL) for column, code in zip(columns, components)]
-    return Labels(codes, pl.select(pl.concat_str(parts, separator=" / ")).to_series(), None, dictionary), components
+    parts = {str(place): column.values.gather(components[place]) for place, column in enumerate(columns)}
+    return Labels(codes, pl.DataFrame(parts).to_struct(), None, dictionary), components
+
+
+def _spelt(values: pl.Series) -> pl.Series:
+    if values.dtype != pl.Struct:
+        return as_text(values)
+    parts = [_spelt(column).fill_null(MISSING_LABEL) for column in values.struct.unnest()]
+    return pl.select(pl.concat_str(parts, separator=" / ")).to_series()

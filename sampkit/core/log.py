@@ -3,6 +3,8 @@
 import logging
 import re
 
+from sampkit.core.host import HOST
+
 LOGGER = logging.getLogger("sampkit")
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -14,6 +16,12 @@ def printable(text: str) -> str:
 
 def note(text: str) -> None:
     LOGGER.info("%s", printable(text))
+
+
+def warn(text: str) -> None:
+    """Tell of a guess or a loss. It is a note that Python's users see too, as a `DataWarning`."""
+    note(text)
+    HOST.get().warn(printable(text))
 
 
 def headline(text: str) -> None:

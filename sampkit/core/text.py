@@ -23,9 +23,10 @@ def to_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
     return cells.cast(pl.String)
 
 
-def _without_exponents(numbers: pl.Series) -> pl.Series:
-    def in_full(number: float) -> str:
-        return np.format_float_positional(number, trim="-") if 1e-30 <= abs(number) < 1e30 else repr(number)
+def shortest_decimal(number: float) -> str:
+    return np.format_float_positional(number, trim="-") if not number or 1e-30 <= abs(number) < 1e30 else repr(number)
 
+
+def _without_exponents(numbers: pl.Series) -> pl.Series:
     odd = numbers.filter(numbers.str.contains("e", literal=True)).unique()
-    return numbers.replace(odd, pl.Series([in_full(float(number)) for number in odd])) if len(odd) else numbers
+    return numbers.replace(odd, pl.Series([shortest_decimal(float(number)) for number in odd])) if len(odd) else numbers

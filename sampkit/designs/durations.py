@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
 
-import numpy as np
-
 from sampkit.core.errors import Error, quoted
-from sampkit.core.labels import Times
+from sampkit.core.times import DAY, Times
 
-_EPOCH, _MICROSECOND, _DAY = datetime(1970, 1, 1), timedelta(microseconds=1), 86_400_000_000
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 _MICROS = {
     "ms": 1000,
     "s|sec|second": 10**6,
     "m|min|minute": 60 * 10**6,
     "h|hour": 3600 * 10**6,
-    "d|day": _DAY,
-    "w|week": 7 * _DAY,
+    "d|day": DAY,
+    "w|week": 7 * DAY,
 }
 _MONTHS = {"mo|month": 1, "q|quarter": 3, "y|year": 12}
 
@@ -38,7 +36,7 @@ class Duration:
             raise Error(
                 f"`{self.keyword}`: {quoted(self.text)} will not do. The `time` column holds {kind}: give {form}."
             )
-        if (match := re.fullmatch(r"([\d.]+)\s*m", self.text.strip().lower())) and not (times.instants % _DAY).any():
+        if (match := re.fullmatch(r"([\d.]+)\s*m", self.text.strip().lower())) and times.are_whole_days():
             raise Error(
                 f"`{self.keyword}`: {self.text} could be minutes or months. Write {match[1]}mo or {match[1]}min."
             )
@@ -61,9 +59,9 @@ def _months_before(instant: Fraction, months: int, latest_day: int) -> Fraction:
 
 def _latest_day(times: Times) -> int:
     """Monthly rows may be dated the 28th or the 30th, which some months end on by chance."""
-    if len(times.instants) < 3 or np.diff(times.instants).min() < 27 * _DAY:
+    if len(times.instants) < 3 or not times.are_apart_by(27 * DAY):
         return 31
-    days = (times.instants // _DAY).astype("datetime64[D]")
+    days = (times.instants // DAY).astype("datetime64[D]")
     return max(28, int((days - days.astype("datetime64[M]")).astype(int).max()) + 1)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment, Constant, Lookup, Stored
 from sampkit.core.errors import counted
-from sampkit.core.labels import Labels, Times
-from sampkit.core.log import note
+from sampkit.core.labels import Labels
+from sampkit.core.log import warn
 from sampkit.core.passes import Passes
+from sampkit.core.times import Times
 from sampkit.designs.strata import overlaps, strongest
 
 
@@ -50,8 +51,8 @@ class Population:
         if self.strata:
             pairs = overlaps(self.groups, self.strata.codes, len(self.strata))
             if mixed := np.count_nonzero(np.bincount(pairs[0]) > 1):
-                note(f"{counted(int(mixed), 'group')} with rows in several strata: each counts in its commonest")
-            strata = Labels(strongest(*pairs), self.strata.names).take(slice(None))
+                warn(f"{counted(int(mixed), 'group')} with rows in several strata: each counts in its commonest")
+            strata = Labels(strongest(*pairs), self.strata.values).take(slice(None))
         weights, spread = (
             None if values is None else np.bincount(self.groups.codes, values) for values in (self.weights, self.spread)
         )
@@ -69,5 +70,5 @@ class Population:
         if not self.groups:
             return self
         order = np.argsort(np.unique(self.groups.codes, return_index=True)[1])
-        groups = self.groups.recoded(np.argsort(order), self.groups.names.gather(order))
+        groups = self.groups.recoded(np.argsort(order), self.groups.values.gather(order))
         return replace(self, groups=groups)

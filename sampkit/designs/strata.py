@@ -23,7 +23,7 @@ def build_strata(columns: Sequence[Labels], roles: Roles, draws: Draws) -> Label
     ]
     slowest_first = sorted(range(len(columns)), key=lambda index: len(columns[index]))
     order = np.lexsort([ranks[index] for index in reversed(slowest_first)])
-    return crossed.recoded(np.argsort(order), crossed.names.gather(order))
+    return crossed.recoded(np.argsort(order), crossed.values.gather(order))
 
 
 def _binned(column: Labels, roles: Roles) -> Labels:
@@ -39,7 +39,9 @@ def _binned(column: Labels, roles: Roles) -> Labels:
         bins = np.searchsorted(np.array(roles.cuts), column.numbers[known])
     _, first, codes = np.unique(bins, return_index=True, return_inverse=True)
     last = np.append(first[1:], len(sizes)) - 1
-    names = pl.concat([column.names.gather(first) + " to " + column.names.gather(last), column.names.filter(~known)])
+    names = pl.concat(
+        [column.names_of(first) + " to " + column.names_of(last), column.names_of(np.flatnonzero(~known))]
+    )
     mapping = np.append(codes, len(first))[: len(column)]
     return column.recoded(mapping, names, np.arange(len(names)))
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from sampkit.core.arrays import Array, tabulate
-from sampkit.core.assignments import Assignment, Lookup, Stored
+from sampkit.core.assignments import Assignment, Lookup, Ranges, Stored
 from sampkit.core.errors import Error, counted
-from sampkit.core.labels import Times
-from sampkit.core.log import note
+from sampkit.core.log import warn
+from sampkit.core.times import Times
 from sampkit.designs.durations import Duration
 from sampkit.designs.population import Population
 
@@ -46,15 +46,19 @@ def describe_time(times: Times, rank: int) -> str:
     return f"{spelt} UTC" if times.zoned else spelt
 
 
-def nearest_cuts(sizes: Array, counts: Sequence[int], noun: str) -> list[int]:
-    """Where to cut a sequence of units so that each part has one, and about its count of rows."""
-    if len(sizes) < len(counts):
-        raise Error(f"{len(counts)} parts need as many {noun}s, and there are only {len(sizes)}. Use fewer parts.")
-    ends, cuts = np.cumsum(sizes), [0]
+def nearest_cuts(ends: Array, counts: Sequence[int], noun: str) -> list[int]:
+    """Where to cut a sequence of units so that each part has one, and about its count of rows.
+
+    `ends` has the running total of the units' rows.
+    """
+    if len(ends) < len(counts):
+        raise Error(f"{len(counts)} parts need as many {noun}s, and there are only {len(ends)}. Use fewer parts.")
+    cuts = [0]
     for index, wanted in enumerate(np.cumsum(counts)[:-1]):
-        nearest = int(np.argmin(np.abs(ends - wanted))) + 1
-        cuts.append(min(max(nearest, cuts[-1] + 1), len(sizes) - (len(counts) - 1 - index)))
-    return [*cuts, len(sizes)]
+        before = max(int(np.searchsorted(ends, wanted)) - 1, 0)
+        nearest = before + int(np.argmin(np.abs(ends[before : before + 2] - wanted))) + 1
+        cuts.append(min(max(nearest, cuts[-1] + 1), len(ends) - (len(counts) - 1 - index)))
+    return [*cuts, len(ends)]
 
 
 def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) -> Assignment:
@@ -64,10 +68,12 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
     train on just the groups that ended in time, such as the loans that defaulted.
     """
     assert population.times
-    period_of_time = np.full(len(population.times.instants), DROPPED, np.uint8)
+    borders = np.unique([0, *(rank for period in periods for rank in period)])
+    period_from = np.full(len(borders), DROPPED, np.uint8)
     for index, (first, last) in enumerate(periods):
-        period_of_time[first:last] = index
-    by_time, groups = Lookup(population.times.ranks, period_of_time), population.groups
+        period_from[(first <= borders) & (borders < last)] = index
+    stretch = Ranges(population.times.of_rows, np.array(population.times.instants[borders[1:] - 1]))
+    by_time, groups = Lookup(stretch, period_from), population.groups
     if not groups:
         return by_time
     part = by_time.for_block(0, population.rows).values(0, population.rows)
@@ -78,7 +84,7 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
         rows = counted(int(is_later.sum()), "held-out row")
         seen = counted(int(np.count_nonzero(tabulate(groups.codes[is_later], len(groups)))), "group")
         where = " and ".join(describe_time(population.times, first) for first, _ in periods[1:])
-        note(f"dropped {rows} of {seen} already seen before the cut at {where}")
+        warn(f"dropped {rows} of {seen} already seen before the cut at {where}")
     return Stored(np.where(is_later, np.uint8(DROPPED), part))
 
 

@@ -13,7 +13,7 @@ from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array, tabulate
 from sampkit.core.errors import Error, counted, listed
 from sampkit.core.labels import Labels
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.designs.groups import UNPLACED
 from sampkit.designs.population import EarlierSplit, Population
 from sampkit.designs.roles import Roles
@@ -50,7 +50,7 @@ def _earlier_split(job: Job, path: str, roles: Roles, keys: LabelColumns, groups
     if not found:
         raise Error(f"`extend`: no key of {path} is in {keys.dataset.name}. Check `key`, or split afresh.")
     if found < len(old):
-        note(f"{counted(len(old) - found, 'key')} of the earlier split not in the input")
+        warn(f"{counted(len(old) - found, 'key')} of the earlier split not in the input")
     sizes = dict(zip(PARTS, tabulate(old_parts, len(PARTS)).tolist()))
     return EarlierSplit(path, sizes, keys.labels, known, _parts_of(groups, earlier) if groups else None)
 

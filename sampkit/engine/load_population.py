@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 
 from sampkit.columns.fields import KeyField, NumberField, weight_field, weights_in
-from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
+from sampkit.columns.kinds import Kind, kind_at_a_glance
+from sampkit.columns.label_fields import LabelColumns
 from sampkit.columns.long_labels import GroupField, in_order_of_whole_texts
+from sampkit.columns.measurements import ordered_field
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.columns.spill import Spilled
-from sampkit.columns.time_fields import read_order, read_times
+from sampkit.columns.time_fields import TimeColumn, instants_of, time_field
+from sampkit.columns.timeline import read_times
+from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
 from sampkit.designs.population import Population
@@ -18,8 +22,6 @@ from sampkit.designs.quotas import FEW_STRATA
 from sampkit.designs.roles import Roles
 from sampkit.designs.strata import build_strata
 from sampkit.io.table import Table
-
-_CODE = r"^[A-Za-z]+\d"  # such as V45.8 among 250.01: these are codes, whose order does not matter
 
 
 def load_population(
@@ -31,21 +33,23 @@ def load_population(
     out_of_core: bool = False,
 ) -> tuple[Population, Scanned]:
     """One pass, which also loads the `others`. `spread` is the column that guides Neyman allocation."""
-    strata = label_field(table, roles.strata, "strata", required=False, out_of_core=out_of_core)
+    strata = None
+    if roles.strata:
+        strata = ordered_field(table, table.find_all(roles.strata, "strata"), required=False, out_of_core=out_of_core)
     units = table.find_all(roles.group, "group") or table.find_all(roles.cluster, "cluster")
     groups = GroupField(table, units) if units else None
-    times = LabelField(table, [table.find(roles.time, "time")], out_of_core=out_of_core) if roles.time else None
-    order = LabelField(table, [table.find(roles.order_by, "order_by")]) if roles.order_by else None
+    times = time_field(table, table.find(roles.time, "time"), roles.time_format, out_of_core) if roles.time else None
+    order = _order_field(table, table.find(roles.order_by, "order_by"), roles.time_format) if roles.order_by else None
     keys = Spilled(table, KeyField(table, table.find_all(roles.key, "key")), out_of_core) if roles.key else None
     weights = weight_field(table, roles.weight)
     values = NumberField(table, [table.find(spread, "allocation")]) if spread else None
     scanned = scan(table, [strata, groups, times, keys, weights, order, values, *others], out_of_core=out_of_core)
-    ranks = read_order(scanned[order], roles.time_format) if order else None
+    ranks = _ranks(scanned[order]) if order else None
     population = Population(
         rows=scanned.dataset.rows,
         strata=strata_of(scanned[strata], roles, draws) if strata else None,
         groups=in_order_of_whole_texts(scanned[groups]) if groups else None,
-        times=read_times(scanned[times], roles.time_format) if times else None,
+        times=read_times(scanned[times]) if times else None,
         keys=scanned.get(keys),
         weights=weights_in(scanned, weights),
         ranks=-ranks.astype(np.int64) if ranks is not None and roles.descending else ranks,
@@ -62,8 +66,23 @@ def strata_of(field: LabelColumns, roles: Roles, draws: Draws) -> Labels:
         # As text, the values of a continuous column would lose their order.
         if nothing_to_cut or (cutting and len(column) > FEW_STRATA):
             field.refuse_spoilt_numbers(index)
-        elif len(column) > FEW_STRATA and not column.names.str.contains(_CODE).any():
+        elif len(column) > FEW_STRATA:
             field.refuse_stray_cells(index)
     if nothing_to_cut:
         roles.refuse(["bins", "cuts"], "cuts numbers, and no `strata` column holds only numbers")
     return build_strata(field.each, roles, draws)
+
+
+def _order_field(table: Table, column: int, pattern: str | None) -> Field[Any]:
+    if pattern or kind_at_a_glance(table, column).kind == Kind.TIME:
+        return time_field(table, column, pattern)
+    return ordered_field(table, [column], required=True, out_of_core=False)
+
+
+def _ranks(column: TimeColumn | LabelColumns) -> Array:
+    """Each row's rank: by time, by number, or else as text."""
+    if isinstance(column, TimeColumn):
+        (instants,) = instants_of([column])
+        return np.unique(instants.in_memory(), return_inverse=True)[1]
+    column.refuse_spoilt_numbers()
+    return column.labels.codes

@@ -8,9 +8,10 @@ import numpy as np
 from sampkit.core.arrays import Array, positions_within, starts_of
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Slice
-from sampkit.evaluation.estimation import blank_estimate, value_of
+from sampkit.evaluation.estimation import blank_estimate, figure_of
 from sampkit.evaluation.slices import Slices
 from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
+from sampkit.metrics.drift import Distribution
 from sampkit.metrics.metric import Rows, Summaries
 from sampkit.metrics.models import Measure, Model, Subset
 from sampkit.metrics.probabilities import PositiveProbability
@@ -21,7 +22,7 @@ from sampkit.reports.grid import EstimateGrid
 
 MANY = 200
 _CELLS_A_BATCH = 1 << 18
-_OF_PLAIN_ROWS = (Numbers, Answers, TwoClasses, ManyClasses, Scores, PositiveProbability)
+_OF_PLAIN_ROWS = (Numbers, Answers, TwoClasses, ManyClasses, Scores, PositiveProbability, Distribution)
 
 
 def are_many(slices: Slices, models: Sequence[Model]) -> bool:
@@ -86,7 +87,7 @@ class SliceBatches:
         for code in np.flatnonzero(is_left.any(axis=0)).tolist():  # these are worked out alone
             subset = self.subset(code)
             for place in np.flatnonzero(is_left[:, code]).tolist():
-                value, notes = value_of(measures[place], subset)
+                value, notes = figure_of(measures[place], subset)
                 grid.set(place, code, value, tuple(dict.fromkeys(notes)))
         return grid
 

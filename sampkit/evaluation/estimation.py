@@ -14,7 +14,7 @@ from sampkit.metrics.models import Measure, Model, Subset
 _MOST_NOTES = 3
 
 
-def value_of(measure: Measure, subset: Subset) -> tuple[float, list[str]]:
+def figure_of(measure: Measure, subset: Subset) -> tuple[float, list[str]]:
     """The value, or NaN, and what there is to say about it."""
     try:
         value = float(measure.value(subset.observed))
@@ -33,7 +33,7 @@ def estimate(
     measure: Measure, folds: Sequence[Subset], by: Slice, rows: int, layout: FoldLayout | None = None
 ) -> Estimate:
     """Without folds, the slice is its one fold."""
-    found = [value_of(measure, fold) for fold in folds]
+    found = [figure_of(measure, fold) for fold in folds]
     values = np.array([value for value, _ in found])
     notes = list(dict.fromkeys(note for _, some in found for note in some))[:_MOST_NOTES]
     undefined = int(np.isnan(values).sum())

@@ -1,6 +1,6 @@
 """The folds of a table of predictions: which rows each holds out, and in which repeat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from sampkit.columns.fields import NumberField
 from sampkit.columns.label_fields import LabelField
+from sampkit.columns.provenance import FoldColumns, read_provenance
 from sampkit.columns.scan import Field, Scanned
 from sampkit.core.arrays import Array, lies_in_two, members
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Labels, cross
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.core.settings import Names
 from sampkit.intervals.folds import FoldLayout
 from sampkit.io.table import Table
@@ -34,12 +35,6 @@ class SliceFolds:
     def is_leave_one_out(self) -> bool:
         return bool(self.pooled.all())
 
-    def others(self, fold: int) -> Array:
-        """The rows of the other folds in its repeat."""
-        repeats = self.layout.repeat_of_fold
-        same = [self.rows[other] for other in np.flatnonzero(repeats == repeats[fold]).tolist() if other != fold]
-        return np.concatenate([np.zeros(0, np.int64), *same])
-
 
 @dataclass(frozen=True)
 class Folds:
@@ -48,7 +43,9 @@ class Folds:
     pooled: Array
     held_out_ratio: float | None
     are_holdouts: bool
-    times: Array | None  # each row's, if time folds overlap
+    times: Array | None  # These are the rows' own, if time folds overlap.
+    is_in_time: bool
+    is_held_out: Array | None  # It marks those rows, if training rows are listed too.
 
     def of(self, rows: Array | slice) -> SliceFolds:
         places = np.arange(len(self.codes))[rows]
@@ -57,6 +54,14 @@ class Folds:
         share_times = self.times is not None and lies_in_two(self.times[rows], codes)
         of_folds = [places[some] for some in members(codes, len(folds))]
         return SliceFolds(of_folds, layout, self.pooled[folds], self.are_holdouts, share_times)
+
+    def each_with_the_others(self, rows: Array) -> Iterator[tuple[Array, Array]]:
+        """Among these rows: those of each fold, and the held-out ones of the other folds in its repeat."""
+        codes = self.codes[rows]
+        repeats = self.repeat_of_fold[codes]
+        is_held_out = True if self.is_held_out is None else self.is_held_out[rows]
+        for fold in np.unique(codes):
+            yield rows[codes == fold], rows[(codes != fold) & (repeats == self.repeat_of_fold[fold]) & is_held_out]
 
     def splits_any(self, groups: Array) -> bool:
         """Whether a group has rows in two folds that share no rows. Random holdouts overlap in any case."""
@@ -69,21 +74,21 @@ class Folds:
 class FoldFields:
     """The last named column is the fold, unless one is called so. The others tell repeats apart."""
 
-    def __init__(self, table: Table, names: Names, by: Names) -> None:
+    def __init__(self, table: Table, names: Names) -> None:
         columns = table.find_all(names, "fold")
         called = [column for column in columns if table.all_names[column].lower().endswith(("fold", "resample"))]
         fold = (called or columns)[-1]
-        prefix = table.all_names[fold].lower().removesuffix("fold").removesuffix("resample") if called else ""
+        ours = next((each for each in read_provenance(table).folds if each.fold == fold), None)
+        ours = ours or FoldColumns(fold, False, None, None, None, None, None)
         # Unnamed repeats would be pooled fold by fold, and their spread averaged away.
-        unnamed = set(table.matches(prefix + "repeat")) - set(table.find_all(by, "by"))
-        repeats = sorted({*columns, *unnamed} - {fold})
+        repeats = sorted({*columns, fold if ours.repeat is None else ours.repeat} - {fold})
         self._fold, self._repeat = LabelField(table, [fold]), LabelField(table, repeats) if repeats else None
-        train_rows = table.matches(prefix + "train_rows")
-        self._is_in_time = bool(train_rows) and train_rows[0] + 1 in table.matches(prefix + "lead")
-        self._train_rows = NumberField(table, train_rows[:1]) if train_rows else None
-        times = table.matches(prefix + "time_rank") if self._is_in_time else []
-        self._times = NumberField(table, times[:1], required=False) if times else None  # training rows have none
-        self.fields: list[Field[Any] | None] = [self._fold, self._repeat, self._train_rows, self._times]
+        self._is_in_time = ours.lead is not None
+        self._train_rows = None if ours.train_rows is None else NumberField(table, [ours.train_rows])
+        # Training rows have no rank in time.
+        self._times = None if ours.time_rank is None else NumberField(table, [ours.time_rank], required=False)
+        self._part = None if ours.part is None else LabelField(table, [ours.part])
+        self.fields: list[Field[Any] | None] = [self._fold, self._repeat, self._train_rows, self._times, self._part]
 
     def loaded(self, scanned: Scanned, counts: Array | None) -> Folds:
         folds: Labels = scanned[self._fold].labels
@@ -93,16 +98,18 @@ class FoldFields:
         codes, sizes = folds.codes, np.bincount(folds.codes, counts)
         ratio = self._ratio(scanned, codes, sizes)
         are_holdouts, times = ratio is not None and not self._is_in_time, scanned.get(self._times)
+        parts = scanned[self._part].labels if self._part else None
+        is_held_out = (parts.names != "train").to_numpy()[parts.codes] if parts else None
         lone = sizes == 1
         if lone.any():
-            note(f"{counted(int(lone.sum()), 'one-row fold')} pooled")
+            warn(f"{counted(int(lone.sum()), 'one-row fold')} pooled")
             first_lone = np.full(int(repeat_of_fold.max()) + 1, len(lone))
             np.minimum.at(first_lone, repeat_of_fold[lone], np.flatnonzero(lone))
             kept, mapping = np.unique(
                 np.where(lone, first_lone[repeat_of_fold], np.arange(len(lone))), return_inverse=True
             )
-            return Folds(mapping[codes], repeat_of_fold[kept], lone[kept], ratio, are_holdouts, times)
-        return Folds(codes, repeat_of_fold, lone, ratio, are_holdouts, times)
+            codes, repeat_of_fold, lone = mapping[codes], repeat_of_fold[kept], lone[kept]
+        return Folds(codes, repeat_of_fold, lone, ratio, are_holdouts, times, self._is_in_time, is_held_out)
 
     def _ratio(self, scanned: Scanned, codes: Array, sizes: Array) -> float | None:
         if not self._train_rows:

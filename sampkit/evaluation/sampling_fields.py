@@ -1,18 +1,20 @@
 """Finding out how a table's rows were sampled: from the options, and from the columns that `sample` left in it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from sampkit.columns.fields import AddedRows, NumberField
+from sampkit.columns.fields import NumberField
 from sampkit.columns.label_fields import LabelField, label_field
+from sampkit.columns.provenance import AddedRows, read_provenance
 from sampkit.columns.scan import Field, Scanned
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import Labels, cross
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
 from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
 from sampkit.designs.sample import design_columns
@@ -20,7 +22,6 @@ from sampkit.engine.load_population import strata_of
 from sampkit.evaluation.slices import Slices
 from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.io.table import Table
-from sampkit.parsing.cell_values import as_numbers
 
 _NEGLIGIBLE_FRACTION = 0.02  # below this, a second stage is allowed for by leaving out the first one's correction
 
@@ -30,7 +31,7 @@ class SamplingFields:
         self._roles, self._block, self._marks = roles, block, AddedRows(table)
         self._strata = label_field(table, roles.strata, "strata", required=False)
         self._groups = label_field(table, roles.group, "group")
-        found = _carried_columns(table, weight)
+        found = _design_columns(table, weight)
         self._own_strata, self._own_units = (
             LabelField(table, [found[ending]]) if ending in found else None
             for ending in (design_columns.STRATUM, design_columns.UNIT)
@@ -84,7 +85,7 @@ class SamplingFields:
             return True
         drawn = scanned[self._rows].max()
         advice = "; if rows were repeated, name their id with `group`" if rows > drawn else ""
-        note(
+        warn(
             f"the sample had {drawn:,.0f} rows and this table has {rows:,}, so there is no finite-population "
             f"correction{advice}"
         )
@@ -107,7 +108,7 @@ class SamplingFields:
         if not is_own:
             self._refuse_lone_units(population, strata, lone)
         elif lone.any():
-            note(f"{counted(int(lone.sum()), 'stratum', 'strata')} of one unit pooled, which widens the intervals")
+            warn(f"{counted(int(lone.sum()), 'stratum', 'strata')} of one unit pooled, which widens the intervals")
             codes, fpc = _pooled(codes, fpc, lone)
         return Stage(population.rows, unit_of_row, codes, fpc, self._random_size, counts)
 
@@ -141,23 +142,11 @@ def _shares(scanned: Scanned, field: NumberField | None) -> Array | None:
     return shares
 
 
-def _carried_columns(table: Table, weight: str | None) -> dict[str, int]:
-    if weight is None:
-        return {}
-    name = table.all_names[table.find(weight, "weight")]
-    names = {ending: f"{name}_{ending}" for ending in design_columns.ALL}
-    found = {ending: table.find(column, "weight") for ending, column in names.items() if table.matches(column)}
-    if not {design_columns.FRACTION, design_columns.CHANCE} & set(found):  # else these may be the user's own
-        found = {ending: found[ending] for ending in (design_columns.STRATUM, design_columns.UNIT) if ending in found}
-        if design_columns.UNIT in found and not _holds_numbers(table, found[design_columns.UNIT]):
-            del found[design_columns.UNIT]  # such as "kg"
+def _design_columns(table: Table, weight: str | None) -> Mapping[str, int]:
+    found = read_provenance(table).designs.get(table.find(weight, "weight"), {}) if weight else {}
     if found:
         note(f"the design comes from {', '.join(quoted(table.all_names[column]) for column in found.values())}")
     return found
-
-
-def _holds_numbers(table: Table, column: int) -> bool:
-    return as_numbers(table.head([column])[0].head(1), table.spelling).count() > 0
 
 
 def _same_partition(one: Labels | None, other: Labels | None) -> bool:

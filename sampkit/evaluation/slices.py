@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from sampkit.columns.fields import CountField, WeightField, weight_field, weights_in
+from sampkit.columns.fields import CountField, NumberField, WeightField, weight_field, weights_in
 from sampkit.columns.label_fields import LabelColumns, label_field
-from sampkit.columns.scan import Field, Scanned
+from sampkit.columns.provenance import read_provenance
+from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, members
-from sampkit.core.errors import MISSING_LABEL, Error
+from sampkit.core.errors import MISSING_LABEL, Error, quoted
 from sampkit.core.estimates import Slice
 from sampkit.core.labels import Labels, cross
 from sampkit.core.settings import Names, Settings, setting
-from sampkit.io.table import Table
+from sampkit.io.table import Dataset, Table
 from sampkit.metrics.models import Model
 from sampkit.metrics.summaries import weighted
 from sampkit.reports.findings import ESTIMATE_COLUMNS
@@ -31,6 +33,7 @@ class SliceOptions(Settings):
     by_model: bool = setting(read.switch, False)  # the last of `by` names models that do not share their rows
 
 
+_EQUAL_WEIGHTS = 0.05  # Rounding the counts of a proportional sample moves its weights a little.
 NO_WEIGHT = "no row has a `weight`, and a `count`, above 0. Name another column."
 
 
@@ -53,7 +56,10 @@ class SliceFields:
         weights = weighted(weights_in(scanned, self._weights), counts)
         if weights is not None and not weights.any():
             raise Error(NO_WEIGHT)
-        return Slices(scanned.dataset.rows, weights, counts, scanned.get(self._by), self._by_model)
+        slices = Slices(scanned.dataset.rows, weights, counts, scanned.get(self._by), self._by_model)
+        if not self._weights:
+            refuse_ignored_weights(scanned.dataset, slices)
+        return slices
 
 
 @dataclass(frozen=True)
@@ -88,21 +94,26 @@ class Slices:
         values, codes = self.coded()
         return zip(values, members(codes.codes, len(codes)) if codes else [slice(None)])
 
+    def of_counts(self, codes: Array | None, counts: Array) -> "Slices":
+        """The same slices of other rows, each of which counts some of these. `codes` has the slice of each."""
+        if not self.by or codes is None:
+            return Slices(len(counts), counts, counts, None)
+        components = cross(self.by.each)[1]
+        each = [Labels(own[codes], column.values, column.numbers) for column, own in zip(self.by.each, components)]
+        return Slices(len(counts), counts, counts, replace(self.by, each=each))
+
     def coded(self) -> tuple[list[Slice], Labels | None]:
         """Each slice's values, and the slice of each row."""
+        return self._coded
+
+    @cached_property
+    def _coded(self) -> tuple[list[Slice], Labels | None]:
         if not self.by:
             return [()], None
         self.by.warn_of_case_variants()
         crossed, components = cross(self.by.each)
         values = [column.names.gather(codes).to_list() for column, codes in zip(self.by.each, components)]
         return list(zip(*values)), crossed
-
-    def rows_of(self, by: Slice) -> Array | slice | None:
-        return self._by_values.get(by)
-
-    @cached_property
-    def _by_values(self) -> dict[Slice, Array | slice]:
-        return dict(iter(self))
 
     def stack(self, tables: Sequence[tuple[Slice, str, pl.DataFrame]]) -> tuple[list[str], pl.DataFrame]:
         """One table from those of each slice and model, and the names of its `by` columns."""
@@ -112,3 +123,18 @@ class Slices:
             for values, model, table in tables
         )
         return by, pl.concat(keyed).fill_nan(None)
+
+
+def refuse_ignored_weights(dataset: Dataset, slices: Slices) -> None:
+    """For a table that is scored without weights. Where a sample's rows had unequal chances, that is biased."""
+    for column in read_provenance(dataset).designs:
+        field = NumberField(dataset, [column], required=False)
+        weights, (_, by) = scan(dataset, [field])[field], slices.coded()
+        codes = by.codes if by else np.zeros(dataset.rows, np.uint8)
+        first_of_slice = np.zeros(len(by) if by else 1)
+        first_of_slice[codes] = weights
+        if not np.allclose(weights, first_of_slice[codes], rtol=_EQUAL_WEIGHTS, atol=0, equal_nan=True):
+            raise Error(
+                f"{dataset.name} is a sample whose rows had unequal chances, so figures without its weights would be "
+                f"biased. Add `weight={quoted(field.name)}`."
+            )

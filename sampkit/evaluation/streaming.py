@@ -7,26 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.columns.label_fields import label_field
-from sampkit.columns.spill import Spilled
 from sampkit.core.arrays import Array, members, spans
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, Undefined
-from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.passes import Passes
-from sampkit.evaluation.estimation import estimate, value_of
+from sampkit.evaluation.cases import SpilledCases
+from sampkit.evaluation.estimation import estimate, figure_of
+from sampkit.evaluation.one_by_one import SliceResult
 from sampkit.evaluation.predicted_columns import PredictedColumns
-from sampkit.evaluation.slices import NO_WEIGHT, SliceOptions, Slices, weighing_fields
-from sampkit.metrics.catalog import measures_of
+from sampkit.evaluation.slices import NO_WEIGHT
 from sampkit.metrics.classification import Classes, confusion
 from sampkit.metrics.metric import Rows
-from sampkit.metrics.models import SHARD_ROWS, Observed, Subset
+from sampkit.metrics.models import SHARD_ROWS, Measure, Observed, Subset
 from sampkit.metrics.summaries import Contributions, S, Summary, weighted
 from sampkit.metrics.tallies import Tally
-from sampkit.scoring.inputs import Inputs
-from sampkit.scoring.load_models import load_columns
-from sampkit.scoring.loading import Loaded
-from sampkit.scoring.request import Request
 
 Need = tuple[Any, ...]  # a model's place, a summariser and its arguments
 Found = dict[Need, Summary]
@@ -34,32 +28,14 @@ _FEW_SLICES = 6
 
 
 class Stream:
-    def __init__(self, inputs: Inputs, request: Request, slicing: SliceOptions) -> None:
-        table = inputs.table
-        weighing = [
-            Spilled(table, field, out_of_core=True) if field else None for field in weighing_fields(table, slicing)
-        ]
-        by = label_field(table, slicing.by, "by", required=False, out_of_core=True)
-        self._columns, scanned = load_columns(table, inputs.predicted, [*weighing, by], request.asked, out_of_core=True)
-        self.slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
-        self.models = self._columns.for_block(0, 1).models(0, 1)  # one row shows what they offer
-        self._measures = measures_of(self.models, request.metrics(self.models), inputs.baseline)
-        self._by, codes = self.slices.coded()
-        self._values = [*map(scanned.get, weighing), codes.by_row if codes else None]
-        self._baseline = inputs.baseline
-        self._passes = Passes(list(spans(scanned.dataset.rows, SHARD_ROWS)), table.executor)
+    def __init__(self, cases: SpilledCases, measures: Sequence[Measure]) -> None:
+        self._columns, self.models, self._measures = cases.columns, cases.models, measures
+        self._by, codes = cases.slices.coded()
+        self._values = [cases.weights, cases.counts, codes.by_row if codes else None]
+        self._passes = Passes(list(spans(cases.slices.rows, SHARD_ROWS)), cases.executor)
         self._sizes, self._found, self._asked = np.zeros(0), list[Found](), set[Need]()
 
-    def loaded(self) -> Loaded:
-        """In memory after all."""
-        rows = self.slices.rows
-        weights, counts = (each.for_block(0, rows).values(0, rows) if each else None for each in self._values[:2])
-        slices = replace(self.slices, weights=weighted(weights, counts), counts=counts)
-        if slices.weights is not None and not slices.weights.any():
-            raise Error(NO_WEIGHT)
-        return Loaded(self._columns.for_block(0, rows).models(0, rows), self._baseline, slices)
-
-    def scored(self) -> Iterator[tuple[Slice, list[Estimate], Subset]]:
+    def results(self) -> Iterator[SliceResult]:
         self._found = [{} for _ in self._by]
         self._summarise(self._likely_needs())
         if not any(self._found):
@@ -70,13 +46,14 @@ class Stream:
                 [_Streamed(model.inputs[0], partial(self._summary, code, place))]
                 for place, model in enumerate(self.models)
             ]
-            yield by, [estimate(measure, [subset], by, int(self._sizes[code])) for measure in self._measures], subset
+            estimates = [estimate(measure, [subset], by, int(self._sizes[code])) for measure in self._measures]
+            yield SliceResult(by, subset, estimates)
 
     def _likely_needs(self) -> list[Need]:
         """What the metrics ask of one row. Whatever else they ask for takes another pass."""
         subset = Subset.of(self.models, None, slice(None))
         for measure in self._measures:
-            value_of(measure, subset)
+            figure_of(measure, subset)
         needs = [(place, *key) for place, (observed,) in enumerate(subset.observed) for key in observed.made()]
         if self.models[0].has(Classes) and len(self._by) <= _FEW_SLICES:
             needs += [(place, confusion) for place in range(len(self.models))]

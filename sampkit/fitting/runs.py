@@ -10,7 +10,7 @@ import polars as pl
 from sampkit.core.arrays import Array, spans
 from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.errors import Error, listed
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.core.plans import LabelColumn, OnDemand, Parts, Plan, Round, Selection, chosen_rows
 from sampkit.fitting.alignment import in_order_asked
 from sampkit.fitting.candidates import Candidate, Trials, check_runs, column_names
@@ -70,7 +70,7 @@ class PredictionRequest:
                 any_run = True
                 yield from (Run(index, tags, parts, candidate) for candidate in candidates)
             else:
-                note(f"resample {index + 1} has no out-of-bag row, so it was not run")
+                warn(f"resample {index + 1} has no out-of-bag row, so it was not run")
         if not any_run:
             raise Error("no resample has an out-of-bag row to predict. Draw fewer rows, or use finer groups.")
 

@@ -5,14 +5,12 @@ bound is the smallest distance that could still have given the one seen.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.intervals.bounds import upper_quantile
-from sampkit.metrics.summaries import Summary
 
 _SHRINKS = (0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98, 1)
 MOST_CELLS = 2000
@@ -31,27 +29,30 @@ def lower_bound(seen: float, shrunk: Callable[[float], tuple[float, Array]], lev
 
 
 def two_sample_bounds(
-    counts: Summary, distance: Callable[[Summary], Array], level: float, resamples: int, draws: Draws
+    counts: Array, between: Callable[[Array, Array], Array], level: float, resamples: int, draws: Draws
 ) -> tuple[float, float, float]:
     """The lower bound as a share of the distance, how far above it the upper lies, and the standard error.
 
     `counts` has a row for each sample. They are drawn afresh and not reweighed, since it is the cells that come out
     empty which drive PSI.
     """
-    sizes = counts.totals.sum(axis=1, keepdims=True)
-    shares, pooled = counts.totals / sizes, counts.totals.sum(axis=0) / sizes.sum()
+
+    def distance(table: Array) -> Array:
+        shares = table / table.sum(axis=-1, keepdims=True)
+        return between(shares[..., 0, :], shares[..., 1, :])
+
+    sizes = counts.sum(axis=1, keepdims=True)
+    shares, pooled = counts / sizes, counts.sum(axis=0) / sizes.sum()
     generator, seen = draws.generator(), float(distance(counts))
 
     def shrunk(shrink: float) -> tuple[float, Array]:
         true, whole_sizes = pooled + shrink * (shares - pooled), np.rint(sizes[:, 0]).astype(np.int64)
         drawn = (generator.multinomial(whole_sizes, true, (stop - start, 2)) for start, stop in spans(resamples, 256))
-        replicates = np.concatenate([distance(replace(counts, totals=each)) for each in drawn])
-        return float(distance(replace(counts, totals=true * sizes))), replicates
+        return float(distance(true)), np.concatenate(list(map(distance, drawn)))
 
     lower, replicates = lower_bound(seen, shrunk, level), shrunk(1)[1]
     tail, centred = (1 - level) / 2, replicates - np.median(replicates)
-    unseen = np.zeros((2, 1))  # as in Clopper-Pearson, the smaller sample may have missed a value altogether
+    unseen = np.zeros((2, 1))  # As in Clopper-Pearson, the smaller sample may have missed a value altogether.
     unseen[np.argmin(sizes)] = sizes.min() * (tail ** (-1 / sizes.min()) - 1)
-    with_unseen = float(distance(replace(counts, totals=np.hstack([counts.totals, unseen]))))
-    above = max(upper_quantile(centred, tail), with_unseen - seen)
+    above = max(upper_quantile(centred, tail), float(distance(np.hstack([counts, unseen]))) - seen)
     return lower / seen if seen else 0, above, float(centred.std(ddof=1))

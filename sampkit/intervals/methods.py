@@ -1,7 +1,7 @@
 """The one way in: a slice's measures and how its rows were sampled give each estimate its interval."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
@@ -10,7 +10,6 @@ from sampkit.core.estimates import Estimate
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.folds import FoldLayout
 from sampkit.intervals.sampling import Sampling
-from sampkit.metrics.drift import Distributions, TwoSample
 from sampkit.metrics.models import Measure, Subset
 
 
@@ -22,6 +21,7 @@ class Intervals(Protocol):
     def add_to(self, estimate: Estimate, measure: Measure) -> Estimate: ...
 
 
+@runtime_checkable
 class ResampledIntervals(Intervals, Protocol):
     def replicates(self, measure: Measure, value: float) -> Array:
         """Values that the figure might have had, for a picture."""
@@ -58,22 +58,3 @@ def intervals_over_folds(
     from sampkit.intervals.over_folds import FoldIntervals
 
     return FoldIntervals(whole, measures, sampling, confidence, draws, layout)
-
-
-def with_drift_interval(
-    estimate: Estimate, measure: Measure, subset: Subset, confidence: Confidence, draws: Draws
-) -> Estimate:
-    """The subset is two samples of plain rows, as counts."""
-    from sampkit.intervals.binning import binned
-    from sampkit.intervals.distances import MOST_CELLS, two_sample_bounds
-    from sampkit.intervals.slice import Interval, bounded
-
-    distance, (rows,) = measure.compute, subset.models[0].inputs
-    assert isinstance(distance, TwoSample) and isinstance(rows, Distributions)
-    if estimate.value is None:
-        return estimate
-    counts = binned(distance.summariser(rows), subset.weights, []).summary(subset.weights)
-    if counts.totals.shape[1] > MOST_CELLS:
-        return estimate.noted(f"no interval: there are more than {MOST_CELLS:,} labels")
-    below, above, se = two_sample_bounds(counts, distance.between, confidence.level, confidence.resamples, draws)
-    return bounded(estimate, measure, Interval(below * estimate.value, estimate.value + above, se), confidence.level)

@@ -14,8 +14,10 @@ from sampkit.core.estimates import Estimate
 from sampkit.intervals import exact
 from sampkit.intervals.bounds import away_from_limit, distance_to_bound, effective_events, t_over_z
 from sampkit.intervals.confidence import Confidence
+from sampkit.intervals.distances import MOST_CELLS, two_sample_bounds
 from sampkit.intervals.sampling import Sampling
 from sampkit.intervals.spread import Spread
+from sampkit.metrics.drift import Distribution, TwoSample
 from sampkit.metrics.metric import Distance, Largest, Quantile, Share
 from sampkit.metrics.models import Measure, Observed, Subset
 
@@ -48,8 +50,11 @@ class SliceIntervals:
         inflation: float = 1,
     ) -> None:
         self._subset, self._sampling, self._level, self._inflation = subset, sampling, confidence.level, inflation
+        self._draws = draws
         resampled = [
-            each for each in measures if not self._is_exact_share(each) and not isinstance(each.compute, Largest)
+            each
+            for each in measures
+            if not self._is_exact_share(each) and not isinstance(each.compute, Largest | TwoSample)
         ]
         self._spread = Spread(subset, resampled, sampling, confidence.resamples, draws, inflation)
 
@@ -82,6 +87,8 @@ class SliceIntervals:
             if measure.baseline:
                 raise NoInterval("a sample says nothing of how large an error can get")
             return Interval(value, None, note="no upper bound: a sample says nothing of how large an error can get")
+        if isinstance(measure.compute, TwoSample):
+            return self._of_two_samples(measure, measure.compute, value)
         if not self._spread.fpc:
             return Interval(value, value, 0, "the sample is the whole population")
         if self._spread.buckets.units < 2:
@@ -116,6 +123,15 @@ class SliceIntervals:
             round(float(each) / self._row_weight) for each in measure.compute.counts(self._observed(measure))
         )
         return hits / self._inflation, trials / self._inflation
+
+    def _of_two_samples(self, measure: Measure, distance: TwoSample, value: float) -> Interval:
+        observed = self._observed(measure)
+        assert isinstance(observed.rows, Distribution)
+        counts = distance.table(observed.rows, observed.weights)
+        if counts.shape[1] > MOST_CELLS:
+            raise NoInterval(f"there are more than {MOST_CELLS:,} labels")
+        below, above, se = two_sample_bounds(counts, distance.between, self._level, self._spread.resamples, self._draws)
+        return Interval(below * value, value + above, se)
 
     def _of_quantile(self, measure: Measure, quantile: Quantile) -> Interval:
         """By order statistics. Under a design they are those of as many independent rows as would be equally sure."""

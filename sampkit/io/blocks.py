@@ -1,6 +1,6 @@
 """The unit of work: some rows of a table that can be read alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +9,13 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
-from sampkit.core.text import as_text, to_text
+from sampkit.core.text import as_text
 from sampkit.io.cells import as_cells
 from sampkit.io.chunks import Chunk, Piece, TextChunk, TypedChunk, column_key
 from sampkit.io.shapes import Shape
 from sampkit.parsing.spelling import Spelling
+
+CellRule = Callable[[pl.Expr, pl.DataType], pl.Expr]  # It is given a column and its type.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +61,24 @@ class Block:
         if isinstance(self.chunk, TextChunk):
             frame = self._of_text(self.chunk, wanted)
         else:
-            table = self.arrow(wanted)
-            cells = map(as_cells, table.columns, table.column_names)
-            frame = pl.DataFrame(dict(zip(map(column_key, wanted), cells))).lazy()
+            frame = self._of_typed(wanted)
         if self.dropped is not None:
             is_kept = ~pl.col("row").is_in(pl.Series(self.dropped, dtype=pl.get_index_type()).implode())
             frame = frame.with_row_index("row").filter(is_kept).drop("row")
         return frame
+
+    def _of_typed(self, columns: Sequence[int]) -> pl.LazyFrame:
+        assert isinstance(self.chunk, TypedChunk)
+        cells = {}
+        for column in columns:
+            top, path = self.shape.path(column)
+            place = self.shape.places[top]
+            if place is not None and (labels := self.chunk.own_labels(place, path)) is not None:
+                cells[column] = labels
+        if rest := [column for column in columns if column not in cells]:
+            table = self.arrow(rest)
+            cells |= dict(zip(rest, map(as_cells, table.columns, table.column_names)))
+        return pl.DataFrame({column_key(column): cells[column] for column in columns}).lazy()
 
     def _of_text(self, chunk: TextChunk, columns: Sequence[int]) -> pl.LazyFrame:
         stored = self.shape.stored(columns)
@@ -111,6 +124,20 @@ class Block:
                 f"files need ({error}). Write them with one schema."
             ) from None
 
+    def select(self, wanted: Sequence[tuple[int, CellRule]]) -> list[pl.Series]:
+        """What each rule makes of its column. All run as one query, which reads a column once."""
+        if not wanted:
+            return []
+        frame = self.lazy([column for column, _ in wanted])
+        kinds = frame.collect_schema()
+        expressions = {
+            str(place): rule(pl.col(column_key(column)), kinds[column_key(column)])
+            for place, (column, rule) in enumerate(wanted)
+        }
+        found = frame.select(**expressions).collect()
+        assert found.height == self.rows
+        return found.get_columns()
+
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         frame = self.lazy(columns).collect() if columns else pl.DataFrame()
         assert not columns or frame.height == self.rows
@@ -121,7 +148,7 @@ class Block:
 
     def without_missing(self, columns: Sequence[int], spelling: Spelling) -> "Block":
         frame = self.lazy(columns)
-        tests = [spelling.is_missing(to_text(pl.col(key), kind)) for key, kind in frame.collect_schema().items()]
+        tests = [spelling.lacks_value(pl.col(key), kind) for key, kind in frame.collect_schema().items()]
         dropped = frame.select(pl.any_horizontal(tests).arg_true()).collect().to_series().to_numpy()
         return replace(self, dropped=dropped) if len(dropped) else self
 

@@ -90,6 +90,10 @@ class TypedChunk(Chunk):
     def arrow(self, columns: Sequence[int]) -> pa.Table:
         """These columns as they are stored. They come in ascending order."""
 
+    def own_labels(self, column: int, path: Sequence[str]) -> pl.Series | None:
+        """The cells of a column whose type would respell some of them, to fit the others. None for any other."""
+        return None
+
 
 class Target(ABC):
     """A way to write rows, such as CSV with semicolons. Its format makes the encoder."""

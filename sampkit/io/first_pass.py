@@ -15,7 +15,7 @@ from sampkit.core.errors import Error, Unavailable, counted
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.io.blocks import Block, loaded, runs_of
-from sampkit.io.chunks import Chunk, File, Piece
+from sampkit.io.chunks import Chunk, Piece
 from sampkit.io.shapes import Shape
 from sampkit.parsing.spelling import Spelling
 
@@ -36,23 +36,23 @@ class FirstPass(Generic[R]):
     spelling: Spelling
 
     def over(
-        self, files: Sequence[File], shapes: Sequence[Shape], executor: Executor, note: Callable[[str], None]
+        self, files: Sequence[tuple[str, Sequence[Piece], Shape]], executor: Executor, warn: Callable[[str], None]
     ) -> Iterator[tuple[Block, R]]:
         """Each block, with what the work made of it if it has rows."""
-        parts = [(piece, shape) for file, shape in zip(files, shapes) for piece in file.pieces()]
+        parts = [(piece, shape) for _, pieces, shape in files for piece in pieces]
         batches = (parts[run] for run in runs_of([piece for piece, _ in parts], executor.batch_size(len(parts))))
         attempts = executor.map_batches(self._attempt, batches, partial(loaded, [*self.columns, *self.needed]))
         visits, start, number = progress(attempts, "reading", len(parts)), 0, 0
-        for file, shape in zip(files, shapes):
+        for name, pieces, shape in files:
             previous, skipped = None, Counter[str]()
-            for piece, visit in zip(file.pieces(), visits):
+            for piece, visit in zip(pieces, visits):
                 previous, visit = self._accepted(piece, shape, visit, previous)
                 block = Block(previous, shape, visit.dropped, start, number)
                 yield block, visit.result  # type: ignore[misc]
                 start, number = block.stop, number + previous.rows + len(previous.gaps())
                 skipped.update(previous.skipped())
             for what, count in skipped.items():
-                note(f"{file.name}: skipped {counted(count, what)}")
+                warn(f"{name}: skipped {counted(count, what)}")
         next(visits, None)  # lets the map end
 
     def _attempt(self, part: tuple[Piece, Shape]) -> _Visit | None:
@@ -71,7 +71,7 @@ class FirstPass(Generic[R]):
         self, piece: Piece, shape: Shape, visit: _Visit | None, previous: Chunk | None
     ) -> tuple[Chunk, _Visit]:
         if visit and (chunk := visit.chunk.following(previous) if visit.chunk else piece.read_after(previous)):
-            return chunk, visit
+            return chunk.unloaded(), visit
         chunk = piece.read_after(previous)
         return chunk.unloaded(), self._visit(chunk, shape)
 

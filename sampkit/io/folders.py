@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from sampkit.core.errors import Error, counted, listed
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.core.urls import is_url
 from sampkit.io import delta
 from sampkit.io.formats.known_formats import BY_ENDING, COMPRESSIONS
@@ -63,7 +63,7 @@ def data_files(folder: str) -> list[str]:
         raise Error(f"{folder} holds no table, such as a .csv, .jsonl or .parquet file. Name the files themselves.")
     lowest = min(ranks.values())
     if others := [posixpath.basename(path) for path in found if ranks.get(path) != lowest]:
-        note(f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, most=3)}")
+        warn(f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, most=3)}")
     return [path for path in found if ranks.get(path) == lowest]
 
 

@@ -12,7 +12,7 @@ _PANDAS, _SPARK, _GEO = b"pandas", b"org.apache.spark.sql.parquet.row.metadata",
 _OTHER_SCHEMAS = (b"parquet.avro.schema", b"avro.schema", b"iceberg.schema", b"thrift.descriptor")
 _SPARK_TYPES = {"string": "string", "large_string": "string", "int64": "long", "double": "double", "bool": "boolean"}
 
-Ranges = dict[str, tuple[int, int]]  # columns that are stored as a start and a step
+RangeIndexes = dict[str, tuple[int, int]]  # columns that are stored as a start and a step
 
 
 def _read(schema: pa.Schema, key: bytes) -> Any:
@@ -33,7 +33,7 @@ def _with(schema: pa.Schema, changes: dict[bytes, Any]) -> pa.Schema:
     return schema.with_metadata(metadata) if metadata else schema.remove_metadata()
 
 
-def with_ranges(schema: pa.Schema, rows: int) -> tuple[pa.Schema, Ranges]:
+def with_ranges(schema: pa.Schema, rows: int) -> tuple[pa.Schema, RangeIndexes]:
     """pandas stores an index of consecutive ids as a start and a step. As a column, the ids stay with their rows."""
     about, ranges = _read(schema, _PANDAS), {}
     for place, index in enumerate(about["index_columns"] if about else []):

@@ -9,7 +9,7 @@ from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
 from sampkit.core.urls import checked_name, is_url
 from sampkit.io.chunks import File
 from sampkit.io.folders import expand
@@ -65,7 +65,7 @@ def open_files(
     filled = [place for place, (_, file) in enumerate(opened) if file]
     files = [file for _, file in opened if file] or [_open_file(sources[0], reading)]
     if empty := sum(not source.content.size for source in sources):
-        note(f"passed over {counted(empty, 'empty file')}")
+        warn(f"passed over {counted(empty, 'empty file')}")
     if other := next((file for file in files if type(file) is not type(files[0])), None):
         raise Error(
             f"{files[0].name} and {other.name} mix {files[0].kind} and {other.kind}. Convert one: "
@@ -86,7 +86,7 @@ def open_files(
     )
     for file in files:
         for remark in file.remarks():
-            table.note(remark)
+            table.warn(remark)
     return table
 
 

@@ -14,13 +14,14 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, NoRows, listed, quoted, suggestion
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.core.passes import Passes
 from sampkit.io.blocks import Block, in_turn, runs_of
-from sampkit.io.chunks import File
+from sampkit.io.chunks import Chunk, File, Piece
 from sampkit.io.first_pass import FirstPass
 from sampkit.io.read_options import ReadOptions
 from sampkit.io.shapes import Shape, loosely
+from sampkit.parsing.cell_values import stacked
 from sampkit.parsing.spelling import Spelling
 from sampkit.storage.sources import Source
 
@@ -101,19 +102,30 @@ class Table:
     def find_all(self, lists: Sequence[str], keyword: str) -> list[int]:
         return list(dict.fromkeys(self.find(name, keyword) for name in self.split_names(lists)))
 
-    def head(self, columns: Sequence[int]) -> list[pl.Series]:
+    @cached_property
+    def _pieces(self) -> list[list[Piece]]:
+        return [list(file.pieces()) for file in self.files]
+
+    def head(self, columns: Sequence[int], rows: int = 1000) -> list[pl.Series]:
         """The cells of the first rows, without a pass over the table."""
-        for file, shape in zip(self.files, self.shapes):
+        found: list[list[pl.Series]] = []
+        for pieces, shape in zip(self._pieces, self.shapes):
             chunk = None
-            for piece in file.pieces():
-                chunk = piece.read_after(chunk)
-                if chunk.rows:
-                    return Block(chunk, shape).cells(columns)
-        raise self._no_rows()
+            for place, piece in enumerate(pieces):
+                ((chunk, cells),) = self.executor.map(partial(_first_cells, columns, rows, shape, chunk), [piece], 1)
+                if not found and self.executor.is_local:
+                    pieces[place] = chunk  # It stays loaded, so that the first pass need not read it again.
+                found += [cells] if cells else []
+                if (rows := rows - chunk.rows) <= 0:
+                    return [stacked(parts) for parts in zip(*found)]
+        if not found:
+            raise self._no_rows()
+        return [stacked(parts) for parts in zip(*found)]
 
     def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
         """Each block, with what `work` made of these columns of it. Rows that lack a `needed` one are left out."""
-        return FirstPass(work, columns, needed, self.spelling).over(self.files, self.shapes, self.executor, self.note)
+        files = list(zip((file.name for file in self.files), self._pieces, self.shapes))
+        return FirstPass(work, columns, needed, self.spelling).over(files, self.executor, self.warn)
 
     def with_blocks(self, blocks: Sequence[Block]) -> "Dataset":
         if not any(block.chunk.rows for block in blocks):
@@ -124,9 +136,9 @@ class Table:
     def checked(self) -> "Dataset":
         return self.with_blocks([block for block, _ in self.read(_nothing, [])])
 
-    def note(self, text: str) -> None:
+    def warn(self, text: str) -> None:
         if not self.silent:
-            note(text)
+            warn(text)
 
     def _no_rows(self) -> NoRows:
         if self.is_delimited:
@@ -212,3 +224,10 @@ class Dataset(Table):
 
 def _nothing(block: Block) -> None:
     pass
+
+
+def _first_cells(
+    columns: Sequence[int], rows: int, shape: Shape, previous: Chunk | None, piece: Piece
+) -> tuple[Chunk, list[pl.Series]]:
+    chunk = piece.read_after(previous)
+    return chunk, [cells.head(rows) for cells in Block(chunk, shape).cells(columns)] if chunk.rows else []

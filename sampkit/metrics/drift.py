@@ -1,99 +1,187 @@
-"""How far one column's distribution lies from a reference's."""
+"""How far one column's distribution lies from a reference's.
+
+Each value is known only by its position among the reference's distinct values: 2i + 1 if it equals the i-th, and 2i if
+it lies just below that one. So a slice costs what its own values do, however many the reference has.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from sampkit.core.arrays import Array, dot
-from sampkit.metrics.metric import (
-    NEITHER,
-    POSITIVE,
-    SHARE,
-    Metric,
-    Rows,
-    Summaries,
-)
-from sampkit.metrics.summaries import Contributions, Summary, Term, ratio
+from sampkit.core.arrays import Array, divide, dot, spans
+from sampkit.metrics.metric import NEITHER, POSITIVE, SHARE, Compute, Metric, Rows, Share, Summaries
+from sampkit.metrics.summaries import Contributions, Sums, ratio, sums
 from sampkit.metrics.tallies import Tally, tally
 
-_LEAST_SHARE = 1e-4  # an empty bin would make PSI infinite
+NO_POSITION = -1  # This is the position of a missing value.
+_LEAST_SHARE = 1e-4  # An empty bin would make PSI infinite.
+_MOST_STEPS = 200  # Each side gives so many to the cumulative distributions that an interval is drawn from.
 _NO_NUMBERS = "one file has no numbers in this column"
 
 
 @dataclass(frozen=True, eq=False)
-class Distributions(Rows):
-    """A row for each distinct value in each file, which its weight counts."""
+class Reference:
+    running: Array  # It counts the rows below each distinct value, and then all that have one.
+    missing: int
+    is_numeric: bool
 
-    file: Array  # 0 for the reference, 1 for the other
-    value: Array  # its rank; missing is -1
-    bin: Array  # for PSI
-    bins: int
+    @property
+    def rows(self) -> int:
+        return int(self.running[-1]) + self.missing
+
+    def below(self, positions: Array) -> Array:
+        return np.asarray(self.running[positions.clip(0) // 2])
+
+    def through(self, positions: Array) -> Array:
+        return np.asarray(self.running[(positions + 1) // 2])
+
+    @cached_property
+    def _cuts(self) -> Array:
+        """The last position of each of the deciles' bins but the last."""
+        total = self.running[-1]
+        reached = np.searchsorted(self.running[1:], -(-total * np.arange(1, 10) // 10))[: 9 if total else 0]
+        # A value that fills a decile by itself gets its own bin, or it would hide all that lie below it.
+        is_heavy = (self.running[reached + 1] - self.running[reached]) * 10 >= total
+        return np.union1d(2 * reached + 1, 2 * reached[is_heavy])
+
+    def bins(self, positions: Array) -> Array:
+        """Labels have a bin each, and numbers one for each decile. Missing values have the last."""
+        bins = np.searchsorted(self._cuts, positions) if self.is_numeric else positions // 2
+        return np.where(positions == NO_POSITION, len(self.bin_shares) - 1, bins)
+
+    @cached_property
+    def bin_shares(self) -> Array:
+        running = np.r_[0, self.through(self._cuts), self.running[-1]] if self.is_numeric else self.running
+        return np.asarray(np.append(np.diff(running), self.missing) / self.rows)
 
 
-def distributions(reference: Array, other: Array, numeric: bool) -> tuple[Distributions, Array]:
-    """The rows and their counts, from each file's rows per distinct value. Missing is the last value."""
-    values = np.append(np.arange(len(reference) - 1), -1)
-    bins = _decile_bins(reference) if numeric else np.arange(len(reference))
-    counts = np.concatenate([reference, other])
-    rows = Distributions(np.repeat([0, 1], len(values)), np.tile(values, 2), np.tile(bins, 2), int(bins.max()) + 1)
-    return rows, counts
+@dataclass(frozen=True, eq=False)
+class Distribution(Rows):
+    """Some values of a column. Their weights count their rows."""
+
+    positions: Array
+    reference: Reference
+
+    def breaks(self, rule: str) -> Array:
+        """The values that a figure of a broken feed counts."""
+        positions, reference = self.positions, self.reference
+        if rule == "missing_rate":
+            return np.asarray(positions == NO_POSITION)
+        if rule == "unseen":
+            return np.asarray((positions != NO_POSITION) & (reference.through(positions) == reference.below(positions)))
+        return np.asarray((positions == 0) | (positions == 2 * (len(reference.running) - 1)))
 
 
-def _decile_bins(reference: Array) -> Array:
-    # Cut after each value at which the reference reaches a decile.
-    running = np.cumsum(reference[:-1])
-    cuts = np.searchsorted(running * 10, running[-1] * np.arange(1, 10))
-    # A value that fills a decile by itself gets its own bin, or it would hide all that lie below it.
-    cuts = np.union1d(cuts, cuts[reference[cuts] * 10 >= running[-1]] - 1)
-    return np.append(np.searchsorted(cuts, np.arange(len(running))), len(cuts) + 1)
+def by_bin(rows: Distribution) -> Contributions[Tally]:
+    return tally(Tally, rows.reference.bins(rows.positions))
 
 
-def by_bin(rows: Distributions) -> Contributions[Summary]:
-    return Contributions(Summary(np.zeros((2, rows.bins))), len(rows), [Term(rows.file * rows.bins + rows.bin)])
+def by_position(rows: Distribution) -> Contributions[Tally]:
+    return tally(Tally, rows.positions)
 
 
-def by_value(rows: Distributions) -> Contributions[Tally]:
-    """Missing values count for nothing."""
-    found = tally(Tally, rows.value, rows.file)
-    return Contributions(found.blank, len(rows), [Term(found.terms[0].places, np.asarray(rows.value >= 0, float))])
+def breaking(rows: Distribution, rule: str) -> Contributions[Sums]:
+    return sums(rows.breaks(rule) * 1.0)
+
+
+def _reference_of(summaries: Summaries) -> Reference:
+    assert isinstance(summaries.rows, Distribution)
+    return summaries.rows.reference
+
+
+def _shares_by_bin(summaries: Summaries) -> tuple[Array, Array]:
+    """The reference's and the slice's, in the bins that the slice has rows in. Any padding has a share of 0 in both."""
+    found = summaries.of(by_bin)
+    counts = found.totals[..., 0, :]
+    expected = _reference_of(summaries).bin_shares[found.values] * (counts > 0)
+    return expected, divide(counts, counts.sum(axis=-1, keepdims=True))
+
+
+def _tvd(expected: Array, seen: Array) -> Array:
+    return np.asarray((seen - expected).clip(0).sum(axis=-1))
+
+
+def _psi(expected: Array, seen: Array) -> Array:
+    expected, seen = expected.clip(_LEAST_SHARE), seen.clip(_LEAST_SHARE)
+    return dot(seen - expected, np.log(seen / expected))
+
+
+def _psi_of_slice(summaries: Summaries) -> Array:
+    """The bins that the slice lacks count too: they are all of the reference's, less those that it has."""
+    (expected, seen), every = _shares_by_bin(summaries), _reference_of(summaries).bin_shares
+    lacking = _psi(every, np.zeros(1)) - _psi(expected, np.zeros(1))
+    lacks_any = np.count_nonzero(expected > _LEAST_SHARE, axis=-1) < np.count_nonzero(every > _LEAST_SHARE)
+    return np.asarray(_psi(expected, seen) + lacking * lacks_any)
+
+
+def _ks(expected: Array, seen: Array) -> Array:
+    return np.asarray(np.abs(np.cumsum(seen - expected, axis=-1)).max(axis=-1))
+
+
+def _ks_of_slice(summaries: Summaries) -> Array:
+    """The gap is largest at one of the slice's values, or just before it."""
+    found, reference = summaries.of(by_position), _reference_of(summaries)
+    positions, weights = found.values, found.totals[..., 0, :]
+    size = weights.sum(axis=-1, keepdims=True) - weights[..., :1] * (positions[..., :1] == NO_POSITION)
+    earlier, largest = np.zeros(size.shape), np.zeros(size.shape)
+    for start, stop in spans(positions.shape[-1]):
+        some = positions[..., start:stop]
+        counts = weights[..., start:stop] * (some != NO_POSITION)
+        running = earlier + np.cumsum(counts, axis=-1)
+        ahead = running * reference.running[-1] - reference.through(some) * size
+        behind = reference.below(some) * size - (running - counts) * reference.running[-1]
+        earlier, largest = running[..., -1:], np.maximum(largest, np.maximum(ahead, behind).max(axis=-1, keepdims=True))
+    return ratio(largest, size * reference.running[-1], _NO_NUMBERS)[..., 0]
+
+
+def _table_of_bins(rows: Distribution, counts: Array | None) -> Array:
+    shares = rows.reference.bin_shares
+    table = np.array(
+        [shares * rows.reference.rows, np.bincount(rows.reference.bins(rows.positions), counts, len(shares))]
+    )
+    return np.asarray(table[:, table.any(axis=0)])
+
+
+def _table_of_steps(rows: Distribution, counts: Array | None) -> Array:
+    reference, is_known = rows.reference, rows.positions != NO_POSITION
+    positions, last = rows.positions[is_known], 2 * (len(reference.running) - 1)
+    counts = np.ones(len(positions)) if counts is None else counts[is_known]
+    order, shares = np.argsort(positions), np.arange(1, _MOST_STEPS) / _MOST_STEPS
+    ours = positions[order[np.searchsorted(np.cumsum(counts[order]), shares * counts.sum())]]
+    theirs = 2 * np.searchsorted(reference.running[1:], np.ceil(shares * reference.running[-1]).astype(np.int64)) + 1
+    cuts = np.unique([*ours, *theirs, last])
+    return np.array(
+        [np.diff(reference.through(cuts), prepend=0), np.bincount(np.searchsorted(cuts, positions), counts, len(cuts))]
+    )
 
 
 @dataclass(frozen=True)
 class TwoSample:
-    """A distance between the two rows of a table of counts."""
+    """A distance from the reference, which is itself only a sample."""
 
-    summariser: Callable[[Distributions], Contributions[Any]]
-    between: Callable[[Summary], Array]
+    of_slice: Compute
+    table: Callable[[Distribution, Array | None], Array]  # It gives both samples' rows in a few cells.
+    between: Callable[[Array, Array], Array]  # It gives the distance from their shares in those cells.
 
     def __call__(self, summaries: Summaries) -> Array:
-        return self.between(summaries.of(self.summariser))
+        return self.of_slice(summaries)
 
 
-def _shares(counts: Summary) -> tuple[Array, Array]:
-    reference, other = (
-        ratio(counts.totals[..., file, :], counts.totals[..., file, :].sum(axis=-1, keepdims=True), _NO_NUMBERS)
-        for file in (0, 1)
-    )
-    return reference, other
+def _feed_metric(rule: str, about: str) -> Metric:
+    share = Share(lambda s: (s.of(breaking, rule).total(), s.of(breaking, rule).weight))
+    return Metric(rule, Distribution, NEITHER, SHARE, about, share)
 
 
-def _ks(counts: Summary) -> Array:
-    running = np.cumsum(counts.totals, axis=-1)
-    reference, other = (ratio(running[..., file, :], running[..., file, -1:], _NO_NUMBERS) for file in (0, 1))
-    return np.asarray(np.abs(reference - other).max(axis=-1))
-
-
-def _tvd(counts: Summary) -> Array:
-    return np.asarray(np.abs(np.subtract(*_shares(counts))).sum(axis=-1) / 2)
-
-
-def _psi(counts: Summary) -> Array:
-    expected, seen = (shares.clip(_LEAST_SHARE) for shares in _shares(counts))
-    return dot(seen - expected, np.log(seen / expected))
-
-
-KS = Metric("ks", Distributions, NEITHER, SHARE, "Largest gap in cumulative share", TwoSample(by_value, _ks))
-TVD = Metric("tvd", Distributions, NEITHER, SHARE, "Half the summed differences in share", TwoSample(by_bin, _tvd))
-PSI = Metric("psi", Distributions, NEITHER, POSITIVE, "Population stability index", TwoSample(by_bin, _psi))
+# fmt: off
+KS = Metric("ks", Distribution, NEITHER, SHARE, "Largest gap in cumulative share",
+            TwoSample(_ks_of_slice, _table_of_steps, _ks))
+TVD = Metric("tvd", Distribution, NEITHER, SHARE, "Half the summed differences in share",
+             TwoSample(lambda s: _tvd(*_shares_by_bin(s)), _table_of_bins, _tvd))
+PSI = Metric("psi", Distribution, NEITHER, POSITIVE, "Population stability index",
+             TwoSample(_psi_of_slice, _table_of_bins, _psi))
+# fmt: on
+MISSING_RATE = _feed_metric("missing_rate", "Share of rows with no value")
+UNSEEN = _feed_metric("unseen", "Share of rows with a value that the reference never had")
+OUT_OF_RANGE = _feed_metric("out_of_range", "Share of rows beyond the reference's smallest and largest value")

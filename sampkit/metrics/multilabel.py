@@ -71,7 +71,7 @@ class LabelScores(Rows):
         scores = _of_all_labels([np.inf, -np.inf, -np.inf, np.inf], self.scores)
         return replace(self, truth=_of_all_labels([0, 0, 1, 1], self.truth), scores=scores)
 
-    def at_threshold(self, threshold: float) -> LabelSets:
+    def at_threshold(self, threshold: float | Array) -> LabelSets:
         return LabelSets(self.truth, self.scores >= threshold, self.classes)
 
 

@@ -1,10 +1,13 @@
 """The rules of `spelling.py`, applied to a column that is already in memory."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.expressions import CELLS, evaluated
+from sampkit.core.text import as_text, to_text
 from sampkit.parsing.spelling import MOMENT, Spelling, plain_moment, to_number
 
 
@@ -29,21 +32,39 @@ def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
 
 
 def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
-    if cells.dtype in (pl.String, pl.Float64) and not (spelling.decimal_comma or spelling.missing_numbers):
-        numbers = cells.cast(pl.Float64, strict=False)
-        if np.isfinite(numbers.to_numpy()).sum() == cells.count():  # so no rule has anything to add
-            return numbers
-    return evaluated(spelling.number(CELLS, cells.dtype), cells)
+    """Null where a cell is missing, or no finite number."""
+    return evaluated(spelling.number(CELLS, cells.dtype).fill_nan(None), cells)
 
 
-def is_missing(text: pl.Series, spelling: Spelling) -> pl.Series:
-    if not spelling.missing_numbers and _are_digits(text):
-        return text.is_null()
-    return evaluated(spelling.is_missing(CELLS), text)
+def as_values(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    """Typed numbers and times stay as they are, and all else becomes labels. What is missing is null."""
+    if not (cells.dtype.is_numeric() or is_time(cells.dtype)):
+        return as_labels(as_text(cells), spelling)
+    return evaluated(pl.when(~spelling.lacks_value(CELLS, cells.dtype)).then(CELLS), cells)
 
 
-def value_of(labels: pl.Series) -> pl.Series:
-    return evaluated(to_number(CELLS), labels)
+def is_time(kind: pl.DataType) -> bool:
+    return kind in (pl.Date, pl.Datetime)
+
+
+def stacked(columns: Sequence[pl.Series]) -> pl.Series:
+    """One column below the other. Cells of different types can only meet as text."""
+    if len({column.dtype for column in columns}) > 1:
+        columns = [as_text(column) for column in columns]
+    return pl.concat(columns)
+
+
+def is_missing(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    if not spelling.missing_numbers and _are_digits(cells):
+        return cells.is_null()
+    return evaluated(spelling.lacks_value(CELLS, cells.dtype), cells)
+
+
+def value_of(values: pl.Series) -> pl.Series:
+    """The numbers among labels or typed values."""
+    if values.dtype == pl.Float64 or values.dtype.is_integer():
+        return values.cast(pl.Float64)
+    return evaluated(to_number(to_text(CELLS, values.dtype)), values)
 
 
 def plain_moments(labels: pl.Series) -> pl.Series:

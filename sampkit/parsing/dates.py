@@ -7,7 +7,7 @@ import polars as pl
 from sampkit.core.errors import quoted
 from sampkit.parsing.time_formats import by_pattern
 
-DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$"
+DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$|^(19|20)\d\d(-0[1-9]|-1[0-2]|-?Q[1-4]|-W\d\d)$"
 _CLOCK = (
     r"(?i)^(?<date>.*?)(?:(?:T|,?\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s*(?<half>[ap]m)?\s*(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
@@ -18,6 +18,7 @@ _COMPACT_CLOCKS = (
     (r"(\d)T(\d\d)(\d\d)", "${1}T$2:$3"),
     (r"(\d)T(\d\d)(Z|[-+]|$)", "${1}T$2:00$3"),
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<mark>[T ])\d\d:\d\d:\d\d(\.\d+)?(?P<zone>Z|[-+]\d\d:\d\d)?")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Spellings that mean one thing, once punctuation has become spaces: (shape, format).
 _CERTAIN = (
@@ -112,8 +113,29 @@ def parse_dates(text: pl.Series, pattern: str | None = None) -> pl.Series:
     """Microseconds since 1970, in UTC where there is a zone."""
     if pattern:
         moments = by_pattern(text, pattern)
-        _refuse(moments.is_null() & text.is_not_null(), f"which does not fit `time_format={quoted(pattern)}`")
+        problem = f"which does not fit `time_format={quoted(pattern)}`"
+        if re.search("(?<!%)[A-Z]{3}", pattern):
+            problem += ". A zone's name does not tell its offset, so with several, write them like -0500 and use %z"
+        _refuse(moments.is_null() & text.is_not_null(), problem)
         return moments
+    dates, clocks, zoned = split_clocks(text)
+    if zoned.any():
+        _refuse(~zoned & text.is_not_null(), "which has no time zone, though other rows do. Give all or none a zone")
+    return _parse_days(dates) + clocks
+
+
+def parse_iso(text: pl.Series) -> tuple[pl.Series, bool] | None:
+    """Microseconds and whether they have a zone, if all cells have the same usual form of ISO 8601. This is quick."""
+    first = _ISO.fullmatch("".join(text.drop_nulls().head(1)))
+    if not first or not (text.str.slice(4, 1) == "-").all():
+        return None
+    pattern = f"%Y-%m-%d{first['mark']}%H:%M:%S%.f{'%#z' if first['zone'] else ''}"
+    moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    return (moments.cast(pl.Int64), bool(first["zone"])) if moments.count() == text.count() else None
+
+
+def split_clocks(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Each cell's date as it is spelt, the microseconds from midnight in UTC, and whether it has a zone."""
     if text.str.contains(r"\dT\d\d([^:]|$)").any():
         for compact, usual in _COMPACT_CLOCKS:
             text = text.str.replace(compact, usual)
@@ -126,9 +148,21 @@ def parse_dates(text: pl.Series, pattern: str | None = None) -> pl.Series:
     _refuse((hour > 24) | (number("minute") > 59) | (number("second") > 60), "which is not a time of day. Correct it")
     hour = (hour % 12 + 12 * (half == "pm").cast(pl.Int64)).fill_null(hour)
     zoned = parts["utc"].is_not_null() | parts["sign"].is_not_null()
-    if zoned.any():
-        _refuse(~zoned & text.is_not_null(), "which has no time zone, though other rows do. Give all or none a zone")
     zone = (number("zone_hour") * 60 + number("zone_minute")) * (1 - 2 * (parts["sign"] == "-").cast(pl.Int64))
     seconds = (hour * 60 + number("minute") - zone.fill_null(0)) * 60 + number("second")
     micros = parts["fraction"].str.slice(0, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
-    return _parse_days(parts["date"]) + seconds * 1_000_000 + micros
+    return parts["date"], seconds * 1_000_000 + micros, zoned
+
+
+def certain_dates(values: pl.Series) -> pl.Series | None:
+    """Microseconds of typed times, or of labels whose spelling leaves no doubt."""
+    if values.dtype != pl.String:
+        return values.dt.epoch("us")
+    if not values.count():
+        return None
+    if iso := parse_iso(values):
+        return iso[0]
+    try:
+        return parse_dates(values)
+    except TimeError:
+        return None

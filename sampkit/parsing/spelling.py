@@ -23,6 +23,12 @@ def to_number(label: pl.Expr) -> pl.Expr:
     return label.str.replace("\u2212", "-", literal=True).cast(pl.Float64, strict=False)
 
 
+def _plain_number(text: pl.Expr) -> pl.Expr:
+    """Only the cells that Polars cannot read as they stand pay for being tidied."""
+    number = text.cast(pl.Float64, strict=False)
+    return number.fill_null(to_number(pl.when(number.is_null()).then(text).str.strip_chars()))
+
+
 def plain_moment(label: pl.Expr) -> pl.Expr:
     """ISO dates and times in one spelling, so that those of CSV and Parquet compare as equal."""
     zoned = pl.when(label.str.contains(MOMENT) & label.str.contains(_WITH_OFFSET)).then(label.str.replace("T", " "))
@@ -54,6 +60,11 @@ class Spelling:
         """Such as -999, which also stands for -999.0."""
         return [float(word) for word in self.missing if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", word)]
 
+    @property
+    def names_a_time(self) -> bool:
+        """Whether a date such as 1900-01-01 stands for a missing one."""
+        return any(re.search(r"\d[-:]\d", word) for word in self.missing)
+
     def is_missing(self, text: pl.Expr) -> pl.Expr:
         text = text.str.strip_chars()
         is_named = text.str.to_lowercase().is_in(self.missing).fill_null(True)
@@ -76,18 +87,26 @@ class Spelling:
         return pl.when(~self.is_missing(tidy) if self.missing_numbers else ~lower.is_in(self.missing)).then(cased)
 
     def number(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
-        """Null where missing or not a finite number."""
+        """Null where a cell is missing, and NaN where it is anything else but a finite number."""
         if kind == pl.Float64 or kind.is_integer():
             number = cells.cast(pl.Float64)
+        elif self.decimal_comma and kind == pl.String:
+            number = _plain_number(cells.str.replace_many([",", "."], [".", "!"]))  # A point may separate thousands.
         else:
-            spelt = to_text(cells, kind)
-            if self.decimal_comma and kind == pl.String:
-                spelt = spelt.str.replace_many([",", "."], [".", "!"])  # a point may separate thousands: refuse it
-            number = to_number(spelt.str.strip_chars())
-        usable = number.is_finite()
+            number = _plain_number(to_text(cells, kind))  # A float32 stands for its shortest decimal.
+        is_usable = number.is_finite().fill_null(False)
         if self.missing_numbers:
-            usable &= ~number.is_in(self.missing_numbers)
-        return pl.when(usable).then(number)
+            is_usable &= ~number.is_in(self.missing_numbers)
+        others = to_text(pl.when(~is_usable).then(cells), kind)
+        return pl.when(is_usable).then(number).when(~self.is_missing(others)).then(float("nan"))
+
+    def lacks_value(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+        """Whether a cell of any type is missing."""
+        if kind.is_numeric():
+            return self.number(cells, kind).is_null()
+        if kind.is_temporal() and not self.names_a_time:
+            return cells.is_null()
+        return self.is_missing(to_text(cells, kind))
 
     def number_remedy(self, cell: str) -> str:
         cell = cell.strip()

@@ -21,8 +21,6 @@ def by_pattern(text: pl.Series, pattern: str) -> pl.Series:
     directives = set(re.findall("%.", pattern.replace(".%f", "")))
     if not directives:
         raise Error("`time_format` has no directive. An example: '%d/%m/%Y %H:%M'.")
-    if "%Z" in directives:
-        return _in_one_zone(text, pattern)
     moments = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     if not directives & _DIFFERENT:
         with suppress(pl.exceptions.PolarsError):
@@ -43,17 +41,13 @@ def _by_python(text: str, pattern: str) -> int | None:
     return ((time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH) // timedelta(microseconds=1)
 
 
-def _in_one_zone(text: pl.Series, pattern: str) -> pl.Series:
-    """A name such as EST or IST does not tell an offset. If all rows have the same, their order is still certain."""
-    words = dict.fromkeys(re.findall("[A-Z]+", " ".join(text.drop_nulls().head(1))))
-    for zone in (*_UNIVERSAL, *words):
-        moments = by_pattern(text.head(1), pattern.replace("%Z", zone))
-        if moments.count():
-            if text.str.contains(zone, literal=True).all():
-                return by_pattern(text, pattern.replace("%Z", zone))
-            raise Error(
-                f"`time_format`: some times are in {zone} and some are not, and a zone's name does not tell its "
-                f"offset. "
-                "Write offsets such as -0500, and use %z."
-            )
-    return pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
+def with_named_zone(text: pl.Series, pattern: str) -> str:
+    """The pattern with the first cell's zone in place of %Z.
+
+    A name such as EST or IST does not tell an offset. If all rows have the same, their order is still certain.
+    """
+    if "%Z" not in re.findall("%.", pattern):
+        return pattern
+    words = re.findall("[A-Z]+", " ".join(text.head(1)))
+    patterns = (pattern.replace("%Z", zone) for zone in (*_UNIVERSAL, *words))
+    return next((each for each in patterns if by_pattern(text.head(1), each).count()), pattern.replace("%Z", "UTC"))

@@ -1,14 +1,20 @@
 """Comparing cells by value, whatever format they came in."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import polars as pl
 import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_numpy, as_series
-from sampkit.parsing.cell_values import as_labels, is_missing, plain_moments
+from sampkit.core.text import as_text
+from sampkit.parsing.cell_values import as_labels, is_missing, is_time, plain_moments, value_of
 from sampkit.parsing.spelling import Spelling
 
-_TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # a code with a leading zero, or too long for a float
+_TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # These are codes with a leading zero, or too long for a float.
+_LONG = 1e15
+_DATE_OR_MOMENT = r"^(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?)?$"
 
 
 def number_hashes(text: pl.Series) -> pl.Series:
@@ -17,15 +23,49 @@ def number_hashes(text: pl.Series) -> pl.Series:
     return pl.select(pl.when(number.is_finite() & ~text.str.contains(_TEXT_OF_DIGITS)).then(number.hash())).to_series()
 
 
-def value_hashes(text: pl.Series, spelling: Spelling) -> Array:
+def value_hashes(cells: pl.Series, spelling: Spelling) -> Array:
     """A hash that is the same for the same value in CSV and Parquet; 0 where missing."""
-    plain = number_hashes(text)  # most cells need none of the slower rules for labels
+    plain = _plain_hashes(cells)  # Most cells need none of the slower rules for labels.
     hashes = plain.fill_null(0).to_numpy().copy()
-    is_odd = plain.is_null() | is_missing(text, spelling) if spelling.missing_numbers else plain.is_null()
+    may_name_values = spelling.missing_numbers or spelling.names_a_time
+    is_odd = plain.is_null() | is_missing(cells, spelling) if may_name_values else plain.is_null()
     if len(rest := is_odd.arg_true()):
-        words = pc.dictionary_encode(text.gather(rest).fill_null("").to_arrow())  # they often repeat
+        words = pc.dictionary_encode(as_text(cells.gather(rest)).fill_null("").to_arrow())  # They often repeat.
         label = as_labels(as_series(words.dictionary), spelling).replace({"true": "1", "false": "0"})
-        as_label = pl.when(label.is_not_null()).then(plain_moments(label).hash()).otherwise(0)
-        of_words = pl.select(pl.coalesce(number_hashes(label), as_label)).to_series().to_numpy()
-        hashes[rest.to_numpy()] = of_words[as_numpy(words.indices)]
+        hashes[rest.to_numpy()] = _label_hashes(label).to_numpy()[as_numpy(words.indices)]
+    return hashes
+
+
+def _plain_hashes(cells: pl.Series) -> pl.Series:
+    if is_time(cells.dtype):
+        nanos = cells.dt.nanosecond() % 1000 if cells.dtype == pl.Datetime else pl.Series([0])
+        return _time_hashes(cells.dt.epoch("us"), nanos)
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        return number_hashes(as_text(cells))
+    numbers = (cells.cast(pl.Float64) if cells.dtype == pl.Boolean else value_of(cells)) + 0.0
+    return numbers.hash().set(~(numbers.abs() < _LONG).fill_null(False), None)
+
+
+def _time_hashes(micros: pl.Series, nanos: pl.Series) -> pl.Series:
+    return (micros.hash(1) + nanos.cast(pl.UInt64)).set(micros.is_null(), None)
+
+
+def _label_hashes(labels: pl.Series) -> pl.Series:
+    labels = plain_moments(labels)
+    hashes = number_hashes(labels)
+    if labels.str.contains(_DATE_OR_MOMENT).any():
+        day, clock, fraction = labels.str.extract_groups(_DATE_OR_MOMENT).struct.unnest()
+        seconds = (day + " " + clock.fill_null("00:00:00")).str.to_datetime("%F %T", time_unit="us", strict=False)
+        nanos = fraction.fill_null("").str.pad_end(9, "0").cast(pl.Int64)
+        hashes = hashes.fill_null(_time_hashes(seconds.cast(pl.Int64) + nanos // 1000, nanos % 1000))
+    return hashes.fill_null(labels.hash()).set(labels.is_null(), 0)
+
+
+def hashes_by_column(columns: Sequence[pl.Series], spelling: Spelling) -> Array:
+    """A row for each column. Those of one type go end to end, so that a wide table does not cost a call for each."""
+    hashes = np.empty((len(columns), len(columns[0])), np.uint64)
+    for kind in {column.dtype for column in columns}:
+        places = [place for place, column in enumerate(columns) if column.dtype == kind]
+        stack = pl.concat([columns[place] for place in places], rechunk=True)
+        hashes[places] = value_hashes(stack, spelling).reshape(len(places), -1)
     return hashes

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from sampkit.core.errors import listed
-from sampkit.core.log import note
+from sampkit.core.log import warn
 
 _DEFAULT = "DejaVu Sans"
 _CJK = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "FULLWIDTH", "HALFWIDTH")
@@ -31,7 +31,7 @@ def families_for(texts: Iterable[str]) -> list[str]:
                 left = rest
     if left:
         fonts = " and ".join(sorted(set(map(_font_with, left))))
-        note(f"`plot`: no installed font has {listed(sorted(left))}. Install {fonts}, or use `format='html'`.")
+        warn(f"`plot`: no installed font has {listed(sorted(left))}. Install {fonts}, or use `format='html'`.")
     return families
 
 

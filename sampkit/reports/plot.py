@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.core.errors import Error
-from sampkit.core.log import note, printable
+from sampkit.core.log import note, printable, warn
 from sampkit.reports.charts import MOST_PANELS, Chart, Matrix
 from sampkit.reports.fonts import families_for
 
@@ -51,7 +51,7 @@ def draw(charts: Sequence[Chart | Matrix], format: str, for_browser: bool = Fals
     if not charts:
         raise Error("`plot` has nothing to draw: every figure is undefined. Run without it to see why.")
     if len(charts) > MOST_PANELS:
-        note(f"`plot` shows the first {MOST_PANELS} panels only")
+        warn(f"`plot` shows the first {MOST_PANELS} panels only")
     charts = charts[:MOST_PANELS]
     across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
     down, image = math.ceil(len(charts) / across), io.BytesIO()

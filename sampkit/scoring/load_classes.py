@@ -1,7 +1,7 @@
 """Matching the labels of truth and predictions, and finding the positive class."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Lookup
 from sampkit.core.errors import MISSING_LABEL, Error, listed, quoted
 from sampkit.core.labels import FEW, Labels, known_pair, recode
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
 from sampkit.evaluation.predicted_columns import PredictedColumns
 from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
 from sampkit.metrics.metric import Rows
@@ -24,6 +24,7 @@ from sampkit.parsing.spelling import Spelling
 from sampkit.parsing.value_hashes import number_hashes
 
 MAX_CLASSES = 2000
+_AS_DIGITS = {"true": "1", "false": "0", "1": "1", "0": "0"}
 
 
 def models_of_scores(truth: LabelColumns, scores: Sequence[tuple[str, Array]], positive: str | None) -> list[Model]:
@@ -44,7 +45,7 @@ def models_of_scores(truth: LabelColumns, scores: Sequence[tuple[str, Array]], p
 def model_of_scores(name: str, rows: Scores) -> Model:
     """Scores between 0 and 1 are also probabilities, and predict a class at 0.5."""
     if rows.scores.min() < 0 or rows.scores.max() > 1:
-        note(f"{quoted(name)} has scores outside 0..1, so it is not read as a probability")
+        warn(f"{quoted(name)} has scores outside 0..1, so it is not read as a probability")
         return Model(name, (rows,))
     return Model(name, (rows, PositiveProbability(rows.truth, rows.scores, rows.classes), rows.at_threshold(0.5)))
 
@@ -58,7 +59,7 @@ def is_free_text(truth: LabelColumns, predicted: Sequence[LabelColumns], asked: 
 
 
 def columns_of_answers(truth: LabelColumns, predicted: Sequence[LabelColumns]) -> PredictedColumns:
-    note("the answers are free text: one is right if it equals the truth")
+    warn("the answers are free text: one is right if it equals the truth")
     if not truth.dataset.reading.label_case:
         truth.refuse_case_variants(*predicted)
     known, count = _canonical(truth.labels), len(truth.labels)
@@ -74,6 +75,8 @@ def columns_of_labels(truth: LabelColumns, predicted: Sequence[LabelColumns], po
     check_classes(truth, *predicted)
     known = _canonical(truth.labels)
     names = {column: _spelt_like(known, column.labels).drop_nulls().to_list() for column in (truth, *predicted)}
+    if _mixes_flags(name for some in names.values() for name in some):
+        names = {column: [_AS_DIGITS[name] for name in some] for column, some in names.items()}
     true_names = set(names[truth])
     for column in predicted:
         both = true_names | set(names[column])
@@ -108,11 +111,21 @@ def _two_classes(pair: tuple[str, str], truth: Array, predicted: Array) -> TwoCl
 
 
 def _canonical(labels: Labels) -> pl.Series:
-    """Class codes written with an exponent, as NumPy saves them, count as the whole numbers that they are."""
-    if labels.numbers is None or not labels.names.str.contains("[eE][-+]").any():
+    """Class codes written with an exponent, as NumPy saves them, count as the whole numbers that they are.
+
+    Beside 1 or 0, true and false are those digits.
+    """
+    if labels.numbers is None:
+        return labels.names.replace(_AS_DIGITS) if _mixes_flags(labels.names.head(5).drop_nulls()) else labels.names
+    if not labels.names.str.contains("[eE][-+]").any():
         return labels.names
     names = zip(labels.names, labels.numbers.tolist())
     return pl.Series([str(int(n)) if n % 1 == 0 and re.search("[eE][-+]", name) else name for name, n in names])
+
+
+def _mixes_flags(names: Iterable[str]) -> bool:
+    every = set(names)
+    return every <= set(_AS_DIGITS) and bool(every & {"0", "1"})
 
 
 def _spelt_like(truth: pl.Series, labels: Labels) -> pl.Series:
@@ -145,6 +158,7 @@ def two_classes(spelling: Spelling, labels: list[str], given: str | None) -> tup
     if given is None:
         return known_pair(labels)
     positive = typed_label(given, spelling)
+    positive = _AS_DIGITS.get(positive, positive) if _mixes_flags(labels) else positive
     if positive not in labels:
         alike = [label for label in labels if label.lower() == positive.lower()]
         if len(alike) != 1 and len(labels) > 1:

@@ -9,11 +9,11 @@ import numpy as np
 from sampkit.columns.fields import NumberField
 from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
 from sampkit.columns.scan import Field, Scanned, scan
-from sampkit.columns.time_fields import instants_of
+from sampkit.columns.time_fields import TimeColumn, instants_of, time_field
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, divide
 from sampkit.core.errors import Error, counted, listed, quoted
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.io.table import Table
 from sampkit.metrics.forecasts import Covered, ScaledErrors, Widths
@@ -66,13 +66,14 @@ class History:
     table: Table
     seasons: HistoryOptions
 
-    def fields(self, table: Table) -> tuple[LabelField | None, LabelField | None]:
+    def fields(self, table: Table) -> tuple[LabelField | None, Field[TimeColumn] | None]:
         """The series and the time, which the scored table need not have."""
-        times = table.matches(self.seasons.time or "")[:1]
-        return label_field(table, self.seasons.series, "series"), LabelField(table, times) if times else None
+        found = table.matches(self.seasons.time or "")
+        times = time_field(table, found[0], self.seasons.time_format) if found else None
+        return label_field(table, self.seasons.series, "series"), times
 
     def scaled(
-        self, models: Sequence[Model], truth: str, series: LabelColumns | None, times: LabelColumns | None
+        self, models: Sequence[Model], truth: str, series: LabelColumns | None, times: TimeColumn | None
     ) -> list[Model]:
         """The models, with their errors over those of repeating the last season."""
         own, codes = _series_of(series, len(models[0]))
@@ -93,14 +94,14 @@ class History:
         return scaled
 
     def _scales(
-        self, truth: str, scored_series: LabelColumns | None, scored_times: LabelColumns | None
+        self, truth: str, scored_series: LabelColumns | None, scored_times: TimeColumn | None
     ) -> tuple[list[str | None], Array]:
         table, seasons, lag = self.table, self.seasons, self.seasons.season
         values, series = NumberField(table, [table.find(truth, "truth")]), label_field(table, seasons.series, "series")
-        times = LabelField(table, [table.find(seasons.time or "", "time")])
+        times = time_field(table, table.find(seasons.time or "", "time"), seasons.time_format)
         scanned = scan(table, [values, series, times])
         names, codes = _series_of(scanned.get(series), scanned.dataset.rows)
-        ranks, *scored_ranks = _ranks_in_time([scanned[times], *filter(None, [scored_times])], seasons.time_format)
+        ranks, *scored_ranks = _ranks_in_time([scanned[times], *filter(None, [scored_times])])
         order = np.lexsort((ranks, codes))
         codes, ranks, ordered = codes[order], ranks[order], scanned[values][order]
         if len(twice := np.flatnonzero((codes[1:] == codes[:-1]) & (ranks[1:] == ranks[:-1]))):
@@ -112,7 +113,7 @@ class History:
             first_scored = _first_of_each(scored_series, scored_ranks[0])
             is_past = ranks < np.array([first_scored.get(name, np.inf) for name in names])[codes]
             if not is_past.all():  # the whole data was given, and the future must not set the scale
-                note(f"`history`: left out {counted(int((~is_past).sum()), 'row')} from the first scored time on")
+                warn(f"`history`: left out {counted(int((~is_past).sum()), 'row')} from the first scored time on")
             codes, ordered = codes[is_past], ordered[is_past]
         is_pair = codes[lag:] == codes[:-lag]
         changes, owners = np.abs(ordered[lag:] - ordered[:-lag])[is_pair], codes[lag:][is_pair]
@@ -124,11 +125,11 @@ def _series_of(series: LabelColumns | None, rows: int) -> tuple[list[str | None]
     return (series.labels.names.to_list(), series.labels.codes) if series else ([None], np.zeros(rows, np.uint8))
 
 
-def _ranks_in_time(columns: Sequence[LabelColumns], pattern: str | None) -> list[Array]:
+def _ranks_in_time(columns: Sequence[TimeColumn]) -> list[Array]:
     """Of each column's rows, among the times of all."""
-    instants, _ = instants_of(columns, pattern)
+    instants = [each.in_memory() for each in instants_of(columns)]
     distinct = np.unique(np.concatenate(instants))
-    return [np.searchsorted(distinct, own)[column.labels.codes] for own, column in zip(instants, columns)]
+    return [np.searchsorted(distinct, own) for own in instants]
 
 
 def _first_of_each(series: LabelColumns | None, ranks: Array) -> dict[str | None, int]:

@@ -10,7 +10,7 @@ from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed, quoted
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.io.table import Table
 from sampkit.metrics.models import Model
 from sampkit.metrics.multilabel import LabelScores, LabelSets
@@ -37,7 +37,7 @@ def load_label_sets(
             )
         places = [columns.get(label, loosely[label.lower()]) for label in true_columns]
         if unused := [table.all_names[column] for column in columns.values() if column not in places]:
-            note(f"not scored, since `truth` has no such label: {listed(unused)}")
+            warn(f"not scored, since `truth` has no such label: {listed(unused)}")
         fields[pattern] = [
             LabelField(table, [place], not predicted.missing_wrong) if predicted.pred else NumberField(table, [place])
             for place in places

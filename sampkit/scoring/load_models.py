@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.columns.fields import NumberField
+from sampkit.columns.kinds import infer_kind
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.columns.spill import Spilled
@@ -19,7 +20,7 @@ from sampkit.metrics.models import Model
 from sampkit.metrics.multilabel import LabelSets
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
-from sampkit.parsing.cell_values import as_numbers
+from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.scoring.load_classes import columns_of_answers, columns_of_labels, is_free_text, models_of_scores
 from sampkit.scoring.load_forecasts import load_bounds
 from sampkit.scoring.load_label_sets import load_label_sets
@@ -27,7 +28,6 @@ from sampkit.scoring.load_probabilities import load_class_probabilities
 from sampkit.scoring.prediction_options import PredictionOptions
 
 _IF_LABELS = " If these are labels, add `task='classification'`."
-_ROWS_GLANCED_AT = 10_000
 
 
 def load_models(
@@ -94,9 +94,10 @@ def describe_task(model: Model) -> str:
 
 def _task_at_a_glance(table: Table, columns: list[int]) -> str | None:
     """Spot plain regression in the first rows, so that millions of numbers need not be coded as labels."""
-    truth, *rest = (as_numbers(cells.head(_ROWS_GLANCED_AT), table.spelling) for cells in table.head(columns))
-    has_fractions = any((numbers % 1 != 0).any() for numbers in (truth, *rest))
-    return "regression" if has_fractions and truth.n_unique() > FEW and not truth.null_count() else None
+    truth, *rest = (as_values(cells, table.spelling) for cells in table.head(columns, 10_000))
+    if not infer_kind(truth).holds_numbers or truth.n_unique() <= FEW:
+        return None
+    return "regression" if any((value_of(values) % 1 != 0).any() for values in (truth, *rest)) else None
 
 
 def _numbers(column: LabelColumns) -> Assignment:
@@ -108,7 +109,7 @@ def _numbers(column: LabelColumns) -> Assignment:
 def _is_regression(truth: LabelColumns, predicted: Sequence[LabelColumns]) -> bool:
     columns = [truth, *predicted]
     if truth.labels.numbers is None:
-        if len(truth.labels) > FEW or any(column.labels.has_fractions() for column in columns):
+        if any(column.kind.is_continuous for column in columns):
             truth.refuse_spoilt_numbers(alternative=_IF_LABELS)
         truth.refuse_stray_cells(alternative=_IF_LABELS)
         return False

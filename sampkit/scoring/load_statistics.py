@@ -15,15 +15,17 @@ from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.core.text import as_text
-from sampkit.evaluation.estimation import estimate
+from sampkit.evaluation.cases import Cases
+from sampkit.evaluation.evaluate import evaluate
+from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.evaluation.slices import Slices
 from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.methods import intervals_of
+from sampkit.intervals.methods import ResampledIntervals
 from sampkit.intervals.sampling import Sampling
 from sampkit.io.table import Table
 from sampkit.metrics.catalog import measures_for
 from sampkit.metrics.metric import Metric
-from sampkit.metrics.models import Model, Subset
+from sampkit.metrics.models import Model
 from sampkit.metrics.statistics import SEPARATORS, Values, parse_statistic, statistic
 from sampkit.parsing.cell_values import as_labels, typed_label
 from sampkit.reports.charts import Chart, Matrix, of_estimates
@@ -113,20 +115,15 @@ def statistics_report(
 ) -> Report:
     models = [model for _, model in loaded]
     measures = [measure for place, (metric, _) in enumerate(loaded) for measure in measures_for(models, place, metric)]
-    every = list(slices)
-    with_histograms = plot and len(every) * len(measures) <= score_charts.MOST_SHOWN
-
-    estimates, pictures = [], list[Chart | Matrix]()
-    for by, rows in every:
-        subset = Subset.of(models, slices.weights, rows)
-        intervals = intervals_of(subset, measures, sampling, confidence, draws)
-        for measure in measures:
-            found = intervals.add_to(estimate(measure, [subset], by, slices.size(rows)), measure)
-            estimates.append(found)
-            if with_histograms and found.value is not None and found.lower is not None and found.upper is not None:
-                pictures += score_charts.of_replicates(
-                    found, slices.names(), intervals.replicates(measure, found.value)
-                )
-    if plot and (slices.by or not with_histograms):
-        pictures = [*of_estimates(estimates, slices.names()), *pictures]
-    return Report(slices.names(), estimates, charts=pictures, verdicts=judge(rules, estimates, slices.names()))
+    cases, kept = Cases(models, slices, sampling=sampling), score_charts.MOST_SHOWN // len(measures) if plot else 0
+    found = evaluate(cases, measures, Uncertainty(confidence, draws), kept=kept)
+    pictures = list[Chart | Matrix]()
+    has_histograms = len(found.first_slices) * len(measures) == len(found.estimates)
+    if plot and (slices.by or not has_histograms):
+        pictures += of_estimates(found.estimates, found.by)
+    for result in found.first_slices if has_histograms else ():
+        assert isinstance(result.intervals, ResampledIntervals)
+        for measure, each in zip(measures, result.estimates):
+            if each.value is not None and each.lower is not None and each.upper is not None:
+                pictures += score_charts.of_replicates(each, found.by, result.intervals.replicates(measure, each.value))
+    return Report(found.by, found.estimates, charts=pictures, verdicts=judge(rules, found.estimates, found.by))

@@ -11,7 +11,7 @@ from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, narrow, starts_of
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.log import note
+from sampkit.core.log import warn
 from sampkit.io.table import Table
 from sampkit.metrics.items import scored_items
 from sampkit.metrics.models import Model
@@ -71,7 +71,7 @@ def _query_by_query(ids: Array, relevance: Array) -> tuple[Array, Array]:
     if not has_any.any():
         raise Error("`query`: no query has a relevant row. Check `truth`: relevant rows are those above 0.")
     if not has_any.all():
-        note(f"left out {counted(int((~has_any).sum()), 'query', 'queries')} with nothing relevant")
+        warn(f"left out {counted(int((~has_any).sum()), 'query', 'queries')} with nothing relevant")
     return order[np.repeat(has_any, sizes)], sizes[has_any]
 
 

@@ -1,22 +1,22 @@
 """Loading all that `score` needs of a table, in one pass."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sampkit.columns.label_fields import LabelColumns, label_field
 from sampkit.columns.scan import Field, Scanned, scan
-from sampkit.core.arrays import lies_in_two
+from sampkit.columns.spill import Spilled
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, listed
 from sampkit.core.log import note
-from sampkit.evaluation.fold_fields import FoldFields, Folds
+from sampkit.evaluation.cases import Cases, SpilledCases
+from sampkit.evaluation.fold_fields import FoldFields
+from sampkit.evaluation.independence import refuse_repeats, refuse_training_rows
 from sampkit.evaluation.sampling_fields import SamplingFields
-from sampkit.evaluation.slices import SliceFields, SliceOptions, Slices
-from sampkit.intervals.sampling import Sampling
+from sampkit.evaluation.slices import SliceFields, SliceOptions, Slices, refuse_ignored_weights, weighing_fields
 from sampkit.io.table import Table
 from sampkit.metrics.decomposition import Repeated
 from sampkit.metrics.models import Model
@@ -24,32 +24,11 @@ from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
 from sampkit.scoring.inputs import Inputs, JoinOptions
 from sampkit.scoring.load_forecasts import History
-from sampkit.scoring.load_models import load_models
+from sampkit.scoring.load_models import load_columns, load_models
 from sampkit.scoring.load_probabilities import with_prior
 from sampkit.scoring.load_units import load_items, load_queries
 from sampkit.scoring.request import Request, ScoreOptions
-from sampkit.scoring.tags import refuse_repeats
-from sampkit.scoring.thresholds import Tuning, at_threshold
-
-
-@dataclass(frozen=True)
-class Loaded:
-    models: Sequence[Model]
-    baseline: int | None
-    slices: Slices
-    folds: Folds | None = None
-    sampling: Sampling | None = None  # if intervals are asked for
-
-    @cached_property
-    def splits_groups(self) -> bool:
-        groups = self.sampling.first.unit_of_row if self.sampling else None
-        return self.folds is not None and groups is not None and self.folds.splits_any(groups)
-
-    @property
-    def slices_share_groups(self) -> bool:
-        groups = self.sampling.first.unit_of_row if self.sampling else None
-        columns = self.slices.by.each[: len(self.slices.names())] if self.slices.by else ()
-        return groups is not None and any(lies_in_two(groups, column.codes) for column in columns)
+from sampkit.scoring.thresholds import at_threshold
 
 
 def slicing_for(slicing: SliceOptions, joining: JoinOptions, scoring: ScoreOptions) -> SliceOptions:
@@ -67,13 +46,36 @@ def slicing_for(slicing: SliceOptions, joining: JoinOptions, scoring: ScoreOptio
 
 def load(
     inputs: Inputs, request: Request, slicing: SliceOptions, draws: Draws, history: History | None = None
-) -> Loaded:
+) -> Cases | SpilledCases:
+    """Predicted numbers and labels wait out of memory, unless something needs their rows at hand."""
+    refuse_training_rows(inputs.table, slicing.by)
+    if request.may_spill and not (inputs.on or slicing.by_model or history):
+        return _load_spilled(inputs, request, slicing)
+    return load_into_memory(inputs, request, slicing, draws, history)
+
+
+def _load_spilled(inputs: Inputs, request: Request, slicing: SliceOptions) -> SpilledCases:
+    table = inputs.table
+    weights, counts = (
+        Spilled(table, field, out_of_core=True) if field else None for field in weighing_fields(table, slicing)
+    )
+    by = label_field(table, slicing.by, "by", required=False, out_of_core=True)
+    columns, scanned = load_columns(table, inputs.predicted, [weights, counts, by], request.asked, out_of_core=True)
+    slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
+    if not weights:
+        refuse_ignored_weights(scanned.dataset, slices)
+    return SpilledCases(columns, slices, scanned.get(weights), scanned.get(counts), table.executor)
+
+
+def load_into_memory(
+    inputs: Inputs, request: Request, slicing: SliceOptions, draws: Draws, history: History | None = None
+) -> Cases:
     scoring, roles, predicted = request.scoring, request.roles, inputs.predicted
     units, table = None, inputs.table
     if predicted.value or predicted.query:
         units, table = (load_items if predicted.value else load_queries)(inputs, request.unit_metrics())
     slices = SliceFields(table, slicing)
-    folds = FoldFields(table, scoring.fold, slicing.by) if scoring.fold else None
+    folds = FoldFields(table, scoring.fold) if scoring.fold else None
     ids = label_field(table, [scoring.decompose] if scoring.decompose else [], "decompose")
     series, times = history.fields(table) if history else (None, None)
     sampling = None
@@ -101,13 +103,11 @@ def load(
             note("in mase, `weight` counts within each series, and all series count the same")
     if ids:
         models = [_with_ids(model, scanned[ids]) for model in models]
-    if scoring.threshold is not None:  # one that is to be tuned is set later, slice by slice
-        threshold = 0.5 if isinstance(scoring.threshold, Tuning) else scoring.threshold
-        models = [at_threshold(model, threshold) for model in models]
+    if isinstance(scoring.threshold, float):
+        models = [at_threshold(model, scoring.threshold) for model in models]
     sliced = slices.loaded(scanned)
-    return Loaded(
+    return Cases(
         models,
-        inputs.baseline,
         sliced,
         folds.loaded(scanned, sliced.counts) if folds else None,
         sampling.loaded(scanned, sliced, draws) if sampling else None,
@@ -128,20 +128,22 @@ def _finished(models: Sequence[Model], inputs: Inputs) -> list[Model]:
     return [with_prior(model, *prior) for model in models] if (prior := inputs.predicted.prior) else models
 
 
-def load_for_tuning(inputs: Inputs, slicing: SliceOptions, scored: Loaded) -> Loaded:
+def load_for_tuning(inputs: Inputs, slicing: SliceOptions, scored: Sequence[Model]) -> Cases:
     """The same columns of other rows."""
-    table, slices, scores = inputs.table, SliceFields(inputs.table, slicing), scored.models[0].find(Scores)
-    assert scores
+    slicing = replace(slicing, by=slicing.by[-1:] if slicing.by_model else ())
+    table, slices, scores = inputs.table, SliceFields(inputs.table, slicing), scored[0].find(Scores)
+    if scores is None:
+        raise Error("`threshold` needs a positive class. Add `positive=...`.")
     models, scanned = load_models(table, replace(inputs.predicted, positive=scores.classes[1]), slices.fields)
     models = _finished(models, inputs)
-    if len(models) > 1 or len(scored.models) > 1:
+    if len(models) > 1 or len(scored) > 1:
         by_name = {model.name: model for model in models}
-        if absent := [model.name for model in scored.models if model.name not in by_name]:
+        if absent := [model.name for model in scored if model.name not in by_name]:
             raise Error(f"`tune_on` has no model {listed(absent)}. Name its files or columns as those that are scored.")
-        models = [by_name[model.name] for model in scored.models]
-    if all(_same_scores(*pair) for pair in zip(models, scored.models)):
+        models = [by_name[model.name] for model in scored]
+    if all(_same_scores(*pair) for pair in zip(models, scored)):
         raise Error(f"`tune_on`: {table.name} holds the very rows that are scored. Give other rows, or use `fold`.")
-    return Loaded(models, scored.baseline, slices.loaded(scanned))
+    return Cases(models, slices.loaded(scanned))
 
 
 def _same_scores(one: Model, other: Model) -> bool:

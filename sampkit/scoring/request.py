@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sampkit.core import settings as read
+from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
 from sampkit.core.estimates import Better
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.designs.roles import Roles
 from sampkit.evaluation.comparisons import DERIVED
+from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.intervals.confidence import Confidence
 from sampkit.metrics.catalog import catalog, default_metrics, find_metric, offered_metrics
 from sampkit.metrics.classification import Answers
@@ -77,7 +79,9 @@ class Request:
         requirements: Names = (),
         tunes_elsewhere: bool = False,
         shows_intervals: bool = True,
+        plots: bool = False,
     ) -> None:
+        self.plots = plots
         self.scoring, self.confidence, self.roles, self._inputs = scoring, confidence, roles, predicted.own_inputs
         self.shows_intervals = shows_intervals and bool(confidence)
         self._check_options(predicted)
@@ -147,17 +151,16 @@ class Request:
         )
 
     @property
-    def may_stream(self) -> bool:
-        """Whether all that is asked for comes from summaries that stay small."""
-        predicted, is_small = self.predicted, "all" not in self._names and all(each.streams for each in self._needed)
+    def may_spill(self) -> bool:
+        """Whether the predictions are plain numbers or labels, and nothing that is asked for needs them in memory."""
+        predicted = self.predicted
         is_plain = predicted.pred and not predicted.lower and not predicted.is_multilabel
-        return bool(is_plain and is_small and not self.confidence and not self.scoring.given("fold", "decompose"))
+        return bool(is_plain and not (self.confidence or self.plots or self.scoring.given("fold", "decompose")))
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether each figure is one value of one slice's rows, and nothing else is asked for."""
-        scoring = self.scoring
-        return not (self.confidence or scoring.given("fold", "curve") or isinstance(scoring.threshold, Tuning))
+    def uncertainty(self, draws: Draws) -> Uncertainty | None:
+        if not self.confidence:
+            return None
+        return Uncertainty(self.confidence, draws, self.shows_intervals, self.scoring.p_values, self.selector)
 
     def _implied_task(self, predicted: PredictionOptions) -> str | None:
         """A metric or option that only one task has says what `pred` holds."""

@@ -1,71 +1,79 @@
-"""From the estimates of `score` to its report: gaps, verdicts, tables and charts."""
+"""From loaded predictions to the report of `score`: thresholds, estimates, gaps, verdicts, tables and charts."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from sampkit.core.estimates import Estimate, Slice
-from sampkit.evaluation.batches import SliceBatches
+from sampkit.core.draws import Draws
+from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.comparisons import with_gaps
-from sampkit.evaluation.slices import Slices
+from sampkit.evaluation.evaluate import Evaluation, Tabulator, evaluate
+from sampkit.evaluation.one_by_one import SliceResult
+from sampkit.intervals.sampling import Sampling
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.classification import Classes
-from sampkit.metrics.models import Subset
+from sampkit.metrics.curves import curve_table
 from sampkit.parsing.cell_values import typed_label
 from sampkit.reports.gates import judge
 from sampkit.reports.report import Report
 from sampkit.scoring import score_charts
-from sampkit.scoring.loading import Loaded
+from sampkit.scoring.calibration_table import with_rate_bounds
 from sampkit.scoring.request import Request
 from sampkit.scoring.score_charts import Shown
+from sampkit.scoring.thresholds import Tuning
+from sampkit.scoring.tuning import tune
 
 _MOST_MATRICES = 6
-TableOf = Callable[[Shown], pl.DataFrame]
 
 
-def report_of(
-    scored: Iterable[tuple[Slice, list[Estimate], Subset]],
-    slices: Slices,
-    request: Request,
-    plot: bool,
-    table_of: TableOf,
-    share_groups: bool = False,
+@dataclass(frozen=True)
+class _Curves(Tabulator):
+    request: Request
+    sampling: Sampling | None
+    draws: Draws
+
+    def of_slice(self, result: SliceResult, model: int) -> pl.DataFrame:
+        scoring, confidence = self.request.scoring, self.request.confidence
+        options = {name: getattr(scoring, name) for name in scoring.given("bins", "equal_rows")}
+        table = curve_table(scoring.curve or "", result.subset, model, **options)
+        if self.sampling and confidence:
+            return with_rate_bounds(table, result.subset, model, self.sampling, confidence, self.draws)
+        return table
+
+
+def score_report(
+    cases: Cases | SpilledCases, request: Request, baseline: int | None, tuning_rows: Cases | None, draws: Draws
 ) -> Report:
-    """From each slice's estimates, and its rows for tables and charts."""
-    estimates, shown = list[Estimate](), list[Shown]()
-    for by, found, subset in scored:
-        estimates += found
-        if len(subset) and (request.scoring.curve or len(shown) <= score_charts.MOST_SHOWN):
-            shown += [Shown(slices.names(), by, subset, place) for place in range(len(subset.models))]
-    return _report(estimates, shown, slices, request, plot, table_of, share_groups)
-
-
-def report_of_many(loaded: Loaded, request: Request, plot: bool) -> Report:
-    measures = measures_of(loaded.models, request.metrics(loaded.models), loaded.baseline)
-    estimates = SliceBatches(loaded.models, loaded.slices).estimates(measures)
-    return _report(estimates, [], loaded.slices, request, plot, None)
-
-
-def _report(
-    estimates: Sequence[Estimate],
-    shown: list[Shown],
-    slices: Slices,
-    request: Request,
-    plot: bool,
-    table_of: TableOf | None,
-    share_groups: bool = False,
-) -> Report:
-    scoring = request.scoring
+    scoring, tuned = request.scoring, None
+    if isinstance(scoring.threshold, Tuning):
+        assert isinstance(cases, Cases)
+        tuned = tune(scoring.threshold, cases, tuning_rows, request.relies_on_threshold)
+        cases = tuned.cases
+    measures = measures_of(cases.models, request.metrics(cases.models), baseline)
+    curves = _Curves(request, cases.sampling if isinstance(cases, Cases) else None, draws) if scoring.curve else None
+    kept = cases.slices.rows if scoring.curve else score_charts.MOST_SHOWN + 1
+    found = evaluate(cases, measures, request.uncertainty(draws), curves, kept)
+    estimates = tuned.added_to(found.estimates, measures) if tuned else found.estimates
     if scoring.reference is not None:
-        assert slices.by
-        estimates = with_gaps(estimates, typed_label(scoring.reference, slices.by.dataset.spelling), share_groups)
-    report = Report(slices.names(), estimates, verdicts=judge(request.rules, estimates, slices.names()))
-    if curve := scoring.curve:
-        assert table_of
-        shown = [replace(each, asked={curve: table_of(each)}) for each in shown]
-        names, table = slices.stack([(each.by, each.model.name, each.table(curve)) for each in shown])
-        report = replace(report, by=names, table=table)
-    if curve == "confusion" or not (curve or scoring.metrics or report.by or len(shown) > _MOST_MATRICES):
+        assert cases.slices.by
+        reference = typed_label(scoring.reference, cases.slices.by.dataset.spelling)
+        estimates = with_gaps(estimates, reference, isinstance(cases, Cases) and cases.slices_share_groups)
+    report = Report(found.by, estimates, found.table, verdicts=judge(request.rules, estimates, found.by))
+    shown = _shown(found, scoring.curve if request.plots else None)
+    is_brief = not (scoring.curve or scoring.metrics or report.by or len(shown) > _MOST_MATRICES)
+    if is_brief or scoring.curve == "confusion":
         report = replace(report, matrices=[each.matrix("confusion") for each in shown if each.model.has(Classes)])
-    return replace(report, charts=score_charts.of_scores(shown, report, scoring)) if plot else report
+    return replace(report, charts=score_charts.of_scores(shown, report, scoring)) if request.plots else report
+
+
+def _shown(found: Evaluation, curve: str | None) -> list[Shown]:
+    """Each model on each of the first slices. A chart of the `curve` draws the report's own table."""
+    shown = [
+        Shown(found.by, result.by, result.subset, place)
+        for result in found.first_slices
+        for place in range(len(result.subset.models))
+    ]
+    if curve is None or found.table is None:
+        return shown
+    tables = found.table.fill_null(float("nan")).partition_by([*found.by, "model"], include_key=False)
+    return [replace(each, asked={curve: table}) for each, table in zip(shown, tables, strict=True)]

@@ -29,7 +29,9 @@ class Tuning:
             curve = summaries.of(score_curve)
             curve.roc_auc()
         except Undefined as reason:
-            raise Error(f"`threshold='{self.rule}'` needs both classes in each slice: {reason}.") from None
+            raise Error(
+                f"`threshold='{self.rule}'` needs both classes in the rows that it is tuned on: {reason}."
+            ) from None
         return self._best_on(curve)
 
     def _best_on(self, curve: ScoreCurve) -> float:
@@ -83,7 +85,7 @@ def read_threshold(value: object, keyword: str) -> float | Tuning:
     )
 
 
-def at_threshold(model: Model, threshold: float) -> Model:
+def at_threshold(model: Model, threshold: float | Array) -> Model:
     scores = model.find(Scores) or model.find(LabelScores)
     if scores is None:
         raise Error("`threshold` needs a positive class. Add `positive=...`.")

@@ -1,6 +1,7 @@
 """Where bytes lie. A `Span` of them can be read by any thread, and sent to another process."""
 
 import io
+import mmap
 import os
 import tempfile
 import threading
@@ -69,15 +70,15 @@ class Spool:
 
     is_shared = False
 
-    def __init__(self) -> None:
-        self.size = 0
+    def __init__(self, in_memory: int = _IN_MEMORY) -> None:
+        self.size, self._in_memory = 0, in_memory
         self._file: IO[bytes] | None = None
         self._lock, self._kept, self._is_filling = threading.RLock(), 0, False
 
     def write(self, data: Any) -> "Span":
         data = memoryview(data).cast("B")
         with self._lock:
-            if self._kept + len(data) <= _IN_MEMORY and not self._is_filling:
+            if self._kept + len(data) <= self._in_memory and not self._is_filling:
                 self._kept += len(data)
                 return Span(InMemory(bytes(data)), 0, len(data))
             try:
@@ -105,6 +106,11 @@ class Spool:
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._file.fileno(), size, offset) if self._file else b""
+
+    def mapped(self) -> mmap.mmap:
+        """All that is on disk, as memory that the system reads when it is touched."""
+        assert self._file
+        return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spool, ()  # a copy starts empty: each span carries its own bytes

@@ -83,9 +83,10 @@ def test_folds_that_predict_the_same_rows_give_no_false_assurance(sk, refused):
 
 
 @pytest.mark.parametrize(("step", "by"), [("10d", ""), ("1d", "--by lead")])
-def test_time_folds_that_share_no_rows_have_intervals_and_tune_on_each_other(sk, step, by):
-    report = sk(f"{backtest(step)} {by} --prob p --metrics accuracy --threshold f1 --ci --require 'accuracy.upper<=1'")
-    assert "each tuned on the others" in report.out
+def test_time_folds_that_share_no_rows_have_intervals_but_no_threshold_from_the_future(sk, refused, step, by):
+    command = f"{backtest(step)} {by} --prob p --metrics accuracy --ci --require 'accuracy.upper<=1'"
+    sk(command)
+    refused(f"{command} --threshold f1", "the future", "--tune-on")
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Europe/London", "Australia/Sydney"])

@@ -82,18 +82,18 @@ def test_smote_makes_plausible_rows_of_a_real_table(sk):
     random, rows = np.random.default_rng(0), range(120)
     y = [int(i % 6 == 0) for i in rows]
     table(
-        customerId=random.integers(500, size=120), serial=[i + i // 3 for i in rows],
+        customerId=random.permutation(500)[:120], row=[i + i // 3 for i in rows],
         mail=[f"p{i}@x.org" for i in rows], town=[f"{y[i]}-{random.integers(3)}" for i in rows],
         zip=[f"0{random.integers(10, 13)}" for _ in rows], price=[f"{10 + random.random():.2f}" for _ in rows],
         gaps=["" if i % 4 == 0 else 50 + i % 7 for i in rows],
         day=[f"{date(2024, 1, 1) + timedelta(i):%d/%m/%Y}" for i in rows], y=y,
     )  # fmt: skip
     result = sk(SMOTE)
-    assert 'identifiers, left empty: "customerId", "serial", "mail"' in result.err
+    assert 'identifiers, left empty: "customerId", "row", "mail"' in result.err
     made = new_rows(result)
     assert len(made) == 80
     for row in made:
-        assert row["customerId"] == row["serial"] == row["mail"] == "" and row["town"].startswith("1-")
+        assert row["customerId"] == row["row"] == row["mail"] == "" and row["town"].startswith("1-")
         assert row["zip"] in ("010", "011", "012") and re.fullmatch(r"1[01]\.\d\d", row["price"])
         assert (row["gaps"] == "") == (int(row["source_row"]) % 4 == 0) and 50 <= int(row["gaps"] or 50) <= 56
         assert datetime(2024, 1, 1) <= datetime.strptime(row["day"], "%d/%m/%Y") <= datetime(2024, 4, 24)

@@ -94,13 +94,19 @@ def test_a_threshold_is_tuned_on_other_rows_or_other_folds(sk, refused):
     refused("score 0.csv --truth y --prob p --tune-on 1.csv", "--threshold youden")
 
 
-def test_each_slice_is_tuned_on_its_own_rows(sk, refused):
-    put("s,y,p\na,0,0.1\na,1,0.2\nb,0,0.6\nb,1,0.7\n", "tune.csv")
-    put("s,y,p\na,0,0.15\na,1,0.3\nb,0,0.65\nb,1,0.8\n")
-    command = "score in.csv --truth y --prob p --threshold f1 --tune-on tune.csv --by s --require 'f1>=1'"
-    assert [sk(command).value("threshold", s=name) for name in "ab"] == [0.2, 0.7]
-    put("s,y,p\nc,0,0.15\nc,1,0.3\n")
-    refused(command, "no rows for", "c")
+def test_one_threshold_serves_all_slices_so_that_their_gap_shows(sk):
+    put("s,y,p\na,0,0.6\na,1,0.7\na,1,0.8\na,1,0.9\nb,0,0.1\nb,1,0.2\n", "tune.csv")
+    put("s,y,p\na,0,0.65\na,1,0.8\nb,0,0.15\nb,1,0.3\n")
+    report = sk("score in.csv --truth y --prob p --threshold 'recall>=0.7' --tune-on tune.csv --by s --reference a")
+    assert [report.value("threshold", s=name) for name in "ab"] == [0.7, 0.7]
+    assert report.value("recall_gap", s="b") == -1
+
+
+def test_each_model_of_a_long_table_has_its_own_threshold(sk):
+    put("m,y,p\na,0,0.1\na,1,0.2\nb,0,0.6\nb,1,0.7\n", "tune.csv")
+    put("m,y,p\na,0,0.15\na,1,0.3\nb,0,0.65\nb,1,0.8\n")
+    report = sk("score in.csv --truth y --prob p --model m --threshold f1 --tune-on tune.csv --require 'f1>=1'")
+    assert [report.value("threshold", model=name) for name in "ab"] == [0.2, 0.7]
 
 
 def test_nearly_perfect_folds_do_not_pass_a_strict_gate(sk):

@@ -10,26 +10,20 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.balancing.smote.neighbours import Points
-from sampkit.balancing.smote.profiles import (
-    Profile,
-    is_named_like_a_code,
-    is_named_like_a_year,
-    is_named_like_an_id,
-    profiles_of,
-)
+from sampkit.balancing.smote.profiles import Profile, is_named_like_a_code, is_named_like_an_id, profiles_of
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
-from sampkit.columns.fields import not_a_number
-from sampkit.columns.label_fields import LabelColumns
+from sampkit.columns.kinds import ColumnKind, Kind, infer_kind
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import copied
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.log import note
 from sampkit.core.settings import Names
-from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
 from sampkit.io.table import Dataset
-from sampkit.parsing.cell_values import as_labels
+from sampkit.parsing.cell_values import as_values, stacked
 from sampkit.parsing.spelling import Spelling
 
 _LARGEST = 1e150  # squares must stay finite
@@ -54,13 +48,13 @@ class HeldColumns:
     dataset: Dataset
     held: Array
     target: int
-    text: dict[int, pl.Series]
+    cells: dict[int, pl.Series]
     scales: dict[int, Scale]  # of the columns to interpolate
     categories: list[int]  # the columns to borrow from a neighbour
 
     @cached_property
     def _all_points(self) -> Points:
-        labels = (as_labels(self.text[column], self.dataset.spelling) for column in self.categories)
+        labels = (as_values(self.cells[column], self.dataset.spelling) for column in self.categories)
         codes = [each.rank("dense").fill_null(0).to_numpy() for each in labels]
         shape = (-1, len(self.held))
         return Points(np.reshape([each.values for each in self.scales.values()], shape).T, np.reshape(codes, shape).T)
@@ -99,8 +93,7 @@ def read_columns(
     if makes_rows and len(held) and not scales and Role.FLAG not in roles.values():
         raise Error("SMOTE needs a numeric feature, and there is none. Use `method='up'`, or name one in `features`.")
     borrowed = [column for column in wanted if roles[column] in (Role.FLAG, Role.CATEGORY)]
-    text = {column: as_text(values) for column, values in cells.items()}
-    return HeldColumns(dataset, held, target_column, text, scales, borrowed)
+    return HeldColumns(dataset, held, target_column, cells, scales, borrowed)
 
 
 def _is_numeric_category(kind: pa.DataType) -> bool:
@@ -112,7 +105,7 @@ def _read(dataset: Dataset, columns: list[int], held: Array) -> tuple[dict[int, 
     profiles, cells = zip(*dataset.map(partial(_read_block, columns, held, dataset.spelling), columns))
     return (
         {column: reduce(Profile.merge, parts) for column, parts in zip(columns, zip(*profiles))},
-        {column: pl.concat(parts, rechunk=True) for column, parts in zip(columns, zip(*cells))},
+        {column: stacked(parts).rechunk() for column, parts in zip(columns, zip(*cells))},
     )
 
 
@@ -120,39 +113,43 @@ def _read_block(
     columns: Sequence[int], held: Array, spelling: Spelling, block: Block
 ) -> tuple[list[Profile], list[pl.Series]]:
     cells, rows = block.cells(columns), block.among(held)
-    profiles = profiles_of(cells, spelling, block.start)
+    profiles = profiles_of(cells, spelling)
     return profiles, [copied(column.gather(rows)) for column in cells]
-
-
-def _is_spoilt(profile: Profile, text: pl.Series) -> bool:
-    """Whether a column with text in it was meant to hold numbers."""
-    is_continuous = profile.variety > 20 or text.str.contains(r"\d[.,]\d").any()
-    is_mostly_numbers = profile.numberlike > 0.8 * profile.known
-    return (is_mostly_numbers and is_continuous) or 0 < profile.numbers == profile.known - profile.wordless
 
 
 def _judge(
     dataset: Dataset, column: int, cells: pl.Series, profile: Profile, is_named: bool
 ) -> tuple[Role, Scale | None]:
-    name, text = dataset.names[column], as_text(cells)
+    name, spelling = dataset.names[column], dataset.spelling
     if not is_named and is_named_like_an_id(name):
-        return Role.CATEGORY if profile.has_few_values() else Role.IDENTIFIER, None
+        return Role.IDENTIFIER if profile.never_repeats() else Role.CATEGORY, None
     if not is_named and is_named_like_a_code(name):
         return Role.CATEGORY, None
-    if profile.may_be_dates() and (scale := date_scale(text, dataset.spelling)):
+    if profile.numbers < profile.known:
+        kind = _kind_with_words(dataset, column, cells, profile)
+        if kind.kind == Kind.TIME and (scale := date_scale(cells, spelling)):
+            return Role.DATE, scale
+        return Role.IDENTIFIER if not is_named and profile.never_repeats() else Role.CATEGORY, None
+    if profile.may_be_compact_dates() and (scale := date_scale(cells, spelling)):
         return Role.DATE, scale
-    if profile.first_text is not None and _is_spoilt(profile, text):
-        place, (cell,) = dataset.place(profile.first_text), dataset.text_at(profile.first_text, [column])
-        raise not_a_number(dataset.spelling, place, name, cell or "", " Or use `categorical` or `exclude`.")
-    if not is_named and not is_named_like_a_year(name) and profile.is_identifier():
-        return Role.IDENTIFIER, None
     if profile.is_flag():
         return Role.FLAG, None
-    if profile.is_numeric():
-        if max(-profile.lowest, profile.highest) > _LARGEST:
-            raise Error(
-                f"column {quoted(name)} has numbers beyond {_LARGEST:g}, too large for distances. "
-                f"Rescale or `exclude` it."
-            )
-        return Role.WHOLE_NUMBER if profile.whole else Role.NUMBER, number_scale(cells, profile, dataset.spelling)
-    return Role.CATEGORY, None
+    if not profile.is_numeric():
+        return Role.CATEGORY, None
+    if max(-profile.lowest, profile.highest) > _LARGEST:
+        raise Error(
+            f"column {quoted(name)} has numbers beyond {_LARGEST:g}, too large for distances. Rescale or `exclude` it."
+        )
+    return Role.WHOLE_NUMBER if profile.whole else Role.NUMBER, number_scale(cells, profile, spelling)
+
+
+def _kind_with_words(dataset: Dataset, column: int, held_cells: pl.Series, profile: Profile) -> ColumnKind:
+    """It stops at numbers that cannot be interpolated as they are spelt."""
+    kind = infer_kind(as_values(held_cells, dataset.spelling))
+    if profile.numbers or kind.kind == Kind.NUMBER or kind.are_amounts:
+        field = LabelField(dataset, [column], required=False)
+        whole = scan(dataset, [field])[field]
+        if whole.kind.has_stray_cells or (whole.kind.are_amounts and whole.kind.is_continuous):
+            whole.require_numbers(alternative=" Or use `categorical` or `exclude`.")
+        return whole.kind
+    return kind

@@ -1,155 +1,152 @@
 """What each column is to SMOTE, judged on the whole table: a number, a category, an identifier..."""
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
-from sampkit.core.text import as_text
-from sampkit.parsing.cell_values import as_numbers, is_missing
-from sampkit.parsing.spelling import NO_WORD, NUMBER_WITH_UNIT, Spelling
+from sampkit.core.expressions import CELLS, evaluated
+from sampkit.parsing.cell_values import is_time
+from sampkit.parsing.spelling import Spelling
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|zipcode|postcode|(?<!of[\W_])code)(\d|[\W_]*$))|[a-z](Zip|Code)$")
-_YEAR_NAME = re.compile(r"(?i:(^|[\W_])(year|yr)([\W_]|$))|[a-z]Year$|^Year[A-Z]")
-_LEAST_RUNNING = 10
-_FEW = 50
+MOST_DIGITS = 12  # A new number has no more than these.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Profile:
     """What has been seen of a column. The profiles of blocks merge."""
 
-    known: int = 0  # cells that are not missing
+    known: int = 0  # It counts the cells that are not missing.
     numbers: int = 0
-    numberlike: int = 0  # numbers, and text such as 1,5 or 3 kg
-    first_text: int | None = None  # the row
-    wordless: int = 0  # punctuation and infinities
-    coded: bool = False  # has a leading zero, as in 007
+    coded: bool = False  # A cell has a leading zero, as in 007.
     whole: bool = True
+    has_zero: bool = False
     lowest: float = np.inf
     highest: float = -np.inf
     least_decimals: int = 99
     most_decimals: int = 0
-    some: Array = field(default_factory=lambda: np.zeros(0))  # distinct values or hashes, up to a few
-    distinct: list[Array] | None = field(default_factory=list)  # values or hashes, for as long as none repeats
+    distinct: tuple[Array, ...] | None = ()  # These are its values or their hashes, for as long as none repeats.
 
     def merge(self, later: "Profile") -> "Profile":
         return Profile(
-            self.known + later.known,
-            self.numbers + later.numbers,
-            self.numberlike + later.numberlike,
-            later.first_text if self.first_text is None else self.first_text,
-            self.wordless + later.wordless,
-            self.coded or later.coded,
-            self.whole and later.whole,
-            min(self.lowest, later.lowest),
-            max(self.highest, later.highest),
-            min(self.least_decimals, later.least_decimals),
-            max(self.most_decimals, later.most_decimals),
-            np.union1d(self.some, later.some)[: _FEW + 1],
-            None if self.distinct is None or later.distinct is None else self.distinct + later.distinct,
+            known=self.known + later.known,
+            numbers=self.numbers + later.numbers,
+            coded=self.coded or later.coded,
+            whole=self.whole and later.whole,
+            has_zero=self.has_zero or later.has_zero,
+            lowest=min(self.lowest, later.lowest),
+            highest=max(self.highest, later.highest),
+            least_decimals=min(self.least_decimals, later.least_decimals),
+            most_decimals=max(self.most_decimals, later.most_decimals),
+            distinct=None if self.distinct is None or later.distinct is None else self.distinct + later.distinct,
         )
-
-    @property
-    def variety(self) -> int:
-        return len(self.some)
-
-    def has_few_values(self) -> bool:
-        return 0 < self.variety <= min(_FEW, self.known / 2)
 
     def is_numeric(self) -> bool:
         return 0 < self.numbers == self.known and not self.coded
 
     def is_flag(self) -> bool:
         is_within = self.lowest >= 0 and self.highest <= 1
-        return self.is_numeric() and self.whole and (is_within or self.some.tolist() == [-1, 1])
+        is_signed = (self.lowest, self.highest) == (-1, 1) and not self.has_zero
+        return self.is_numeric() and self.whole and (is_within or is_signed)
 
-    def may_be_dates(self) -> bool:
-        """Text, or whole numbers such as 20240131, with 0 for none or 99991231 for no end."""
-        fits = 19000101 <= self.highest <= 20991231 or self.highest == 99991231
-        is_compact = self.is_numeric() and self.whole and fits and (self.lowest == 0 or self.lowest >= 19000101)
-        return is_compact or not self.numbers
+    def may_be_compact_dates(self) -> bool:
+        """Whether it holds whole numbers such as 20240131 or 202401, with 0 for none or 99991231 for no end."""
+        if not self.is_numeric() or not self.whole:
+            return False
+        for first, last, endless in ((19000101, 20991231, 99991231), (190001, 209912, 999912)):
+            if (first <= self.highest <= last or self.highest == endless) and (
+                self.lowest == 0 or self.lowest >= first
+            ):
+                return True
+        return False
 
-    def is_identifier(self) -> bool:
-        """Text that never repeats, or a running number: shuffled, or in order with gaps."""
+    def never_repeats(self) -> bool:
         if self.distinct is None or self.known < 3:
             return False
-        values = np.concatenate(self.distinct)
-        steps = np.diff(np.sort(values))
-        if not self.is_numeric() or not steps.all():
-            return bool(steps.all())
-        rising = bool((np.diff(values) > 0).all())
-        return len(values) >= _LEAST_RUNNING and steps.min() == 1 and steps.mean() <= (10 if rising else 2)
+        return bool(np.diff(np.sort(np.concatenate(self.distinct))).all())
 
 
-def profiles_of(columns: Sequence[pl.Series], spelling: Spelling, start: int) -> list[Profile]:
-    """Of a block's columns, which go through the rules end to end: a wide table then costs only its cells."""
-    text = pl.concat(list(map(as_text, columns)), rechunk=True)
-    numbers = as_numbers(text, spelling)
-    if spelling.decimal_comma:  # the text of typed values has decimal points all the same
-        is_typed = pl.Series([column.dtype != pl.String for column in columns]).repeat_by(len(columns[0])).explode()
-        numbers = as_numbers(text, Spelling(spelling.missing, False, False)).zip_with(is_typed, numbers)
-    is_number, spelt = numbers.is_not_null(), text.str.strip_chars()
-    is_text = ~is_number & ~is_missing(text, spelling) if numbers.null_count() else ~is_number
-    has_exponent = (is_number & spelt.str.contains_any(["e", "E"])).fill_null(False)
-    cells = _Cells(
-        numbers.to_numpy(),
-        is_text.to_numpy(),
-        text.hash().to_numpy().view(np.int64) if is_text.any() else np.zeros(len(text)),
-        _matches(spelt, is_text, NUMBER_WITH_UNIT),
-        _matches(spelt, is_text, NO_WORD),
-        _matches(spelt, is_number, r"^0\d"),
-        has_exponent.to_numpy(),
-        _decimals(spelt),
-        _decimals(as_text(numbers)) if has_exponent.any() else np.zeros(len(text)),
-    )
-    return [_profile(_Cells(*own), start) for own in zip(*(each.reshape(len(columns), -1) for each in cells))]
+def profiles_of(columns: Sequence[pl.Series], spelling: Spelling) -> list[Profile]:
+    """Of a block's columns. Those of one type go through the rules end to end, so a wide table costs only its cells."""
+    found: dict[int, Profile] = {}
+    for kind in {column.dtype for column in columns}:
+        places = [place for place, column in enumerate(columns) if column.dtype == kind]
+        cells = _examined(pl.concat([columns[place] for place in places], rechunk=True), spelling)
+        by_column = zip(*(each.reshape(len(places), -1) for each in cells))
+        found |= {place: _profile(_Cells(*own)) for place, own in zip(places, by_column)}
+    return [found[place] for place in range(len(columns))]
 
 
 class _Cells(NamedTuple):
-    number: Array  # NaN if it is none
-    is_text: Array
+    number: Array  # It is NaN where a cell is none.
+    is_word: Array
     hash: Array
-    is_dressed: Array
-    is_wordless: Array
     is_coded: Array
-    has_exponent: Array
-    decimals: Array  # as it is spelt
-    plain_decimals: Array  # as it would be without an exponent
+    decimals: Array  # They are -1 where the spelling does not show them.
 
 
-def _matches(text: pl.Series, among: pl.Series, pattern: str) -> Array:
-    found = among.to_numpy().copy()
-    found[found] = text.filter(among).str.contains(pattern).to_numpy()
-    return np.asarray(found)
+def _examined(cells: pl.Series, spelling: Spelling) -> _Cells:
+    if is_time(cells.dtype):
+        parsed = evaluated(pl.when(~spelling.lacks_value(CELLS, cells.dtype)).then(np.nan), cells)
+    else:
+        parsed = evaluated(spelling.number(CELLS, cells.dtype), cells)
+    is_word = parsed.is_nan().fill_null(False).to_numpy()
+    hashes = cells.hash().to_numpy().view(np.int64) if is_word.any() else np.zeros(len(cells))
+    if cells.dtype != pl.String:
+        return _Cells(parsed.to_numpy(), is_word, hashes, np.zeros(len(cells), np.bool_), np.full(len(cells), -1))
+    spelt = cells.str.strip_chars()
+    decimals = (spelt.str.len_bytes().cast(pl.Int64) - spelt.str.find("[.,]") - 1).fill_null(0)
+    decimals = decimals.set(spelt.str.contains_any(["e", "E"]).fill_null(False), -1)
+    is_coded = spelt.str.contains(r"^0\d").fill_null(False)
+    return _Cells(parsed.to_numpy(), is_word, hashes, is_coded.to_numpy(), decimals.to_numpy())
 
 
-def _decimals(numbers: pl.Series) -> Array:
-    return np.asarray((numbers.str.len_bytes() - numbers.str.find("[.,]") - 1).fill_null(0).to_numpy())
-
-
-def _profile(cells: _Cells, start: int) -> Profile:
+def _profile(cells: _Cells) -> Profile:
     is_number = ~np.isnan(cells.number)
-    values, words = cells.number[is_number], int(cells.is_text.sum())
-    profile = Profile(len(values) + words, len(values), len(values) + int(cells.is_dressed.sum()))
-    profile.wordless = int(cells.is_wordless.sum())
+    values, words = cells.number[is_number], int(cells.is_word.sum())
     if words:
-        profile.first_text = start + int(cells.is_text.argmax())
-        values = cells.hash[cells.is_text | is_number].astype(np.float64)
-    elif len(values):
-        is_scientific = cells.has_exponent.any()
-        decimals = (cells.plain_decimals if is_scientific else cells.decimals)[is_number]
-        profile.least_decimals, profile.most_decimals = int(decimals.min()), int(decimals.max())
-        profile.coded, profile.whole = bool(cells.is_coded.any() and not is_scientific), not (values % 1).any()
-        profile.lowest, profile.highest = values.min(), values.max()
-    unique = np.unique(values) if profile.whole else values[:0]
-    profile.some, profile.distinct = unique[: _FEW + 1], [values] if len(unique) == len(values) else None
-    return profile
+        hashes = cells.hash[cells.is_word | is_number].astype(np.float64)
+        return Profile(len(values) + words, len(values), distinct=_if_distinct(hashes))
+    if not len(values):
+        return Profile()
+    decimals, whole = cells.decimals[is_number], not (values % 1).any()
+    is_spelt_plainly = decimals.min() >= 0
+    return Profile(
+        known=len(values),
+        numbers=len(values),
+        coded=bool(is_spelt_plainly and cells.is_coded[is_number].any()),
+        whole=whole,
+        has_zero=not values.all(),
+        lowest=values.min(),
+        highest=values.max(),
+        least_decimals=max(int(decimals.min()), 0),
+        most_decimals=int(decimals.max()) if is_spelt_plainly else _decimals_needed(values),
+        distinct=_if_distinct(values) if whole else None,
+    )
+
+
+def _if_distinct(values: Array) -> tuple[Array] | None:
+    return (values,) if len(np.unique(values)) == len(values) else None
+
+
+def decimals_that_fit(largest: float) -> int:
+    return min(max(0, MOST_DIGITS - 1 - math.floor(math.log10(largest))), 300) if largest else 0
+
+
+def _decimals_needed(values: Array) -> int:
+    """The fewest that keep every value, or as many as fit."""
+    most = decimals_that_fit(np.abs(values).max())
+    for decimals in range(max(most - MOST_DIGITS, 0), most):
+        if all(np.array_equal(some.round(decimals), some) for some in (values[:100], values)):
+            return decimals
+    return most
 
 
 def is_named_like_an_id(name: str) -> bool:
@@ -158,7 +155,3 @@ def is_named_like_an_id(name: str) -> bool:
 
 def is_named_like_a_code(name: str) -> bool:
     return bool(_CODE_NAME.search(name.strip()))
-
-
-def is_named_like_a_year(name: str) -> bool:
-    return bool(_YEAR_NAME.search(name.strip()))

@@ -11,7 +11,7 @@ import pyarrow as pa
 from sampkit.balancing.smote.feature_roles import HeldColumns
 from sampkit.balancing.smote.neighbours import Points
 from sampkit.balancing.smote.recipes import Growth, Recipes, between
-from sampkit.balancing.smote.scales import spelt
+from sampkit.balancing.smote.scales import cells_at
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import take
 from sampkit.core.executor import ordered_map
@@ -82,7 +82,7 @@ class Synthesis:
 
         def borrow(column: int, donors: Array) -> pl.Series | pa.ChunkedArray:
             if originals is None:
-                return columns.text[column].gather(donors)
+                return columns.cells[column].gather(donors)
             return take(originals.select([column]), donors)[0]
 
         cells = [pl.repeat(None, len(base), dtype=pl.String, eager=True)] * len(columns.dataset.names)
@@ -91,13 +91,14 @@ class Synthesis:
         for column in columns.categories:
             cells[column] = borrow(column, donor)
         between_ends = [self._interpolated(column, recipes, base, neighbour) for column in columns.scales]
-        texts = spelt(list(columns.scales.values()), [steps for steps, _ in between_ends])
-        for (column, scale), (_, as_base), text in zip(columns.scales.items(), between_ends, texts):
+        made_cells = cells_at(list(columns.scales.values()), [steps for steps, _ in between_ends])
+        for (column, scale), (_, as_base), new in zip(columns.scales.items(), between_ends, made_cells):
             if scale.form is None:
                 cells[column] = borrow(column, np.where(as_base | (recipes.fractions < 0.5), base, neighbour))
                 continue
             kept = np.flatnonzero(as_base)
-            cells[column] = text.scatter(kept, columns.text[column].gather(base[kept])) if len(kept) else text
+            own, new = columns.cells[column].gather(base[kept]), new.cast(columns.cells[column].dtype)
+            cells[column] = new.scatter(kept, own) if len(kept) else new
         marks = {}
         if numbers is not None:
             marks[prefix + "origin"] = pl.repeat("synthetic", len(base), eager=True)

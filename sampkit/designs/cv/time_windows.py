@@ -58,10 +58,10 @@ class TimeWindows(FoldDesign):
             }
             listing.append(Selection(part.at_most(1), added))
             resamples.append(parts_of(part, PARTS))
-        about_held_out = {"lead": [_CountedFrom(times.ranks, first) for first, _ in periods]}
+        about_held_out = {"lead": [_CountedFrom(times.ranks(), first) for first, _ in periods]}
         if any(following < end for (_, end), (following, _) in pairwise(periods)):
             # By this, `score` sees which folds predict the same rows.
-            about_held_out["time_rank"] = [_CountedFrom(times.ranks, 0)] * self.folds
+            about_held_out["time_rank"] = [_CountedFrom(times.ranks(), 0)] * self.folds
         return Plan([Round(listing, resamples)], PARTS, {"fold": self.folds}, about_held_out=about_held_out)
 
 

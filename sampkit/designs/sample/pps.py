@@ -9,7 +9,7 @@ from sampkit.core.arrays import Array, divide, starts_of
 from sampkit.core.assignments import Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
 from sampkit.designs.population import Population
 from sampkit.designs.roles import STRATA, Roles
 from sampkit.designs.sample.sample_design import Chosen
@@ -41,7 +41,7 @@ class ProportionalToSize(SizedSample):
         if certain.any():
             note(f"{counted(int(certain.sum()), noun)} large enough to be certain")
         if empty := int((sizes == 0).sum()):
-            note(f"{counted(empty, noun)} of size 0 had no chance, and the sample says nothing of them")
+            warn(f"{counted(empty, noun)} of size 0 had no chance, and the sample says nothing of them")
         order = shuffled(strata, units.rows, draws / "pps")
         steps = counts - np.bincount(codes, certain)
         hit = _stepped_on(chances[order], sizes_of(strata, units.rows), steps, draws / "start")

@@ -12,7 +12,7 @@ from sampkit.core import settings as read
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.log import note
+from sampkit.core.log import note, warn
 from sampkit.core.settings import setting
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import allocate, apportion, count_of, exactly, refuse_too_many
@@ -112,7 +112,7 @@ class SizedSample(SampleDesign):
         else:
             wanted, counts = self._allocate(units, most, noun, draws / "quotas")
         if (whole := (counts == most) & (wanted > most)).any():
-            note(f"too small for their allocation, so taken whole: {units.strata.listed(whole)}")
+            warn(f"too small for their allocation, so taken whole: {units.strata.listed(whole)}")
         return np.asarray(counts)
 
     def _allocate(self, units: Population, most: Array, noun: str, draws: Draws) -> tuple[Array, Array]:

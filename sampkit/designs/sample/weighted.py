@@ -50,7 +50,7 @@ def check_available(codes: Array, weights: Array, needed: Array, strata: Labels 
     available = np.bincount(codes, weights > 0).astype(np.int64)
     if (short := available < needed).any():
         first = int(np.argmax(short))
-        place = f" in stratum {quoted(strata.names[first])}" if strata else ""
+        place = f" in stratum {quoted(strata.names_of([first])[0])}" if strata else ""
         remedy = "Ask for fewer, or draw with `replace=True`." if available[first] else "Check the `weight` column."
         raise Error(
             f"cannot draw {needed[first]:,}{place}: only {counted(int(available[first]), noun)} with a weight "

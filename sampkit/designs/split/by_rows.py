@@ -72,7 +72,7 @@ class HeadSplit(SplitDesign):
         counts = part_counts(self.held_out(), population.rows)
         if groups := population.groups:
             _check_enough(groups, counts)
-            cuts = windows.nearest_cuts(groups.sizes, counts, "group")
+            cuts = windows.nearest_cuts(np.cumsum(groups.sizes), counts, "group")
             return population.per_row(Stored(np.repeat(np.arange(len(counts)), np.diff(cuts))))
         return Stored(deal(in_order(population.strata, population.rows), _quotas(population, counts, draws)))
 

@@ -8,9 +8,9 @@ from sampkit.core import settings as read
 from sampkit.core.assignments import Assignment
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.labels import Times
 from sampkit.core.log import note
 from sampkit.core.settings import setting
+from sampkit.core.times import Times
 from sampkit.designs import windows
 from sampkit.designs.durations import Duration, read_duration
 from sampkit.designs.population import Population
@@ -46,28 +46,28 @@ class TimeSplit(SplitDesign):
     def assign(self, population: Population, draws: Draws) -> Assignment:
         times = population.times
         assert times
-        sizes = times.sizes
         cuts = self._cuts(times)
         if self.gap:
             self.gap.check_fits(times)
         train = windows.training_period(times, cuts[1], self.gap)
         note("held out from " + ", then from ".join(windows.describe_time(times, cut) for cut in cuts[1:-1]))
         if self.gap:
-            note(f"`gap` dropped {counted(int(sizes[train[1] : cuts[1]].sum()), 'training row')}")
+            dropped = times.rows_before(cuts[1]) - times.rows_before(train[1])
+            note(f"`gap` dropped {counted(dropped, 'training row')}")
         return windows.parts_in_time(population, [train, *zip(cuts[1:], cuts[2:])])
 
     def _cuts(self, times: Times) -> list[int]:
         """Where each part starts among the distinct times, and where the last one ends."""
-        sizes, rows, end = times.sizes, int(times.sizes.sum()), len(times.sizes)
+        ends, end = times.rows_through, len(times.instants)
+        rows = times.rows_before(end)
         if not (self.test_from or self.valid_from):
-            return windows.nearest_cuts(sizes, part_counts(self.held_out(), rows), "distinct time")
+            return windows.nearest_cuts(ends, part_counts(self.held_out(), rows), "distinct time")
 
         def cut_for(part: str, moment: str | None, until: int) -> int:
             if moment is None:
                 count = part_counts({part: self.held_out()[part]}, rows)[1]
-                return windows.nearest_cuts(sizes[:until], [int(sizes[:until].sum()) - count, count], "distinct time")[
-                    1
-                ]
+                counts = [times.rows_before(until) - count, count]
+                return windows.nearest_cuts(ends[:until], counts, "distinct time")[1]
             cut = windows.times_before(times, times.read(moment, f"{part}_from"))
             if not 0 < cut < until:
                 first, last = (windows.describe_time(times, rank) for rank in (0, until - 1))

@@ -75,7 +75,7 @@ class CsvChunk(DelimitedChunk):
         return replace(self, line=line) if start == self.start else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "repaired": None}
+        return {**self.__dict__, "repaired": None, "loaded": None}
 
     def unloaded(self) -> "CsvChunk":
         return replace(self, loaded=None)

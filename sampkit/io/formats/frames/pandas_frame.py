@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -59,10 +60,20 @@ def to_arrow(frame: Any, columns: Sequence[int]) -> pa.Table:
 
 def _as_arrow(values: Any) -> pa.Array:
     """What only pandas understands, such as periods, intervals or numbers among text, becomes text."""
+    import pandas as pd
+
     if hasattr(values, "sparse"):
         values = values.sparse.to_dense()
+    if str(values.dtype).startswith("period[W"):  # A week is spelt as two dates, so its first day stands for it.
+        values = values.array.to_timestamp()
     with suppress(pa.ArrowException, OverflowError, TypeError):
         array = pa.array(values, from_pandas=True)
+        if (
+            pa.types.is_date(array.type)
+            and values.dtype == object
+            and any(isinstance(each, datetime) for each in values)
+        ):
+            array = pa.array(pd.to_datetime(values), from_pandas=True)  # Arrow would drop the hours.
         kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
         if not getattr(kind, "extension_name", "").startswith("pandas."):
             return array

@@ -16,6 +16,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_series
 from sampkit.io.chunks import TypedChunk
+from sampkit.io.formats.jsonl.json_members import labels_at
 from sampkit.io.formats.jsonl.json_types import STRING, Form, fitted, valid_text
 from sampkit.storage.spans import Span
 
@@ -93,11 +94,26 @@ def _learn(form: Form, line: bytes) -> str | None:
 
 
 @dataclass(frozen=True, eq=False)
+class JsonKeys:
+    """What a whole file shows of its keys."""
+
+    schema: pa.Schema
+    plain: frozenset[str]
+    mixed: frozenset[int]
+    depth: int
+
+    @staticmethod
+    def of(form: Form) -> "JsonKeys":
+        schema = pa.schema((valid_text(key), each.arrow_type()) for key, each in form.members.items())
+        mixed = frozenset(place for place, each in enumerate(form.members.values()) if each.is_mixed())
+        return JsonKeys(schema, form.plain_keys(), mixed, form.depth() - 1)
+
+
+@dataclass(frozen=True, eq=False)
 class JsonChunk(TypedChunk):
     name: str
     span: Span
-    schema: pa.Schema
-    plain_keys: frozenset[str]
+    keys: JsonKeys
     line: int  # its first
     rows: int
     blanks: Sequence[int]
@@ -112,10 +128,10 @@ class JsonChunk(TypedChunk):
         return pa.array([line + b"\n" for line in bare if line], pa.large_binary())
 
     def arrow(self, columns: Sequence[int]) -> pa.Table:
-        schema, records = pa.schema(map(self.schema.field, columns)), self.records()
+        schema, records = pa.schema(map(self.keys.schema.field, columns)), self.records()
         if (
             len(schema) <= _FEW_KEYS
-            and self.plain_keys.issuperset(schema.names)
+            and self.keys.plain.issuperset(schema.names)
             and (table := _picked(records, schema))
         ):
             return table
@@ -128,6 +144,14 @@ class JsonChunk(TypedChunk):
         rows = [{valid_text(key): value for key, value in json.loads(line).items()} for line in records.to_pylist()]
         arrays = [pa.array([fitted(row.get(each.name), each.type) for row in rows], each.type) for each in schema]
         return pa.Table.from_arrays(arrays, schema=schema)
+
+    def lines(self) -> pl.Series:
+        return as_series(self.records().view(pa.large_string()))
+
+    def own_labels(self, column: int, path: Sequence[str]) -> pl.Series | None:
+        if column not in self.keys.mixed:
+            return None
+        return labels_at(self.lines(), self.keys.depth, self.keys.schema.names[column], path)
 
     def place(self, row: int) -> str:
         return f"{self.name} line {self.line + np.delete(np.arange(self.rows + len(self.blanks)), self.blanks)[row]}"

@@ -8,15 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import pyarrow as pa
-
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
 from sampkit.core.host import progress
 from sampkit.io.chunks import MAX_COLUMNS, File, Piece, Target, block_bytes
 from sampkit.io.formats.interface import Encoder, Format
-from sampkit.io.formats.jsonl.json_chunks import JsonChunk, survey
-from sampkit.io.formats.jsonl.json_types import Form, valid_text
+from sampkit.io.formats.jsonl.json_chunks import JsonChunk, JsonKeys, survey
+from sampkit.io.formats.jsonl.json_types import Form
 from sampkit.io.formats.jsonl.json_writer import JsonEncoder, JsonTarget
 from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Dataset
@@ -49,13 +47,10 @@ class JsonFile(File):
             starts.append(starts[-1] + found.lines)
         if len(form.members) > MAX_COLUMNS:
             raise Error(f"{self.name} has {len(form.members):,} keys; the limit is {MAX_COLUMNS:,}. Select some first.")
-        self.schema = pa.schema((valid_text(key), each.arrow_type()) for key, each in form.members.items())
-        self.names = self.schema.names
-        plain = form.plain_keys()
+        keys = JsonKeys.of(form)
+        self.schema, self.names = keys.schema, keys.schema.names
         self._chunks = [
-            JsonChunk(
-                self.name, span, self.schema, plain, line, found.lines - len(found.blanks), found.blanks, found.is_tidy
-            )
+            JsonChunk(self.name, span, keys, line, found.lines - len(found.blanks), found.blanks, found.is_tidy)
             for span, found, line in zip(stretches, surveys, starts)
         ]
 

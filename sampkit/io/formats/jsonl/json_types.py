@@ -78,6 +78,17 @@ class Form:
         )
         return frozenset(key for key in scalars if key not in nested and re.fullmatch(r"\w+", key, re.ASCII))
 
+    def depth(self) -> int:
+        """How many objects and arrays lie inside each other, at most."""
+        inner = [*self.members.values(), *([self.item] if self.item else [])]
+        return bool(self.kinds & {"array", "object"}) + max((form.depth() for form in inner), default=0)
+
+    def is_mixed(self) -> bool:
+        """Whether its type, or one inside it, is text in place of values that have no one type."""
+        if self.arrow_type() == pa.string():
+            return bool(self.kinds - {"null", "string"})
+        return any(form.is_mixed() for form in (*self.members.values(), *([self.item] if self.item else [])))
+
     def arrow_type(self) -> pa.DataType:
         """Text where no one type holds all its values."""
         kinds = self.kinds - {"null"}

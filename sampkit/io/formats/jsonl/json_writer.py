@@ -15,6 +15,7 @@ from sampkit.io.cells import has_json, json_objects
 from sampkit.io.chunks import Target
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink
 from sampkit.io.formats.jsonl.json_chunks import JsonChunk
+from sampkit.io.formats.jsonl.json_members import with_only
 from sampkit.io.formats.sinks import RecordSink
 from sampkit.io.formats.typed import TypedEncoder
 from sampkit.io.lossless import Typing
@@ -51,10 +52,13 @@ class JsonEncoder(Encoder):
         return RecordSink(output, b"")
 
     def picker(self, block: Block) -> Picker:
-        if self._indices or block.shape.is_narrowed or not isinstance(block.chunk, JsonChunk):
+        if self._indices or not isinstance(block.chunk, JsonChunk):
             pick = self._typed.picker(block)
             return lambda rows, added: _lines(pick(rows, added))
-        records = pa.Table.from_arrays([block.chunk.records()], ["record"])
+        if block.shape.is_narrowed:
+            records = _as_records(with_only(block.chunk.lines(), block.chunk.keys.depth, self._names))
+        else:
+            records = pa.Table.from_arrays([block.chunk.records()], ["record"])
 
         def copy(rows: Array, added: Added) -> pa.Table:
             constants = {

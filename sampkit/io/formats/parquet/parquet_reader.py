@@ -18,7 +18,7 @@ from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Encoder, Format
 from sampkit.io.formats.parquet.parquet_writer import ParquetEncoder, ParquetTarget
 from sampkit.io.formats.parquet.row_groups import int96_unit, row_bytes, runs_of_groups
-from sampkit.io.metadata import Ranges, with_ranges
+from sampkit.io.metadata import RangeIndexes, with_ranges
 from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Dataset
 from sampkit.storage.sources import Source
@@ -47,7 +47,7 @@ class Decoder:
     footer: Any
     int96_unit: str
     stored: Sequence[str]  # the names of the columns in the file
-    ranges: Ranges  # further columns
+    ranges: RangeIndexes  # further columns
 
     def slices(self, groups: range, first: int, step: int, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Some columns of some row groups, slice by slice. `first` is their first row."""

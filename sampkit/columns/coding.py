@@ -1,0 +1,75 @@
+"""Giving cells codes: in the order in which they appear, or in the order of their labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+import pyarrow.compute as pc
+
+from sampkit.core.arrays import Array, code_type, narrow
+from sampkit.core.arrow import as_numpy, as_series
+from sampkit.core.labels import Labels
+from sampkit.core.text import as_text
+from sampkit.parsing.cell_values import as_values, value_of
+from sampkit.parsing.spelling import Spelling
+
+_EXACT_INTEGERS = 2**53
+
+
+def dictionary_encode(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Array]:
+    """The distinct rows of some columns, as they first appear, and each row's place among them."""
+    first, codes = _encoded(columns[0])
+    distinct = [first]
+    for column in columns[1:]:
+        own, own_codes = _encoded(column)
+        pairs, codes = _encoded(pl.Series(codes.astype(np.int64) * len(own) + own_codes))
+        earlier, later = np.divmod(pairs.to_numpy(), len(own))
+        distinct = [*(each.gather(earlier) for each in distinct), own.gather(later)]
+    return distinct, codes
+
+
+def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
+    encoded = pc.dictionary_encode(cells.to_arrow(), null_encoding="encode")
+    return as_series(encoded.dictionary), narrow(as_numpy(encoded.indices))
+
+
+def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:
+    """Merge the cells that are one label, and number the labels in sorted order: by value, if all are numbers."""
+    values = as_values(cells, spelling)
+    if _is_told_apart_as_floats(values):
+        return _of_typed_numbers(values)
+    label = as_text(values)
+    number = value_of(label)
+    numeric = number.is_finite().sum() == label.count() > 0
+    order = ["number", "label"] if numeric else ["label"]
+    ranked = pl.DataFrame({"label": label, "number": number}).with_row_index().sort(order, nulls_last=True)
+    distinct = ranked.filter(pl.col("label").ne_missing(pl.col("label").shift()) | (pl.int_range(pl.len()) == 0))
+    mapping = np.empty(len(label), code_type(distinct.height))
+    mapping[ranked["index"].to_numpy()] = ranked["label"].rle_id().to_numpy()
+    return Labels(mapping, distinct["label"], distinct["number"].to_numpy() if numeric else None)
+
+
+def _is_told_apart_as_floats(values: pl.Series) -> bool:
+    if not values.dtype.is_numeric() or not values.count():
+        return False
+    if values.dtype.is_float():
+        return bool(values.is_finite().all())
+    return bool((values.cast(pl.Float64).abs() < _EXACT_INTEGERS).all())
+
+
+def _of_typed_numbers(values: pl.Series) -> Labels:
+    codes, examples = dense_ranks(values.cast(pl.Float64).to_numpy())
+    distinct = values.gather(examples)
+    return Labels(codes, distinct, value_of(distinct).to_numpy())
+
+
+def dense_ranks(numbers: Array) -> tuple[Array, Array]:
+    """Each number's rank among the distinct ones, and a row that has each. NaN comes last."""
+    keys = np.where(np.isnan(numbers), np.inf, numbers)
+    keys[(keys == 0) & np.signbit(keys)] = np.nextafter(0, -1)  # As a label, -0 is not 0, and comes before it.
+    order = narrow(np.argsort(keys))
+    keys.sort()
+    is_new = np.append(True, keys[1:] != keys[:-1])
+    ranks = np.empty(len(keys), order.dtype)
+    ranks[order] = np.cumsum(is_new, dtype=code_type(len(keys))) - 1
+    return narrow(ranks), order[is_new]

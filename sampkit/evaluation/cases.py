@@ -1,0 +1,61 @@
+"""What is evaluated: rows in memory, or columns that are read shard by shard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sampkit.core.arrays import lies_in_two
+from sampkit.core.assignments import Assignment
+from sampkit.core.errors import Error
+from sampkit.core.executor import Executor
+from sampkit.evaluation.fold_fields import Folds
+from sampkit.evaluation.predicted_columns import PredictedColumns
+from sampkit.evaluation.slices import NO_WEIGHT, Slices
+from sampkit.intervals.sampling import Sampling
+from sampkit.metrics.models import Model
+from sampkit.metrics.summaries import weighted
+
+
+@dataclass(frozen=True)
+class Cases:
+    models: Sequence[Model]
+    slices: Slices
+    folds: Folds | None = None
+    sampling: Sampling | None = None  # It is there if intervals are asked for.
+
+    @cached_property
+    def splits_groups(self) -> bool:
+        groups = self.sampling.first.unit_of_row if self.sampling else None
+        return self.folds is not None and groups is not None and self.folds.splits_any(groups)
+
+    @property
+    def slices_share_groups(self) -> bool:
+        groups = self.sampling.first.unit_of_row if self.sampling else None
+        columns = self.slices.by.each[: len(self.slices.names())] if self.slices.by else ()
+        return groups is not None and any(lies_in_two(groups, column.codes) for column in columns)
+
+
+@dataclass(frozen=True)
+class SpilledCases:
+    """Predicted numbers or labels that wait on disk, or on the workers of a cluster."""
+
+    columns: PredictedColumns
+    slices: Slices  # It lacks the weights and the counts.
+    weights: Assignment | None
+    counts: Assignment | None
+    executor: Executor
+
+    @cached_property
+    def models(self) -> Sequence[Model]:
+        """They hold one row, which shows what they offer."""
+        return self.columns.for_block(0, 1).models(0, 1)
+
+    def in_memory(self) -> Cases:
+        rows = self.slices.rows
+        weights, counts = (
+            each.for_block(0, rows).values(0, rows) if each else None for each in (self.weights, self.counts)
+        )
+        slices = replace(self.slices, weights=weighted(weights, counts), counts=counts)
+        if slices.weights is not None and not slices.weights.any():
+            raise Error(NO_WEIGHT)
+        return Cases(self.columns.for_block(0, rows).models(0, rows), slices)
