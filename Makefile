@@ -4,7 +4,7 @@ SETUP ?= $(VENV)/.installed
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lowest lint bench growth scale coverage completions docs
+.PHONY: demo quick test lowest lint bench growth scale coverage completions docs
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := demo
 
@@ -18,8 +18,14 @@ demo: $(SETUP)
 	cp fixtures/attrition.csv fixtures/fit.py fixtures/pipeline.mk build/demo
 	$(MAKE) --no-print-directory -C build/demo -f pipeline.mk
 
+PYTEST = $(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+# This leaves out the manual, clusters, stores and the slowest tests.
+quick: $(SETUP)
+	$(PYTEST) -m 'not slow and not simulation' --ignore tests/test_docs.py --ignore tests/scale
+
 test: $(SETUP)
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+	$(PYTEST) -m 'not simulation'
 
 # The tests again, with each dependency at the oldest version that pyproject.toml allows.
 lowest:
@@ -48,6 +54,7 @@ scale: $(SETUP)
 # ONLY='Groups Sample' runs the scenarios whose names have one of these words.
 coverage: $(SETUP)
 	$(BIN)/python benchmarks/simulate.py $(ONLY)
+	$(if $(ONLY),,$(PYTEST) -m simulation)
 
 completions: $(SETUP)
 	$(BIN)/sampkit --completion bash > completions/sampkit.bash

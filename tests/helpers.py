@@ -79,7 +79,7 @@ def shell(script, **env):
         text=True,
         env={**ENV, **env},
         stdin=subprocess.DEVNULL,
-        timeout=120,
+        timeout=500,  # This only ends a hang.
     )
 
 

@@ -45,6 +45,7 @@ def as_csv(rows):
     return pl.read_csv(pl.DataFrame(rows.collect() if isinstance(rows, pl.LazyFrame) else rows).write_csv().encode())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [*EVERY, *SMOTE])
 def test_the_same_rows_from_every_kind_of_input(sk, monkeypatch, line):
     expected = pl.read_csv(sk(f"{line} {DATA} --seed 3").out.encode())

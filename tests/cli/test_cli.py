@@ -32,11 +32,13 @@ def test_help_has_groups_and_examples(sk, name):
     )
 
 
-def test_the_examples_in_help_run():
+@pytest.mark.slow
+def test_the_examples_in_help_run(sk, monkeypatch):
     shutil.copytree(ROOT / "fixtures", ".", dirs_exist_ok=True)
-    lines = [f"sampkit {example}" for command in COMMANDS.values() for example in command.examples]
-    result = shell("\n".join(["set -e -o pipefail", *lines]))
-    assert result.returncode == 0, result.stderr
+    monkeypatch.setenv("PATH", ENV["PATH"])
+    for command in COMMANDS.values():
+        for example in command.examples:
+            sk(example)
 
 
 def on_a_terminal(line):
@@ -53,6 +55,7 @@ def on_a_terminal(line):
     return process.wait(), shown.decode()
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_help_a_table_and_progress():
     status, shown = on_a_terminal("sampkit split")
     assert status == 2 and "Usage" in shown

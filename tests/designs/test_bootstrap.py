@@ -90,6 +90,7 @@ def test_the_quick_jackknife_equals_leaving_each_row_out(name):
     assert quick == pytest.approx([ORACLES[name](np.delete(x, row), np.delete(y, row), 0) for row in rows])
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize("design", ["", "--strata s", "--strata pair", "--group g", "--block 8"])
 def test_coverage(sk, design):
     """Each simulated data set is a column, so that one run covers them all."""

@@ -52,6 +52,7 @@ def test_weighted_draws_are_successive():
     assert not fits(chosen, [1, 0.5, 0.5])  # the test tells this design from its nearest rival
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("population", "design", "chances"),
     [

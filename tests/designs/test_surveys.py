@@ -35,6 +35,7 @@ def test_what_cannot_hold_is_refused(refused, options, word):
     refused(f"sample {DATA} {options}", word)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "chances"),
     [

@@ -90,6 +90,7 @@ def test_summaries_survive_pickle_and_merge():
     assert first.merge(second).squares() == pytest.approx(numbers.truth.var() * 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["--to parquet", "--to parquet --shuffle", "--to csv.gz", "--to csv.zst"])
 @pytest.mark.parametrize("source", ["in.csv", "in.parquet"])
 def test_output_bytes_do_not_depend_on_block_size(sk, monkeypatch, source, options):

@@ -117,6 +117,7 @@ QUICK = [
 ]
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize("name", QUICK)
 def test_coverage_in_a_quick_part_of_the_simulation(monkeypatch, name):
     (scenario,), sets = (each for each in SCENARIOS if each.name == name), 150

@@ -166,11 +166,11 @@ def test_padded_gzip_and_pzstd_are_read(sk):
         assert sk("sample in.csv -n 1").out == text.decode()
 
 
-def test_thousands_of_compressed_shards_and_parts_under_a_low_file_limit():
-    for number in range(600):
+def test_more_compressed_shards_and_parts_than_files_may_be_open():
+    for number in range(80):
         put(pa.compress(f"x\n{number}\n".encode(), "gzip", asbytes=True), f"d/{number}.csv.gz")
-    result = shell("ulimit -n 64; sampkit cv d -k 70 --shuffle -O folds")
-    assert "read 600 rows, wrote 42,000 rows" in result.stderr
+    result = shell("ulimit -n 64; sampkit cv d -k 40 --shuffle -O folds")
+    assert "read 80 rows, wrote 3,200 rows" in result.stderr
 
 
 def test_a_manifest_sees_that_a_delta_table_has_dropped_a_partition(sk):

@@ -205,6 +205,7 @@ def test_regular_files_stay_on_the_fast_path(sk, monkeypatch, form):
     assert len(cells(sk(ALL).out)) == 5
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     rows=st.integers(1, 3).flatmap(

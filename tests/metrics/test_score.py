@@ -229,6 +229,7 @@ def covers(result, metric, truth):
     return np.mean([float(r["lower"]) <= truth <= float(r["upper"]) for r in result.rows if r["metric"] == metric])
 
 
+@pytest.mark.simulation
 def test_coverage_of_auc_precision_and_paired_differences(sk):
     random, sets, rows = np.random.default_rng(5), 500, 250
     y = random.integers(2, size=sets * rows)
@@ -241,6 +242,7 @@ def test_coverage_of_auc_precision_and_paired_differences(sk):
     assert 0.92 <= covers(result, "roc_auc_diff", 0) <= 0.98
 
 
+@pytest.mark.simulation
 def test_coverage_of_rmse_with_repeated_measurements(sk):
     random, sets, people = np.random.default_rng(6), 250, 200
     error = np.repeat(random.normal(0, 0.96, sets * people), 3) + random.normal(0, 0.28, sets * people * 3)
