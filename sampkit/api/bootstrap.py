@@ -1,5 +1,6 @@
 """sampkit.bootstrap"""
 
+from dataclasses import replace
 from typing import Literal, Unpack
 
 from sampkit.api.call import Call, public
@@ -23,13 +24,14 @@ from sampkit.core.log import note
 from sampkit.designs.roles import Roles
 from sampkit.engine.load_population import load_population
 from sampkit.evaluation.independence import refuse_repeats
+from sampkit.evaluation.left_out import left_out_of
 from sampkit.evaluation.sampling_fields import SamplingFields
 from sampkit.evaluation.slices import SliceFields, SliceOptions
 from sampkit.fitting.programs import Programs
 from sampkit.intervals.confidence import Confidence
 from sampkit.output.delivery import Delivery
 from sampkit.output.publish import ReportOptions, publish
-from sampkit.reports.gates import parse_rules
+from sampkit.reports.omissions import rules_on_figures
 from sampkit.reports.report import Report
 from sampkit.scoring.load_statistics import Statistic, StatisticOptions, statistics_report
 
@@ -110,7 +112,7 @@ def _estimates(call: Call, data: Data) -> Report:
     confidence, roles, job = call.take(Confidence), call.take(Roles), call.job()
     if estimating.block:
         roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")
-    rules = parse_rules(reporting.require, intervals=True)
+    rules = rules_on_figures(reporting.require, intervals=True)
     table = job.open(data)
     if not roles.group:
         refuse_repeats(table, slicing.by)
@@ -120,6 +122,10 @@ def _estimates(call: Call, data: Data) -> Report:
     fields = [field for statistic in statistics for field in statistic.fields]
     scanned = scan(table, [*fields, *slices.fields, *sampling.fields])
     loaded, sliced = [statistic.loaded(scanned) for statistic in statistics], slices.loaded(scanned)
+    if any(statistic.is_total for statistic in statistics):
+        sampling.refuse_lost_rows(scanned)
     design = sampling.loaded(scanned, sliced, job.draws)
     report = statistics_report(loaded, sliced, design, confidence, rules, reporting.wants_charts, job.draws)
+    columns = {statistic.name: statistic.columns for statistic in statistics}
+    report = replace(report, omissions=left_out_of(scanned.dataset, [], columns, slicing))
     return publish(job, reporting, report, f"{counted(sliced.rows, 'row')}, {confidence.describe()} (seed {job.seed})")

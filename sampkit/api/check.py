@@ -20,7 +20,7 @@ from sampkit.checks.verify_manifest import verify_manifest
 from sampkit.core.errors import Error, counted
 from sampkit.io.opening import paths_in
 from sampkit.output.publish import ReportOptions, publish
-from sampkit.reports.gates import parse_rules
+from sampkit.reports.omissions import rules_on_figures
 from sampkit.reports.report import Report
 
 
@@ -75,7 +75,7 @@ def check(
     )
     if (confidence or checking.by) and not checking.columns and population is None:
         raise Error(f"`{'ci' if confidence else 'by'}` is for drift figures. Add `columns=...` or `population=...`.")
-    rules = parse_rules(reporting.require, intervals=bool(confidence))
+    rules = rules_on_figures(reporting.require, intervals=bool(confidence))
     audit = Audit(checking, rules, confidence, reporting.wants_charts, job.draws)
     parts = list(data[0]) if len(data) == 1 and isinstance(data[0], Split | list | tuple) else list(data)
     if checking.manifest:

@@ -17,9 +17,9 @@ from sampkit.designs.roles import Roles
 from sampkit.evaluation.independence import refuse_training_rows
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.output.publish import ReportOptions, publish
-from sampkit.reports.gates import parse_rules
+from sampkit.reports.omissions import rules_on_figures
 from sampkit.reports.report import Report
-from sampkit.scoring.inputs import JoinOptions, open_inputs
+from sampkit.scoring.joined_inputs import JoinOptions, open_inputs
 from sampkit.scoring.lift_table import Lifter, LiftOptions
 from sampkit.scoring.load_models import describe_task
 from sampkit.scoring.loading import load_into_memory, slicing_for
@@ -36,6 +36,7 @@ def lift(
     positive: Label | None = None,
     on: Columns | None = None,
     model: Column | None = None,
+    absent_truth: Label | None = None,
     bins: int = 10,
     ci: bool = False,
     resamples: int | None = None,
@@ -52,7 +53,7 @@ def lift(
     Args:
         data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
         truth, prob, positive: The true classes, each model's scores, and the class that they are scores of.
-        on, model: As in `score`.
+        on, model, absent_truth: As in `score`.
         bins: How many equal shares of the rows.
         ci, resamples, level, group: Add intervals for `gain` and `cum_lift`; with `group`, groups are the units.
         weight, count, by: Sampling weights; how many cases each row stands for; columns to report each value of.
@@ -70,7 +71,7 @@ def lift(
     roles, reporting, job = call.take(Roles), call.take(ReportOptions), call.job()
     if predicted.is_multilabel:
         raise Error("`truth`: lift is for one class. Name one label's column.")
-    lifter = Lifter(lifting, parse_rules(reporting.require, intervals=bool(confidence)), confidence, job.draws)
+    lifter = Lifter(lifting, rules_on_figures(reporting.require, intervals=bool(confidence)), confidence, job.draws)
     inputs = open_inputs(job, data, "data", joining, predicted, baseline=None, in_order=False)
     refuse_training_rows(inputs.table, slicing.by)
     loaded = load_into_memory(inputs, Request(predicted, ScoreOptions(), confidence, roles), slicing, job.draws)

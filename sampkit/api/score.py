@@ -1,6 +1,7 @@
 """sampkit.score"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal, Unpack
 
@@ -11,6 +12,7 @@ from sampkit.api.keywords import (
     Columns,
     Data,
     Label,
+    Length,
     ReportKeywords,
     Seed,
     Texts,
@@ -20,8 +22,9 @@ from sampkit.designs.roles import Roles
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.report import Report
-from sampkit.scoring.inputs import JoinOptions, open_inputs
+from sampkit.scoring.joined_inputs import JoinOptions, open_inputs
 from sampkit.scoring.load_forecasts import History, HistoryOptions
+from sampkit.scoring.load_label_lists import holds_label_lists
 from sampkit.scoring.load_models import describe_task
 from sampkit.scoring.loading import load, load_for_tuning, slicing_for
 from sampkit.scoring.prediction_options import PredictionOptions
@@ -43,13 +46,16 @@ def score(
     query: Columns | None = None,
     on: Columns | None = None,
     model: Column | None = None,
+    absent_truth: Label | None = None,
     missing_wrong: bool = False,
+    skip_empty: bool = False,
+    minimize: bool = False,
     prior: str | Sequence[Amount] | None = None,
     history: Data | None = None,
     series: Columns | None = None,
     time: Column | None = None,
     time_format: str | None = None,
-    season: int | None = None,
+    season: int | Length | None = None,
     positive: Label | None = None,
     task: Literal["regression", "classification"] | None = None,
     threshold: float | str | None = None,
@@ -88,6 +94,9 @@ def score(
         lower, upper: The bounds of predicted intervals.
         query: Rank the rows of each query by `prob`, with `truth` as their relevance.
         on, model: Join the tables in `data`, a list or a dict by name, on these ids; a long table's column of models.
+        absent_truth: The truth of the ids that its file lacks, as where that lists only the positives.
+        skip_empty: Leave out the queries that have nothing relevant. They score 0 otherwise.
+        minimize: A lower `value` is better.
         missing_wrong: A missing predicted label is a wrong answer.
         prior: The share of positives in balanced training data and in real data, to undo the shift between them.
         history, series, time, time_format, season: Earlier values of the truth, which scale `mase`.
@@ -120,16 +129,17 @@ def score(
         seasons.refuse(HistoryOptions.keywords(), "needs `history=...`")
     if not confidence:
         scoring.refuse(["block"], "needs `ci=True`")
-    request = Request(
-        predicted,
-        scoring,
-        confidence,
-        roles,
-        reporting.require,
+    request_for = partial(
+        Request,
+        scoring=scoring,
+        confidence=confidence,
+        roles=roles,
+        requirements=reporting.require,
         tunes_elsewhere=tune_on is not None,
         shows_intervals=ci or scoring.p_values,
         plots=reporting.wants_charts,
     )
+    request = request_for(predicted)
     opened = partial(
         open_inputs,
         job,
@@ -139,6 +149,9 @@ def score(
         in_order=bool(scoring.block),
     )
     inputs = opened(data, "data")
+    if holds_label_lists(inputs.table, inputs.predicted):
+        inputs = replace(inputs, predicted=replace(inputs.predicted, label_lists=True, task=None))
+        request = request_for(replace(predicted, label_lists=True))
     past = None if history is None else History(job.open_other(history, "history"), seasons)
     cases = load(inputs, request, slicing, job.draws, past)
     tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, cases.models)

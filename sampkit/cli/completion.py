@@ -18,7 +18,7 @@ REQUEST = "__complete"
 _WORDS = {
     "--to": ["csv", "tsv", "jsonl", "parquet", "arrow", "csv.gz", "csv.zst", "jsonl.gz", "jsonl.zst"],
     "--allocation": ["proportional", "equal", "neyman:"],
-    "--threshold": ["youden", "f1", "cost:", "precision>=", "recall>=", "specificity>=", "fpr<="],
+    "--threshold": ["youden", "f1", "cost:", "precision>=", "recall>=", "specificity>=", "fpr<=", "selection_rate<="],
     "--require": _METRICS,
     "--select": _METRICS,
     "--metrics": ["all", *_METRICS],

@@ -229,6 +229,7 @@ SCORES = _under(
     Flag("--positive LABEL", "The positive class. Known for 0/1, -1/1 and true/false."),
     Flag("--on COLS", "Join the files on these ids; each that has predictions is a model.", repeated=True),
     Flag("--model COL", "A long table's column of model names."),
+    Flag("--absent-truth VALUE", "--on: the truth of the ids that its file lacks, such as 0."),
 )
 
 OTHER_PREDICTIONS = _under(
@@ -237,6 +238,8 @@ OTHER_PREDICTIONS = _under(
     Flag("--probs PATTERN", "A probability column per class, such as 'p_{}'.", repeated=True),
     Flag("--value COLS", "Scores that the items have already; there is no truth.", repeated=True),
     Flag("--query COLS", "Rank the rows of each query by --prob.", repeated=True),
+    Flag("--minimize", "A lower --value is better."),
+    Flag("--skip-empty", "--query: leave out the queries with nothing relevant."),
     Flag("--lower COLS", "The lower bounds of predicted intervals.", repeated=True),
     Flag("--upper COLS", "Their upper bounds.", repeated=True),
     Flag("--missing-wrong", "A missing predicted label is a wrong answer."),
@@ -251,7 +254,7 @@ HISTORY = _under(
     Flag("--series COLS", "The columns that name a series.", repeated=True),
     Flag("--time COL", "The history's times."),
     Flag("--time-format PATTERN", "How they are spelt."),
-    Flag("--season N", "Rows in a season. Default: 1.", whole=True),
+    Flag("--season N", "Rows in a season, or a span such as 7d. Default: 1."),
 )
 
 SCORING = _under(

@@ -21,13 +21,15 @@ def not_a_number(spelling: Spelling, place: str, name: str, cell: str, alternati
 
 
 class NumberField(Field[Array]):
+    alternative = ""  # It ends the message about a cell that is no number.
+
     def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
         return self.spelling.number(cells, kind)
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
         if len(strays := cells[0].is_nan().arg_true()):
             cell = block.text(self.columns)[0][strays[0]]
-            raise not_a_number(self.spelling, block.place(strays[0]), self.name, cell)
+            raise not_a_number(self.spelling, block.place(strays[0]), self.name, cell, self.alternative)
         values = cells[0].to_numpy()
         return values, np.isnan(values)
 
@@ -37,6 +39,8 @@ class NumberField(Field[Array]):
 
 class ScoreField(NumberField):
     """Numbers, or true and false as 1 and 0."""
+
+    alternative = " If the cells are labels, name the good one with `positive=...`."
 
     def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
         if kind == pl.Boolean:

@@ -1,7 +1,7 @@
 """Matching the rows of tables by their ids. Every id is accounted for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -11,8 +11,7 @@ from sampkit.columns.joined_table import Side
 from sampkit.columns.scan import Collector, Field, Joined
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, counted, listed
-from sampkit.core.log import warn
+from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
@@ -96,50 +95,70 @@ class Keyed:
                 "repeats, or add the columns that tell them apart."
             )
 
-    def side(self, places: Array | slice) -> Side:
-        """`places` gives the joined rows, among the distinct ids."""
+    def refuse_ids_of_several_files(self) -> None:
+        """Files that each count their ids from 0 give unrelated items one id. Tries would come equally often."""
+        _, rows, is_new = self._sorted
+        starts = np.flatnonzero(is_new)
+        tries, files = np.diff(starts, append=len(rows)), self.dataset.file_of(rows)
+        if (
+            tries.min() < tries.max()
+            and (np.minimum.reduceat(files, starts) < np.maximum.reduceat(files, starts)).any()
+        ):
+            names = ",".join(["@file", *(self.dataset.all_names[column] for column in self.columns)])
+            raise Error(
+                f"`on`: the files of {self.name} share ids, which have from {tries.min():,} to {tries.max():,} rows. "
+                f"If each file counts its own items, give `on={quoted(names)}`. If they are tries of one item, put "
+                "them in one file."
+            )
+
+    def side(self, ids: Array, order: Array | None) -> Side:
+        """What it gives to a table of these ids, which are ascending, once that is put in this order."""
         distinct, rows, is_new = self._sorted
-        firsts = self.first_rows()[places]
+        places, is_present = np.arange(len(ids)), None
+        if len(ids) > len(distinct):
+            places, is_present = np.searchsorted(distinct, ids).clip(max=len(distinct) - 1), _is_in(ids, distinct)
+        if order is not None:
+            places, is_present = places[order], None if is_present is None else is_present[order]
+        side = Side(self.name, self.dataset, self.first_rows()[places], is_present=is_present)
         if is_new.all():
-            return Side(self.name, self.dataset, firsts)
-        joined = np.full(len(distinct), -1)
-        joined[places] = np.arange(len(firsts))
-        of_row = joined[np.cumsum(is_new) - 1]
-        return Side(self.name, self.dataset, firsts, (rows[of_row >= 0], of_row[of_row >= 0]))
+            return side
+        joined_rows = np.arange(len(ids)) if is_present is None else np.flatnonzero(is_present)
+        row_of_id = np.empty(len(distinct), np.int64)
+        row_of_id[places[joined_rows]] = joined_rows
+        return replace(side, members=(rows, row_of_id[np.cumsum(is_new) - 1]))
 
 
-def join(tables: Sequence[Keyed], in_order_of: Keyed | None, may_repeat: bool, may_drop: bool) -> list[Side]:
-    """Without a table to follow, rows come in the order of their ids, so no file's own order matters."""
-    for table in () if may_repeat else tables:
-        table.refuse_repeats()
-    common = tables[0].distinct
+def join(tables: Sequence[Keyed], in_order_of: Keyed | None, may_lack: Collection[Keyed], remedy: str) -> list[Side]:
+    """A row for each id of any table. Only those that `may_lack` ids need not have them all.
+
+    Without a table to follow, rows come in the order of their ids, so no file's own order matters.
+    """
+    ids = tables[0].distinct
     for table in tables[1:]:
-        if not np.array_equal(common, table.distinct):
-            if not may_drop:
-                raise _unmatched(tables[0], table)
-            common = common[_is_in(common, table.distinct)]
-    if not len(common):
-        raise Error(f"`on`: no id is in all of {listed([table.name for table in tables])}. Check how they are spelt.")
-    places: list[Array | slice] = []
+        if not np.array_equal(ids, table.distinct):
+            ids = np.union1d(ids, table.distinct)
     for table in tables:
-        if left_out := len(table.distinct) - len(common):
-            warn(f"{table.name}: dropped {counted(left_out, 'id')} that another file lacks")
-        places.append(np.searchsorted(table.distinct, common) if left_out else slice(None))
+        if len(table.distinct) < len(ids) and table not in may_lack:
+            other = next(each for each in tables if not _is_in(each.distinct, table.distinct).all())
+            first, second = sorted([table, other], key=tables.index)
+            raise _unmatched(first, second, may_lack, remedy)
+        if len(table.distinct) < len(ids) and not _is_in(table.distinct, tables[0].distinct).any():
+            raise Error(f"`on`: no id is in both {listed([tables[0].name, table.name])}. Check how they are spelt.")
+    order = None
     if in_order_of:
-        order = narrow(np.argsort(in_order_of.first_rows()[places[tables.index(in_order_of)]]))
-        places = [order if isinstance(each, slice) else each[order] for each in places]
-    return [table.side(each) for table, each in zip(tables, places)]
+        leader = in_order_of.side(ids, None)
+        is_absent = None if leader.is_present is None else ~leader.is_present
+        order = narrow(np.argsort(leader.rows) if is_absent is None else np.lexsort((leader.rows, is_absent)))
+    return [table.side(ids, order) for table in tables]
 
 
 def _is_in(ids: Array, others: Array) -> Array:
     return np.asarray(others.take(np.searchsorted(others, ids), mode="clip") == ids)
 
 
-def _unmatched(one: Keyed, other: Keyed) -> Error:
+def _unmatched(one: Keyed, other: Keyed, may_lack: Collection[Keyed], remedy: str) -> Error:
     faults = []
     for has, lacks in ((one, other), (other, one)):
-        if len(rows := has.first_rows()[~_is_in(has.distinct, lacks.distinct)]):
+        if lacks not in may_lack and len(rows := has.first_rows()[~_is_in(has.distinct, lacks.distinct)]):
             faults.append(f"{lacks.name} lacks {counted(len(rows), 'id')} of {has.name}, such as {has.examples(rows)}")
-    return Error(
-        f"`on`: {'; and '.join(faults)}. Complete the files, or add `drop_missing=True` to keep the ids that all have."
-    )
+    return Error(f"`on`: {'; and '.join(faults)}. {remedy}")

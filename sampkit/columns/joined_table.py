@@ -1,7 +1,7 @@
 """A table whose rows are drawn from other tables. A column is fetched when it is first read, and then held."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
 
@@ -28,12 +28,27 @@ class Side:
     dataset: Dataset
     rows: Array  # the one that stands for each joined row
     members: tuple[Array, Array] | None = None  # if some have several: all their rows, and the joined row of each
+    is_present: Array | None = None  # It marks the joined rows that it has, unless it has all.
+
+    def has(self, row: int) -> bool:
+        return self.is_present is None or bool(self.is_present[row])
 
 
-Origins = Sequence[tuple[Side, int]]  # the columns that one comes from, which must agree
+@dataclass(frozen=True)
+class JoinedColumn:
+    name: str
+    origins: Sequence[tuple[Side, int | None]]  # They must agree. None stands for a 1 in each row of its side.
+    if_absent: str | None = None  # It fills the rows that none of those sides has.
+
+    def is_absent(self) -> Array:
+        marks = [
+            np.zeros(len(side.rows), np.bool_) if side.is_present is None else ~side.is_present
+            for side, _ in self.origins
+        ]
+        return np.asarray(np.all(marks, axis=0))
 
 
-def joined_table(name: str, columns: Sequence[tuple[str, Origins]], sides: Sequence[Side]) -> Table:
+def joined_table(name: str, columns: Sequence[JoinedColumn], sides: Sequence[Side]) -> Table:
     file = JoinedFile(name, columns, sides)
     return Table(name, file.names, [file], [Shape(range(len(columns)))], sides[0].dataset.reading)
 
@@ -41,11 +56,10 @@ def joined_table(name: str, columns: Sequence[tuple[str, Origins]], sides: Seque
 class JoinedFile(File):
     kind = "a join"
 
-    def __init__(self, name: str, columns: Sequence[tuple[str, Origins]], sides: Sequence[Side]) -> None:
-        self.name, self.names, self._sides = name, [name for name, _ in columns], sides
-        self._origins = [origins for _, origins in columns]
+    def __init__(self, name: str, columns: Sequence[JoinedColumn], sides: Sequence[Side]) -> None:
+        self.name, self.names, self.columns, self._sides = name, [each.name for each in columns], columns, sides
         self._held, self._lock = dict[int, pl.Series](), threading.Lock()
-        self.used: set[tuple[Side, int]] = set()
+        self.used: set[tuple[Side, int | None]] = set()
         self._chunks = [_Chunk(self, start, stop - start) for start, stop in spans(len(sides[0].rows), _ROWS_A_CHUNK)]
 
     def pieces(self) -> Sequence[Piece]:
@@ -55,7 +69,7 @@ class JoinedFile(File):
         raise Error("joined rows are scored, not written.")
 
     def place(self, row: int) -> str:
-        places = dict.fromkeys(side.dataset.place(int(side.rows[row])) for side in self._sides[:4])
+        places = dict.fromkeys(side.dataset.place(int(side.rows[row])) for side in self._sides[:4] if side.has(row))
         return " with ".join(places) + (" and others" if len(self._sides) > 4 else "")
 
     def release(self) -> None:
@@ -67,38 +81,56 @@ class JoinedFile(File):
             return [self._held[column] for column in columns]
 
     def _fetch(self, columns: Sequence[int]) -> None:
-        """One pass over each table that is needed."""
-        wanted = [(column, side, own) for column in columns for side, own in self._origins[column]]
+        """Make one pass over each table that is needed. Nothing is kept of columns that disagree."""
+        wanted = [(column, side, own) for column in columns for side, own in self.columns[column].origins]
+        found: dict[int, pl.Series] = {}
         for dataset in dict.fromkeys(side.dataset for _, side, _ in wanted):
-            self._fetch_from(dataset, [each for each in wanted if each[1].dataset is dataset])
+            of_dataset = [each for each in wanted if each[1].dataset is dataset]
+            cells = _whole_columns(dataset, {own for _, _, own in of_dataset})
+            for column, side, own in of_dataset:
+                found[column] = self._merged(column, found.get(column), side, cells[own])
+                self.used.add((side, own))
+        for column, merged in found.items():
+            filler = self.columns[column].if_absent
+            self._held[column] = (
+                as_text(merged).set(pl.Series(self.columns[column].is_absent()), filler) if filler else merged
+            )
 
-    def _fetch_from(self, dataset: Dataset, wanted: Sequence[tuple[int, Side, int]]) -> None:
-        own_columns = sorted({own for _, _, own in wanted})
-        found = dict(zip(own_columns, map(stacked, zip(*dataset.map(methodcaller("cells", own_columns), own_columns)))))
-        for column, side, own in wanted:
-            self._add(column, side, found[own])
-            self.used.add((side, own))
-
-    def _add(self, column: int, side: Side, cells: pl.Series) -> None:
-        is_first = column not in self._held
-        if is_first:
-            self._held[column] = cells.gather(side.rows)
-        if is_first and not side.members:
-            return
-        rows, places = side.members or (side.rows, np.arange(len(side.rows)))
+    def _merged(self, column: int, earlier: pl.Series | None, side: Side, cells: pl.Series) -> pl.Series:
+        """What earlier sides gave, with its empty cells filled from this one. The other cells must agree."""
+        if earlier is None and side.members is None:
+            own = cells.gather(side.rows)
+            return own if side.is_present is None else own.scatter(np.flatnonzero(~side.is_present), None)
+        places = np.arange(len(side.rows)) if side.is_present is None else np.flatnonzero(side.is_present)
+        rows, places = side.members or (side.rows[places], places)
+        merged = cells.clear(len(side.rows)) if earlier is None else earlier
+        if merged.dtype != cells.dtype:
+            merged, cells = as_text(merged), as_text(cells)
         for start, stop in spans(len(rows), 1 << 20):
-            ours, theirs = self._held[column].gather(places[start:stop]), cells.gather(rows[start:stop])
-            is_one_type = ours.dtype == theirs.dtype
-            unlike = ours.ne_missing(theirs).arg_true() if is_one_type else pl.int_range(len(ours), eager=True)
+            where, theirs = places[start:stop], cells.gather(rows[start:stop])
+            if len(new := (merged.gather(where).is_null() & theirs.is_not_null()).arg_true().reverse()):
+                merged = merged.scatter(where[new.to_numpy()], theirs.gather(new))
+            ours = merged.gather(where)
+            unlike = (ours != theirs).fill_null(False).arg_true()
             hashes = [value_hashes(each.gather(unlike), side.dataset.spelling) for each in (ours, theirs)]
             if len(odd := unlike.filter(hashes[0] != hashes[1])):
-                first = self._origins[column][0][0]
-                del self._held[column]
+                row = int(where[odd[0]])
+                first = next(other for other, _ in self.columns[column].origins if other.has(row))
                 raise Error(
                     f"{side.dataset.place(int(rows[start + odd[0]]))} has {quoted(as_text(theirs)[odd[0]])} in column "
-                    f"{quoted(self.names[column])}, but {first.dataset.place(int(first.rows[places[start + odd[0]]]))} "
+                    f"{quoted(self.names[column])}, but {first.dataset.place(int(first.rows[row]))} "
                     f"has {quoted(as_text(ours)[odd[0]])}. Rows of one id or query must agree on it."
                 )
+        return merged
+
+
+def _whole_columns(dataset: Dataset, columns: Collection[int | None]) -> dict[int | None, pl.Series]:
+    stored = sorted(column for column in columns if column is not None)
+    blocks = dataset.map(methodcaller("cells", stored), stored) if stored else ()
+    found: dict[int | None, pl.Series] = dict(zip(stored, map(stacked, zip(*blocks))))
+    if None in columns:
+        found[None] = pl.repeat(1, dataset.rows, eager=True)
+    return found
 
 
 @dataclass(frozen=True, eq=False)

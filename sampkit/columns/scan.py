@@ -136,6 +136,5 @@ def _tell_dropped(dataset: Dataset, needed: Sequence[int]) -> None:
     names = listed([dataset.all_names[column] for column in needed])
     if not dataset.rows:
         raise Error(f"{dataset.name}: every row lacks a value in {names}. Check the columns and `na`.")
-    dropped = sum(block.chunk.rows for block in dataset.blocks) - dataset.rows
-    if dropped:
+    if dropped := dataset.dropped_rows:
         dataset.warn(f"{dataset.name}: dropped {counted(dropped, 'row')} with a missing value in {names}")

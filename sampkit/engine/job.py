@@ -43,7 +43,7 @@ class Job:
 
     def open_other(self, data: Any, name: str, reading: ReadOptions | None = None) -> Table:
         """One of several inputs, whose formats may differ. `name` is what messages call it, if it is a frame."""
-        may_join = not self.keywords.get("shards")  # each input file gives one of those
+        may_join = not (self.keywords.get("shards") or self.keywords.get("value"))  # These tell the files apart.
         self.inputs.append(open_table(data, reading or self.reading, name, self.executor, may_join))
         return self.inputs[-1]
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from sampkit.core.arrays import lies_in_two
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error
+from sampkit.core.estimates import Estimate
 from sampkit.core.executor import Executor
 from sampkit.evaluation.fold_fields import Folds
 from sampkit.evaluation.predicted_columns import PredictedColumns
@@ -22,6 +23,7 @@ class Cases:
     slices: Slices
     folds: Folds | None = None
     sampling: Sampling | None = None  # It is there if intervals are asked for.
+    omissions: Sequence[Estimate] = ()
 
     @cached_property
     def splits_groups(self) -> bool:
@@ -44,6 +46,7 @@ class SpilledCases:
     weights: Assignment | None
     counts: Assignment | None
     executor: Executor
+    omissions: Sequence[Estimate]
 
     @cached_property
     def models(self) -> Sequence[Model]:

@@ -78,6 +78,15 @@ class SamplingFields:
                 first = replace(first, fpc=1.0)
         return Sampling(first, counts=counts)
 
+    def refuse_lost_rows(self, scanned: Scanned) -> None:
+        """A total needs the whole sample: without some of its rows, it is too small."""
+        if self._rows and (drawn := scanned[self._rows].max()) > scanned.dataset.rows:
+            raise Error(
+                f"the sample had {drawn:,.0f} rows and {scanned.dataset.rows:,} are left, so a total would fall short. "
+                "For a subgroup, give the whole sample with `where=...`. For rows that did not respond, weight the "
+                "others up with `population=...` and `match=...`."
+            )
+
     def _is_whole(self, scanned: Scanned) -> bool:
         """Whether the table is still the sample as it was drawn, as far as its design columns tell."""
         rows = scanned.dataset.rows

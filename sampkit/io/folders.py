@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -28,6 +28,7 @@ class Listing:
     paths: list[str]
     constants: list[dict[str, Any]]  # for each file, the values of the name=value folders that it lies in
     folders: list[str]  # among the given paths
+    passed_over: list[str] = field(default_factory=list)  # These are named like tables, but of another format.
     schema: pa.Schema | None = None  # if a table format declares one
 
 
@@ -35,15 +36,17 @@ def expand(given: Sequence[str]) -> Listing:
     folders = [name for name in dict.fromkeys(given) if _is_folder(name)]
     if len(given) == 1 and folders and volume_of(given[0]).is_folder(joined(given[0], delta.LOG)):
         paths, constants, schema = delta.live_files(given[0])
-        return Listing(paths, constants, folders, schema)
+        return Listing(paths, constants, folders, schema=schema)
     files = [name for name in given if name not in folders and name != "-"]
     for folder in {*folders, *(map(parent, files) if len(given) > 1 else ())}:  # one file alone is just that file
         _refuse_inside_a_table(resolved(folder))
     for folder in {*folders, *(parent(file) for file in files if SHARD.fullmatch(posixpath.basename(file)))}:
         refuse_unfinished(folder)
-    paths = [file for name in given for file in (data_files(name) if name in folders else [name])]
+    contents = {folder: data_files(folder) for folder in folders}
+    paths = [file for name in given for file in (contents[name][0] if name in folders else [name])]
     root = os.path.commonpath([os.path.abspath(name) for name in given])
-    return Listing(paths, [_partition_values(Path(os.path.relpath(path, root)).parent) for path in paths], folders)
+    constants = [_partition_values(Path(os.path.relpath(path, root)).parent) for path in paths]
+    return Listing(paths, constants, folders, [path for _, others in contents.values() for path in others])
 
 
 def _is_folder(name: str) -> bool:
@@ -55,8 +58,8 @@ def _is_folder(name: str) -> bool:
     return volume.is_folder(name)
 
 
-def data_files(folder: str) -> list[str]:
-    """The tables in a folder and below it, in the order of their names."""
+def data_files(folder: str) -> tuple[list[str], list[str]]:
+    """The tables in a folder and below it, in the order of their names; and those of other formats."""
     found = sorted(_walk(folder), key=lambda path: path.split("/"))
     ranks = {path: rank for path in found if (rank := rank_of(posixpath.basename(path))) is not None}
     if not ranks:
@@ -64,7 +67,7 @@ def data_files(folder: str) -> list[str]:
     lowest = min(ranks.values())
     if others := [posixpath.basename(path) for path in found if ranks.get(path) != lowest]:
         warn(f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, most=3)}")
-    return [path for path in found if ranks.get(path) == lowest]
+    return [path for path in ranks if ranks[path] == lowest], [path for path in ranks if ranks[path] > lowest]
 
 
 def rank_of(name: str) -> int | None:

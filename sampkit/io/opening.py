@@ -82,6 +82,7 @@ def open_files(
         folders=listing.folders,
         nested_names=columns.nested_names,
         executor=executor,
+        passed_over=listing.passed_over,
         silent=temporary_name is not None,
     )
     for file in files:
@@ -148,3 +149,16 @@ def _open_file(source: Source, reading: ReadOptions) -> File:
         source = source.decoded(reading.encoding) if reading.encoding else source
         format = next(format for format in FORMATS if format.is_text and format.recognises(source))
     return format.open(source, reading)
+
+
+def passed_over_tables(table: Table) -> list[str]:
+    """The files in its folders that were not read, though they have most of its columns."""
+    return [path for path in table.passed_over if has_most_columns_of(table, path)]
+
+
+def has_most_columns_of(table: Table, path: str) -> bool:
+    try:
+        other = open_files([path], table.reading, temporary_name=path)
+    except Error:
+        return False  # It is no table, as a description of the data is not.
+    return 2 * sum(bool(other.matches(name)) for name in table.names) > len(table.names)

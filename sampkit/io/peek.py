@@ -12,7 +12,7 @@ from sampkit.io.read_options import ReadOptions
 
 
 def peek_names(name: str) -> Sequence[str]:
-    path = Path(data_files(name)[0] if Path(name).is_dir() else name)
+    path = Path(data_files(name)[0][0] if Path(name).is_dir() else name)
     if not path.is_file():  # reading a pipe would block, and use it up
         raise FileNotFoundError(name)
     if path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".arrow", ".feather"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
+from itertools import accumulate, groupby
 from typing import TypeVar
 
 import numpy as np
@@ -40,6 +41,7 @@ class Table:
     folders: Sequence[str] = ()  # that were given as inputs
     nested_names: Sequence[str] = ()  # such as a.b; they are numbered after the columns, and are not written
     executor: Executor = field(default_factory=Executor)
+    passed_over: Sequence[str] = ()  # These files in its folders have the endings of other formats.
     silent: bool = False  # a temporary file of ours, of which users need not hear
 
     @cached_property
@@ -93,11 +95,15 @@ class Table:
         return [found for name in names for found in self._fitting(name)]
 
     def _fitting(self, pattern: str) -> list[str]:
+        """Case is ignored only if no name fits exactly."""
         if "*" not in pattern or self.matches(pattern):
             return [pattern]
-        shape = re.compile(".*".join(map(re.escape, loosely(pattern).split("*"))), re.DOTALL)
         names = self.all_names if "." in pattern else self.names
-        return [name for name in names if shape.fullmatch(loosely(name))] or [pattern]
+        for spelt in (str.strip, loosely):
+            shape = re.compile(".*".join(map(re.escape, spelt(pattern).split("*"))), re.DOTALL)
+            if found := [name for name in names if shape.fullmatch(spelt(name))]:
+                return found
+        return [pattern]
 
     def find_all(self, lists: Sequence[str], keyword: str) -> list[int]:
         return list(dict.fromkeys(self.find(name, keyword) for name in self.split_names(lists)))
@@ -205,6 +211,15 @@ class Dataset(Table):
             blocks=[replace(block, shape=shapes[block.shape]) for block in self.blocks],
         )
 
+    @property
+    def dropped_rows(self) -> int:
+        return sum(block.chunk.rows for block in self.blocks) - self.rows
+
+    def with_dropped_rows(self) -> "Dataset":
+        """The same table before any row was left out for lacking a value."""
+        starts = accumulate((block.chunk.rows for block in self.blocks), initial=0)
+        return replace(self, blocks=[replace(each, dropped=None, start=at) for each, at in zip(self.blocks, starts)])
+
     def check_unchanged(self) -> None:
         for source in self.sources:
             source.check_unchanged()
@@ -216,6 +231,11 @@ class Dataset(Table):
         """The file and line of a row, for a message."""
         block = next(block for block in self.blocks if row < block.stop)
         return block.place(row - block.start)
+
+    def file_of(self, rows: Array) -> Array:
+        """For each of these rows, a number that only rows of the same file share."""
+        starts = [next(blocks).start for _, blocks in groupby(self.filled_blocks, lambda block: block.shape)]
+        return np.searchsorted(starts, rows, "right")
 
     def text_at(self, row: int, columns: Sequence[int]) -> list[str | None]:
         block = next(block for block in self.blocks if row < block.stop)

@@ -1,7 +1,6 @@
 """The metrics of `score`. The options, the gates, the help and the manual all come from here."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from types import ModuleType
 
 from sampkit.core.errors import Error, quoted, suggestion
@@ -104,7 +103,7 @@ def measures_for(models: Sequence[Model], model: int, metric: Metric) -> list[Me
     place, compute = models[model].place_for(metric), metric.compute
     rows = None if place is None else models[model].inputs[place]
     if rows is not None:
-        metric = replace(metric, limits=rows.limits(metric))
+        metric = rows.adapted(metric)
     if not isinstance(compute, PerClass):
         return [Measure(metric, model, place, compute)]
     if rows is None or isinstance(rows, TwoClasses):

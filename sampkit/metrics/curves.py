@@ -97,7 +97,7 @@ def lift(curve: ScoreCurve, bins: int) -> pl.DataFrame:
         "cum_positives": found,
         "gain": gain,
         "cum_lift": gain / depth,
-        "ks": np.abs(gain - divide(depth * total - found, fp[:, -1:])),
+        "ks": gain - divide(depth * total - found, fp[:, -1:]),
         "min_score": np.take_along_axis(scores, last, axis=1),
         "max_score": np.take_along_axis(scores, first, axis=1),
     }

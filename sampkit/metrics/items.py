@@ -8,7 +8,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Undefined
-from sampkit.metrics.metric import ANY, HIGHER, SHARE, Metric, Rows, Share, Summaries
+from sampkit.metrics.metric import ANY, HIGHER, LOWER, SHARE, Metric, Rows, Share, Summaries
 from sampkit.metrics.summaries import Contributions, Sums, sums
 
 
@@ -19,9 +19,12 @@ class Scored(Rows):
     values: Array
     metrics: tuple[str, ...]
     are_shares: bool = True
+    is_lower_better: bool = False
+    remark: str | None = None
 
-    def limits(self, metric: Metric) -> tuple[float, float]:
-        return SHARE if self.are_shares else metric.limits
+    def adapted(self, metric: Metric) -> Metric:
+        limits = SHARE if self.are_shares else metric.limits
+        return replace(metric, limits=limits, better=LOWER if self.is_lower_better else metric.better)
 
     def imagined(self) -> Self | None:
         return replace(self, values=np.tile([[0.0], [1.0]], len(self.metrics))) if self.are_shares else None
@@ -56,16 +59,17 @@ def mean_over_units(metric: str, if_undefined: str = "") -> Share:
     return Share(counts, is_of_hits=is_of_hits)
 
 
-def scored_items(scores: Array, item_of_row: Array | None, metrics: list[str], are_shares: bool) -> Items:
+def scored_items(scores: Array, item_of_row: Array, metrics: list[str], are_shares: bool) -> Items:
     """An item may have several rows: its tries."""
-    tries = np.ones(len(scores)) if item_of_row is None else np.bincount(item_of_row)
-    totals = scores if item_of_row is None else np.bincount(item_of_row, scores)
+    tries, totals = np.bincount(item_of_row), np.bincount(item_of_row, scores)
     columns = {"mean": totals / tries}
     is_right_or_wrong = are_shares and not (scores % 1).any()
     for name in metrics:
         if name.startswith("pass@"):
             columns[name] = _pass_at(int(name[5:]), tries, totals) if is_right_or_wrong else np.full(len(tries), np.nan)
-    return Items(np.column_stack(list(columns.values())), tuple(columns), are_shares)
+    counts = " to ".join(dict.fromkeys(f"{count:,}" for count in (tries.min(), tries.max())))
+    remark = f"{counts} tries per id" if tries.max() > 1 else None
+    return Items(np.column_stack(list(columns.values())), tuple(columns), are_shares, remark=remark)
 
 
 def _pass_at(k: int, tries: Array, right: Array) -> Array:
@@ -76,14 +80,28 @@ def _pass_at(k: int, tries: Array, right: Array) -> Array:
     return np.where(tries >= k, 1 - all_wrong, np.nan)
 
 
+def _tries(summaries: Summaries) -> str | None:
+    assert isinstance(summaries.rows, Scored)
+    return summaries.rows.remark
+
+
 def _pass(k: str) -> Metric:
     about = "Chance that so many of an id's rows hold a right one, without bias; any number works"
     reason = f"it takes scores of 0 or 1, and {k} or more rows of each id"
-    return Metric(f"pass@{k}", Items, HIGHER, SHARE, about, mean_over_units(f"pass@{k}", reason))
+    return Metric(f"pass@{k}", Items, HIGHER, SHARE, about, mean_over_units(f"pass@{k}", reason), remark=_tries)
 
 
 METRICS = (
-    Metric("mean", Items, HIGHER, ANY, "Mean over the ids of their mean score", mean_over_units("mean"), default=True),
+    Metric(
+        "mean",
+        Items,
+        HIGHER,
+        ANY,
+        "Mean over the ids of their mean score",
+        mean_over_units("mean"),
+        default=True,
+        remark=_tries,
+    ),
     _pass("1"),
 )
 

@@ -40,9 +40,9 @@ class Rows:
         """The sampling weights as this input uses them."""
         return weights
 
-    def limits(self, metric: "Metric") -> tuple[float, float]:
-        """The range of a metric of this input."""
-        return metric.limits
+    def adapted(self, metric: "Metric") -> "Metric":
+        """The metric with the range and the direction that it has for this input."""
+        return metric
 
     def imagined(self) -> Self | None:
         """Rows that a sample may lack by chance, for an interval to allow for. None if nothing bounds the values.
@@ -146,8 +146,10 @@ class Distance:
     order: float  # 1 for their sum, or infinity for the largest
     by_chance: Compute | None = None  # each gap's variance if all were 0, for rows of weight 1, where that is known
 
+    is_one_sided: bool = False  # Only the gaps above 0 count.
+
     def size(self, gaps: Array) -> Array:
-        return np.asarray(np.linalg.norm(gaps, self.order, axis=-1))
+        return np.asarray(np.linalg.norm(gaps.clip(0) if self.is_one_sided else gaps, self.order, axis=-1))
 
     def __call__(self, summaries: Summaries) -> Array:
         return self.size(self.gaps(summaries))

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from sampkit.core.arrays import Array, divide
-from sampkit.core.errors import Undefined
+from sampkit.core.errors import Undefined, listed
 from sampkit.metrics.metric import (
     HIGHER,
     LOWER,
@@ -126,6 +126,15 @@ def _mean_auc(by_rows: bool, summaries: Summaries) -> Array:
     return divide((weights * [curve.roc_auc() for curve in curves]).sum(axis=0), weights.sum(axis=0))
 
 
+def _absent_classes(summaries: Summaries) -> str | None:
+    rows = summaries.rows
+    assert isinstance(rows, ClassProbabilities)
+    absent = np.flatnonzero(np.bincount(rows.truth, minlength=len(rows.classes)) == 0)
+    return (
+        f"left out because not in the truth: {listed([rows.classes[code] for code in absent])}" if len(absent) else None
+    )
+
+
 # fmt: off
 METRICS = (
     Metric("log_loss", Probabilities, LOWER, POSITIVE,
@@ -140,7 +149,7 @@ METRICS = (
            "1 - mean(largest probability): the least error rate, if they are true",
            lambda s: s.of(expected_errors).mean()),
     Metric("roc_auc_macro", ClassProbabilities, HIGHER, SHARE, "AUC of each class against the rest, averaged",
-           partial(_mean_auc, False), default=True, ranks=True),
+           partial(_mean_auc, False), default=True, ranks=True, remark=_absent_classes),
     Metric("roc_auc_weighted", ClassProbabilities, HIGHER, SHARE, "The same, averaged by the classes' rows",
            partial(_mean_auc, True), ranks=True),
 )

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, narrow, positions_within, starts_of
+from sampkit.core.arrays import Array, divide, narrow, positions_within, starts_of
 from sampkit.core.executor import ordered_map
 from sampkit.metrics.items import Scored, mean_over_units
 from sampkit.metrics.metric import HIGHER, SHARE, Metric
@@ -21,7 +21,7 @@ class Queries(Scored):
 
 
 def scored_queries(relevance: Array, scores: Array, sizes: Array, metrics: Sequence[str]) -> Queries:
-    """The rows come query by query, and each query has one that is relevant."""
+    """The rows come query by query. One that was not retrieved has the score -inf."""
     ends = np.cumsum(sizes)
     cuts = np.unique([0, *np.searchsorted(ends, np.arange(0, ends[-1], _ROWS_AT_A_TIME)), len(sizes)])
 
@@ -41,6 +41,7 @@ class _Lists:
         self._query, self._starts = np.repeat(narrow(np.arange(len(sizes))), sizes), starts_of(sizes)
         order = self._best_first(scores)
         self._gains, scores, self._places = relevance[order], scores[order], positions_within(sizes)
+        self._is_retrieved = scores > -np.inf
         starts_a_tie = (self._places == 0) | np.append(True, scores[1:] != scores[:-1])
         self._tie, self._tie_starts = np.cumsum(starts_a_tie) - 1, np.flatnonzero(starts_a_tie)
 
@@ -50,12 +51,13 @@ class _Lists:
 
     def values(self, metric: str) -> Array:
         kind, _, depth = metric.partition("@")
-        is_seen = self._places < int(depth) if depth else np.ones(len(self._places), np.bool_)
+        is_seen = self._is_retrieved & (self._places < int(depth)) if depth else self._is_retrieved
         total = partial(np.add.reduceat, indices=self._starts)
         if kind == "ndcg":
-            discounts = is_seen / np.log2(self._places + 2)
+            discounts = (self._places < int(depth or len(self._places))) / np.log2(self._places + 2)
             ideal = self._gains[self._best_first(self._gains)]
-            return np.asarray(total(self._in_tie(self._gains) / self._tied * discounts) / total(ideal * discounts))
+            found = total(self._in_tie(self._gains) / self._tied * discounts * is_seen)
+            return np.asarray(np.nan_to_num(divide(found, total(ideal * discounts))))
         if kind in ("mrr", "hit"):
             return np.asarray(total(self._is_first_relevant * is_seen / (self._places + 1 if kind == "mrr" else 1)))
         chance = self._relevant_in_tie / self._tied * is_seen  # that this place holds a relevant row
@@ -64,7 +66,7 @@ class _Lists:
         if kind == "map":  # given that it does, the others before it in its tie are relevant in proportion
             others = self._before_in_tie * (self._relevant_in_tie - 1) / (self._tied - 1).clip(1)
             chance = chance * (self._relevant_above + others + 1) / (self._places + 1)
-        return np.asarray(total(chance) / total((self._gains > 0).astype(np.int64)))
+        return np.asarray(total(chance) / total((self._gains > 0).astype(np.int64)).clip(1))
 
     def _in_tie(self, values: Array) -> Array:
         return np.asarray(np.add.reduceat(values, self._tie_starts)[self._tie])
@@ -103,7 +105,7 @@ class _Lists:
 
 _ABOUT = {
     "ndcg": "Discounted relevance of the top rows, over the best possible; any depth works, or none",
-    "map": "Precision averaged over a query's relevant rows",
+    "map": "Precision averaged over all of a query's relevant rows; `map@10` counts the top places only",
     "mrr": "1 over the place of the first relevant row",
     "precision": "Share of the top places that hold a relevant row; any depth works",
     "recall": "Share of the relevant rows that are in the top places; any depth works",
@@ -123,4 +125,4 @@ METRICS = (
 
 def named(name: str) -> Metric | None:
     """The metrics that are not listed."""
-    return _metric(name) if re.fullmatch(r"ndcg|(ndcg|mrr|precision|recall|hit)@[1-9]\d{0,8}", name) else None
+    return _metric(name) if re.fullmatch(r"ndcg|(ndcg|map|mrr|precision|recall|hit)@[1-9]\d{0,8}", name) else None

@@ -7,11 +7,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sampkit.core import settings as read
-from sampkit.core.errors import Error
+from sampkit.core.errors import Error, listed
 from sampkit.core.host import HOST
 from sampkit.core.log import headline
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.engine.job import Job
+from sampkit.io.opening import passed_over_tables
+from sampkit.reports.gates import parse_rules
+from sampkit.reports.omissions import (
+    EMPTY_FILES,
+    OMISSIONS,
+    SKIPPED_FILES,
+    judge_omissions,
+    omission,
+    with_omission_columns,
+)
 from sampkit.reports.plot import draw, plot_format
 from sampkit.reports.render import pieces_of
 from sampkit.reports.report import Report
@@ -64,6 +74,7 @@ class ReportOptions(Settings):
 def publish(job: Job, reporting: ReportOptions, report: Report, summary: str) -> Report:
     """Write whatever was asked for, whether or not the report passed."""
     report = replace(report, summary=f"{job.command}: {summary}", command=HOST.get().command_line or job.as_call())
+    report = _with_omissions(job, reporting, report)
     with job.staging() as staging:
         if reporting.plot:
             staging.open(reporting.plot).write(draw(report.charts, plot_format(reporting.plot)))
@@ -77,3 +88,18 @@ def publish(job: Job, reporting: ReportOptions, report: Report, summary: str) ->
                     raise
     headline(report.summary)
     return report
+
+
+def _with_omissions(job: Job, reporting: ReportOptions, report: Report) -> Report:
+    omitted = list(report.omissions)
+    for table in job.inputs:
+        files, skipped = len(table.sources), passed_over_tables(table)
+        omitted += omission(
+            SKIPPED_FILES, len(skipped), files + len(skipped), f"not read: {listed(skipped)}", table.name
+        )
+        empty = [source.name for source in table.sources if not source.content.size]
+        omitted += omission(EMPTY_FILES, len(empty), files, f"no bytes: {listed(empty, most=3)}", table.name)
+    rules = [rule for rule in parse_rules(reporting.require, intervals=True) if rule.metric.lower() in OMISSIONS]
+    verdicts = judge_omissions(rules, omitted, report.by, is_gate=bool(reporting.require) or job.command == "check")
+    rows = None if report.table is None else with_omission_columns(report.table, omitted)
+    return replace(report, omissions=omitted, verdicts=[*report.verdicts, *verdicts], table=rows)

@@ -119,4 +119,4 @@ class Spelling:
             return "Remove the thousands separators; decimal commas also need `decimal_comma`."
         if re.search(r"[0-9]", cell) and not cell.startswith("#"):  # not a spreadsheet's #DIV/0!
             return "Remove units, currency and percent signs from the cells."
-        return "Correct it or, if it means missing, name it with `na`."
+        return "Correct it or, if it means missing, name it with `na`, beside NA and any other word for that."

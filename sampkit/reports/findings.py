@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import attrgetter
 
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from sampkit.core.estimates import Estimate
 from sampkit.reports.charts import Chart, Matrix
 from sampkit.reports.gates import Verdict
-from sampkit.reports.grid import EstimateGrid
+from sampkit.reports.grid import EstimateGrid, of_metric
 
 ESTIMATE_COLUMNS = ("model", "metric", "class", "value", "se", "lower", "upper", "n", "note")
 
@@ -25,6 +26,7 @@ class Findings:
     column_metrics: Sequence[str] = ()  # whose `class` is a column; columns are ranked by the first that they have
     caveat: str = ""  # what passing does not show
     summary: str = ""
+    omissions: Sequence[Estimate] = ()  # They say what was left out, and follow the estimates.
     command: str = ""  # that made it
 
     @property
@@ -51,8 +53,12 @@ class Findings:
         if self.table is not None:
             return self.table.iter_slices(1 << 17) if self.table.height else iter([self.table])
         if isinstance(self.estimates, EstimateGrid):
-            return self.estimates.frames(_frame_of(self.estimates.blanks, ()), self.by)
-        return iter([_frame_of(self.estimates, self.by)])
+            frames = self.estimates.frames(_frame_of(self.estimates.blanks, ()), self.by)
+            return chain(frames, [_frame_of(self.omissions, self.by)] if self.omissions else [])
+        return iter([_frame_of([*self.estimates, *self.omissions], self.by)])
+
+    def figures_of(self, metric: str) -> list[Estimate]:
+        return [*of_metric(self.estimates, metric), *of_metric(self.omissions, metric)]
 
 
 def _frame_of(estimates: Sequence[Estimate], by: Sequence[str]) -> pl.DataFrame:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from sampkit.core.errors import Error, listed, or_missing, quoted, suggestion
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import printable
 from sampkit.reports.findings import Findings
-from sampkit.reports.grid import of_metric
 from sampkit.reports.html import as_fragment
 from sampkit.reports.render import render
 
@@ -29,15 +29,15 @@ class Report(Findings):
     """
 
     def __iter__(self) -> Iterator[Estimate]:
-        return iter(self.estimates)
+        return chain(self.estimates, self.omissions)
 
     def __contains__(self, metric: object) -> bool:
-        return bool(of_metric(self.estimates, str(metric)))
+        return bool(self.figures_of(str(metric)))
 
     def __getitem__(self, key: str | tuple[object, ...]) -> Estimate:
         """One figure: by its metric and then, as far as needed to single it out, its model, class and slice."""
         metric, *words = key if isinstance(key, tuple) else (key,)
-        found = of_metric(self.estimates, str(metric))
+        found = self.figures_of(str(metric))
         if not found:
             known = dict.fromkeys(each.metric for each in self.estimates)
             hint = suggestion(str(metric), known) if known else "It is a table: see its frame."

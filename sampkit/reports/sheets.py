@@ -57,7 +57,18 @@ def sheets(report: Findings) -> Iterator[Sheet]:
         yield from _Figures(report).sheets()
     elif not report.matrices or len(report.matrices[0].classes) > _MOST_CLASSES:
         yield _table(report.table, [*report.by, "model"])
+    if report.omissions:
+        yield _left_out(report)
     yield from (_matrix(matrix) for matrix in report.matrices if len(matrix.classes) <= _MOST_CLASSES)
+
+
+def _left_out(report: Findings) -> Sheet:
+    failed, rows = {each for verdict in report.verdicts for each in verdict.failed}, []
+    for each in report.omissions[:MOST_ROWS]:
+        whose = ", ".join(filter(None, [each.model, slice_title(report.by, each.by)]))
+        value = Cell(number(each.value), failed=each in failed)
+        rows.append([Cell(each.metric), Cell(whose), Cell(each.note or ""), value, Cell(number(each.n))])
+    return Sheet("Left out", ["what", "of", "why", "value", "n"], rows, _cut(len(report.omissions) > MOST_ROWS), keys=3)
 
 
 def _name(figure: Estimate) -> str:

@@ -64,7 +64,8 @@ class Lifter(BatchTabulator):
         first = table.head(self._bins * score_charts.MOST_SHOWN).iter_slices(self._bins)
         shown = {score_charts.title(each["model"][0], found.by, each.row(0)[: len(found.by)]): each for each in first}
         verdicts = judge(self._rules, estimates, found.by)
-        return Report(found.by, estimates, table, charts=score_charts.of_lift(shown), verdicts=verdicts)
+        charts = score_charts.of_lift(shown)
+        return Report(found.by, estimates, table, charts=charts, verdicts=verdicts, omissions=cases.omissions)
 
     def of_batch(self, summaries: Sequence[Summaries]) -> pl.DataFrame:
         return curves.lift(summaries[0].of(score_curve), self._bins)

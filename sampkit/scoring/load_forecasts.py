@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,14 @@ from sampkit.core.arrays import Array, divide
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.log import warn
 from sampkit.core.settings import Names, Settings, setting
+from sampkit.designs.durations import Duration, read_duration
 from sampkit.io.table import Table
 from sampkit.metrics.forecasts import Covered, ScaledErrors, Widths
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.scoring.prediction_options import PredictionOptions
+from sampkit.scoring.seasons import a_season_apart
 
 
 def load_bounds(
@@ -44,6 +47,11 @@ def load_bounds(
     return models, scanned
 
 
+def _season(value: object, keyword: str) -> int | Duration:
+    is_span = isinstance(value, Duration | timedelta) or str(value)[-1:].isalpha()
+    return read_duration(value, keyword) if is_span else read.count()(value, keyword)
+
+
 @dataclass(frozen=True, kw_only=True)
 class HistoryOptions(Settings):
     """How to read a history."""
@@ -51,7 +59,7 @@ class HistoryOptions(Settings):
     series: Names = setting(read.columns, ())
     time: str | None = setting(read.column)
     time_format: str | None = setting(read.text)
-    season: int = setting(read.count(), 1)
+    season: int | Duration = setting(_season, 1)
 
     def checked_for(self, predicted: PredictionOptions) -> PredictionOptions:
         if not self.time:
@@ -80,11 +88,10 @@ class History:
         names, scales = self._scales(truth, series, times)
         scale_of = dict(zip(names, scales))
         if short := [name for name in own if np.isnan(scale_of.get(name, np.nan))]:
+            season = self.seasons.season
+            needed = f"{season + 1} or more rows" if isinstance(season, int) else f"two rows {season.text} apart"
             which = f" of the series {listed(short)}" if series else ""
-            raise Error(
-                f"`history` needs {self.seasons.season + 1} or more rows{which} before those that are scored. "
-                "Add them, or see `season`."
-            )
+            raise Error(f"`history` needs {needed}{which} before those that are scored. Add them, or see `season`.")
         scale = np.array([scale_of[name] for name in own])[codes]
         scaled = []
         for model in models:
@@ -96,27 +103,28 @@ class History:
     def _scales(
         self, truth: str, scored_series: LabelColumns | None, scored_times: TimeColumn | None
     ) -> tuple[list[str | None], Array]:
-        table, seasons, lag = self.table, self.seasons, self.seasons.season
+        table, seasons = self.table, self.seasons
         values, series = NumberField(table, [table.find(truth, "truth")]), label_field(table, seasons.series, "series")
         times = time_field(table, table.find(seasons.time or "", "time"), seasons.time_format)
         scanned = scan(table, [values, series, times])
         names, codes = _series_of(scanned.get(series), scanned.dataset.rows)
-        ranks, *scored_ranks = _ranks_in_time([scanned[times], *filter(None, [scored_times])])
-        order = np.lexsort((ranks, codes))
-        codes, ranks, ordered = codes[order], ranks[order], scanned[values][order]
-        if len(twice := np.flatnonzero((codes[1:] == codes[:-1]) & (ranks[1:] == ranks[:-1]))):
+        instants = instants_of([scanned[times], *filter(None, [scored_times])])
+        moments, *scored_moments = (each.in_memory() for each in instants)
+        order = np.lexsort((moments, codes))
+        codes, moments, ordered = codes[order], moments[order], scanned[values][order]
+        if len(twice := np.flatnonzero((codes[1:] == codes[:-1]) & (moments[1:] == moments[:-1]))):
             raise Error(
                 f"{scanned.dataset.place(int(order[twice[0] + 1]))}: a series has this time twice. "
                 "Name the columns that tell series apart with `series=...`."
             )
-        if scored_ranks:
-            first_scored = _first_of_each(scored_series, scored_ranks[0])
-            is_past = ranks < np.array([first_scored.get(name, np.inf) for name in names])[codes]
+        if scored_moments:
+            first_scored = _first_of_each(scored_series, scored_moments[0])
+            is_past = moments < np.array([first_scored.get(name, np.inf) for name in names])[codes]
             if not is_past.all():  # the whole data was given, and the future must not set the scale
                 warn(f"`history`: left out {counted(int((~is_past).sum()), 'row')} from the first scored time on")
-            codes, ordered = codes[is_past], ordered[is_past]
-        is_pair = codes[lag:] == codes[:-lag]
-        changes, owners = np.abs(ordered[lag:] - ordered[:-lag])[is_pair], codes[lag:][is_pair]
+            codes, moments, ordered = codes[is_past], moments[is_past], ordered[is_past]
+        later, earlier = a_season_apart(codes, moments, instants[0].dated, seasons.season)
+        changes, owners = np.abs(ordered[later] - ordered[earlier]), codes[later]
         return names, divide(np.bincount(owners, changes, len(names)), np.bincount(owners, minlength=len(names)))
 
 
@@ -125,15 +133,8 @@ def _series_of(series: LabelColumns | None, rows: int) -> tuple[list[str | None]
     return (series.labels.names.to_list(), series.labels.codes) if series else ([None], np.zeros(rows, np.uint8))
 
 
-def _ranks_in_time(columns: Sequence[TimeColumn]) -> list[Array]:
-    """Of each column's rows, among the times of all."""
-    instants = [each.in_memory() for each in instants_of(columns)]
-    distinct = np.unique(np.concatenate(instants))
-    return [np.searchsorted(distinct, own) for own in instants]
-
-
-def _first_of_each(series: LabelColumns | None, ranks: Array) -> dict[str | None, int]:
-    names, codes = _series_of(series, len(ranks))
-    firsts = np.full(len(names), ranks.max())
-    np.minimum.at(firsts, codes, ranks)
+def _first_of_each(series: LabelColumns | None, moments: Array) -> dict[str | None, int]:
+    names, codes = _series_of(series, len(moments))
+    firsts = np.full(len(names), moments.max())
+    np.minimum.at(firsts, codes, moments)
     return dict(zip(names, firsts.tolist()))

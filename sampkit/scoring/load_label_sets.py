@@ -10,10 +10,12 @@ from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed, quoted
-from sampkit.core.log import warn
+from sampkit.core.estimates import Estimate
 from sampkit.io.table import Table
 from sampkit.metrics.models import Model
 from sampkit.metrics.multilabel import LabelScores, LabelSets
+from sampkit.reports.omissions import UNSCORED_LABELS, omission
+from sampkit.scoring.inputs import Inputs
 from sampkit.scoring.load_classes import two_classes
 from sampkit.scoring.load_probabilities import columns_by_class
 from sampkit.scoring.prediction_options import PredictionOptions
@@ -36,8 +38,6 @@ def load_label_sets(
                 f"Add it, or correct the pattern."
             )
         places = [columns.get(label, loosely[label.lower()]) for label in true_columns]
-        if unused := [table.all_names[column] for column in columns.values() if column not in places]:
-            warn(f"not scored, since `truth` has no such label: {listed(unused)}")
         fields[pattern] = [
             LabelField(table, [place], not predicted.missing_wrong) if predicted.pred else NumberField(table, [place])
             for place in places
@@ -88,3 +88,18 @@ def _flags(column: LabelColumns, positive: str | None) -> Array:
             "`positive=...`; for scores, use `probs`."
         )
     return np.asarray((names == pair[1]).cast(int).fill_null(-1).to_numpy().astype(np.int8)[column.labels.codes])
+
+
+def unscored_labels(inputs: Inputs, models: Sequence[Model]) -> list[Estimate]:
+    """The labels that a model predicts and the truth has no column for. Its mistakes on them would not show."""
+    predicted, table, found = inputs.predicted, inputs.table, list[Estimate]()
+    if not predicted.is_multilabel:
+        return []
+    scored = {label.lower() for label in models[0].inputs[0].class_names()}
+    true_names = {(predicted.truth or "").replace("{}", label).lower() for label in scored}
+    for name, pattern in zip(inputs.names, predicted.pred or predicted.probs):
+        own = columns_by_class(table, pattern, set(), predicted.kind)
+        others = [table.all_names[column] for label, column in own.items() if label.lower() not in scored]
+        others = [other for other in others if other.lower() not in true_names]
+        found += omission(UNSCORED_LABELS, len(others), len(own), f"not in the truth: {listed(others)}", name)
+    return found

@@ -23,6 +23,7 @@ from sampkit.metrics.scores import Scores
 from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.scoring.load_classes import columns_of_answers, columns_of_labels, is_free_text, models_of_scores
 from sampkit.scoring.load_forecasts import load_bounds
+from sampkit.scoring.load_label_lists import load_label_lists
 from sampkit.scoring.load_label_sets import load_label_sets
 from sampkit.scoring.load_probabilities import load_class_probabilities
 from sampkit.scoring.prediction_options import PredictionOptions
@@ -36,6 +37,8 @@ def load_models(
     """The `others` are loaded in the same pass. `asked` are the metrics that were named."""
     if predicted.is_multilabel:
         return load_label_sets(table, predicted, others)
+    if predicted.label_lists:
+        return load_label_lists(table, predicted, others)
     if predicted.lower:
         return load_bounds(table, predicted, others)
     truth = LabelField(table, [table.find(predicted.truth or "", "truth")])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.columns.fields import NumberField
+from sampkit.columns.kinds import kind_at_a_glance
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array
@@ -66,14 +67,15 @@ def _load(truth: LabelColumns, pattern: str, found: dict[str, int]) -> tuple[lis
             f"`probs`: no column for the class {listed(absent)}, such as {quoted(pattern.replace('{}', absent[0]))}. "
             "Add it, or correct the pattern."
         )
-    # Other matching columns are classes that the truth lacks, if the sums need them; else they are something else.
+    # Other matching columns are classes that the truth lacks, if the sums allow it; else they are something else.
     extra = {name: column for name, column in found.items() if column not in columns.values()}
-    for chosen in [columns, columns | extra] if extra else [columns]:
-        fields = [NumberField(table, [column]) for column in chosen.values()]
+    extra = {name: column for name, column in extra.items() if kind_at_a_glance(table, column).holds_numbers}
+    for chosen in [columns | extra, columns] if extra else [columns]:
+        fields = [NumberField(table, [column], name in columns) for name, column in chosen.items()]
         scanned = scan(table, fields)
         chances = np.column_stack([scanned[field] for field in fields])
         sums = chances.sum(axis=1)
-        wrong = (np.abs(sums - 1) >= _tolerance(chances)) | ((chances < 0) | (chances > 1)).any(axis=1)
+        wrong = ~(np.abs(sums - 1) < _tolerance(chances)) | ((chances < 0) | (chances > 1)).any(axis=1)
         if not wrong.any():
             return list(chosen), chances
     row = int(np.argmax(wrong))

@@ -62,6 +62,8 @@ class Statistic:
         self._is_boolean = self._kind in _OF_FLAGS and _starts_with_booleans(table, columns[0])
         if self._is_boolean:
             self._kind, self._label = _OF_FLAGS[self._kind], "true"
+        self.columns, self.name = columns, ",".join(table.all_names[column] for column in columns)
+        self.is_total = self._kind in ("sum", "count")
         kind = NumberField if self._label is None else LabelField
         self.fields: Sequence[Field[Any]] = [kind(table, [column]) for column in columns]
 
@@ -73,7 +75,7 @@ class Statistic:
             kind = _OF_FLAGS[kind]
         metric = statistic(self._text, kind)
         assert issubclass(metric.needs, Values)
-        return metric, Model(",".join(field.name for field in self.fields), (metric.needs(*columns),))
+        return metric, Model(self.name, (metric.needs(*columns),))
 
     def _matches(self, column: LabelColumns, given: str) -> Array:
         names, label = column.labels.names, typed_label(given, column.dataset.spelling)

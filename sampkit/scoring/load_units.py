@@ -1,80 +1,135 @@
 """Loading predictions whose units are not rows: queries, and ids with several tries."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from sampkit.columns.fields import NumberField, ScoreField
 from sampkit.columns.join import IdField
-from sampkit.columns.joined_table import Side, joined_table
+from sampkit.columns.joined_table import JoinedColumn, Side, joined_table
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, narrow, starts_of
-from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.log import warn
-from sampkit.io.table import Table
+from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.estimates import Estimate
+from sampkit.evaluation.left_out import dropped_rows, unanswered
+from sampkit.evaluation.slices import SliceOptions
+from sampkit.io.table import Dataset, Table
 from sampkit.metrics.items import scored_items
 from sampkit.metrics.models import Model
 from sampkit.metrics.ranking import scored_queries
+from sampkit.reports.omissions import SKIPPED_QUERIES, omission
 from sampkit.scoring.inputs import Inputs
 from sampkit.scoring.load_classes import two_classes
 
 
-def load_items(inputs: Inputs, metrics: list[str]) -> tuple[list[Model], Table]:
-    tries: list[tuple[Array, Array | None]] = []
-    table = inputs.table
-    for side, name in inputs.origins:
-        field = ScoreField(side.dataset, [side.dataset.find(name, "value")])
-        rows, items = side.members or (side.rows, None)
-        tries.append((scan(side.dataset, [field])[field][rows], items))
-    if not inputs.origins:
-        fields = [ScoreField(table, [table.find(name, "value")]) for name in inputs.predicted.value]
-        scanned = scan(table, fields)
-        tries = [(scanned[field], None) for field in fields]
-        table = _table_of(Side(table.name, scanned.dataset, narrow(np.arange(scanned.dataset.rows))))
-    are_shares = all(scores.min() >= 0 and scores.max() <= 1 for scores, _ in tries)
-    return [Model("", (scored_items(*each, metrics, are_shares),)) for each in tries], table
+@dataclass(frozen=True)
+class Units:
+    models: Sequence[Model]  # They have their names.
+    table: Table  # It has a row for each unit.
+    omissions: Sequence[Estimate]
 
 
-def load_queries(inputs: Inputs, metrics: Sequence[str]) -> tuple[list[Model], Table]:
+def load_items(inputs: Inputs, metrics: list[str], slicing: SliceOptions) -> Units:
+    """An item that any model lacks is left out for all, so that they stay paired."""
     table, predicted = inputs.table, inputs.predicted
-    queries, column = (
-        IdField(table, table.find_all(predicted.query, "query")),
-        table.find(predicted.truth or "", "truth"),
-    )
-    grades, labels = ScoreField(table, [column]), LabelField(table, [column])
-    scores = [NumberField(table, [table.find(name, "prob")]) for name in predicted.prob]
-    scanned = scan(table, [queries, labels if predicted.positive else grades, *scores])
-    if predicted.positive:
-        found = scanned[labels].labels
-        pair = two_classes(table.spelling, found.names.to_list(), predicted.positive)
-        assert pair
-        relevance = (found.names == pair[1]).to_numpy()[found.codes] * 1.0
-    elif len(negative := np.flatnonzero((relevance := scanned[grades]) < 0)):
+    whole = table.checked()
+    every_row = Side(table.name, whole, narrow(np.arange(whole.rows)))
+    tries = [
+        _tries(side, name, predicted.positive) for side, name in inputs.origins or product([every_row], predicted.value)
+    ]
+    lacking = {}
+    for name, (grades, items) in zip(inputs.names, tries):
+        graded, made = np.bincount(items, ~np.isnan(grades), whole.rows), np.bincount(items, minlength=whole.rows)
+        lacking[name] = 1 - graded / made.clip(1)
+    # A model that answered nothing has no figures, and takes no item from the others.
+    answering = {name: each for name, each in zip(inputs.names, tries) if lacking[name].min() < 1}
+    is_kept = np.all([lacking[name] < 1 for name in answering], axis=0)
+    if not answering or not is_kept.any():
+        raise Error(f"{table.name}: no item has a `value` from every model. Check the columns and `na`.")
+    if inputs.baseline is not None and len(answering) < len(tries):
+        raise Error(f"`baseline`: {listed([name for name in lacking if name not in answering])} has no `value`.")
+    places, models = np.cumsum(is_kept) - 1, []
+    are_shares = all(np.nanmin(grades) >= 0 and np.nanmax(grades) <= 1 for grades, _ in answering.values())
+    for name, (grades, items) in answering.items():
+        counts = is_kept[items] & ~np.isnan(grades)
+        scored = scored_items(grades[counts], places[items[counts]], metrics, are_shares)
+        models.append(Model(name, (replace(scored, is_lower_better=predicted.minimize),)))
+    omissions = unanswered(whole, lacking, np.ones(whole.rows, np.bool_), slicing)
+    return Units(models, _table_of(replace(every_row, rows=every_row.rows[is_kept])), omissions)
+
+
+def _tries(side: Side, name: str, positive: str | None) -> tuple[Array, Array]:
+    """One model's grades, NaN where missing, and the item of each."""
+    items = np.arange(len(side.rows)) if side.is_present is None else np.flatnonzero(side.is_present)
+    rows, items = side.members or (side.rows[items], items)
+    column = side.dataset.find(name, "value")
+    return _grades(side.dataset, column, positive, not side.dataset.reading.drop_missing)[rows], items
+
+
+def _grades(dataset: Dataset, column: int, positive: str | None, required: bool) -> Array:
+    """The numbers of a column; or, given the `positive` label, 1 for that and 0 for any other."""
+    if positive is None:
+        numbers = ScoreField(dataset, [column], required)
+        return scan(dataset, [numbers])[numbers]
+    field = LabelField(dataset, [column], required)
+    found = scan(dataset, [field])[field]
+    found.refuse_case_variants()
+    pair = two_classes(dataset.spelling, found.labels.names.drop_nulls().to_list(), positive)
+    assert pair
+    return np.asarray((found.labels.names == pair[1]).cast(float).to_numpy()[found.labels.codes])
+
+
+def load_queries(inputs: Inputs, metrics: Sequence[str], slicing: SliceOptions) -> Units:
+    """No row is left out for lacking a value: without a truth it is not relevant, and without a score not retrieved."""
+    table, predicted = inputs.table, inputs.predicted
+    queries = IdField(table, table.find_all(predicted.query, "query"))
+    required = not (table.reading.drop_missing or inputs.joins_judgments)
+    fields = [NumberField(table, [table.find(name, "prob")], required) for name in predicted.prob]
+    scanned = scan(table, [queries, *fields])
+    dataset, column = scanned.dataset, table.find(predicted.truth or "", "truth")
+    relevance = np.nan_to_num(_grades(dataset, column, predicted.positive, required))
+    if len(negative := np.flatnonzero(relevance < 0)) and not inputs.joins_judgments:
         raise Error(
-            f"{scanned.dataset.place(int(negative[0]))}: the relevance in {quoted(grades.name)} is negative. Use 0 for "
-            "rows that are not relevant, or name the relevant label with `positive`."
+            f"{dataset.place(int(negative[0]))}: the relevance in {quoted(table.all_names[column])} is negative. "
+            "Use 0 for rows that are not relevant, or name the relevant label with `positive`."
         )
-    order, sizes = _query_by_query(scanned[queries], relevance)
-    relevance = relevance[order]
-    models = [Model("", (scored_queries(relevance, scanned[field][order], sizes, metrics),)) for field in scores]
+    order, sizes, omissions = _query_by_query(
+        scanned[queries], relevance, predicted.skip_empty or inputs.joins_judgments
+    )
+    lacking = {name: np.isnan(scanned[field]) for name, field in zip(inputs.names, fields)}
+    for name, (side, _) in zip(inputs.names, inputs.origins if inputs.joins_judgments else ()):
+        lacking[name] &= True if side.is_present is None else side.is_present
+        if not table.reading.drop_missing and lacking[name].any():
+            place = side.dataset.place(int(side.rows[lacking[name].argmax()]))
+            raise Error(f"{place}: a retrieved item has no score. Fill it in, or remove the row.")
+    omissions += unanswered(dataset, lacking, np.ones(dataset.rows, np.bool_), slicing)
+    omissions += dropped_rows(dataset.dropped_rows, dataset.with_dropped_rows())
+    relevance = relevance.clip(0)[order]
+    models = [
+        Model(name, (scored_queries(relevance, np.nan_to_num(scanned[field][order], nan=-np.inf), sizes, metrics),))
+        for name, field in zip(inputs.names, fields)
+    ]
     members = order, np.repeat(narrow(np.arange(len(sizes))), sizes)
-    return models, _table_of(Side(table.name, scanned.dataset, order[starts_of(sizes)], members))
+    return Units(models, _table_of(Side(table.name, dataset, order[starts_of(sizes)], members)), omissions)
 
 
-def _query_by_query(ids: Array, relevance: Array) -> tuple[Array, Array]:
-    """The rows of the queries that have a relevant one, and how many each has."""
+def _query_by_query(ids: Array, relevance: Array, skips_empty: bool) -> tuple[Array, Array, list[Estimate]]:
+    """The rows of the queries that count, how many each has, and how many queries do not count."""
     order = narrow(np.argsort(ids))
     ids = ids[order]
     starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
     sizes, has_any = np.diff(starts, append=len(ids)), np.logical_or.reduceat((relevance > 0)[order], starts)
     if not has_any.any():
         raise Error("`query`: no query has a relevant row. Check `truth`: relevant rows are those above 0.")
-    if not has_any.all():
-        warn(f"left out {counted(int((~has_any).sum()), 'query', 'queries')} with nothing relevant")
-    return order[np.repeat(has_any, sizes)], sizes[has_any]
+    if not skips_empty:
+        return order, sizes, []
+    skipped = omission(SKIPPED_QUERIES, int((~has_any).sum()), len(sizes), "nothing is known to be relevant")
+    return order[np.repeat(has_any, sizes)], sizes[has_any], skipped
 
 
 def _table_of(side: Side) -> Table:
-    columns = [(name, [(side, column)]) for column, name in enumerate(side.dataset.all_names)]
+    columns = [JoinedColumn(name, [(side, column)]) for column, name in enumerate(side.dataset.all_names)]
     return joined_table(side.name, columns, [side])

@@ -6,24 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.columns.label_fields import LabelColumns, label_field
+from sampkit.columns.joined_table import JoinedFile
+from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.columns.spill import Spilled
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, listed
+from sampkit.core.errors import Error, counted, listed
+from sampkit.core.labels import cross
 from sampkit.core.log import note
 from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.fold_fields import FoldFields
 from sampkit.evaluation.independence import refuse_repeats, refuse_training_rows
+from sampkit.evaluation.left_out import dropped_rows, left_out_of
 from sampkit.evaluation.sampling_fields import SamplingFields
 from sampkit.evaluation.slices import SliceFields, SliceOptions, Slices, refuse_ignored_weights, weighing_fields
-from sampkit.io.table import Table
-from sampkit.metrics.decomposition import Repeated
+from sampkit.io.table import Dataset, Table
+from sampkit.metrics.decomposition import repeated
 from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
-from sampkit.scoring.inputs import Inputs, JoinOptions
+from sampkit.scoring.inputs import Inputs
+from sampkit.scoring.joined_inputs import JoinOptions
 from sampkit.scoring.load_forecasts import History
+from sampkit.scoring.load_label_sets import unscored_labels
 from sampkit.scoring.load_models import load_columns, load_models
 from sampkit.scoring.load_probabilities import with_prior
 from sampkit.scoring.load_units import load_items, load_queries
@@ -64,7 +69,8 @@ def _load_spilled(inputs: Inputs, request: Request, slicing: SliceOptions) -> Sp
     slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
     if not weights:
         refuse_ignored_weights(scanned.dataset, slices)
-    return SpilledCases(columns, slices, scanned.get(weights), scanned.get(counts), table.executor)
+    omissions = left_out_of(scanned.dataset, inputs.truth_columns(), inputs.model_columns(), slicing)
+    return SpilledCases(columns, slices, scanned.get(weights), scanned.get(counts), table.executor, omissions)
 
 
 def load_into_memory(
@@ -73,7 +79,8 @@ def load_into_memory(
     scoring, roles, predicted = request.scoring, request.roles, inputs.predicted
     units, table = None, inputs.table
     if predicted.value or predicted.query:
-        units, table = (load_items if predicted.value else load_queries)(inputs, request.unit_metrics())
+        units = (load_items if predicted.value else load_queries)(inputs, request.unit_metrics(), slicing)
+        table = units.table
     slices = SliceFields(table, slicing)
     folds = FoldFields(table, scoring.fold) if scoring.fold else None
     ids = label_field(table, [scoring.decompose] if scoring.decompose else [], "decompose")
@@ -93,33 +100,57 @@ def load_into_memory(
         *(folds.fields if folds else ()),
         *(sampling.fields if sampling else ()),
     ]
-    models, scanned = (
-        _with_units(units, table, others) if units else load_models(table, predicted, others, request.asked)
-    )
-    models = _finished(models, inputs)
+    if units:
+        models, scanned = _with_units(units.models, table, others)
+        inputs.finish()
+        omissions = [*units.omissions, *dropped_rows(scanned.dataset.dropped_rows, scanned.dataset.with_dropped_rows())]
+    else:
+        models, scanned = load_models(table, predicted, others, request.asked)
+        omissions = left_out_of(scanned.dataset, inputs.truth_columns(), inputs.model_columns(), slicing)
+        omissions += unscored_labels(inputs, models)
+        _refuse_only_positives(inputs, scanned.dataset)
+        models = _finished(models, inputs)
+    for dataset in dict.fromkeys(side.dataset for side in inputs.sides):
+        omissions += dropped_rows(dataset.dropped_rows, dataset.with_dropped_rows())
     if history:
         models = history.scaled(models, predicted.truth or "", scanned.get(series), scanned.get(times))
         if slicing.weight and series:
             note("in mase, `weight` counts within each series, and all series count the same")
+    sliced = slices.loaded(scanned)
     if ids:
-        models = [_with_ids(model, scanned[ids]) for model in models]
+        models = [_with_ids(model, scanned[ids], sliced) for model in models]
     if isinstance(scoring.threshold, float):
         models = [at_threshold(model, scoring.threshold) for model in models]
-    sliced = slices.loaded(scanned)
     return Cases(
         models,
         sliced,
         folds.loaded(scanned, sliced.counts) if folds else None,
         sampling.loaded(scanned, sliced, draws) if sampling else None,
+        omissions,
     )
 
 
-def _with_units(models: list[Model], table: Table, fields: Sequence[Field[Any] | None]) -> tuple[list[Model], Scanned]:
+def _with_units(
+    models: Sequence[Model], table: Table, fields: Sequence[Field[Any] | None]
+) -> tuple[list[Model], Scanned]:
     """For models that are loaded already, with a row of the table each."""
     may_drop = table.reading.drop_missing and any(field and field.required for field in fields)
     scanned = scan(replace(table, reading=replace(table.reading, drop_missing=may_drop)), fields)
     kept = scanned.dataset.row_numbers() if may_drop else slice(None)
     return [model.take(kept) for model in models], scanned
+
+
+def _refuse_only_positives(inputs: Inputs, dataset: Dataset) -> None:
+    """Where the truth's file lists just one class, the ids that it lacks are of the other."""
+    file, columns = dataset.files[0], inputs.truth_columns()
+    if isinstance(file, JoinedFile) and dataset.dropped_rows and len(columns) == 1:
+        truth, field = file.columns[columns[0]], LabelField(dataset, columns)
+        absent = int(truth.is_absent().sum()) if truth.if_absent is None else 0
+        if absent and len(labels := scan(dataset, [field])[field].labels) == 1:
+            raise Error(
+                f"`on`: {truth.origins[0][0].dataset.name} lists only the class {labels.listed()}, and lacks "
+                f"{counted(absent, 'id')}. Their mistakes would not show. Give their truth with `absent_truth=...`."
+            )
 
 
 def _finished(models: Sequence[Model], inputs: Inputs) -> list[Model]:
@@ -152,7 +183,7 @@ def _same_scores(one: Model, other: Model) -> bool:
     return np.array_equal(signed[0], signed[1])
 
 
-def _with_ids(model: Model, ids: LabelColumns) -> Model:
+def _with_ids(model: Model, ids: LabelColumns, slices: Slices) -> Model:
     numbers = model.find(Numbers)
     if numbers is None:
         raise Error("`decompose` splits the MSE of numeric predictions. Give them with `pred`.")
@@ -166,4 +197,6 @@ def _with_ids(model: Model, ids: LabelColumns) -> Model:
         )
     if len(ids.labels) == len(codes):
         raise Error(f"`decompose`: no {ids.name} is predicted twice. Use bootstrap, or cv with `repeats`.")
-    return Model(model.name, (Repeated(numbers.truth, numbers.predicted, codes),))
+    by = slices.coded()[1]
+    cases = cross([ids.labels, by])[0].codes if by else codes
+    return Model(model.name, (repeated(numbers, cases),))

@@ -36,6 +36,9 @@ class PredictionOptions(Settings):
     positive: str | None = setting(read.label)
     task: str | None = setting(read.choice("regression", "classification"))
     missing_wrong: bool = setting(read.switch, False)
+    minimize: bool = setting(read.switch, False)
+    skip_empty: bool = setting(read.switch, False)
+    label_lists: bool = setting(read.switch, False)  # The data showed that truth and predictions are lists.
     prior: tuple[float, ...] | None = setting(_prior)
 
     @property
@@ -50,15 +53,11 @@ class PredictionOptions(Settings):
     @property
     def own_inputs(self) -> tuple[type[Rows], ...]:
         """Where their metrics have the names of others."""
-        if self.is_multilabel:
+        if self.is_multilabel or self.label_lists:
             return LabelSets, LabelScores
         return (Queries,) if self.query else (Items,) if self.value else ()
 
     def check(self) -> None:
-        if not self.truth and not self.value:
-            raise Error(
-                "`truth=...` is required: the true values. For items that are scored already, give `value=...`."
-            )
         if len(kinds := self.given(*KINDS)) > 1 or not (kinds or self.lower):
             problem = (
                 f"{read.joined(kinds)} are different kinds of prediction" if kinds else "the predictions are missing"
@@ -67,8 +66,12 @@ class PredictionOptions(Settings):
         if bool(self.lower) != bool(self.upper):
             raise Error("`lower` and `upper` go together. Give both.")
         if self.value:
-            others = ["truth", "lower", "query", "positive", "task", "missing_wrong", "prior"]
+            others = ["truth", "lower", "query", "task", "missing_wrong", "prior"]
             self.refuse(others, "does not apply to `value`, whose items are scored already")
+        else:
+            self.refuse(["minimize"], "says that a lower `value` is better. The other metrics know their direction")
+        if not self.query:
+            self.refuse(["skip_empty"], "needs `query=...`")
         if self.query:
             self.refuse(["pred", "probs", "lower", "task", "prior"], "does not apply to `query`, which ranks by `prob`")
         if self.is_multilabel:

@@ -19,7 +19,8 @@ from sampkit.metrics.decomposition import Repeated
 from sampkit.metrics.metric import Metric
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import ClassProbabilities
-from sampkit.reports.gates import Rule, parse_rules
+from sampkit.reports.gates import Rule
+from sampkit.reports.omissions import rules_on_figures
 from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.thresholds import Tuning, read_threshold
 
@@ -85,7 +86,7 @@ class Request:
         self.scoring, self.confidence, self.roles, self._inputs = scoring, confidence, roles, predicted.own_inputs
         self.shows_intervals = shows_intervals and bool(confidence)
         self._check_options(predicted)
-        self.rules: list[Rule] = parse_rules(requirements, self.shows_intervals, errors=bool(scoring.fold))
+        self.rules: list[Rule] = rules_on_figures(requirements, self.shows_intervals, errors=bool(scoring.fold))
         self._names = [name.strip().lower() for text in scoring.metrics for name in text.split(",")]
         self.selector = self._selector()
         figures = [rule.metric.lower() for rule in self.rules]
@@ -154,7 +155,7 @@ class Request:
     def may_spill(self) -> bool:
         """Whether the predictions are plain numbers or labels, and nothing that is asked for needs them in memory."""
         predicted = self.predicted
-        is_plain = predicted.pred and not predicted.lower and not predicted.is_multilabel
+        is_plain = predicted.pred and not predicted.lower and not predicted.own_inputs
         return bool(is_plain and not (self.confidence or self.plots or self.scoring.given("fold", "decompose")))
 
     def uncertainty(self, draws: Draws) -> Uncertainty | None:
@@ -171,7 +172,7 @@ class Request:
             tasks.add("classification")
         return (
             tasks.pop()
-            if predicted.pred and len(tasks) == 1 and not predicted.is_multilabel and not predicted.lower
+            if predicted.pred and len(tasks) == 1 and not predicted.own_inputs and not predicted.lower
             else None
         )
 

@@ -58,7 +58,9 @@ def score_report(
         assert cases.slices.by
         reference = typed_label(scoring.reference, cases.slices.by.dataset.spelling)
         estimates = with_gaps(estimates, reference, isinstance(cases, Cases) and cases.slices_share_groups)
-    report = Report(found.by, estimates, found.table, verdicts=judge(request.rules, estimates, found.by))
+    report = Report(
+        found.by, estimates, found.table, verdicts=judge(request.rules, estimates, found.by), omissions=cases.omissions
+    )
     shown = _shown(found, scoring.curve if request.plots else None)
     is_brief = not (scoring.curve or scoring.metrics or report.by or len(shown) > _MOST_MATRICES)
     if is_brief or scoring.curve == "confusion":

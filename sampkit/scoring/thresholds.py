@@ -20,14 +20,17 @@ class Tuning:
     rule: str  # youden, f1, cost, or a limit such as precision>=0.9
     costs: tuple[float, float] = (1, 1)  # of a false positive and a false negative
 
-    limit: tuple[str, float] | None = None  # a rate, and the least that it may be
+    limit: tuple[str, float] | None = (
+        None  # It is a rate and the least that it may be, or for `selection_rate` the most.
+    )
 
     def best(self, subset: Subset, model: int) -> float:
         summaries = subset.summaries(model, Scores)
         assert summaries
         try:
             curve = summaries.of(score_curve)
-            curve.roc_auc()
+            if not self.rule.startswith("selection_rate"):
+                curve.roc_auc()
         except Undefined as reason:
             raise Error(
                 f"`threshold='{self.rule}'` needs both classes in the rows that it is tuned on: {reason}."
@@ -52,6 +55,8 @@ class Tuning:
 
     def _within_limit(self, rate: str, least: float, tp: Array, fp: Array) -> int:
         """The most recall or, under a limit on recall itself, the fewest false positives."""
+        if rate == "selection_rate":
+            return int(np.flatnonzero((tp + fp) / (tp[-1] + fp[-1]) <= least + 1e-13)[-1])
         rates = {"precision": divide(tp, tp + fp), "specificity": 1 - fp / fp[-1], "recall": tp / tp[-1]}[rate]
         is_within = rates >= least - 1e-13
         if not is_within.any():
@@ -76,12 +81,14 @@ def read_threshold(value: object, keyword: str) -> float | Tuning:
         share = float(read.amount(match[2], keyword))
         if share <= 1:
             return Tuning(match[0], limit=(match[1], share) if match[1] else ("specificity", 1 - share))
+    if match := re.fullmatch(r"selection_rate\s*<=\s*(.+)", text.strip().lower()):
+        return Tuning(match[0], limit=("selection_rate", float(read.share(match[1], keyword))))
     with suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
     raise Error(
         f"`{keyword}`: cannot read {quoted(text)}. Give a number, youden, f1, cost:FP,FN, or a limit in quotes: "
-        f"'precision>=0.9', 'specificity>=0.9', 'fpr<=0.1' or 'recall>=0.9'."
+        f"'precision>=0.9', 'specificity>=0.9', 'fpr<=0.1', 'recall>=0.9' or 'selection_rate<=1%'."
     )
 
 
