@@ -89,12 +89,13 @@ def check(
     if population is None:
         if not (checking.columns or checking.target):
             reporting.refuse(["plot"], "draws the figures of `columns=...` or `target=...`. Give one")
-        report = audit.of_parts(open_sets(job, parts, least=1 if checking.target else 2))
+        report = audit.of_parts(*open_sets(job, parts, least=1 if checking.target else 2))
     else:
         checking.refuse(
             ["key", "group", "time", "target", "text"],
             "looks for leaks between parts, and `population` compares a sample. Drop one",
         )
-        samples = [table for tables in open_sets(job, parts, least=1) for table in tables]
-        report = audit.of_samples(job.open_other(population, "population"), samples)
+        sets, omissions = open_sets(job, parts, least=1)
+        samples = [table for tables in sets for table in tables]
+        report = audit.of_samples(job.open_other(population, "population"), samples, omissions)
     return publish(job, reporting, report, f"{counted(len(job.inputs), 'file')}, {audit.verdict(report)}")

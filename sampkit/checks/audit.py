@@ -1,24 +1,28 @@
 """Checking parts for leaks and drift, or samples against their population."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sampkit.checks.check_charts import charts_of
 from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.compare_columns import ComparedTable, compare
+from sampkit.checks.compared_columns import compared_columns
 from sampkit.checks.comparison import Comparison
 from sampkit.checks.contamination import DEFAULT_NGRAM, contamination
-from sampkit.checks.leakage import LEAKS, find_leaks, load_parts
+from sampkit.checks.leakage import LEAKS, find_leaks
+from sampkit.checks.row_hashes import load_parts
 from sampkit.checks.target import target_leaks
 from sampkit.columns.scan import scan
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted, listed, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.log import warn
+from sampkit.evaluation.left_out import dropped_rows
 from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.intervals.confidence import Confidence
 from sampkit.io.table import Dataset, Table
 from sampkit.reports.gates import Rule, Verdict, judge, parse_rules
+from sampkit.reports.omissions import OMISSIONS
 from sampkit.reports.report import Report
 
 # They hold for each figure on which the user sets no rule.
@@ -35,30 +39,40 @@ class Audit:
     plot: bool
     draws: Draws
 
-    def of_parts(self, sets: Sequence[Sequence[Table]]) -> Report:
-        checking, estimates, compared = self.checking, list[Estimate](), list[ComparedTable]()
+    def of_parts(self, sets: Sequence[Sequence[Table]], omissions: Sequence[Estimate]) -> Report:
+        checking, estimates, compared, omitted = self.checking, list[Estimate](), list[ComparedTable](), [*omissions]
         for tables in sets:
-            parts = load_parts(tables, checking) if len(tables) > 1 else []
-            datasets = [part.dataset for part in parts] or [self._alone(tables[0])]
-            estimates += find_leaks(parts)
-            estimates += contamination(datasets, checking.text, checking.ngram or DEFAULT_NGRAM)
+            if len(tables) > 1:
+                columns, remarks = compared_columns(tables, checking)
+                parts = load_parts(tables, columns, checking)
+                datasets, complete = [part.dataset for part in parts], [part.complete for part in parts]
+                texts = contamination(datasets, checking.text, checking.ngram or DEFAULT_NGRAM)
+                estimates += find_leaks(parts, remarks)
+                estimates += [each if columns[0] else each.noted(*remarks) for each in texts]
+            else:
+                datasets = complete = [self._alone(tables[0])]
+            omitted += [
+                found for each in complete for found in dropped_rows(each.dropped_rows, each.with_dropped_rows())
+            ]
             if checking.target:
-                estimates += target_leaks(datasets, checking.target, checking.exclude, self.draws)
+                leaks = target_leaks(complete, checking.target, checking.exclude, self.draws)
+                estimates += [each for each in leaks if each.metric not in OMISSIONS]
+                omitted += [each for each in leaks if each.metric in OMISSIONS]
             if checking.columns:
                 of_set = compare(datasets, checking)
                 estimates += self._drift(of_set)
                 compared += of_set
-        return self._report(estimates, compared, _LIMITS)
+        return replace(self._report(estimates, compared, _LIMITS), omissions=omitted)
 
     def _alone(self, table: Table) -> Dataset:
         self.checking.refuse(["key", "group", "time", "text", "columns"], "compares parts. Give two or more")
         table.find_all(self.checking.exclude, "exclude")
         return scan(table, [], [table.find(self.checking.target or "", "target")]).dataset
 
-    def of_samples(self, population: Table, samples: Sequence[Table]) -> Report:
+    def of_samples(self, population: Table, samples: Sequence[Table], omissions: Sequence[Estimate]) -> Report:
         compared = compare([population, *samples], self.checking)
         limits = {} if self.checking.columns else {"missing_columns": 0}
-        return self._report(self._drift(compared), compared, limits)
+        return replace(self._report(self._drift(compared), compared, limits), omissions=omissions)
 
     def verdict(self, report: Report) -> str:
         if report.failures:
@@ -75,6 +89,11 @@ class Audit:
     ) -> Report:
         by = compared[0].slices.names() if compared else []
         comparisons = [column for table in compared for column in table.columns]
+        uncovered = self._uncovered(comparisons, estimates)
+        estimates = [
+            each.noted(*uncovered[each.label]) if each.metric == "psi" and each.label in uncovered else each
+            for each in estimates
+        ]
         verdicts = judge(self.rules, estimates, by)
         ruled = {id(each) for rule in self.rules for each in rule.covered(estimates)}
         for metric, limit in limits.items():
@@ -82,7 +101,6 @@ class Audit:
                 verdicts += judge(parse_rules([f"{metric}<={limit}"], intervals=False), others, by)
         if escapes := self._escapes(comparisons):
             verdicts.append(Verdict("numbers stay numbers", list(dict.fromkeys(escapes))))
-        self._tell_uncovered(comparisons, estimates)
         failed = [each for verdict in verdicts for each in verdict.failed]
         pictures = charts_of(by, estimates, compared, failed) if self.plot else []
         is_ungated = comparisons and not any(rule.metric.lower() in _DRIFT for rule in self.rules)
@@ -110,9 +128,10 @@ class Audit:
             if each.stray is not None and self._covers(metric, each) and not self._covers(other, each)
         ]
 
-    def _tell_uncovered(self, comparisons: Sequence[Comparison], estimates: Sequence[Estimate]) -> None:
+    def _uncovered(self, comparisons: Sequence[Comparison], estimates: Sequence[Estimate]) -> dict[str, list[str]]:
         """Some figures are for numbers and some for labels, so a rule on one may leave columns out."""
         ruled = {rule.metric.lower() for rule in self.rules if rule.label is None}
+        remarks: dict[str, list[str]] = {}
         for pair in _FOR_LABELS.items():
             for (metric, other), holds in ((pair, "labels"), (pair[::-1], "numbers")):
                 covered = {each.label for each in estimates if each.metric == metric}
@@ -120,3 +139,6 @@ class Audit:
                 if left_out and metric in ruled and other not in ruled:
                     names = listed(list(dict.fromkeys(left_out)))
                     warn(f"the rule on {metric} does not cover {names}: for {holds}, add one on {other} or psi")
+                    for column in dict.fromkeys(left_out):
+                        remarks.setdefault(column, []).append(f"the rule on {metric} does not cover this column")
+        return remarks

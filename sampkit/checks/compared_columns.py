@@ -10,7 +10,6 @@ from sampkit.checks.contamination import text_columns
 from sampkit.checks.parts import PART_NAMES
 from sampkit.columns.provenance import read_provenance
 from sampkit.core.errors import Error, listed
-from sampkit.core.log import note, warn
 from sampkit.core.text import as_text
 from sampkit.io.table import Table
 
@@ -49,8 +48,8 @@ def _names_a_part(table: Table, column: int) -> bool:
     return (as_text(cells.head(1))[0] or "").strip().lower() in PART_NAMES
 
 
-def compared_columns(tables: Sequence[Table], checking: CheckOptions) -> list[list[int]]:
-    """For each table, the columns that all have, in one order."""
+def compared_columns(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[list[int]], list[str]]:
+    """For each table, the columns that all have, in one order; and a remark on any that are left out."""
     exclude = checking.exclude
     for name in tables[0].split_names(exclude):
         next((table for table in tables if table.matches(name)), tables[0]).find(name, "exclude")
@@ -58,13 +57,12 @@ def compared_columns(tables: Sequence[Table], checking: CheckOptions) -> list[li
     shared = [[found[key] for key in keyed[0] if all(key in other for other in keyed)] for found in keyed]
     texts = text_columns(tables, checking.text)
     if texts and (not shared[0] or any(_are_named_apart(tables, columns) for columns in texts)):
-        warn("whole rows are not compared, since the parts' columns differ")
-        return [[] for _ in tables]
+        return [[] for _ in tables], ["whole rows are not compared, since the parts' columns differ"]
     if not shared[0]:
         raise Error(f"{tables[0].name} and the other parts have no column to compare. Check headers and `exclude`.")
     if skipped := {name for table, used in zip(tables, shared) for name in np.delete(table.names, used).tolist()}:
-        note(f"rows compared without {listed(sorted(skipped))}")
-    return shared
+        return shared, [f"rows compared without {listed(sorted(skipped))}"]
+    return shared, []
 
 
 def _are_named_apart(tables: Sequence[Table], columns: Sequence[int]) -> bool:

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sampkit.checks.ngrams import Words
+from sampkit.checks.ngrams import Words, are_templates
 from sampkit.core.arrays import Array
-from sampkit.core.errors import Error, quoted
+from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
@@ -42,7 +42,21 @@ def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]],
     if not len(distinct):
         raise _no_words(part, column)
     search, row = _Search(distinct, set[int]().union(*lengths)), np.concatenate(rows)
-    sources = np.array([search.first_rows(*each)[ngram] for each in earlier])  # part x n-gram
+    firsts, frequencies = zip(*(search.occurrences(*each) for each in earlier))
+    own_frequencies = np.bincount(np.unique(row * len(distinct) + ngram) % len(distinct))
+    is_template = np.any(
+        [
+            are_templates(*each)
+            for each in zip([own_frequencies, *frequencies], [part.rows, *(each.rows for each, _ in earlier)])
+        ],
+        axis=0,
+    )
+    # A text that has nothing else is judged by its template, so that one which is repeated often is still found.
+    counts = ~is_template[ngram] | (np.bincount(row, ~is_template[ngram]) == 0)[row]
+    remarks = (
+        [] if counts.all() else [f"a template of {counted(int(is_template.sum()), 'run')} of words does not count"]
+    )
+    row, sources = row[counts], np.array([first[ngram[counts]] for first in firsts])  # Its axes are part and n-gram.
     sizes, seen = np.bincount(row), np.bincount(row, (sources >= 0).any(axis=0))
     contaminated, examples = np.flatnonzero((sizes > 0) & (seen * 2 >= sizes)), []
     for example in contaminated[:_EXAMPLES].tolist():
@@ -52,7 +66,7 @@ def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]],
         twin = earlier[source][0].place(int(twins[votes.argmax()]))
         examples.append(f"{part.place(example)} ({seen[example] / sizes[example]:.0%} seen) is like {twin}")
     return Estimate(
-        part.name, "contaminated_rows", len(contaminated), part.rows, part.all_names[column], tuple(examples)
+        part.name, "contaminated_rows", len(contaminated), part.rows, part.all_names[column], (*examples, *remarks)
     )
 
 
@@ -63,7 +77,7 @@ def _no_words(part: Dataset, column: int) -> Error:
 def _ngrams(column: int, n: int, spelling: Spelling, block: Block) -> tuple[Array, Array, set[int]]:
     (texts,) = block.text([column])
     hashes, rows, lengths = Words(texts.set(is_missing(texts, spelling), None)).ngrams(n)
-    return hashes, rows + block.start, lengths
+    return hashes, rows.astype(np.int64) + block.start, lengths
 
 
 @dataclass(frozen=True)
@@ -71,15 +85,16 @@ class _Search:
     ngrams: Array  # distinct, and in order
     lengths: set[int]
 
-    def first_rows(self, part: Dataset, column: int) -> Array:
-        """The first row that has each n-gram, or -1."""
-        first, words = np.full(len(self.ngrams), -1), 0
-        for ngrams, rows, count in part.map(partial(self._in_block, column), [column], "searching"):
+    def occurrences(self, part: Dataset, column: int) -> tuple[Array, Array]:
+        """The first row that has each n-gram, or -1, and how many rows have it."""
+        first, frequencies, words = np.full(len(self.ngrams), -1), np.zeros(len(self.ngrams), np.int64), 0
+        for ngrams, rows, more, count in part.map(partial(self._in_block, column), [column], "searching"):
             is_new = first[ngrams] < 0
             first[ngrams[is_new]], words = rows[is_new], words + count
+            frequencies[ngrams] += more
         if not words:
             raise _no_words(part, column)
-        return first
+        return first, frequencies
 
     @cached_property
     def _sieve(self) -> Array:
@@ -91,7 +106,7 @@ class _Search:
     def __reduce__(self) -> tuple[object, ...]:
         return _Search, (self.ngrams, self.lengths)  # a worker makes its own sieve
 
-    def _in_block(self, column: int, block: Block) -> tuple[Array, Array, int]:
+    def _in_block(self, column: int, block: Block) -> tuple[Array, Array, Array, int]:
         words, found, rows = Words(block.text([column])[0]), [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
         for length, hashes in words.runs(self.lengths):
             starts = np.flatnonzero(self._sieve.take((hashes >> (64 - _SIEVE_BITS)).view(np.int64)))
@@ -99,5 +114,6 @@ class _Search:
             is_hit = (self.ngrams[places] == hashes[starts]) & (words.row[starts] == words.row[starts + length - 1])
             found.append(places[is_hit])
             rows.append(words.row[starts[is_hit]])
-        ngrams, first = np.unique(np.concatenate(found), return_index=True)
-        return ngrams, np.concatenate(rows)[first] + block.start, len(words.hashes)
+        hits, their_rows = np.divmod(np.unique(np.concatenate(found) * block.rows + np.concatenate(rows)), block.rows)
+        ngrams, first, frequencies = np.unique(hits, return_index=True, return_counts=True)
+        return ngrams, their_rows[first] + block.start, frequencies, len(words.hashes)

@@ -9,7 +9,13 @@ from sampkit.core.arrays import Array, positions_within
 
 # These scripts put no spaces between words, so each character counts as one.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]\p{M}*"
+_TEMPLATE_ROWS, _TEMPLATE_SHARE = 5, 0.1
 _FACTOR = np.uint64(0x9E3779B97F4A7C15)
+
+
+def are_templates(frequencies: Array, rows: int) -> Array:
+    """Whether runs of words that so many of a part's rows have are a template, such as an instruction."""
+    return np.asarray(frequencies >= max(_TEMPLATE_ROWS, _TEMPLATE_SHARE * rows))
 
 
 class Words:

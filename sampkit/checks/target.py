@@ -15,15 +15,16 @@ from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import copied
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels
-from sampkit.core.log import note, warn
+from sampkit.core.log import note
 from sampkit.core.text import as_text
 from sampkit.designs.strata import first_of_each, shuffled, sizes_of
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_values, stacked
+from sampkit.reports.omissions import UNJUDGED_CLASSES, omission
 
 _MOST_ROWS = 100_000  # of a part; rare classes keep more than their share of these
 _CELLS_A_PASS = 1 << 22
@@ -89,7 +90,7 @@ def _leaks(first: _Side, later: _Side, is_numeric: bool, exclude: Sequence[str])
         needs = "varies" if is_numeric else f"has a class with {LEAST_OF_A_CLASS} rows in it and as many outside"
         raise Error(f"`target` needs held-out rows in which {quoted(first.target.name)} {needs}. Give more rows.")
     if not is_numeric and (rare := len(truth.positions) - len(classes)):
-        warn(f"`target`: {counted(rare, 'class', 'classes')} too rare to be judged")
+        yield from omission(UNJUDGED_CLASSES, rare, len(truth.positions), "too rare to be judged", name)
     for start, stop in spans(len(pairs), max(1, _CELLS_A_PASS // len(labels))):
         columns = list(zip(*pairs[start:stop]))
         for column, *cells in zip(columns[0], first.values(columns[0]), later.values(columns[1])):

@@ -1,5 +1,6 @@
 """The one judge of what a column holds: numbers, times or labels. docs/files.md states the rule."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum
 
@@ -19,6 +20,7 @@ _FEW_STRAY_WORDS = 3  # A placeholder such as "unknown" may fill any share of th
 _MOSTLY = 0.6
 _WITH_SEPARATORS = r"^[-+]?\d+([.,]\d+)+$"
 _CODE = r"^[A-Z]+\d"  # V45.8 among 250.01 shows that all are codes.
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
 _ROWS_GLANCED_AT = 10_000
 
 
@@ -94,3 +96,7 @@ def _are_strays(words: pl.Series, has_numbers: bool, is_continuous: bool, are_fe
     if words.str.contains(_CODE).any():
         return False
     return is_continuous and (are_few_cells or len(words) <= _FEW_STRAY_WORDS)
+
+
+def is_named_like_an_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name.strip()))

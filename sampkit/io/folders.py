@@ -73,7 +73,7 @@ def data_files(folder: str) -> tuple[list[str], list[str]]:
 def rank_of(name: str) -> int | None:
     """None if it is not that of a table. A dataset_info.json beside Parquet files is not one of them."""
     *endings, last = name.lower().split(".")
-    if not endings or _is_hidden(name):
+    if not endings or is_hidden(name):
         return None
     if last in COMPRESSIONS:
         return BY_ENDING[endings[-1]].rank if endings[-1] in BY_ENDING else 0
@@ -88,11 +88,11 @@ def _walk(top: str) -> Iterator[str]:
         if STARTED in files and SUCCESS not in files:
             raise unfinished(folder)
         _refuse_table_format(folder, folders)
-        folders[:] = sorted(name for name in folders if not _is_hidden(name))
-        yield from (joined(folder, name) for name in files if not _is_hidden(name))
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        yield from (joined(folder, name) for name in files if not is_hidden(name))
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     """As for Spark: _SUCCESS and .part.crc are, but _year=2024 is not. Excel's lock files start with ~$."""
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 

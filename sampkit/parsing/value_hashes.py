@@ -14,45 +14,52 @@ from sampkit.parsing.spelling import Spelling
 
 _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # These are codes with a leading zero, or too long for a float.
 _LONG = 1e15
+Precision = type[pl.Float64] | type[pl.Float32]
 _DATE_OR_MOMENT = r"^(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?)?$"
 
 
-def number_hashes(text: pl.Series) -> pl.Series:
+def number_hashes(text: pl.Series, precision: Precision = pl.Float64) -> pl.Series:
     """Null where the text does not compare as a number."""
-    number = text.cast(pl.Float64, strict=False) + 0.0
-    return pl.select(pl.when(number.is_finite() & ~text.str.contains(_TEXT_OF_DIGITS)).then(number.hash())).to_series()
+    number = text.cast(pl.Float64, strict=False)
+    return pl.select(
+        pl.when(number.is_finite() & ~text.str.contains(_TEXT_OF_DIGITS)).then(_rounded(number, precision).hash())
+    ).to_series()
 
 
-def value_hashes(cells: pl.Series, spelling: Spelling) -> Array:
+def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl.Float64) -> Array:
     """A hash that is the same for the same value in CSV and Parquet; 0 where missing."""
-    plain = _plain_hashes(cells)  # Most cells need none of the slower rules for labels.
+    plain = _plain_hashes(cells, precision)  # Most cells need none of the slower rules for labels.
     hashes = plain.fill_null(0).to_numpy().copy()
     may_name_values = spelling.missing_numbers or spelling.names_a_time
     is_odd = plain.is_null() | is_missing(cells, spelling) if may_name_values else plain.is_null()
     if len(rest := is_odd.arg_true()):
         words = pc.dictionary_encode(as_text(cells.gather(rest)).fill_null("").to_arrow())  # They often repeat.
         label = as_labels(as_series(words.dictionary), spelling).replace({"true": "1", "false": "0"})
-        hashes[rest.to_numpy()] = _label_hashes(label).to_numpy()[as_numpy(words.indices)]
+        hashes[rest.to_numpy()] = _label_hashes(label, precision).to_numpy()[as_numpy(words.indices)]
     return hashes
 
 
-def _plain_hashes(cells: pl.Series) -> pl.Series:
+def _plain_hashes(cells: pl.Series, precision: Precision) -> pl.Series:
     if is_time(cells.dtype):
         nanos = cells.dt.nanosecond() % 1000 if cells.dtype == pl.Datetime else pl.Series([0])
         return _time_hashes(cells.dt.epoch("us"), nanos)
     if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-        return number_hashes(as_text(cells))
-    numbers = (cells.cast(pl.Float64) if cells.dtype == pl.Boolean else value_of(cells)) + 0.0
-    return numbers.hash().set(~(numbers.abs() < _LONG).fill_null(False), None)
+        return number_hashes(as_text(cells), precision)
+    numbers = value_of(cells) if cells.dtype == pl.Float32 and precision != pl.Float32 else cells.cast(pl.Float64)
+    return _rounded(numbers, precision).hash().set(~(numbers.abs() < _LONG).fill_null(False), None)
+
+
+def _rounded(numbers: pl.Series, precision: Precision) -> pl.Series:
+    return numbers.cast(precision) + 0.0  # Adding 0 turns -0 into 0.
 
 
 def _time_hashes(micros: pl.Series, nanos: pl.Series) -> pl.Series:
     return (micros.hash(1) + nanos.cast(pl.UInt64)).set(micros.is_null(), None)
 
 
-def _label_hashes(labels: pl.Series) -> pl.Series:
+def _label_hashes(labels: pl.Series, precision: Precision) -> pl.Series:
     labels = plain_moments(labels)
-    hashes = number_hashes(labels)
+    hashes = number_hashes(labels, precision)
     if labels.str.contains(_DATE_OR_MOMENT).any():
         day, clock, fraction = labels.str.extract_groups(_DATE_OR_MOMENT).struct.unnest()
         seconds = (day + " " + clock.fill_null("00:00:00")).str.to_datetime("%F %T", time_unit="us", strict=False)
@@ -61,11 +68,11 @@ def _label_hashes(labels: pl.Series) -> pl.Series:
     return hashes.fill_null(labels.hash()).set(labels.is_null(), 0)
 
 
-def hashes_by_column(columns: Sequence[pl.Series], spelling: Spelling) -> Array:
+def hashes_by_column(columns: Sequence[pl.Series], spelling: Spelling, precision: Precision = pl.Float64) -> Array:
     """A row for each column. Those of one type go end to end, so that a wide table does not cost a call for each."""
     hashes = np.empty((len(columns), len(columns[0])), np.uint64)
     for kind in {column.dtype for column in columns}:
         places = [place for place, column in enumerate(columns) if column.dtype == kind]
         stack = pl.concat([columns[place] for place in places], rechunk=True)
-        hashes[places] = value_hashes(stack, spelling).reshape(len(places), -1)
+        hashes[places] = value_hashes(stack, spelling, precision).reshape(len(places), -1)
     return hashes

@@ -95,8 +95,8 @@ def test_other_tools_folders_and_part_columns(sk):
     for name, x in (("train", 1), ("val", 1), ("test", 2), ("train.smote", 2)):
         table(f"parts/{name}.csv", x=[x], part=[name])
     result = sk("check parts", status=1)
-    assert result.count("model", "value") == {("parts/val.csv", "1"): 1, ("parts/test.csv", "0"): 1}
-    assert "train.smote.csv" in result.err
+    assert result.count("model", "value") == {("parts/val.csv", "1"): 1, ("parts/test.csv", "0"): 1, ("parts", "1"): 1}
+    assert "train.smote.csv" in result.figure("skipped_files")["note"]
 
 
 def test_a_resample_with_no_out_of_bag_row(sk):

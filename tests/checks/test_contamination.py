@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import polars as pl
 import pytest
@@ -45,9 +43,15 @@ def test_the_count_is_that_of_plain_sets(monkeypatch, n):
         [" ".join(random.choice(list("abcdefg"[:letters]), random.integers(1, 14))) for _ in range(150)]
         for letters in (4, 6)
     )
+
+    def is_template(run):
+        in_later = sum(run in text if len(run.split()) == n else run == text for text in later)
+        return max(sum(run in text for text in earlier), in_later) >= 15
+
     expected = 0
     for words in map(str.split, later):
         runs = [" ".join(words[start : start + n]) for start in range(max(1, len(words) - n + 1))]
+        runs = [run for run in runs if not is_template(run)] or runs
         expected += 2 * sum(any(run in text for text in earlier) for run in runs) >= len(runs)
     assert 0 < expected == count(earlier, later, ngram=n) < 150
 
@@ -56,7 +60,7 @@ def test_examples_name_both_rows(sk, refused):
     table("train.csv", id=[1, 2], text=["nothing of the kind", SENTENCE], blank=["", ""])
     table("test.csv", id=[1, 2, 3], question=["a new one", "another", SENTENCE.lower()])
     note = sk("check train.csv test.csv --text text=question", status=1).figure("contaminated_rows")["note"]
-    assert re.fullmatch(r"test.csv line 4 \(100% seen\) is like train.csv line 3", note)
+    assert note.startswith("test.csv line 4 (100% seen) is like train.csv line 3; whole rows are not compared")
     sk("check train.csv test.csv --text text=question --require 'contaminated_rows<=1'")
     refused("check train.csv test.csv --text blank=question", "no words")
 

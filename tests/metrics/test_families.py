@@ -95,14 +95,12 @@ def test_ranking_metrics_are_means_over_the_orders_of_ties(sk, monkeypatch):
             means = np.mean([of_one_order(relevance[order], 3) for order in orders], axis=0)
             expected.append([m.ndcg_score([relevance], [scores], k=3), *means, query % 3])
     table(**dict(zip(["q", "rel", "s", "w"], zip(*random.permutation(np.array(rows, object))))))
-    command, expected = (
-        "score in.csv --query q --truth rel --prob s --metrics ndcg@3,map,mrr,precision@3,recall@3,hit@3",
-        np.array(expected),
-    )
+    metrics, expected = "ndcg@3,map,mrr,precision@3,recall@3,hit@3", np.array(expected)
+    command = f"score in.csv --query q --truth rel --prob s --metrics {metrics} --skip-empty"
     result = sk(command)
-    assert result.column("value", float) == approx(expected[:, :-1].mean(axis=0))
-    assert f"left out {40 - len(expected)} queries" in result.err and result.rows[0]["n"] == str(len(expected))
-    assert sk(f"{command} -w w").column("value", float) == approx(np.average(expected[:, :-1], 0, expected[:, -1]))
+    assert result.column("value", float)[:6] == approx(expected[:, :-1].mean(axis=0))
+    assert result.value("skipped_queries") == 40 - len(expected) and result.rows[0]["n"] == str(len(expected))
+    assert sk(f"{command} -w w").column("value", float)[:6] == approx(np.average(expected[:, :-1], 0, expected[:, -1]))
 
 
 def test_a_query_lies_in_one_slice(refused):

@@ -56,7 +56,7 @@ def test_every_id_is_accounted_for(sk, refused):
         '"7" (the first at lr.csv line 4)',
     )
     result = sk(f"score labels.csv lr.csv {JOINED} --drop-missing")
-    assert result.figure("roc_auc")["n"] == "3" and result.value("roc_auc") == 1 and "dropped 1 id" in result.err
+    assert result.figure("roc_auc")["n"] == "3" and result.value("roc_auc") == 1 and result.value("unanswered") == 0.25
     table("lr.csv", id=["1", "2", "007", "x", "2"], p=[0.1] * 5)
     refused(f"score labels.csv lr.csv {JOINED} --drop-missing", 'repeats 1 id, such as "2"')
     table("lr.csv", id=["x", "1", "2", "007"], p=[0.1, 0.2, "oops", 0.3])
@@ -108,7 +108,8 @@ def test_each_joined_model_is_tuned_on_its_own_other_rows(sk):
 
 def test_a_star_names_several_columns(sk, refused):
     table(p_true=[0, 1], p_a=[0.2, 0.9], P_b=[0.9, 0.2], q=[0.5, 0.5], **{"p_*x": np.zeros(2)})
-    assert sk("score in.csv --truth p_true --prob 'p_*' --metrics roc_auc").column("model") == ["p_a", "P_b", "p_*x"]
+    assert sk("score in.csv --truth p_true --prob 'p_*' --metrics roc_auc").column("model") == ["p_a", "p_*x"]
+    assert sk("score in.csv --truth p_true --prob 'P_A*' --metrics roc_auc").column("model") == ["p_a"]
     assert sk("score in.csv --truth p_true --prob 'p_*x' --metrics roc_auc").column("model") == ["p_*x"]
     refused("score in.csv --truth p_true --prob 'z*'", "no column")
 

@@ -10,9 +10,9 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.balancing.smote.neighbours import Points
-from sampkit.balancing.smote.profiles import Profile, is_named_like_a_code, is_named_like_an_id, profiles_of
+from sampkit.balancing.smote.profiles import Profile, is_named_like_a_code, profiles_of
 from sampkit.balancing.smote.scales import Scale, date_scale, number_scale
-from sampkit.columns.kinds import ColumnKind, Kind, infer_kind
+from sampkit.columns.kinds import ColumnKind, Kind, infer_kind, is_named_like_an_id
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array

@@ -14,7 +14,6 @@ from sampkit.core.expressions import CELLS, evaluated
 from sampkit.parsing.cell_values import is_time
 from sampkit.parsing.spelling import Spelling
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|zipcode|postcode|(?<!of[\W_])code)(\d|[\W_]*$))|[a-z](Zip|Code)$")
 MOST_DIGITS = 12  # A new number has no more than these.
 
@@ -147,10 +146,6 @@ def _decimals_needed(values: Array) -> int:
         if all(np.array_equal(some.round(decimals), some) for some in (values[:100], values)):
             return decimals
     return most
-
-
-def is_named_like_an_id(name: str) -> bool:
-    return bool(_ID_NAME.search(name.strip()))
 
 
 def is_named_like_a_code(name: str) -> bool:

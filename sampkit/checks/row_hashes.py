@@ -1,0 +1,118 @@
+"""Loading the parts as hashes of their rows, keys and groups."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sampkit.checks.check_options import CheckOptions
+from sampkit.columns.kinds import Kind, infer_kind, is_named_like_an_id
+from sampkit.columns.provenance import AddedRows
+from sampkit.columns.scan import Collector, Field, Joined, scan
+from sampkit.columns.time_fields import TimeColumn, time_field
+from sampkit.core.arrays import Array, spans
+from sampkit.core.draws import Draws
+from sampkit.io.blocks import Block
+from sampkit.io.table import Dataset, Table
+from sampkit.parsing.cell_values import value_of
+from sampkit.parsing.value_hashes import Precision, hashes_by_column
+from sampkit.storage.spans import Spool
+
+_TELLING_COLUMNS = 4
+_LEAST_IDS = 20  # Fewer values may all differ by chance.
+_ID_TEXT = r"^\S*\d\S*$"
+
+
+class _HashField(Field[Array]):
+    def __init__(self, table: Table, columns: Sequence[int], required: bool, precision: Precision = pl.Float64) -> None:
+        super().__init__(table, columns, required)
+        self._precision = precision
+
+    def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
+        hashes = hashes_by_column(cells, self.spelling, self._precision)
+        places = Draws("check").bits(0, len(cells))[:, None]  # With these, swapped cells make another row.
+        return Draws("check").at(hashes ^ places).sum(axis=0), (hashes == 0).any(axis=0)
+
+    def collector(self, spool: Spool) -> Collector[Array]:
+        return Joined(np.uint64)
+
+
+@dataclass(frozen=True)
+class Hashed:
+    dataset: Dataset
+    columns: Sequence[int]
+    hashes: Array
+
+
+@dataclass(frozen=True)
+class Part:
+    dataset: Dataset  # It has all the rows.
+    complete: Dataset  # It has those that `drop_missing` leaves.
+    hashed: Mapping[str, Hashed]  # They go by the metric that they are for.
+    times: TimeColumn | None
+    added_rows: Array | None  # They are there if it has the marks of balance.
+    likeness: Hashed | None = None  # It hashes the rows without their ids, and with numbers in 32 bits.
+
+
+def load_parts(tables: Sequence[Table], compared: Sequence[Sequence[int]], checking: CheckOptions) -> list[Part]:
+    """`compared` has each table's columns that make a row."""
+    heads = tables[0].head(compared[0]) if compared[0] else []
+    names = [tables[0].names[column] for column in compared[0]]
+    describing = [place for place, (name, cells) in enumerate(zip(names, heads)) if not _is_an_id(name, cells)]
+    # Rows that differ in a few varied columns need no further look.
+    telling = sorted(describing or range(len(heads)), key=lambda place: -heads[place].n_unique())[:_TELLING_COLUMNS]
+    parts = [_load(table, [own[place] for place in telling], checking) for table, own in zip(tables, compared)]
+    glimpses = [part.hashed["shared_rows"] for part in parts] if telling else []
+    if not any(len(shared_hashes(glimpses[index], glimpses[:index])) for index in range(1, len(glimpses))):
+        return parts
+    return [_with_whole_rows(part, own, [own[place] for place in describing]) for part, own in zip(parts, compared)]
+
+
+def _is_an_id(name: str, head: pl.Series) -> bool:
+    """By its name, or because it has whole numbers or codes that never repeat."""
+    if is_named_like_an_id(name):
+        return True
+    if head.n_unique() < max(len(head), _LEAST_IDS) or not (head.dtype.is_integer() or head.dtype == pl.String):
+        return False
+    kind = infer_kind(head)
+    if kind.holds_numbers:
+        return not (value_of(head) % 1 != 0).any()
+    return kind.kind == Kind.LABEL and bool(head.str.contains(_ID_TEXT).all())
+
+
+def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[int]) -> Part:
+    dataset = part.dataset
+    exact, loose = _HashField(dataset, columns, False), _HashField(dataset, describing or columns, False, pl.Float32)
+    scanned = scan(dataset, [exact, loose])
+    rows, likeness = (Hashed(dataset, field.columns, scanned[field]) for field in (exact, loose))
+    return replace(part, hashed={**part.hashed, "shared_rows": rows}, likeness=likeness)
+
+
+def _load(table: Table, columns: Sequence[int], checking: CheckOptions) -> Part:
+    rows, marks = _HashField(table, columns, False, pl.Float32) if columns else None, AddedRows(table)
+    units = {
+        "shared_keys": table.find_all(checking.key, "key"),
+        "shared_groups": table.find_all(checking.group, "group"),
+    }
+    fields = {metric: _HashField(table, own, True) for metric, own in units.items() if own}
+    times = time_field(table, table.find(checking.time, "time"), checking.time_format) if checking.time else None
+    needed = [table.find(checking.target, "target")] if checking.target else []
+    complete = whole = scan(table, [rows, *fields.values(), times, marks], needed)
+    if complete.dataset.dropped_rows:  # A row that lacks a key may be in two parts all the same.
+        whole = scan(complete.dataset.with_dropped_rows(), [rows, marks])
+    hashed = {"shared_rows": Hashed(whole.dataset, columns, whole[rows])} if rows else {}
+    hashed |= {metric: Hashed(complete.dataset, field.columns, complete[field]) for metric, field in fields.items()}
+    return Part(whole.dataset, complete.dataset, hashed, complete.get(times), whole[marks] if marks.columns else None)
+
+
+def is_among(values: Array, ordered: Array) -> Array:
+    return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
+
+
+def shared_hashes(own: Hashed, earlier: Sequence[Hashed]) -> Array:
+    """In order, once for each row that has one of the earlier ones."""
+    theirs = np.concatenate([other.hashes for other in earlier])
+    theirs.sort()
+    mine = np.sort(own.hashes)
+    return np.asarray(mine[np.concatenate([is_among(mine[start:stop], theirs) for start, stop in spans(len(mine))])])
