@@ -25,7 +25,7 @@ def sk(capfdbinary):
             signal.signal(number, handler)
         result = Result(*(stream.decode() for stream in capfdbinary.readouterr()))
         assert "Traceback" not in result.err, result.err
-        assert ended == status, result.err
+        assert ended in (status if isinstance(status, tuple) else [status]), result.err
         return result
 
     return call

@@ -136,12 +136,12 @@ def test_a_part_of_a_sample_loses_the_correction(sk, design):
     assert se == approx(part["spend"].std() / math.sqrt(len(part)), rel=0.1)
 
 
-def test_a_total_over_a_filtered_sample_allows_for_how_many_rows_met_the_filter(sk):
+def test_a_total_over_a_subgroup_allows_for_how_many_rows_are_in_it(sk):
     sample = drawn(sk, "-n 100")
-    sample.filter(region="north").write_csv("north.csv")
+    sample.write_csv("all.csv")
     variance = between(sample["total"] * (sample["region"] == "north"), 0)
-    se = sk("bootstrap north.csv --stat sum:spend -w weight").figure("sum:spend")["se"]
-    assert math.sqrt(variance) < se == approx(math.sqrt((sample.filter(region="north")["total"] ** 2).sum()), rel=0.05)
+    se = sk("bootstrap all.csv --stat sum:spend -w weight --by region").figure("sum:spend", region="north")["se"]
+    assert se == approx(math.sqrt(variance), rel=0.1)
 
 
 def test_the_scale_of_the_weights_does_not_change_the_interval_of_a_mean(sk):
