@@ -74,6 +74,6 @@ def unanswered(
         shares = divide(np.bincount(codes, weights * own), totals)
         for code in np.flatnonzero(shares > 0).tolist():
             where, named = slices.named(values[code], models)
-            share, notes = float(shares[code]), ("no prediction",)
+            share, notes = float(shares[code]), ("the share of rows with no value",)
             found.append(Estimate(named[place].name, UNANSWERED, share, int(sizes[code]), notes=notes, by=where))
     return found
