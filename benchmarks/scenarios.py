@@ -35,29 +35,34 @@ class Scenario:
     make: Callable  # from a random generator and a number of rows
     rows: int
     measure: Callable  # from the data and keywords for intervals
-    least: float | None = 0.92  # the coverage that is required; None is only reported
     known: dict = field(default_factory=dict)  # true values that need no population
     population: Callable | None = None  # a finite one
-    compare_widths: bool = False
+    threshold: float | None = None  # With one, the figures are compared with those of standards.py.
+    gates: dict = field(default_factory=dict)  # Power is measured against these limits.
+    are_equal: bool = False  # So every difference is 0.
+    excepted: tuple = ()  # These figures have very heavy tails, or rest on a kind of row that many samples lack.
 
     def truths(self):
+        if self.are_equal and self.known:
+            return self.known
         data = self.population() if self.population else self.make(np.random.default_rng(0), LARGE)
         scale = 1 if self.population else self.rows / LARGE
         found = self.measure(data, None)
         return {
             key(each): each.value * (scale if each.metric in TOTALS else 1) for each in found if each.value is not None
-        }
+        } | self.known
 
 
 def key(estimate):
     return estimate.metric + (f"[{estimate.label}]" if estimate.label else "")
 
 
-def scored(metrics, design=None, truth="y", **keywords):
+def scored(metrics, design=None, truth="y", models=(), **keywords):
     def measure(data, interval):
         asked = {"ci": True, **interval, **(design or {})} if interval else {}
         report = sampkit.score(data, truth=truth, metrics=metrics.split(), **keywords, **asked)
-        return [each for each in report if "baseline" not in keywords or each.metric.endswith("_diff")]
+        has_difference = "baseline" in keywords
+        return [each for each in report if each.model in models or each.metric.endswith("_diff") == has_difference]
 
     return measure
 
@@ -177,7 +182,7 @@ def survey_population():
     )
 
 
-def survey(name, least=0.92, **design):
+def survey(name, **design):
     def make(random, rows):
         return sampkit.sample(survey_population(), add_weights=True, seed=int(random.integers(2**40)), **design)
 
@@ -186,7 +191,7 @@ def survey(name, least=0.92, **design):
         of_model = scored("accuracy roc_auc", weight, prob="p")(data, interval)
         return [*estimated(OF_SURVEYS, **weight)(data, interval), *of_model]
 
-    return Scenario(f"Sample: {name}", make, 0, measure, least, population=survey_population)
+    return Scenario(f"Sample: {name}", make, 0, measure, population=survey_population)
 
 
 def cross_validated(name, **design):
@@ -206,7 +211,7 @@ def cross_validated(name, **design):
 
     measure = scored("accuracy roc_auc brier", prob="p", baseline="q", fold="fold")
     known = {f"{metric}_diff": 0 for metric in ("accuracy", "roc_auc", "brier")}
-    return Scenario(f"Equal models: {name}", make, 200, measure, 0.93, known)
+    return Scenario(f"Equal models: {name}", make, 200, measure, known, are_equal=True)
 
 
 def drift(rows, shift):
@@ -230,9 +235,22 @@ def drift(rows, shift):
         make,
         rows,
         measure,
-        0.93 if known else 0.92,
         known,
+        are_equal=not shift,
     )
+
+
+def grouped_drift(count):
+    def make(random, rows):
+        tables = [grouped(20, random, 20 * each) for each in (100, count)]
+        return [each.with_columns(label=pl.col("x").clip(-2, 2).round().cast(pl.String) + "s") for each in tables]
+
+    def measure(data, interval):
+        found = sampkit.check(data[1], population=data[0], columns=["x", "label"], group="g", ci=True, **interval)
+        return [each for each in found if each.metric in ("ks", "tvd", "psi")]
+
+    known = dict.fromkeys(["ks[x]", "psi[x]", "tvd[label]", "psi[label]"], 0)
+    return Scenario(f"Drift: none, {count} groups of 20 rows", make, 0, measure, known, are_equal=True)
 
 
 def scores(rows, prevalence, auc, **more):
@@ -252,19 +270,19 @@ def pair(name, rows, aucs, likeness, **more):
         partial(two_models, aucs, likeness),
         rows,
         measure,
-        0.93 if equal else 0.92,
         known,
+        are_equal=equal,
         **more,
     )
 
 
-def groups(count, size=20, least=0.92, **more):
+def groups(count, size=20, **more):
     def measure(data, interval):
         of_model = scored("accuracy f1 roc_auc log_loss", {"group": "g"}, prob="p")(data, interval)
         return [*estimated("mean:x median:x q0.9:x", group="g")(data, interval), *of_model]
 
     name = f"Groups: {count} of {'unequal size' if more else f'{size} rows'}"
-    return Scenario(name, partial(grouped, size, **more), count * size, measure, least)
+    return Scenario(name, partial(grouped, size, **more), count * size, measure)
 
 
 def graded(tries, random, rows):
@@ -322,6 +340,71 @@ def in_top(data, interval):
     return [replace(each, metric=each.metric.replace(str(top), "K")) for each in found]
 
 
+def shared_users(random, rows):
+    return grouped(20, random, rows).with_columns(half=np.arange(rows) % 2 == 0)
+
+
+def gaps_of_users(data, interval):
+    found = scored("accuracy roc_auc brier", {"group": "g"}, prob="p", by="half", reference=True)(data, interval)
+    return [each for each in found if each.metric.endswith("_gap")]
+
+
+def screened(name, positives, aucs, gates, likeness=0.0, disguised=0.0, blind=0.0, **more):
+    """A tenth of the rows are positive. Both models take the `disguised` for negatives, and the first the `blind`."""
+
+    def make(random, rows):
+        y, shared, kind = (random.random(rows) < 0.1) * 1, random.normal(size=rows), random.random(rows)
+        looks = (y * (kind >= disguised + blind), y * (kind >= disguised))
+        noises = (likeness**0.5 * shared + (1 - likeness) ** 0.5 * random.normal(size=rows) for _ in aucs)
+        p, q = (chances(look, noise, 0.1, auc) for look, noise, auc in zip(looks, noises, aucs))
+        return pl.DataFrame({"y": y, "p": p, "q": q, "g": np.arange(rows), "s": 0, "w": 1.0})
+
+    metrics = " ".join(figure.removesuffix("_diff") for figure in gates)
+    measure = scored(metrics, prob="p", **({"baseline": "q"} if likeness else {}))
+    return Scenario(f"Screening: {name}", make, 10 * positives, measure, threshold=0.1, gates=gates, **more)
+
+
+@cache
+def flagged_population():
+    """Of 100,000 rows, 2,000 are flagged. Those hold 360 positives, and the others 133."""
+    row = np.arange(100_000)
+    return pl.DataFrame({"p": 1 * (row < 2000), "y": 1 * ((row < 360) | (row >= 100_000 - 133))})
+
+
+def labelled(random, rows):
+    return sampkit.sample(
+        flagged_population(), strata="p", per_stratum=200, add_weights=True, seed=int(random.integers(2**40))
+    )
+
+
+def guessed(shares, random, rows):
+    y = random.choice(len(shares), rows, p=shares / shares.sum())
+    return pl.DataFrame(
+        {"y": y, "p": np.where(random.random(rows) < 0.9 - y / len(shares) / 2, y, random.permutation(y))}
+    )
+
+
+def several_series(random, rows):
+    series = np.arange(rows) // 12
+    errors = random.gamma(4, 0.25, rows)[series] * random.normal(size=rows)
+    return pl.DataFrame({"s": series, "y": 0.5, "p": errors})
+
+
+def of_series(data, interval):
+    count = data["s"].max() + 1
+    history = pl.DataFrame({"s": np.arange(count).repeat(2), "t": [0, 1] * count, "y": [0, 1] * count})
+    return scored("mase", pred="p", history=history, series="s", time="t")(data, interval)
+
+
+def in_small_strata(random, rows):
+    stratum = np.repeat(np.arange(rows), np.resize([2, 3, 7], rows))[:rows]
+    return pl.DataFrame({"s": stratum, "x": random.normal(stratum % 10 * 50, 1 + stratum % 2)})
+
+
+def ratings(random, rows):
+    return pl.DataFrame({"x": 5 - (random.random(rows) < 0.02) * random.integers(1, 5, rows)})
+
+
 HISTORY = pl.DataFrame({"s": np.arange(20) % 5, "t": np.arange(20) // 5, "y": np.arange(20.0) ** 1.5})
 of_forecasts = scored(OF_FORECASTS, pred="p", lower="low", upper="high", history=HISTORY, series="s", time="t")
 of_queries, of_label_sets = scored(OF_QUERIES, prob="p", query="q"), scored(OF_LABEL_SETS, truth="y_{}", probs="p_{}")
@@ -329,9 +412,9 @@ of_classes, of_numbers = scored(OF_CLASSES, probs="p_{}"), scored(OF_NUMBERS, pr
 # fmt: off
 SCENARIOS = [
     scores(20, 0.5, 0.9), scores(100, 0.1, 0.8), scores(200, 0.1, 0.95), scores(100, 0.5, 0.995),
-    scores(5000, 0.002, 0.9), scores(400, 0.5, 0.8, compare_widths=True), scores(1000, 0.2, 0.85, compare_widths=True),
-    scores(5000, 0.5, 0.8, compare_widths=True),
-    Scenario("Scores: miscalibrated, 700 rows", overconfident, 700, scored("ece", prob="p"), compare_widths=True),
+    scores(5000, 0.002, 0.9), scores(400, 0.5, 0.8), scores(1000, 0.2, 0.85),
+    scores(5000, 0.5, 0.8),
+    Scenario("Scores: miscalibrated, 700 rows", overconfident, 700, scored("ece", prob="p")),
     Scenario("Scores: useless, 100 rows", useless, 100, scored("ks roc_auc", prob="p"), known={"ks": 0}),
     Scenario("Scores: weighted, 100 rows", weighted, 100, scored("accuracy recall f1 roc_auc", prob="p", weight="w")),
     Scenario("Scores: weighted, 20 light positives", light_positives, 100,
@@ -339,36 +422,35 @@ SCENARIOS = [
     *(Scenario(f"Scores: counts of {n:,} cases, 20 positive", partial(counted, 20 / n, auc), n,
                scored("recall f1 roc_auc brier", prob="p", count="n")) for n, auc in ((200, 0.9), (5000, 0.99))),
     pair("100 rows, 2% discordant", 100, (0.9, 0.9), 0.997),
-    pair("400 rows", 400, (0.8, 0.8), 0.6, compare_widths=True),
-    pair("5,000 rows", 5000, (0.8, 0.8), 0.9, compare_widths=True), pair("60 rows", 60, (0.97, 0.85), 0.5),
+    pair("400 rows", 400, (0.8, 0.8), 0.6),
+    pair("5,000 rows", 5000, (0.8, 0.8), 0.9), pair("60 rows", 60, (0.97, 0.85), 0.5),
     Scenario("Three classes: 200 rows, 10 in one", partial(many_classes, [0.6, 0.35, 0.05], 2.5), 200, of_classes),
-    Scenario("Four classes: 1,000 rows", partial(many_classes, [0.25] * 4, 1.5), 1000, of_classes, compare_widths=True),
-    *(Scenario(f"Regression: {n:,} rows", partial(numbers, False), n, of_numbers, compare_widths=n > 200)
+    Scenario("Four classes: 1,000 rows", partial(many_classes, [0.25] * 4, 1.5), 1000, of_classes),
+    *(Scenario(f"Regression: {n:,} rows", partial(numbers, False), n, of_numbers)
       for n in (10, 50, 400, 5000)),
-    *(Scenario(f"Regression: skewed errors, {n} rows", partial(numbers, True), n, of_numbers, least)
-      for n, least in ((20, None), (50, 0.9), (400, 0.9))),
+    *(Scenario(f"Regression: skewed errors, {n} rows", partial(numbers, True), n, of_numbers) for n in (20, 50, 400)),
     Scenario("Unequal models: regression, 50 rows", partial(numbers, False), 50,
              scored("rmse mae median_ae", pred="q", baseline="p")),
     Scenario("Bias and variance: 50 cases", repeated, 250, scored("mse", pred="p", decompose="id")),
     *(Scenario(f"Values: normal, {n:,}", partial(values, "normal"), n, estimated(OF_VALUES)) for n in (10, 100, 5000)),
-    *(Scenario(f"Values: {kind}, {n:,}", partial(values, kind), n, estimated(OF_VALUES), least)
-      for kind, n, least in (("gamma", 50, 0.9), ("lognormal", 20, None), ("lognormal", 50, 0.9),
-                             ("lognormal", 1000, 0.9))),
-    *(Scenario(f"Values: {100 - n} zeros in 100", partial(mostly_zero, n / 100), 100, estimated("sum:x share:y=1"), 0.9)
+    *(Scenario(f"Values: {kind}, {n:,}", partial(values, kind), n, estimated(OF_VALUES),
+               excepted=("sd:x", "corr:x,z") if kind == "lognormal" else ())
+      for kind, n in (("gamma", 50), ("lognormal", 20), ("lognormal", 50), ("lognormal", 1000))),
+    *(Scenario(f"Values: {100 - n} zeros in 100", partial(mostly_zero, n / 100), 100, estimated("sum:x share:y=1"))
       for n in (2, 12)),
     Scenario("Strata: 4 of 5 rows", partial(in_strata, 5), 20, estimated("mean:x median:x", strata="s")),
     Scenario("Strata: 50 of 2 rows", partial(in_strata, 2), 100, estimated("mean:x sum:x", strata="s")),
     Scenario("Series: 400 rows in blocks of 20", series, 400, estimated("mean:x median:x", block=20)),
     groups(4), groups(10), groups(50), groups(250),
-    groups(10, least=None, unequal=True), groups(50, least=0.9, unequal=True),
+    groups(10, unequal=True), groups(50, unequal=True),
     Scenario("Groups: 30 rows, each 10 times", copies, 300,
              scored("recall accuracy roc_auc", {"group": "g"}, prob="p")),
     survey("half of the rows", p=0.5), survey("stratified", n=120, strata="region", allocation="equal"),
-    survey("60 clusters", 0.9, n=60, cluster="district"),
-    survey("two stages, 120 clusters", 0.9, n=120, cluster="district", per_cluster=4),
-    survey("Bernoulli, 5%", p=0.05, method="bernoulli"), survey("keyed, 30% of 200 keys", 0.9, p=0.3, key="district"),
+    survey("60 clusters", n=60, cluster="district"),
+    survey("two stages, 120 clusters", n=120, cluster="district", per_cluster=4),
+    survey("Bernoulli, 5%", p=0.05, method="bernoulli"), survey("keyed, 30% of 200 keys", p=0.3, key="district"),
     survey("weighted, with replacement", n=200, weight="size", replace=True),
-    survey("PPS", n=200, method="pps", weight="x"), survey("PPS, 80 clusters", 0.9, n=80, method="pps", weight="size",
+    survey("PPS", n=200, method="pps", weight="x"), survey("PPS, 80 clusters", n=80, method="pps", weight="size",
                                                            cluster="district", per_cluster=4),
     survey("PPS, some certain", n=2400, method="pps", weight="size"),
     cross_validated("5 folds"), cross_validated("10 x 5 folds", repeats=10),
@@ -385,8 +467,32 @@ SCENARIOS = [
       for n in (100, 2000)),
     Scenario("Risks: the top 50 of 500 rows", partial(two_classes, 0.2, 0.8), 500, in_top),
     Scenario("Gaps: 50 rows against 100", in_slices, 150, gaps,
-             0.93, {f"{name}_gap": 0 for name in ("recall", "selection_rate", "roc_auc")}),
-    Scenario("Winner: of 10 equal models, 100 rows", candidates, 100, winner, 0.93, {"roc_auc_selected": 0.75}),
+             {f"{name}_gap": 0 for name in ("recall", "selection_rate", "roc_auc")}, are_equal=True),
+    Scenario("Gaps: the same 40 users in both slices", shared_users, 800, gaps_of_users,
+             {f"{name}_gap": 0 for name in ("accuracy", "roc_auc", "brier")}, are_equal=True),
+    Scenario("Winner: of 10 equal models, 100 rows", candidates, 100, winner, {"roc_auc_selected": 0.75},
+             are_equal=True),
+    screened("AUC 0.9, 30 positives", 30, (0.9, 0.9), {"roc_auc": 0.8}),
+    screened("AUC 0.97, 15 positives", 15, (0.97, 0.97), {"roc_auc": 0.9}),
+    screened("AUC 0.95, 4% of 50 positives look negative", 50, (0.969, 0.969), {"roc_auc": 0.9}, disguised=0.04),
+    screened("AUC 0.86 against 0.85, similar models", 50, (0.86, 0.85),
+             {"roc_auc_diff": 0, "average_precision_diff": 0}, likeness=0.995),
+    screened("AUC 0.97 against 0.93", 50, (0.97, 0.93), {"roc_auc_diff": 0}, likeness=0.5),
+    screened("similar models, one blind to 3% of 50 positives", 50, (0.86, 0.86), {"roc_auc_diff": 0},
+             likeness=0.995, blind=0.03, excepted=("roc_auc_diff",)),
+    Scenario("Labelling: 200 flagged and 200 other rows", labelled, 0,
+             scored("recall precision f1", {"weight": "weight"}, pred="p"), population=flagged_population,
+             gates={"recall": 0.1}),
+    *(Scenario(f"Many classes: {name}", partial(guessed, shares), rows,
+               scored("recall_macro f1_macro precision_macro", pred="p", task="classification"))
+      for name, shares, rows in (("30 skewed, 200 rows", 1 / np.arange(1, 31), 200),
+                                 ("100 of 5 rows", np.ones(100), 500))),
+    Scenario("Series: 20 of 12 rows", several_series, 240, of_series),
+    Scenario("Strata: 1,500 of 2 to 7 rows", in_small_strata, 6000, estimated("mean:x sum:x", strata="s"),
+             known={"mean:x": (own := in_small_strata(np.random.default_rng(0), 6000)["s"] % 10 * 50).mean(),
+                    "sum:x": own.sum()}),
+    Scenario("Range: 100 ratings, nearly all 5", ratings, 100, estimated("mean:x", range=(1, 5))),
     drift(30, 0), drift(100, 0), drift(1000, 0), drift(100, 0.5), drift(1000, 0.3),
+    grouped_drift(8), grouped_drift(50),
 ]
 # fmt: on

@@ -146,7 +146,7 @@ def test_slices_are_rows_of_one_table(sk):
 
 @pytest.mark.parametrize(
     ("options", "marked"),
-    [("--prob old", {"roc_auc", "f1"}), ("--prob old --ci", set()), ("--baseline old --ci", {"roc_auc"})],
+    [("--prob old", {"roc_auc", "f1"}), ("--prob old --ci", set()), ("--baseline old --ci --level 0.999", {"roc_auc"})],
 )
 def test_the_best_is_marked_only_where_that_means_something(sk, options, marked):
     lines = sk(f"score {PREDS} --truth churn --prob new {options} --metrics roc_auc,f1,tp --format table").out

@@ -12,6 +12,7 @@ from sampkit.api.keywords import (
     Cuts,
     Data,
     Grid,
+    Range,
     Returned,
     Seed,
     Texts,
@@ -55,6 +56,7 @@ def bootstrap(
     with_train: bool = False,
     jobs: int | None = None,
     stat: Texts | None = None,
+    range: Range | None = None,
     level: Amount | None = None,
     interval: Literal["bca", "percentile"] | None = None,
     weight: Column | None = None,
@@ -75,6 +77,7 @@ def bootstrap(
         counts: List every row once with `count`, where 0 is out of bag.
         exec, jobs, grid, hide, with_train: As in `cv`.
         stat: "mean:COLUMN" (or sum, median, sd, var, q0.9), "share:COLUMN=VALUE", "ratio:A/B" or "corr:A,B".
+        range: The values' limits, such as (1, 5) or (0, "book"). With them there is always an interval.
         level, interval: The confidence level (0.95 unless given), and "percentile" or "bca" for a classic interval.
         weight, count, by: For `stat`: sampling weights, the cases that each row stands for, and columns to slice by.
         options: How to read and where to write; with `stat`, also `require=` and `plot=`.
@@ -90,7 +93,7 @@ def bootstrap(
 
 def _resamples(call: Call, data: Data) -> Resamples | Returned:
     call.refuse(["weight"], "needs `stat`. For weighted draws, use sample with `weight` and `replace=True`")
-    call.refuse(["count", "by", "level", "interval", "format", "require", "plot"], "needs `stat`")
+    call.refuse(["count", "range", "by", "level", "interval", "format", "require", "plot"], "needs `stat`")
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
     if others := writing.given("out_dir") + program.given("exec"):
         design.refuse(["counts"], f"gives one table, so it does not combine with `{others[0]}`. Drop one")
@@ -116,7 +119,7 @@ def _estimates(call: Call, data: Data) -> Report:
     table = job.open(data)
     if not roles.group:
         refuse_repeats(table, slicing.by)
-    statistics = [Statistic(table, text) for text in dict.fromkeys(estimating.stat)]
+    statistics = [Statistic(table, text, estimating.range) for text in dict.fromkeys(estimating.stat)]
     slices = SliceFields(table, slicing)
     sampling = SamplingFields(table, roles, slicing.weight, estimating.block)
     fields = [field for statistic in statistics for field in statistic.fields]

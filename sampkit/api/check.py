@@ -92,9 +92,11 @@ def check(
         report = audit.of_parts(*open_sets(job, parts, least=1 if checking.target else 2))
     else:
         checking.refuse(
-            ["key", "group", "time", "target", "text"],
+            ["key", "time", "target", "text"],
             "looks for leaks between parts, and `population` compares a sample. Drop one",
         )
+        if not audit.confidence:
+            checking.refuse(["group"], "only widens the intervals of a comparison with `population`. Add `ci=True`")
         sets, omissions = open_sets(job, parts, least=1)
         samples = [table for tables in sets for table in tables]
         report = audit.of_samples(job.open_other(population, "population"), samples, omissions)

@@ -21,6 +21,7 @@ Amount: TypeAlias = float | Fraction | str  # 0.2 or "20%"; as a size, a whole n
 Length: TypeAlias = timedelta | float | str  # of time, such as "7d" or "3mo"
 Moment: TypeAlias = date | float | str
 Grid: TypeAlias = Mapping[str, Sequence[Any]] | Texts  # {"leaves": [4, 31]} or "leaves=4,31"
+Range: TypeAlias = str | Sequence[float | str]
 Cuts: TypeAlias = str | float | Sequence[float]
 Seed: TypeAlias = int | Literal["random"]
 

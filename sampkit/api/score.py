@@ -13,6 +13,7 @@ from sampkit.api.keywords import (
     Data,
     Label,
     Length,
+    Range,
     ReportKeywords,
     Seed,
     Texts,
@@ -50,6 +51,7 @@ def score(
     missing_wrong: bool = False,
     skip_empty: bool = False,
     minimize: bool = False,
+    range: Range | None = None,
     prior: str | Sequence[Amount] | None = None,
     history: Data | None = None,
     series: Columns | None = None,
@@ -97,6 +99,7 @@ def score(
         absent_truth: The truth of the ids that its file lacks, as where that lists only the positives.
         skip_empty: Leave out the queries that have nothing relevant. They score 0 otherwise.
         minimize: A lower `value` is better.
+        range: The limits of `value`, such as (1, 5). With them there is always an interval.
         missing_wrong: A missing predicted label is a wrong answer.
         prior: The share of positives in balanced training data and in real data, to undo the shift between them.
         history, series, time, time_format, season: Earlier values of the truth, which scale `mase`.

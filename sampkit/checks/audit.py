@@ -59,10 +59,14 @@ class Audit:
                 estimates += [each for each in leaks if each.metric not in OMISSIONS]
                 omitted += [each for each in leaks if each.metric in OMISSIONS]
             if checking.columns:
-                of_set = compare(datasets, checking)
+                of_set = compare(datasets, checking, self._has_groups)
                 estimates += self._drift(of_set)
                 compared += of_set
         return replace(self._report(estimates, compared, _LIMITS), omissions=omitted)
+
+    @property
+    def _has_groups(self) -> bool:
+        return bool(self.confidence and self.checking.group)
 
     def _alone(self, table: Table) -> Dataset:
         self.checking.refuse(["key", "group", "time", "text", "columns"], "compares parts. Give two or more")
@@ -70,7 +74,7 @@ class Audit:
         return scan(table, [], [table.find(self.checking.target or "", "target")]).dataset
 
     def of_samples(self, population: Table, samples: Sequence[Table], omissions: Sequence[Estimate]) -> Report:
-        compared = compare([population, *samples], self.checking)
+        compared = compare([population, *samples], self.checking, self._has_groups)
         limits = {} if self.checking.columns else {"missing_columns": 0}
         return replace(self._report(self._drift(compared), compared, limits), omissions=omissions)
 

@@ -15,10 +15,11 @@ from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, spans, summed_by_value
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
-from sampkit.core.labels import Labels
+from sampkit.core.labels import Labels, cross
 from sampkit.core.text import as_text
 from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.evaluation.slices import Slices
+from sampkit.intervals.design_effect import design_effect
 from sampkit.io.table import Dataset, Table
 from sampkit.metrics.drift import NO_POSITION, Distribution, Reference
 from sampkit.parsing.cell_values import plain_moments, value_of
@@ -40,12 +41,15 @@ class ComparedTable:
         return sorted(found, key=lambda each: places[each.by])
 
 
-def compare(tables: Sequence[Table], checking: CheckOptions) -> list[ComparedTable]:
-    """Each later table against the first, in the columns that are named, or else in all that the two share."""
+def compare(tables: Sequence[Table], checking: CheckOptions, with_groups: bool) -> list[ComparedTable]:
+    """Each later table against the first, in the columns that are named, or else in all that the two share.
+
+    `with_groups` keeps each group's rows apart, for intervals.
+    """
     first, compared = tables[0], list[ComparedTable]()
     excluded = {column for name in first.split_names(checking.exclude) for column in first.matches(name)}
     expected = [name for column, name in enumerate(first.names) if column not in excluded]
-    slicers = {column for name in first.split_names(checking.by) for column in first.matches(name)}
+    slicers = {column for name in first.split_names([*checking.by, *checking.group]) for column in first.matches(name)}
     names = first.split_names(checking.columns) or [name for name in expected if not slicers & {*first.matches(name)}]
     if not checking.columns:
         first.find_all(checking.exclude, "exclude")
@@ -53,6 +57,7 @@ def compare(tables: Sequence[Table], checking: CheckOptions) -> list[ComparedTab
     columns = list(dict.fromkeys(first.find(name, "columns") for name in names))
     reference = first if isinstance(first, Dataset) else scan(first, []).dataset
     ours = dict(zip(columns, count_values(reference, columns))) if columns else {}
+    effects = _design_effects(reference, ours, checking) if with_groups else {}
     for table in tables[1:]:
         shared = {
             column: table.find(first.all_names[column], "columns")
@@ -62,7 +67,8 @@ def compare(tables: Sequence[Table], checking: CheckOptions) -> list[ComparedTab
         if not shared:
             raise Error(f"{first.name} and {table.name} have no column in common. Check their headers.")
         by = label_field(table, checking.by, "by", required=False)
-        scanned = scan(table, [by])
+        groups = label_field(table, checking.group if with_groups else (), "group", required=False)
+        scanned = scan(table, [by, groups])
         slices = Slices(scanned.dataset.rows, None, None, scanned.get(by))
         values, codes = slices.coded()
         if len(values) * len(shared) > _MOST_COMPARISONS:
@@ -70,16 +76,35 @@ def compare(tables: Sequence[Table], checking: CheckOptions) -> list[ComparedTab
                 f"`by` makes {len(values):,} slices of {len(shared):,} columns, and the limit is "
                 f"{_MOST_COMPARISONS:,} in all. Use coarser slices, or fewer `columns`."
             )
-        theirs = count_values(scanned.dataset, list(shared.values()), codes)
+        cells, components = codes, None
+        if groups:
+            cells, components = cross([*filter(None, [codes]), scanned[groups].labels])
+        theirs = count_values(scanned.dataset, list(shared.values()), cells)
         comparisons = [
-            _lined_up(_Side(reference, column, None, ours[column]), _Side(scanned.dataset, own, codes, counts))
+            _lined_up(_Side(reference, column, None, ours[column]), _Side(scanned.dataset, own, cells, counts))
             for (column, own), counts in zip(shared.items(), theirs)
         ]
+        if components:
+            comparisons = [
+                each.in_groups(components, effects.get(column, 1)) for each, column in zip(comparisons, shared)
+            ]
         lacking = [name for name in expected if not table.matches(name)]
         notes = (f"lacks {listed(lacking)}",) if lacking else ()
         absence = Estimate(table.name, "missing_columns", len(lacking), slices.rows, notes=notes)
         compared.append(ComparedTable(slices, comparisons, absence))
     return compared
+
+
+def _design_effects(reference: Dataset, counted: dict[int, ValueCounts], checking: CheckOptions) -> dict[int, float]:
+    """A reference that lacks the columns of the groups has independent rows."""
+    if not counted or not all(map(reference.matches, reference.split_names(checking.group))):
+        return {}
+    field = LabelField(reference, reference.find_all(checking.group, "group"), required=False)
+    groups, effects = scan(reference, [field])[field].labels, {}
+    for column, by_group in zip(counted, count_values(reference, list(counted), groups)):
+        own = _lined_up(_Side(reference, column, None, counted[column]), _Side(reference, column, groups, by_group))
+        effects[column] = design_effect(own.rows, own.other.counts * 1.0, own.other.codes())
+    return effects
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """One column against its reference: the figures, and the picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 
 from sampkit.checks.value_counts import ValueCounts
 from sampkit.columns.kinds import infer_kind
+from sampkit.core.arrays import Array
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import FEW
@@ -35,12 +37,20 @@ class Comparison:
     rows: Distribution
     other: ValueCounts  # It has the values whose positions `rows` gives.
     stray: str | None = None  # It makes labels of a column that holds only numbers in the reference.
+    groups: Array | None = None  # It has the group of each of `other`'s values.
+
+    def in_groups(self, components: Sequence[Array], reference_effect: float) -> "Comparison":
+        """For values that were counted by slice and group. `components` gives each such cell's slice and group."""
+        *slices, groups = (each[self.other.codes()] for each in components)
+        rows = replace(self.rows, reference=replace(self.rows.reference, design_effect=reference_effect))
+        return replace(self, rows=rows, other=replace(self.other, slices=slices[0] if slices else None), groups=groups)
 
     def estimates(self, slices: Slices, uncertainty: Uncertainty | None) -> list[Estimate]:
         """`slices` are those of the other table's rows."""
         counts, models = self.other.counts.astype(np.float64), [Model(self.tables[1], (self.rows,))]
         of_values = slices.of_counts(self.other.slices, counts)
-        cases = Cases(models, of_values, sampling=Sampling(Stage(len(counts), counts=counts), counts=counts))
+        stage = Stage(len(counts), self.groups, counts=counts if self.groups is None else None)
+        cases = Cases(models, of_values, sampling=Sampling(stage, counts=counts))
         metrics = self._metrics()
         found = evaluate(cases, measures_of(models, metrics), uncertainty).estimates
         notes = {metric.name: self._examples(metric.name) for metric in metrics if metric in (UNSEEN, OUT_OF_RANGE)}
@@ -64,7 +74,7 @@ class Comparison:
         places = np.flatnonzero(self.rows.breaks(rule))
         if not len(places):
             return {}
-        slices = np.zeros(len(places), np.uint8) if self.other.slices is None else self.other.slices[places]
+        slices = self.other.codes()[places]
         frame = pl.DataFrame(
             {"slice": slices, "value": self.other.values.gather(places), "rows": self.other.counts[places]}
         )

@@ -33,6 +33,10 @@ class ValueCounts:
     counts: Array
     slices: Array | None
 
+    def codes(self) -> Array:
+        """Each value's slice."""
+        return np.zeros(len(self.counts), np.uint8) if self.slices is None else self.slices
+
 
 def count_values(
     dataset: Dataset, columns: Sequence[int], slices: Labels | None = None, as_text_only: bool = False

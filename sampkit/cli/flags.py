@@ -38,6 +38,7 @@ def _under(heading: str, *flags: Flag) -> list[Flag]:
 
 
 _CLASSIC = "A classic bootstrap interval. These are too narrow with few events."
+_RANGE = Flag("--range LOW,HIGH", "The values' limits, with which there is always an interval. Either may be a column.")
 
 RUNNING = _under(
     "Running",
@@ -198,6 +199,7 @@ BOOTSTRAP = _under(
         "Report mean:COL (or sum, median, sd, var, q0.9), share:COL=VALUE, ratio:A/B or corr:A,B, with an interval.",
         repeated=True,
     ),
+    _RANGE,
     Flag("--level SHARE", "Confidence level. Default: 0.95."),
     Flag("--interval", _CLASSIC, choices=["bca", "percentile"]),
 )
@@ -239,6 +241,7 @@ OTHER_PREDICTIONS = _under(
     Flag("--value COLS", "Scores that the items have already; there is no truth.", repeated=True),
     Flag("--query COLS", "Rank the rows of each query by --prob.", repeated=True),
     Flag("--minimize", "A lower --value is better."),
+    _RANGE,
     Flag("--skip-empty", "--query: leave out the queries with nothing relevant."),
     Flag("--lower COLS", "The lower bounds of predicted intervals.", repeated=True),
     Flag("--upper COLS", "Their upper bounds.", repeated=True),
@@ -299,7 +302,7 @@ LIFT = _under(
 CHECK = _under(
     "Checks",
     Flag("--key COLS", "Fail if a key is in two parts.", repeated=True),
-    Flag("--group COLS", "Fail if a group is in two parts.", repeated=True),
+    Flag("--group COLS", "Fail if a group is in two parts. With --ci, its rows are not independent.", repeated=True),
     Flag("--time COL", "Fail unless each part is later than those before it."),
     Flag("--time-format PATTERN", "How dates are spelt, such as '%d/%m/%Y'."),
     Flag("--target COL", "Fail if another column alone predicts this one almost perfectly."),

@@ -21,11 +21,15 @@ class Host:
         """Yield the steps of a loop that may be long."""
         return iter(steps)
 
+    def spelt(self, message: str) -> str:
+        """With the keywords that it names as the user would write them."""
+        return unescaped(message)
+
     def warn(self, text: str) -> None:
         """Raise a Python warning, which points at the line that called sampkit."""
         frames = traceback.walk_stack(inspect.currentframe())
         depth = next(depth for depth, (frame, _) in enumerate(frames) if not _is_ours(frame))
-        warnings.warn(unescaped(text), DataWarning, stacklevel=depth + 1)
+        warnings.warn(self.spelt(text), DataWarning, stacklevel=depth + 1)
 
     def uninterrupted(self) -> AbstractContextManager[None]:
         """Surrounds a step that must not be cut in half, such as renaming a set of outputs."""

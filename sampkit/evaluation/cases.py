@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sampkit.core.arrays import lies_in_two
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error
 from sampkit.core.estimates import Estimate
@@ -29,12 +28,6 @@ class Cases:
     def splits_groups(self) -> bool:
         groups = self.sampling.first.unit_of_row if self.sampling else None
         return self.folds is not None and groups is not None and self.folds.splits_any(groups)
-
-    @property
-    def slices_share_groups(self) -> bool:
-        groups = self.sampling.first.unit_of_row if self.sampling else None
-        columns = self.slices.by.each[: len(self.slices.names())] if self.slices.by else ()
-        return groups is not None and any(lies_in_two(groups, column.codes) for column in columns)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ import polars as pl
 from sampkit.core.estimates import Estimate
 from sampkit.evaluation.batches import SliceBatches, are_many
 from sampkit.evaluation.cases import Cases, SpilledCases
+from sampkit.evaluation.comparisons import with_gaps
 from sampkit.evaluation.one_by_one import OneByOne, SliceResult, Uncertainty
 from sampkit.evaluation.slices import Slices
 from sampkit.evaluation.streaming import Stream
@@ -51,8 +52,15 @@ def evaluate(
     uncertainty: Uncertainty | None = None,
     tabulator: Tabulator | None = None,
     kept: int = 0,
+    reference: str | None = None,
 ) -> Evaluation:
-    """Estimate each measure on each slice. The rows of up to `kept` slices stay at hand, for charts."""
+    """Estimate each measure on each slice, and its gap from any `reference`.
+
+    The rows of up to `kept` slices stay at hand, for charts.
+    """
+    if reference is not None and not (uncertainty and uncertainty.shows_intervals):
+        found = evaluate(cases, measures, uncertainty, tabulator, kept)
+        return replace(found, estimates=with_gaps(found.estimates, reference))
     is_plain = not uncertainty and (tabulator is None or isinstance(tabulator, BatchTabulator))
     suits_batches = is_plain and are_many(cases.slices, cases.models)
     if isinstance(cases, SpilledCases):
@@ -62,7 +70,7 @@ def evaluate(
         cases = cases.in_memory()
     if suits_batches and not cases.folds:
         return _in_batches(cases, measures, tabulator)
-    return _collected(OneByOne(cases, measures, uncertainty).results(), cases.slices, tabulator, kept)
+    return _collected(OneByOne(cases, measures, uncertainty, reference).results(), cases.slices, tabulator, kept)
 
 
 def _collected(results: Iterable[SliceResult], slices: Slices, tabulator: Tabulator | None, kept: int) -> Evaluation:

@@ -17,6 +17,7 @@ from sampkit.core.log import warn
 from sampkit.core.settings import Names
 from sampkit.intervals.folds import FoldLayout
 from sampkit.io.table import Table
+from sampkit.metrics.summaries import weighted
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,15 @@ class SliceFolds:
     rows: Sequence[Array]  # of each fold, as places in the table
     layout: FoldLayout
     pooled: Array  # which folds stand for several of one row each
-    are_holdouts: bool  # drawn at random, so they share rows; the standard error allows for that
-    share_times: bool  # time folds that overlap; it does not allow for that
+    share_times: bool  # Time folds may overlap, which the standard error does not allow for.
 
     @property
     def share_rows(self) -> bool:
-        return self.are_holdouts or self.share_times
+        return self.layout.are_holdouts or self.share_times
 
-    @property
-    def is_leave_one_out(self) -> bool:
-        return bool(self.pooled.all())
+    def one_pass(self) -> Array:
+        """The first folds, which hold out each row about once."""
+        return np.flatnonzero(self.layout.repeat_of_fold == 0)[: self.layout.folds_in_a_pass]
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,12 @@ class Folds:
     def of(self, rows: Array | slice) -> SliceFolds:
         places = np.arange(len(self.codes))[rows]
         folds, codes = np.unique(self.codes[rows], return_inverse=True)
-        layout = FoldLayout(np.unique(self.repeat_of_fold[folds], return_inverse=True)[1], self.held_out_ratio)
+        layout = FoldLayout(
+            np.unique(self.repeat_of_fold[folds], return_inverse=True)[1], self.held_out_ratio, self.are_holdouts
+        )
         share_times = self.times is not None and lies_in_two(self.times[rows], codes)
         of_folds = [places[some] for some in members(codes, len(folds))]
-        return SliceFolds(of_folds, layout, self.pooled[folds], self.are_holdouts, share_times)
+        return SliceFolds(of_folds, layout, self.pooled[folds], share_times)
 
     def each_with_the_others(self, rows: Array) -> Iterator[tuple[Array, Array]]:
         """Among these rows: those of each fold, and the held-out ones of the other folds in its repeat."""
@@ -96,10 +98,10 @@ class FoldFields:
         if self._repeat:
             folds, (repeat_of_fold, _) = cross([scanned[self._repeat].labels, folds])
         codes, sizes = folds.codes, np.bincount(folds.codes, counts)
-        ratio = self._ratio(scanned, codes, sizes)
-        are_holdouts, times = ratio is not None and not self._is_in_time, scanned.get(self._times)
         parts = scanned[self._part].labels if self._part else None
         is_held_out = (parts.names != "train").to_numpy()[parts.codes] if parts else None
+        ratio = self._ratio(scanned, codes, np.bincount(codes, weighted(counts, is_held_out)))
+        are_holdouts, times = ratio is not None and not self._is_in_time, scanned.get(self._times)
         lone = sizes == 1
         if lone.any():
             warn(f"{counted(int(lone.sum()), 'one-row fold')} pooled")

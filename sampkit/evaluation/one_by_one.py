@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
+from sampkit.core.host import HOST
 from sampkit.core.log import note
 from sampkit.evaluation.cases import Cases
-from sampkit.evaluation.comparisons import p_values
-from sampkit.evaluation.estimation import estimate
+from sampkit.evaluation.comparisons import adjusted_p_values, gap_between, reference_slices
+from sampkit.evaluation.estimation import estimate, figure_of
 from sampkit.evaluation.fold_fields import SliceFolds
 from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.methods import Intervals, intervals_of, intervals_over_folds
-from sampkit.metrics.metric import Metric
+from sampkit.intervals.interval import Interval, NoInterval
+from sampkit.intervals.methods import IntervalMethod, Intervals
+from sampkit.metrics.metric import Metric, limits_of_difference
 from sampkit.metrics.models import Measure, Subset
 from sampkit.reports.charts import slice_title
 
-_SHARED_TIMES = "no interval: the folds hold out the same times, so score each lead apart"
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
 
 
@@ -38,49 +40,101 @@ class SliceResult:
     by: Slice
     subset: Subset  # It has all the slice's rows, for tables and charts.
     estimates: Sequence[Estimate]
-    intervals: Intervals | None = None
 
 
-@dataclass(frozen=True)
+class _SliceFigures:
+    """One slice's estimates, and the way to their intervals."""
+
+    def __init__(self, cases: Cases, measures: Sequence[Measure], values: Slice, rows: Array | slice) -> None:
+        self._cases, self._measures = cases, measures
+        self.by, models = cases.slices.named(values, cases.models)
+        self.folds = cases.folds.of(rows) if cases.folds else None
+        self.subsets = [
+            Subset.of(models, cases.slices.weights, some) for some in (self.folds.rows if self.folds else [rows])
+        ]
+        self.whole, size = Subset.joined(self.subsets), cases.slices.size(rows)
+        self.estimates = [_over_folds(measure, self.subsets, self.by, size, self.folds) for measure in measures]
+
+    def intervals(self, method: IntervalMethod) -> Iterator[tuple[Estimate, Interval | None]]:
+        """Each estimate with its bounds, or with the reason that it has none."""
+        folds = self.folds
+        rows = Subset.joined([self.subsets[fold] for fold in folds.one_pass()]) if folds else self.whole
+        of_rows = method.of(rows, self._measures) if len(rows) else None
+        for measure, each in zip(self._measures, self.estimates):
+            if each.value is None or of_rows is None:
+                yield each, None
+                continue
+            try:
+                found = self._over_folds(of_rows, rows, measure, each) if folds else of_rows(measure, each.value)
+            except NoInterval as reason:
+                yield each.noted(HOST.get().spelt(f"no interval: {reason}")), None
+            else:
+                yield found.added_to(each, measure.limits, method.confidence.level), found
+
+    def _over_folds(self, of_rows: Intervals, rows: Subset, measure: Measure, mean: Estimate) -> Interval:
+        from sampkit.intervals.over_folds import over_folds
+
+        assert self.folds and mean.value is not None
+        if self.folds.share_times:
+            raise NoInterval("the folds hold out the same times, so score each lead apart")
+        if self._cases.splits_groups:
+            raise NoInterval("a group has rows in several folds")
+        pooled = figure_of(measure, rows)[0]
+        return over_folds(of_rows(measure, pooled), pooled, mean.value, mean.se, self.folds.layout)
+
+
 class OneByOne:
-    cases: Cases
-    measures: Sequence[Measure]
-    uncertainty: Uncertainty | None
+    def __init__(
+        self, cases: Cases, measures: Sequence[Measure], uncertainty: Uncertainty | None, reference: str | None
+    ) -> None:
+        """With a `reference`, the estimates have the gaps from it, and their intervals."""
+        self.cases, self.measures, self.uncertainty = cases, measures, uncertainty
+        self._rows = dict(cases.slices)
+        self._references = {} if reference is None else reference_slices(self._rows, reference)
+        self._of_references: dict[Slice, list[tuple[Estimate, Interval | None]]] = {}
 
     def results(self) -> Iterator[SliceResult]:
-        return (self._of_slice(values, rows) for values, rows in self.cases.slices)
+        return map(self._of_slice, self._rows)
 
-    def _of_slice(self, values: Slice, rows: Array | slice) -> SliceResult:
-        slices = self.cases.slices
-        by, models = slices.named(values, self.cases.models)
-        folds = self.cases.folds.of(rows) if self.cases.folds else None
-        subsets = [Subset.of(models, slices.weights, some) for some in (folds.rows if folds else [rows])]
-        whole, size = Subset.joined(subsets), slices.size(rows)
-        estimates = [_over_folds(measure, subsets, by, size, folds) for measure in self.measures]
-        asked, intervals, derived = self.uncertainty, None, list[Estimate]()
+    @cached_property
+    def _method(self) -> IntervalMethod:
+        asked, cases = self.uncertainty, self.cases
+        assert asked and cases.sampling
+        return IntervalMethod(
+            cases.sampling, asked.confidence, asked.draws, bool(self._references), cases.slices.weights
+        )
+
+    def _figures(self, values: Slice) -> _SliceFigures:
+        return _SliceFigures(self.cases, self.measures, values, self._rows[values])
+
+    def _of_slice(self, values: Slice) -> SliceResult:
+        figures, asked = self._figures(values), self.uncertainty
+        estimates, differences, gaps = figures.estimates, list[tuple[Estimate, float | None]](), list[Estimate]()
         if asked and asked.shows_intervals:
-            estimates, intervals = self._with_intervals(asked, estimates, whole, folds)
-        if asked and asked.p_values:
-            derived += p_values(estimates, asked.confidence.level, intervals.degrees_of_freedom if intervals else 1)
+            estimates = []
+            for place, (each, interval) in enumerate(figures.intervals(self._method)):
+                estimates.append(each)
+                if not self.measures[place].baseline:
+                    gaps += [self._gap(values, place, each, interval)] if values in self._references else []
+                elif asked.p_values:
+                    differences.append((each, interval.p_value(each.value or 0) if interval else None))
+        derived = adjusted_p_values(differences)
         if asked and asked.selector:
-            derived.append(self._selected(asked, asked.selector, estimates, subsets, folds))
-        return SliceResult(by, whole, [*estimates, *derived], intervals)
+            derived.append(self._selected(asked, asked.selector, estimates, figures.subsets, figures.folds))
+        return SliceResult(figures.by, figures.whole, [*estimates, *derived, *gaps])
 
-    def _with_intervals(
-        self, asked: Uncertainty, estimates: list[Estimate], whole: Subset, folds: SliceFolds | None
-    ) -> tuple[list[Estimate], Intervals | None]:
-        sampling, confidence, measures = self.cases.sampling, asked.confidence, self.measures
-        assert sampling
-        if folds and (folds.share_times or self.cases.splits_groups):
-            reason = _SHARED_TIMES if folds.share_times else "no interval: a group has rows in several folds"
-            return [each.noted(reason) for each in estimates], None
-        if not len(whole):
-            return estimates, None
-        if folds and not (folds.is_leave_one_out and len(folds.rows) == 1):
-            intervals = intervals_over_folds(whole, measures, sampling, confidence, asked.draws, folds.layout)
-        else:  # With a fold per row, the formula for folds comes to twice the variance of the rows.
-            intervals = intervals_of(whole, measures, sampling, confidence, asked.draws, inflation=2 if folds else 1)
-        return list(map(intervals.add_to, estimates, measures)), intervals
+    def _gap(self, values: Slice, place: int, own: Estimate, interval: Interval | None) -> Estimate:
+        """Both slices are measured in the same resamples, so a group that they share is paired."""
+        if (reference := self._references[values]) not in self._rows:
+            return gap_between(own, None)
+        if reference not in self._of_references:
+            self._of_references[reference] = list(self._figures(reference).intervals(self._method))
+        other, theirs = self._of_references[reference][place]
+        gap = gap_between(own, other)
+        if gap.value is None or not (interval and interval.replicates and theirs and theirs.replicates):
+            return gap
+        found = Interval.around(gap.value, interval.replicates().minus(theirs.replicates()))
+        return found.added_to(gap, limits_of_difference(self.measures[place].limits), self._method.confidence.level)
 
     def _selected(
         self,

@@ -1,7 +1,7 @@
 """The percentile and BCa intervals, for those who ask for them by name. They are too narrow with few events."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -9,14 +9,15 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels
 from sampkit.designs.bootstrap import MovingBlocks, Resampler
 from sampkit.designs.population import Population
 from sampkit.designs.urn import Urn
 from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.reweighing import Reweighing
+from sampkit.intervals.interval import Interval, NoInterval
+from sampkit.intervals.replicates import Replicates
 from sampkit.intervals.sampling import Sampling, Stage
+from sampkit.intervals.unit_totals import reweighted_values
 from sampkit.metrics.models import Measure, Subset
 
 _NORMAL = NormalDist()
@@ -62,43 +63,40 @@ class ClassicIntervals:
     def __init__(
         self, subset: Subset, measures: Sequence[Measure], sampling: Sampling, confidence: Confidence, draws: Draws
     ) -> None:
-        resampling, figures = _Resampling(sampling.first, sampling.block, draws), [each.value for each in measures]
-        reweighing = Reweighing(subset, resampling.stage.units_of(subset.rows), resampling.stage.units)
-        self.degrees_of_freedom = float(max(resampling.stage.units - 1, 1))
-        self._level, self._left_out = confidence.level, {}
-        self._replicates = dict(zip(measures, reweighing.replicate(figures, resampling.weights, confidence.resamples)))
-        if confidence.interval == "bca":
-            left_out = reweighing.replicate(figures, resampling.left_out_weights, resampling.left_out_count)
-            self._left_out = dict(zip(measures, left_out))
-
-    def add_to(self, estimate: Estimate, measure: Measure) -> Estimate:
-        return _with_interval(estimate, self._replicates[measure], self._level, self._left_out.get(measure))
-
-    def replicates(self, measure: Measure, value: float) -> Array:
-        return np.asarray(self._replicates[measure])
-
-
-def _with_interval(estimate: Estimate, replicates: Array, level: float, left_out: Array | None) -> Estimate:
-    """Percentile bounds or, given the jackknife's values, BCa bounds."""
-    defined = replicates[np.isfinite(replicates)]
-    if estimate.value is None:
-        return estimate
-    tails, value = [(1 - level) / 2, (1 + level) / 2], estimate.value
-    if len(defined) < len(replicates):
-        estimate = estimate.noted(
-            f"{len(replicates) - len(defined)} of {len(replicates)} resamples undefined and left out"
+        resampling, self._confidence, self._left_out = (
+            _Resampling(sampling.first, sampling.block, draws),
+            confidence,
+            {},
         )
-    if len(defined) < 2:
-        return estimate
-    if left_out is not None and defined.min() < defined.max():
-        left_out = left_out - left_out[0]
-        if adjusted := _bca_tails(value, defined, left_out.mean() - left_out, tails):
-            tails = adjusted
-        else:
-            estimate = estimate.noted("BCa is undefined here, so this is the percentile interval")
-    lower, upper = np.quantile(defined, tails).tolist()
-    se = float(np.std(defined - defined[0], ddof=1))
-    return replace(estimate, lower=min(lower, value), upper=max(upper, value), se=se)
+        values = partial(reweighted_values, subset, resampling.stage.units_of(subset.rows), measures)
+        self._replicates = dict(zip(measures, values(resampling.weights, confidence.resamples)))
+        if confidence.interval == "bca":
+            self._left_out = dict(zip(measures, values(resampling.left_out_weights, resampling.left_out_count)))
+
+    def of(self, measure: Measure, value: float) -> Interval:
+        replicates, confidence = self._replicates[measure], self._confidence
+        defined, notes = replicates[np.isfinite(replicates)], []
+        if len(defined) < 2:
+            raise NoInterval("the figure is undefined in nearly all resamples")
+        if len(defined) < len(replicates):
+            notes.append(f"{len(replicates) - len(defined)} of {len(replicates)} resamples undefined and left out")
+        influence, tail = None, (1 - confidence.level) / 2
+        if confidence.interval == "bca" and defined.min() < defined.max():
+            left_out = self._left_out[measure]
+            influence = (left_out - left_out[0]).mean() - (left_out - left_out[0])
+            if not _bca_tails(value, defined, influence, [tail, 1 - tail]):
+                influence = None
+                notes.append("BCa is undefined here, so this is the percentile interval")
+
+        def bounds(tail: float) -> tuple[float, float]:
+            tails = [tail, 1 - tail]
+            adjusted = None if influence is None else _bca_tails(value, defined, influence, tails)
+            lower, upper = np.quantile(defined, adjusted or tails).tolist()
+            return lower, upper
+
+        deviations, se = np.nan_to_num(replicates - value), float(np.std(defined - defined[0], ddof=1))
+        paired = Replicates(deviations, deviations, deviations)
+        return Interval(bounds, se, "; ".join(notes) or None, lambda: paired, least_tail=1 / (len(defined) + 1))
 
 
 def _bca_tails(estimate: float, replicates: Array, influence: Array, tails: list[float]) -> list[float] | None:

@@ -1,60 +1,52 @@
-"""The one way in: a slice's measures and how its rows were sampled give each estimate its interval."""
+"""The one way in: how a table's rows were sampled gives the figures of each slice their intervals."""
 
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
-from sampkit.core.estimates import Estimate
 from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.folds import FoldLayout
+from sampkit.intervals.interval import Interval
 from sampkit.intervals.sampling import Sampling
 from sampkit.metrics.models import Measure, Subset
 
+if TYPE_CHECKING:
+    from sampkit.intervals.replicate_weights import ReplicateWeights
 
-class Intervals(Protocol):
-    @property
-    def degrees_of_freedom(self) -> float:
-        """The degrees of freedom of its standard errors."""
-
-    def add_to(self, estimate: Estimate, measure: Measure) -> Estimate: ...
+Intervals = Callable[[Measure, float], Interval]  # It takes a figure and its value, and may raise NoInterval.
 
 
-@runtime_checkable
-class ResampledIntervals(Intervals, Protocol):
-    def replicates(self, measure: Measure, value: float) -> Array:
-        """Values that the figure might have had, for a picture."""
+@dataclass(frozen=True)
+class IntervalMethod:
+    """Slices that are to be compared `share_resamples`, which are then those of the whole table and its `weights`."""
 
+    sampling: Sampling
+    confidence: Confidence
+    draws: Draws
+    share_resamples: bool = False
+    weights: Array | None = None
 
-def intervals_of(
-    subset: Subset,
-    measures: Sequence[Measure],
-    sampling: Sampling,
-    confidence: Confidence,
-    draws: Draws,
-    inflation: float = 1,
-) -> ResampledIntervals:
-    """`inflation` multiplies every variance."""
-    # Imported here because SciPy is slow to load, and most runs ask for no interval.
-    from sampkit.intervals.classic import ClassicIntervals
-    from sampkit.intervals.slice import SliceIntervals
+    def of(self, subset: Subset, measures: Sequence[Measure]) -> Intervals:
+        # These are imported here because SciPy is slow to load, and most runs ask for no interval.
+        from sampkit.intervals.classic import ClassicIntervals
+        from sampkit.intervals.slice_intervals import SliceIntervals
 
-    if confidence.interval:
-        if sampling.counts is not None:
+        if not self.confidence.interval:
+            shared = self._shared_weights if self.share_resamples else None
+            return SliceIntervals(subset, self.sampling, self.confidence, self.draws, shared).of
+        if self.sampling.counts is not None:
             raise Error("`interval` draws whole rows, and under `count` a row is many cases. Leave it out.")
-        return ClassicIntervals(subset, measures, sampling, confidence, draws)
-    return SliceIntervals(subset, measures, sampling, confidence, draws, inflation)
+        return ClassicIntervals(subset, measures, self.sampling, self.confidence, self.draws).of
 
+    @cached_property
+    def _shared_weights(self) -> list["ReplicateWeights"]:
+        from sampkit.intervals.replicate_weights import ReplicateWeights
+        from sampkit.intervals.units import Units
 
-def intervals_over_folds(
-    whole: Subset,
-    measures: Sequence[Measure],
-    sampling: Sampling,
-    confidence: Confidence,
-    draws: Draws,
-    layout: FoldLayout,
-) -> Intervals:
-    from sampkit.intervals.over_folds import FoldIntervals
-
-    return FoldIntervals(whole, measures, sampling, confidence, draws, layout)
+        return [
+            ReplicateWeights(Units(stage, slice(None), self.weights), self.confidence.resamples, self.draws / number)
+            for number, stage in enumerate(self.sampling.stages, 1)
+        ]

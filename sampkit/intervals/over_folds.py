@@ -1,51 +1,33 @@
-"""The intervals of means over folds: Student's t on the error of `folds.py`."""
+"""The interval of a mean over folds.
 
-from collections.abc import Sequence
+A few folds' values say little of a variance, and their rows say much. So the interval is that of the rows, with the
+variance raised as Nadeau and Bengio raise that of the folds. Only folds that differ beyond chance widen it further.
+"""
 
-from sampkit.core.draws import Draws
-from sampkit.core.estimates import Estimate
-from sampkit.intervals.confidence import Confidence
+from dataclasses import replace
+
+from scipy.special import chdtri, stdtrit
+
 from sampkit.intervals.folds import FoldLayout
-from sampkit.intervals.sampling import Sampling
-from sampkit.intervals.slice import Interval, bounded
-from sampkit.intervals.spread import Spread
-from sampkit.metrics.metric import Distance, Largest
-from sampkit.metrics.models import Measure, Subset
+from sampkit.intervals.interval import Bounds, Interval, NoInterval
+
+_BEYOND_CHANCE = 0.05  # The test of whether the folds differ has this level.
 
 
-class FoldIntervals:
-    """`whole` holds the rows of all the folds."""
+def over_folds(of_rows: Interval, pooled: float, value: float, se: float | None, layout: FoldLayout) -> Interval:
+    """`of_rows` and `pooled` are of the rows of one pass over the data, and `value` and `se` of the mean over folds."""
+    if of_rows.replicates is None:
+        raise NoInterval((of_rows.note or "").partition(": ")[2])
+    widening, freedom = layout.inflation**0.5, max(layout.folds - 1, 1)
+    replicates = of_rows.replicates().scaled(widening)
+    expected = (replicates.se / widening) ** 2 * layout.folds_in_a_pass * layout.variance_factor
+    spread = se if se and se**2 > expected * chdtri(freedom, _BEYOND_CHANCE) / freedom else 0
 
-    def __init__(
-        self,
-        whole: Subset,
-        measures: Sequence[Measure],
-        sampling: Sampling,
-        confidence: Confidence,
-        draws: Draws,
-        layout: FoldLayout,
-    ) -> None:
-        self._whole, self._layout, self._level = whole, layout, confidence.level
-        self.degrees_of_freedom = float(max(layout.folds - 1, 1))
-        self._spread = Spread(whole, measures, sampling, confidence.resamples, draws, layout.times_held_out)
+    def bounds(tail: float) -> Bounds:
+        (lower, upper), students = of_rows.bounds(tail), -spread * float(stdtrit(freedom, tail))
+        assert lower is not None and upper is not None
+        below, above = (max(distance * widening, students) for distance in (pooled - lower, upper - pooled))
+        # A figure may be biased in a small fold, as KS is, so the rows' own bounds must lie inside.
+        return min(value - below, lower), max(value + above, upper)
 
-    def add_to(self, estimate: Estimate, measure: Measure) -> Estimate:
-        value, se = estimate.value, estimate.se
-        if value is None:
-            return estimate
-        if isinstance(measure.compute, Largest):
-            return estimate.noted("no interval: a sample says nothing of how large an error can get")
-        if se is None:
-            return estimate.noted("no interval: one fold shows no variation")
-        if se <= 1e-14 * abs(value):
-            return estimate.noted("no interval: every fold gives the same value, so nothing shows how far it may vary")
-        lower, upper = (value + side * self._reach(measure, se, side) for side in (-1, 1))
-        if isinstance(measure.compute, Distance) and not measure.baseline:  # noise makes it positive in every fold
-            pooled = float(measure.value(self._whole.observed))
-            lower = min(lower, self._spread.lower_distance(measure, pooled, self._level))
-        return bounded(estimate, measure, Interval(lower, upper, se), self._level)
-
-    def _reach(self, measure: Measure, se: float, side: int) -> float:
-        """Folds that are all nearly perfect agree closely, and yet one more row could have gone wrong."""
-        pull = self._spread.imagined_pull(measure, side)
-        return max(self._layout.half_width(se, self._level), pull.alone(self._level) if pull else 0)
+    return replace(of_rows, bounds=bounds, se=replicates.se if se is None else se, replicates=lambda: replicates)

@@ -46,3 +46,7 @@ class Sampling:
     second: Stage | None = None  # rows within the first stage's units, where that adds to the variance
     counts: Array | None = None  # how many cases each row stands for
     block: int | None = None  # if the units are runs of so many rows
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [self.first, self.second] if self.second else [self.first]

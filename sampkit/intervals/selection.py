@@ -5,17 +5,20 @@ Each resample picks the best model on the units that it drew, and scores that on
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.estimates import Estimate
-from sampkit.intervals.buckets import STREAM, Buckets
+from sampkit.intervals.binning import Resolution
 from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.reweighing import Reweighing
+from sampkit.intervals.dealing import deal
+from sampkit.intervals.interval import Interval
 from sampkit.intervals.sampling import Sampling
-from sampkit.intervals.slice import Interval, bounded
+from sampkit.intervals.unit_totals import reweighted_values
+from sampkit.intervals.units import Units
 from sampkit.metrics.metric import Quantile
 from sampkit.metrics.models import Measure, Subset
 
@@ -50,27 +53,27 @@ def selected(
         return corrected
     tails = [(1 - confidence.level) / 2, (1 + confidence.level) / 2]
     lower, upper = (np.quantile(held_out, tails) - centre + values[best]).tolist()
-    found = Interval(
-        min(lower, winner.lower + shift), max(upper, winner.upper + shift), max(winner.se or 0, float(held_out.std()))
-    )
-    return bounded(corrected, measures[best], found, confidence.level)
+    bounds = min(lower, winner.lower + shift), max(upper, winner.upper + shift)
+    found = Interval(lambda tail: bounds, max(winner.se or 0, float(held_out.std())))
+    return found.added_to(corrected, measures[best].metric.limits, confidence.level)
 
 
 def _held_out_values(
     subset: Subset, measures: Sequence[Measure], best: int, sampling: Sampling, resamples: int, draws: Draws
 ) -> tuple[float, Array]:
     """The winner's value on all these rows, and each resample's pick's on the rows that it left out."""
-    buckets, compute = Buckets(sampling.first, subset.rows, subset.weights, draws), measures[0].compute
-    count, figures = buckets.count, [measure.value for measure in measures]
-    reweighing = Reweighing(subset, buckets.of_row, count, [compute.share] if isinstance(compute, Quantile) else [])
+    units, compute = Units(sampling.first, subset.rows, subset.weights), measures[0].compute
+    dealt, resolution = deal(units, draws), Resolution(compute.share if isinstance(compute, Quantile) else None)
+    values = partial(reweighted_values, subset, units.for_rows(dealt.bucket_of_unit), measures, resolution=resolution)
+    count = len(dealt.pattern)
     copies = (draws / "picks").generator().multinomial(count, np.full(count, 1 / count), resamples).astype(np.uint8)
 
     def left_out(start: int, stop: int) -> Array:
         is_out = copies[start:stop] == 0
         return np.asarray(is_out * count / is_out.sum(axis=1, keepdims=True).clip(1))  # so that totals keep their size
 
-    drawn = reweighing.replicate(figures, lambda start, stop: copies[start:stop] * 1.0, resamples, STREAM)
+    drawn = values(lambda start, stop: copies[start:stop] * 1.0, resamples)
     merits = np.nan_to_num(drawn * measures[0].metric.better.value, nan=-np.inf)
-    found = reweighing.replicate(figures, left_out, resamples, STREAM)[merits.argmax(axis=0), np.arange(resamples)]
-    centre = float(reweighing.values([figures[best]], np.ones((1, count)))[0, 0])
+    found = values(left_out, resamples)[merits.argmax(axis=0), np.arange(resamples)]
+    centre = float(values(lambda start, stop: np.ones((1, count)), 1)[best, 0])
     return centre, found[np.isfinite(found) & np.isfinite(merits.max(axis=0))]

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide, dot
+from sampkit.core.arrays import Array, divide, dot, tabulate
 from sampkit.core.errors import Undefined, listed, quoted
 from sampkit.core.estimates import Better
 from sampkit.metrics.metric import (
@@ -42,14 +42,21 @@ class Answers(Rows):
     def is_right(self) -> Array:
         return np.asarray(self.truth == self.predicted)
 
-    def mistakes(self) -> Array | None:
-        return ~self.is_right()
-
     def outcomes(self) -> "Contributions[Outcomes]":
         raise Undefined("the answers are free text")
 
-    def imagined(self) -> Self:
-        return replace(self, truth=np.array([0, 0]), predicted=np.array([1, 0]))
+    def are_labels(self) -> bool:
+        return True
+
+    def other_truths(self, rows: Array) -> list[Array]:
+        return [self._unlike(self.truth[rows]), self.predicted[rows]]
+
+    def with_other_predictions(self, rows: Array) -> Self:
+        some = self.take(rows)
+        return replace(some, predicted=np.where(some.is_right(), self._unlike(some.truth), some.truth))
+
+    def _unlike(self, answers: Array) -> Array:
+        return np.full(len(answers), -2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +71,17 @@ class Classes(Answers):
     def class_names(self) -> tuple[str, ...]:
         return self.classes[: len(self.classes) - self.may_abstain]
 
-    def classes_of_rows(self) -> Array:
+    def averaged_classes(self) -> int:
+        return len(self._occurring)
+
+    def is_flawless(self) -> bool:
+        return bool(self.is_right().all())
+
+    def true_classes(self) -> Array:
         return self.truth
+
+    def kinds(self) -> Array:
+        return self.predicted
 
     def outcomes(self) -> "Contributions[Outcomes]":
         count = len(self.classes)
@@ -73,10 +89,24 @@ class Classes(Answers):
         terms = [Term(if_wrong + self.truth), Term(if_wrong + 2 * count + self.predicted)]
         return Contributions(Outcomes(np.zeros((4, count)), count - self.may_abstain), len(self), terms)
 
-    def imagined(self) -> Self:
-        classes = self.imagined_classes()
-        mistaken_for = np.roll(classes, 1) if len(classes) > 1 else (classes + 1) % len(self.classes)
-        return replace(self, truth=classes.repeat(2), predicted=np.column_stack([mistaken_for, classes]).ravel())
+    @cached_property
+    def _occurring(self) -> Array:
+        """The classes of the truth and the predictions; or all, if these rows have only one."""
+        count = len(self.class_names())
+        found = np.flatnonzero(
+            (tabulate(self.truth, len(self.classes)) + tabulate(self.predicted, len(self.classes)))[:count]
+        )
+        return found if len(found) > 1 else np.arange(len(self.classes))
+
+    def _unlike(self, answers: Array) -> Array:
+        return other_classes(answers, self._occurring)
+
+
+def other_classes(codes: Array, classes: Array) -> Array:
+    """For each code another of these classes, which take turns."""
+    turns = np.arange(len(codes))
+    first, second = classes.take(turns, mode="wrap"), classes.take(turns + 1, mode="wrap")
+    return np.where(first == codes, second, first)
 
 
 class TwoClasses(Classes):
@@ -85,8 +115,8 @@ class TwoClasses(Classes):
     title: ClassVar = "Two classes"
     source: ClassVar = "predicted classes with a positive one (`positive`; scores beyond 0..1 need `threshold`)"
 
-    def imagined_classes(self) -> Array:
-        return np.arange(2)
+    def other_truths(self, rows: Array) -> list[Array]:
+        return [1 - self.truth[rows]]
 
 
 class ManyClasses(Classes):
@@ -162,21 +192,29 @@ def _rate(hits: str, others: str, if_none: str) -> Share:
     return Share(lambda s: (_cells(s, hits), _cells(s, f"{hits} {others}")), if_none)
 
 
+def _of_class(summaries: Summaries, code: int) -> tuple[Array, Array, Array]:
+    """Its hits, its rows in the truth, and its predictions."""
+    hits, misses, _, false_alarms = np.moveaxis(summaries.of_class(outcomes, code), -1, 0)
+    return hits, hits + misses, hits + false_alarms
+
+
 def _precision(code: int, name: str) -> Share:
-    reason = f"{quoted(name)} is never predicted"
-    return Share(lambda s: (s.of(outcomes).hits[..., code], s.of(outcomes).called[..., code]), reason)
+    def counts(summaries: Summaries) -> tuple[Array, Array]:
+        hits, _, called = _of_class(summaries, code)
+        return hits, called
+
+    return Share(counts, f"{quoted(name)} is never predicted")
 
 
 def _recall(code: int, name: str) -> Share:
-    reason = f"{quoted(name)} is not in the truth"
-    return Share(lambda s: (s.of(outcomes).hits[..., code], s.of(outcomes).actual[..., code]), reason)
+    return Share(lambda s: _of_class(s, code)[:2], f"{quoted(name)} is not in the truth")
 
 
 def _f_score(beta: float, code: int, name: str) -> Compute:
     def compute(summaries: Summaries) -> Array:
-        found, reason = summaries.of(outcomes), f"{quoted(name)} is neither in the truth nor predicted"
-        bottom = beta**2 * found.actual[..., code] + found.called[..., code]
-        return ratio((1 + beta**2) * found.hits[..., code], bottom, reason)
+        hits, actual, called = _of_class(summaries, code)
+        reason = f"{quoted(name)} is neither in the truth nor predicted"
+        return ratio((1 + beta**2) * hits, beta**2 * actual + called, reason)
 
     return compute
 
@@ -255,6 +293,7 @@ def _averages(how: str, about: str) -> list[Metric]:
             _micro(name) if how == "micro" else partial(_average, name, how),
             default=True,
             also_for=Classes,
+            averages_classes=how == "macro",
             remark=None if how == "micro" else partial(_counted_as_zero, name, how),
         )
         for name in ("precision", "recall", "f1")
@@ -278,7 +317,7 @@ METRICS = (
     Metric("accuracy", Answers, HIGHER, SHARE, "Share of rows predicted right, in all their labels", _ACCURACY,
            default=True),
     Metric("balanced_accuracy", Classes, HIGHER, SHARE, "Mean recall of the classes in the truth",
-           _balanced_accuracy, default=True),
+           _balanced_accuracy, default=True, averages_classes=True),
     Metric("precision", Classes, HIGHER, SHARE, "TP / (TP + FP)", PerClass(_precision), default=True),
     Metric("recall", Classes, HIGHER, SHARE, "TP / (TP + FN); also called `sensitivity`", PerClass(_recall),
            default=True),

@@ -5,8 +5,9 @@ it lies just below that one. So a slice costs what its own values do, however ma
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Reference:
     running: Array  # It counts the rows below each distinct value, and then all that have one.
     missing: int
     is_numeric: bool
+    design_effect: float = 1  # Groups make it as sure as so many times fewer rows.
 
     @property
     def rows(self) -> int:
@@ -63,6 +65,13 @@ class Distribution(Rows):
 
     positions: Array
     reference: Reference
+
+    def other_truths(self, rows: Array) -> list[Array]:
+        """A value may be missing, or beyond the reference's."""
+        return [np.full(len(rows), position) for position in (NO_POSITION, 0, 1)]
+
+    def with_truth(self, truth: Array) -> Self:
+        return replace(self, positions=truth)
 
     def breaks(self, rule: str) -> Array:
         """The values that a figure of a broken feed counts."""

@@ -1,20 +1,23 @@
 """Metrics of forecasts: of their points, against a history, and of their intervals."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array, divide
-from sampkit.metrics.metric import LOWER, NEITHER, POSITIVE, SHARE, Metric, Rows, Share, Summaries
+from sampkit.metrics.measurements import Measurements
+from sampkit.metrics.metric import LOWER, NEITHER, POSITIVE, SHARE, Metric, Share, Summaries
 from sampkit.metrics.regression import Numbers
+from sampkit.metrics.statistics import Flags
 from sampkit.metrics.summaries import Contributions, Sums, ratio, sums
 
 
 @dataclass(frozen=True, eq=False)
-class ScaledErrors(Rows):
-    values: Array  # each absolute error, over its series' mean change from one season to the next
+class ScaledErrors(Measurements):
+    """Each absolute error, over its series' mean change from one season to the next."""
+
     series: Array
     title: ClassVar = "Forecasts with a history"
     source: ClassVar = "numeric predictions with `history=...` and `time=...`"
@@ -25,33 +28,24 @@ class ScaledErrors(Rows):
         each = np.ones(len(self)) if weights is None else weights
         return np.asarray(each / np.bincount(self.series, each)[self.series])
 
-    def unbounded_columns(self) -> list[Array]:
-        return [self.values]
-
 
 @dataclass(frozen=True, eq=False)
-class Covered(Rows):
-    values: Array  # 1 where the truth lies within the bounds
+class Covered(Flags):
+    """1 where the truth lies within the bounds."""
+
     title: ClassVar = "Predicted intervals"
     source: ClassVar = "bounds (`lower` and `upper`)"
     task: ClassVar = "regression"
 
-    def imagined(self) -> Self:
-        return replace(self, values=np.array([0.0, 1.0]))
-
 
 @dataclass(frozen=True, eq=False)
-class Widths(Rows):
-    values: Array
+class Widths(Measurements):
     title: ClassVar = Covered.title
     source: ClassVar = Covered.source
     task: ClassVar = "regression"
 
-    def unbounded_columns(self) -> list[Array]:
-        return [self.values]
 
-
-def values(rows: ScaledErrors | Covered | Widths) -> Contributions[Sums]:
+def values(rows: Measurements) -> Contributions[Sums]:
     return sums(rows.values)
 
 

@@ -2,35 +2,31 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Undefined
-from sampkit.metrics.metric import ANY, HIGHER, LOWER, SHARE, Metric, Rows, Share, Summaries
+from sampkit.metrics.measurements import Measurements
+from sampkit.metrics.metric import ANY, HIGHER, LOWER, SHARE, Metric, Share, Summaries
 from sampkit.metrics.summaries import Contributions, Sums, sums
 
 
 @dataclass(frozen=True, eq=False)
-class Scored(Rows):
+class Scored(Measurements):
     """A row for each unit, with its value of each metric."""
 
-    values: Array
     metrics: tuple[str, ...]
-    are_shares: bool = True
     is_lower_better: bool = False
     remark: str | None = None
 
     def adapted(self, metric: Metric) -> Metric:
-        limits = SHARE if self.are_shares else metric.limits
+        limits = self.limits() if metric.name == "mean" else metric.limits
         return replace(metric, limits=limits, better=LOWER if self.is_lower_better else metric.better)
 
-    def imagined(self) -> Self | None:
-        return replace(self, values=np.tile([[0.0], [1.0]], len(self.metrics))) if self.are_shares else None
-
     def unbounded_columns(self) -> list[Array]:
-        return [] if self.are_shares else [self.column("mean")]
+        return [self.column("mean")] if self.least is None else []
 
     def column(self, metric: str) -> Array:
         return self.values[:, self.metrics.index(metric)]
@@ -54,22 +50,22 @@ def mean_over_units(metric: str, if_undefined: str = "") -> Share:
 
     def is_of_hits(summaries: Summaries) -> bool:
         assert isinstance(summaries.rows, Scored)
-        return summaries.rows.are_shares and not (summaries.rows.column(metric) % 1).any()
+        return summaries.rows.limits() == SHARE and not (summaries.rows.column(metric) % 1).any()
 
     return Share(counts, is_of_hits=is_of_hits)
 
 
-def scored_items(scores: Array, item_of_row: Array, metrics: list[str], are_shares: bool) -> Items:
+def scored_items(scores: Array, item_of_row: Array, metrics: list[str]) -> Items:
     """An item may have several rows: its tries."""
     tries, totals = np.bincount(item_of_row), np.bincount(item_of_row, scores)
     columns = {"mean": totals / tries}
-    is_right_or_wrong = are_shares and not (scores % 1).any()
+    is_right_or_wrong = ((scores == 0) | (scores == 1)).all()
     for name in metrics:
         if name.startswith("pass@"):
             columns[name] = _pass_at(int(name[5:]), tries, totals) if is_right_or_wrong else np.full(len(tries), np.nan)
     counts = " to ".join(dict.fromkeys(f"{count:,}" for count in (tries.min(), tries.max())))
     remark = f"{counts} tries per id" if tries.max() > 1 else None
-    return Items(np.column_stack(list(columns.values())), tuple(columns), are_shares, remark=remark)
+    return Items(np.column_stack(list(columns.values())), tuple(columns), remark=remark)
 
 
 def _pass_at(k: int, tries: Array, right: Array) -> Array:

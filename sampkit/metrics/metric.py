@@ -44,31 +44,53 @@ class Rows:
         """The metric with the range and the direction that it has for this input."""
         return metric
 
-    def imagined(self) -> Self | None:
-        """Rows that a sample may lack by chance, for an interval to allow for. None if nothing bounds the values.
-
-        There are two for each class in `imagined_classes`: the worst outcome of such a row, then the best.
-        """
-        return None
-
-    def unbounded_columns(self) -> list[Array]:
-        """The values whose spread an interval rests on, where there are no imagined rows."""
-        return []
-
     def class_names(self) -> tuple[str, ...]:
         """Those that figures are given for."""
         return ()
 
-    def classes_of_rows(self) -> Array:
-        """Each row's true class, as far as the input has one."""
-        return np.zeros(len(self), np.uint8)
+    def averaged_classes(self) -> int:
+        """How many an average over classes takes in."""
+        return len(self.class_names())
 
-    def mistakes(self) -> Array | None:
-        """The rows on which the model did badly. While a class has few of them, its imagined rows count in full."""
+    # The methods below give an interval its pseudo-observations. docs/uncertainty.md explains them.
+
+    def other_truths(self, rows: Array) -> list[Array]:
+        """Truths that these rows might have had. There are none if nothing bounds the values."""
+        return []
+
+    def with_truth(self, truth: Array) -> Self:
+        return replace(self, truth=truth)  # type: ignore[call-arg]
+
+    def with_other_predictions(self, rows: Array) -> Self | None:
+        """These rows, right where they were wrong and wrong where they were right."""
         return None
 
-    def imagined_classes(self) -> Array:
-        return np.flatnonzero(np.bincount(self.classes_of_rows()))
+    def are_labels(self) -> bool:
+        """Two models may give the same labels by chance, but not the same numbers."""
+        return False
+
+    def is_flawless(self) -> bool:
+        """Whether the predictions tell every row's class."""
+        return True
+
+    def true_classes(self) -> Array:
+        return np.zeros(len(self), np.uint8)
+
+    def kinds(self) -> Array:
+        """Codes that set apart the rows on which a figure may rest alone, such as those of a rare prediction."""
+        return np.zeros(len(self), np.uint8)
+
+    def disagreements(self, other: Self) -> Array:
+        """Codes that set apart the rows on which another model differs most."""
+        return np.asarray(self.kinds() != other.kinds(), np.uint8)
+
+    def unbounded_columns(self) -> list[Array]:
+        """The values whose spread an interval rests on, where there are no other truths."""
+        return []
+
+    def equals(self, other: "Rows") -> bool:
+        own, theirs = self._arrays(), other._arrays()
+        return own.keys() == theirs.keys() and all(np.array_equal(own[name], theirs[name], True) for name in own)
 
     def concat(self, *others: Self) -> Self:
         every = [rows._arrays() for rows in (self, *others)]
@@ -89,6 +111,10 @@ class Summaries(ABC):
             self._made[key] = self._summarise(summariser, *arguments)
         summary: S = self._made[key]
         return summary
+
+    def of_class(self, summariser: Callable[..., Contributions[S]], code: int) -> Array:
+        """One class's totals, where a summary's last axis is that of the classes."""
+        return self.of(summariser).totals[..., code]
 
     def made(self) -> list[Any]:
         """Each summariser that has been asked for, with its arguments."""
@@ -175,5 +201,10 @@ class Metric:
     streams: bool = True  # its summary stays small
     is_sliceable: bool = True  # it can be worked out for many slices at once
     ranks: bool = False  # it compares the scores of different rows
+    averages_classes: bool = False  # Each class counts the same, however few rows it has.
     is_count: bool = False  # more of one is had at the cost of another, so no model is best at it
     remark: Callable[[Summaries], str | None] | None = None
+
+
+def limits_of_difference(limits: tuple[float, float]) -> tuple[float, float]:
+    return limits[0] - limits[1], limits[1] - limits[0]

@@ -10,8 +10,9 @@ import numpy as np
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
-from sampkit.metrics.metric import Compute, Metric, Rows, Summaries
+from sampkit.metrics.metric import Compute, Metric, Rows, Summaries, limits_of_difference
 from sampkit.metrics.summaries import Contributions, S, merge_all
+from sampkit.metrics.tallies import Tallying
 
 R = TypeVar("R", bound=Rows)
 
@@ -50,15 +51,22 @@ class Model:
 class Observed(Summaries):
     """Summaries of the rows as they are, made shard by shard and merged."""
 
-    def __init__(self, rows: Rows, weights: Array | None) -> None:
+    def __init__(self, rows: Rows, weights: Array | None, are_final: bool = False) -> None:
+        """Weights that `are_final` are not adapted to the input."""
         super().__init__(rows)
-        self.weights = rows.own_weights(weights)
+        self.weights = weights if are_final else rows.own_weights(weights)
 
     def _summarise(self, summariser: Callable[..., Contributions[S]], *arguments: Hashable) -> S:
         shards = [slice(*span) for span in spans(len(self.rows), SHARD_ROWS)]
         if not shards:
             raise Undefined("the weights are all 0")
         work = partial(self._of_shard, summariser, arguments)
+        if (
+            len(shards) > 1
+            and self.weights is None
+            and isinstance(summariser(self.rows.take(slice(1)), *arguments), Tallying)
+        ):
+            return work(slice(None))  # One sort takes less time and memory than merging does, and counts are exact.
         return merge_all(list(ordered_map(work, shards))) if len(shards) > 1 else work(shards[0])
 
     def _of_shard(
@@ -100,6 +108,11 @@ class Subset:
     def __len__(self) -> int:
         return len(self.models[0])
 
+    def read_by(self, measure: "Measure") -> Observed:
+        """The input of the measure's own model."""
+        assert measure.input is not None
+        return self.observed[measure.model][measure.input]
+
     def summaries(self, model: int, kind: type[Rows]) -> Observed | None:
         return next((each for each in self.observed[model] if isinstance(each.rows, kind)), None)
 
@@ -118,6 +131,15 @@ class Measure:
     @property
     def name(self) -> str:
         return self.metric.name + ("_diff" if self.baseline else "")
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return limits_of_difference(self.metric.limits) if self.baseline else self.metric.limits
+
+    @property
+    def sides(self) -> list["Measure"]:
+        """Itself, and then any baseline."""
+        return [self, self.baseline] if self.baseline else [self]
 
     def alone(self, summaries: Sequence[Sequence[Summaries]]) -> Array:
         """The model's own value. `summaries` are by model, then by input."""

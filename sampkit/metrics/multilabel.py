@@ -15,8 +15,10 @@ from sampkit.metrics.summaries import Contributions, Term, ratio
 from sampkit.metrics.tallies import tally
 
 
-def _of_all_labels(values: list[float], like: Array) -> Array:
-    return np.tile(np.array(values)[:, None], like.shape[1]).astype(like.dtype)
+def _with_one_flipped(flags: Array) -> Array:
+    """The labels take turns."""
+    turns = np.arange(len(flags)) % flags.shape[1]
+    return np.asarray(flags != (turns[:, None] == np.arange(flags.shape[1])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +28,6 @@ class LabelSets(Answers):
     classes: tuple[str, ...]
     title: ClassVar = "Several labels a row"
     source: ClassVar = "a pattern such as `truth='y_{}'`, with one in `pred` or `probs`"
-
-    def mistakes(self) -> None:
-        return None  # they differ from label to label
 
     def is_right(self) -> Array:
         return np.asarray((self.truth == self.predicted).all(axis=1))
@@ -43,14 +42,15 @@ class LabelSets(Answers):
     def class_names(self) -> tuple[str, ...]:
         return self.classes
 
-    def imagined_classes(self) -> Array:
-        """A row that has no label, and one that has all."""
-        return np.arange(2)
+    def kinds(self) -> Array:
+        """Each row's rarest predicted label."""
+        return np.asarray(self.predicted[:, np.argsort(self.predicted.sum(axis=0))].argmax(axis=1))
 
-    def imagined(self) -> Self:
-        return replace(
-            self, truth=_of_all_labels([0, 0, 1, 1], self.truth), predicted=_of_all_labels([1, 0, 0, 1], self.truth)
-        )
+    def other_truths(self, rows: Array) -> list[Array]:
+        return [_with_one_flipped(self.truth[rows]), self.predicted[rows]]
+
+    def with_other_predictions(self, rows: Array) -> Self:
+        return replace(self.take(rows), predicted=_with_one_flipped(self.predicted[rows]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +64,11 @@ class LabelScores(Rows):
     def class_names(self) -> tuple[str, ...]:
         return self.classes
 
-    def imagined_classes(self) -> Array:
-        return np.arange(2)
+    def kinds(self) -> Array:
+        return np.asarray(self.scores.argmax(axis=1))
 
-    def imagined(self) -> Self:
-        scores = _of_all_labels([np.inf, -np.inf, -np.inf, np.inf], self.scores)
-        return replace(self, truth=_of_all_labels([0, 0, 1, 1], self.truth), scores=scores)
+    def other_truths(self, rows: Array) -> list[Array]:
+        return [_with_one_flipped(self.truth[rows])]
 
     def at_threshold(self, threshold: float | Array) -> LabelSets:
         return LabelSets(self.truth, self.scores >= threshold, self.classes)
@@ -123,7 +122,13 @@ def _of_scores(name: str) -> list[Metric]:
     metric = partial(Metric, needs=LabelScores, better=HIGHER, limits=SHARE, ranks=True)
     return [
         metric(name, about=f"`{name}` of each label", compute=PerClass(partial(_of_label, name))),
-        metric(f"{name}_macro", about="The same, averaged over labels", compute=partial(_macro, name), default=True),
+        metric(
+            f"{name}_macro",
+            about="The same, averaged over labels",
+            compute=partial(_macro, name),
+            default=True,
+            averages_classes=True,
+        ),
         metric(
             f"{name}_micro",
             about="The same, of all labels pooled",

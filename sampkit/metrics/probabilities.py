@@ -1,13 +1,14 @@
 """Metrics of predicted probabilities."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide
+from sampkit.core.arrays import Array, divide, tabulate
 from sampkit.core.errors import Undefined, listed
+from sampkit.metrics.classification import other_classes
 from sampkit.metrics.metric import (
     HIGHER,
     LOWER,
@@ -19,7 +20,7 @@ from sampkit.metrics.metric import (
     Rows,
     Summaries,
 )
-from sampkit.metrics.scores import ScoreCurve, among_the_others
+from sampkit.metrics.scores import ScoreCurve, depths, parts_classes
 from sampkit.metrics.summaries import Contributions, Summary, Sums, Term, sums
 from sampkit.metrics.tallies import tally
 
@@ -36,21 +37,11 @@ class Probabilities(Rows):
     title: ClassVar = "Probabilities"
     source: ClassVar = "probabilities between 0 and 1 (`prob` or `probs`)"
 
-    def classes_of_rows(self) -> Array:
+    def averaged_classes(self) -> int:
+        return int(np.count_nonzero(tabulate(self.truth, len(self.classes))))
+
+    def true_classes(self) -> Array:
         return self.truth
-
-    def mistakes(self) -> Array:
-        if self.chances.ndim == 1:
-            return among_the_others(self.truth == 1, self.chances)
-        return np.asarray(self.chances.argmax(axis=1) != self.truth)
-
-    def imagined(self) -> Self:
-        """Each class meets the least and the most that the model ever gave it: log loss has no worst of its own."""
-        classes, chances = self.imagined_classes(), self.chances
-        if chances.ndim == 1:
-            chances = np.column_stack([1 - chances, chances])
-        extremes = np.column_stack([chances.argmin(axis=0), chances.argmax(axis=0)])[classes].ravel()
-        return replace(self, truth=classes.repeat(2), chances=self.chances[extremes])
 
 
 class PositiveProbability(Probabilities):
@@ -59,12 +50,32 @@ class PositiveProbability(Probabilities):
     title: ClassVar = "Probability of the positive class"
     source: ClassVar = "probabilities between 0 and 1 (`prob`)"
 
+    def other_truths(self, rows: Array) -> list[Array]:
+        return [1 - self.truth[rows]]
+
+    def is_flawless(self) -> bool:
+        return parts_classes(self.truth, self.chances)
+
+    def kinds(self) -> Array:
+        return depths(self.chances)
+
 
 class ClassProbabilities(Probabilities):
     """A column of chances for each class."""
 
     title: ClassVar = "A probability per class"
     source: ClassVar = "a probability column per class (`probs`), without `positive`"
+
+    def other_truths(self, rows: Array) -> list[Array]:
+        classes = np.flatnonzero(tabulate(self.truth, len(self.classes)))
+        classes = classes if len(classes) > 1 else np.arange(len(self.classes))
+        return [other_classes(self.truth[rows], classes), self.chances[rows].argmax(axis=1)]
+
+    def is_flawless(self) -> bool:
+        return bool((self.kinds() == self.truth).all())
+
+    def kinds(self) -> Array:
+        return np.asarray(self.chances.argmax(axis=1))
 
 
 def log_losses(rows: Probabilities) -> Contributions[Sums]:
@@ -149,7 +160,7 @@ METRICS = (
            "1 - mean(largest probability): the least error rate, if they are true",
            lambda s: s.of(expected_errors).mean()),
     Metric("roc_auc_macro", ClassProbabilities, HIGHER, SHARE, "AUC of each class against the rest, averaged",
-           partial(_mean_auc, False), default=True, ranks=True, remark=_absent_classes),
+           partial(_mean_auc, False), default=True, ranks=True, averages_classes=True, remark=_absent_classes),
     Metric("roc_auc_weighted", ClassProbabilities, HIGHER, SHARE, "The same, averaged by the classes' rows",
            partial(_mean_auc, True), ranks=True),
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import ClassVar
 
@@ -15,7 +16,10 @@ from sampkit.metrics.metric import HIGHER, SHARE, Metric
 _ROWS_AT_A_TIME = 1 << 16
 
 
+@dataclass(frozen=True, eq=False)
 class Queries(Scored):
+    score_sums: Array = field(kw_only=True)  # They show whether two models gave the same scores.
+
     title: ClassVar = "Ranking"
     source: ClassVar = "scores (`prob`) with `query=...`"
 
@@ -31,7 +35,9 @@ def scored_queries(relevance: Array, scores: Array, sizes: Array, metrics: Seque
         lists = _Lists(relevance[rows], scores[rows], sizes[first:last])
         return np.column_stack([lists.values(name) for name in metrics])
 
-    return Queries(np.vstack(list(ordered_map(of_some, zip(cuts, cuts[1:])))).clip(0, 1), tuple(metrics))
+    values = np.vstack(list(ordered_map(of_some, zip(cuts, cuts[1:])))).clip(0, 1)
+    score_sums = np.add.reduceat(np.where(scores > -np.inf, scores, 0), ends - sizes)
+    return Queries(values, tuple(metrics), least=0, most=1, score_sums=score_sums)
 
 
 class _Lists:

@@ -1,13 +1,14 @@
 """Metrics of the order that scores put the rows in."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
 
-from sampkit.core.arrays import Array, dot
+from sampkit.core.arrays import Array, dot, spans
 from sampkit.core.errors import Error
 from sampkit.metrics.classification import NO_NEGATIVES, NO_POSITIVES, TwoClasses
 from sampkit.metrics.metric import (
@@ -22,6 +23,9 @@ from sampkit.metrics.metric import (
 from sampkit.metrics.summaries import Contributions, ratio
 from sampkit.metrics.tallies import Tally, tally
 
+_DEPTH = 16
+_ENDS = np.arange(-_DEPTH, _DEPTH + 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Scores(Rows):
@@ -32,27 +36,39 @@ class Scores(Rows):
     title: ClassVar = "Scores"
     source: ClassVar = "a score for the positive class (`prob`)"
 
-    def classes_of_rows(self) -> Array:
+    def other_truths(self, rows: Array) -> list[Array]:
+        return [1 - self.truth[rows]]
+
+    def true_classes(self) -> Array:
         return self.truth
 
-    def mistakes(self) -> Array:
-        return among_the_others(self.truth == 1, self.scores)
+    def is_flawless(self) -> bool:
+        return parts_classes(self.truth, self.scores)
 
-    def imagined(self) -> Self:
-        truth = self.imagined_classes()
-        best = np.where(truth == 1, np.inf, -np.inf)
-        return replace(self, truth=truth.repeat(2), scores=np.column_stack([-best, best]).ravel())
+    def disagreements(self, other: Self) -> Array:
+        return depths(self.scores - other.scores)
+
+    def kinds(self) -> Array:
+        return depths(self.scores)
 
     def at_threshold(self, threshold: float | Array) -> TwoClasses:
         return TwoClasses(self.truth, (self.scores >= threshold).view(np.uint8), self.classes)
 
 
-def among_the_others(is_positive: Array, scores: Array) -> Array:
-    """The rows whose score would not stand out in the other class: beyond its nearest tenth."""
-    if is_positive.all() or not is_positive.any():
-        return np.zeros(len(scores), np.bool_)
-    high, low = np.quantile(scores[~is_positive], 0.9), np.quantile(scores[is_positive], 0.1)
-    return np.asarray(np.where(is_positive, scores <= high, scores >= low))
+def parts_classes(truth: Array, scores: Array) -> bool:
+    return bool(scores.min(initial=np.inf, where=truth == 1) > scores.max(initial=-np.inf, where=truth == 0))
+
+
+def depths(scores: Array) -> Array:
+    """Codes for about the 16 best scores, the 256 best, and so on; and the same from the other end."""
+    codes, rank = np.zeros(len(scores), np.uint8), _DEPTH
+    while 2 * rank < len(scores):
+        some = scores[:: rank // _DEPTH]
+        ends = np.concatenate([np.sort(some[start:stop])[_ENDS % (stop - start)] for start, stop in spans(len(some))])
+        for edge in np.sort(ends)[[_DEPTH, -_DEPTH]]:
+            codes += scores >= edge
+        rank *= _DEPTH
+    return codes
 
 
 class ScoreCurve(Tally):
@@ -83,14 +99,21 @@ class ScoreCurve(Tally):
         positives = self.tp[..., -1:] if amount.ndim == self.tp.ndim else self.tp[..., -1]
         return ratio(amount, positives, NO_POSITIVES)
 
+    def _mean_over_positives(self, amount: Callable[[Array, Array, Array], Array]) -> Array:
+        """`amount` is of tp, fp and the negatives that tie, at each score. It goes by spans, to hold few of them."""
+        total, tp, fp = np.zeros(()), np.zeros(1), np.zeros(1)
+        for start, stop in spans(self.totals.shape[-1]):
+            positive, negative = self.positive[..., start:stop], self.negative[..., start:stop]
+            tp, fp = np.cumsum(positive, axis=-1) + tp[..., -1:], np.cumsum(negative, axis=-1) + fp[..., -1:]
+            total = total + dot(positive, amount(tp, fp, negative))
+        return ratio(total, tp[..., -1], NO_POSITIVES)
+
     def roc_auc(self) -> Array:
-        pairs_in_order = dot(self.negative, self.tp) - dot(self.negative, self.positive) / 2
-        return ratio(self.per_positive(pairs_in_order), self.negative.sum(axis=-1), NO_NEGATIVES)
+        negatives_above = self._mean_over_positives(lambda tp, fp, tied: fp - tied / 2)
+        return 1 - ratio(negatives_above, self.negative.sum(axis=-1), NO_NEGATIVES)
 
     def average_precision(self) -> Array:
-        steps = np.flatnonzero(self.positive.reshape(-1, self.values.shape[-1]).any(axis=0))
-        tp, fp = self.tp[..., steps], self.fp[..., steps]
-        return self.per_positive(dot(self.positive[..., steps], tp / np.maximum(tp + fp, 1e-300)))
+        return self._mean_over_positives(lambda tp, fp, tied: tp / np.maximum(tp + fp, 1e-300))
 
     def gaps(self) -> Array:
         """Between the two classes' shares at or above each score."""

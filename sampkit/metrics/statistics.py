@@ -1,13 +1,13 @@
 """The statistics of `bootstrap` with `stat`: figures of any columns, with no model."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
+from sampkit.metrics.measurements import Limit, Measurements
 from sampkit.metrics.metric import (
     ANY,
     CORRELATION,
@@ -17,7 +17,6 @@ from sampkit.metrics.metric import (
     Compute,
     Metric,
     Quantile,
-    Rows,
     Share,
     Summaries,
 )
@@ -28,22 +27,23 @@ SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}  # what parts the argumen
 
 
 @dataclass(frozen=True, eq=False)
-class Values(Rows):
-    x: Array
-    y: Array | None = None
+class Values(Measurements):
+    second: Array | None = None  # A ratio and a correlation have two columns.
+
+    def adapted(self, metric: Metric) -> Metric:
+        lies_in_range = metric.about == "mean" or isinstance(metric.compute, Quantile)
+        return replace(metric, limits=self.limits()) if lies_in_range else metric
 
     def unbounded_columns(self) -> list[Array]:
-        return _columns(self)
+        return _columns(self) if self.least is None else []
 
 
+@dataclass(frozen=True, eq=False)
 class Flags(Values):
     """Values that can only be 0 or 1."""
 
-    def imagined(self) -> Self:
-        return replace(self, x=np.array([0.0, 1.0]))
-
-    def unbounded_columns(self) -> list[Array]:
-        return []
+    least: Limit | None = field(default=0, kw_only=True)
+    most: Limit | None = field(default=1, kw_only=True)
 
 
 class CountedValues(Values):
@@ -55,7 +55,7 @@ class CountedValues(Values):
 
 
 def _columns(rows: Values) -> list[Array]:
-    return [rows.x] if rows.y is None else [rows.x, rows.y]
+    return [rows.values] if rows.second is None else [rows.values, rows.second]
 
 
 def value_sums(rows: Values) -> Contributions[Sums]:
@@ -67,7 +67,7 @@ def value_moments(rows: Values) -> Contributions[Moments]:
 
 
 def value_tally(rows: Values) -> Contributions[Tally]:
-    return tally(Tally, rows.x)
+    return tally(Tally, rows.values)
 
 
 def _ratio(summaries: Summaries) -> Array:

@@ -46,6 +46,10 @@ class Contributions(Generic[S]):
     def __init__(self, blank: S, rows: int, terms: Sequence[Term]) -> None:
         self.blank, self.rows, self.terms = blank, rows, terms
 
+    def like(self, other: S) -> "Contributions[S]":
+        """The same, in the layout of a summary of other rows, so that their totals can be added."""
+        return self
+
     def summary(self, weights: Array | None) -> S:
         totals = np.zeros(self.blank.totals.size)
         for places, amounts in self.terms:
@@ -162,6 +166,9 @@ class _Centred(Contributions[Moments]):
         pairs = combinations_with_replacement(range(size), 2)
         terms = [Term(one * size + other, weighted(factors[one], factors[other])) for one, other in pairs]
         super().__init__(Moments(np.zeros((size, size)), origins), len(columns[0]), terms)
+
+    def like(self, other: Moments) -> "_Centred":
+        return _Centred(self._columns, other.origins)
 
     def by_slice(self, weights: Array | None, sizes: Array) -> Moments:
         origins = np.array([column[starts_of(sizes)] for column in self._columns])

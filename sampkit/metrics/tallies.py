@@ -8,7 +8,7 @@ from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, starts_of
+from sampkit.core.arrays import Array, spans, starts_of
 from sampkit.metrics.summaries import Contributions, Summary, Term
 
 
@@ -90,13 +90,29 @@ class Tallying(Contributions[T]):
         return self._placed[1]
 
     def summary(self, weights: Array | None) -> T:
+        """Without weights it works in place where it can, since the values may be millions."""
         if weights is not None:
             return super().summary(weights)
-        distinct, counts = np.unique(self.values, return_counts=True)
-        if self.classes is None:
-            return self.kind(counts[None] * 1.0, distinct)
-        ones = np.bincount(np.searchsorted(distinct, np.sort(self.values[self.classes == 1])), minlength=len(distinct))
-        return self.kind(np.array([counts - ones, ones], np.float64), distinct)
+        values = np.sort(self.values)
+        totals, filled = (
+            np.zeros((1 if self.classes is None else 2, 1 + np.count_nonzero(values[1:] != values[:-1]))),
+            0,
+        )
+        for start, stop in spans(len(values)):
+            some = values[start:stop]
+            starts = np.flatnonzero(np.append(True, some[1:] != some[:-1]))
+            filled -= bool(filled and values[filled - 1] == some[0])
+            totals[0, filled : filled + len(starts)] += np.diff(starts, append=len(some))
+            values[filled : filled + len(starts)] = some[starts]
+            filled += len(starts)
+        values = values[:filled] if 2 * filled > len(values) else values[:filled].copy()
+        if self.classes is not None:
+            ones = self.values[self.classes == 1]
+            ones.sort()
+            for start, stop in spans(len(ones)):
+                np.add.at(totals[1], np.searchsorted(values, ones[start:stop]), 1.0)
+            totals[0] -= totals[1]
+        return self.kind(totals, values)
 
     def by_slice(self, weights: Array | None, sizes: Array) -> T:
         """Each slice has its own values, and as many as the longest: its last is repeated, with no weight."""

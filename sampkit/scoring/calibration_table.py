@@ -1,12 +1,15 @@
 """The calibration table, with an interval for each bin's rate."""
 
+from contextlib import suppress
+
 import numpy as np
 import polars as pl
 
 from sampkit.core.draws import Draws
 from sampkit.evaluation.estimation import estimate
 from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.methods import intervals_of
+from sampkit.intervals.interval import NoInterval
+from sampkit.intervals.methods import IntervalMethod
 from sampkit.intervals.sampling import Sampling
 from sampkit.metrics.catalog import measures_for
 from sampkit.metrics.models import Model, Subset
@@ -34,6 +37,8 @@ def with_rate_bounds(
             (measure,) = measures_for(models, 0, statistic("rate", "share"))
             found = estimate(measure, [of_bin], (), len(of_bin))
             if found.value is not None:
-                found = intervals_of(of_bin, [measure], sampling, confidence, draws).add_to(found, measure)
+                with suppress(NoInterval):
+                    interval = IntervalMethod(sampling, confidence, draws).of(of_bin, [measure])(measure, found.value)
+                    found = interval.added_to(found, measure.limits, confidence.level)
             bounds.append((found.lower, found.upper))
     return table.hstack(pl.DataFrame(bounds, dict.fromkeys(["rate_lower", "rate_upper"], pl.Float64), orient="row"))

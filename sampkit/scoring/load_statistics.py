@@ -1,7 +1,7 @@
 """Estimating statistics of a table's columns, with intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from sampkit.evaluation.evaluate import evaluate
 from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.evaluation.slices import Slices
 from sampkit.intervals.confidence import Confidence
-from sampkit.intervals.methods import ResampledIntervals
+from sampkit.intervals.methods import IntervalMethod
 from sampkit.intervals.sampling import Sampling
 from sampkit.io.table import Table
 from sampkit.metrics.catalog import measures_for
@@ -32,6 +32,7 @@ from sampkit.reports.charts import Chart, Matrix, of_estimates
 from sampkit.reports.gates import Rule, judge
 from sampkit.reports.report import Report
 from sampkit.scoring import score_charts
+from sampkit.scoring.value_range import limits_of, read_range
 
 _OF_FLAGS = {"mean": "share", "sum": "count"}  # what a statistic of a yes-or-no column comes to
 
@@ -40,6 +41,7 @@ _OF_FLAGS = {"mean": "share", "sum": "count"}  # what a statistic of a yes-or-no
 class StatisticOptions(Settings):
     stat: Names = setting(read.several(read.text), ())
     block: int | None = setting(read.count())
+    range: Names = setting(read_range, ())
 
     def check(self) -> None:
         for text in self.stat:
@@ -49,7 +51,7 @@ class StatisticOptions(Settings):
 class Statistic:
     """One statistic, and the fields that it reads."""
 
-    def __init__(self, table: Table, text: str) -> None:
+    def __init__(self, table: Table, text: str, limits: Names) -> None:
         self._text, (self._kind, argument) = text, parse_statistic(text)
         names = [argument]
         if separator := SEPARATORS.get(self._kind):
@@ -66,16 +68,21 @@ class Statistic:
         self.is_total = self._kind in ("sum", "count")
         kind = NumberField if self._label is None else LabelField
         self.fields: Sequence[Field[Any]] = [kind(table, [column]) for column in columns]
+        self._range = limits if self._label is None else ()
 
     def loaded(self, scanned: Scanned) -> tuple[Metric, Model]:
         kind, columns = self._kind, [scanned[field] for field in self.fields]
         if self._label is not None:
             columns = [self._matches(columns[0], self._label)]
-        elif kind in _OF_FLAGS and _has_just_0_and_1(columns[0]):
+        elif kind in _OF_FLAGS and not self._range and _has_just_0_and_1(columns[0]):
             kind = _OF_FLAGS[kind]
         metric = statistic(self._text, kind)
         assert issubclass(metric.needs, Values)
-        return metric, Model(self.name, (metric.needs(*columns),))
+        values = metric.needs(*columns)
+        if self._range:
+            least, most = limits_of(self._range, scanned.dataset, self.columns[0], columns[0])
+            values = replace(values, least=least, most=most)
+        return metric, Model(self.name, (values,))
 
     def _matches(self, column: LabelColumns, given: str) -> Array:
         names, label = column.labels.names, typed_label(given, column.dataset.spelling)
@@ -124,8 +131,10 @@ def statistics_report(
     if plot and (slices.by or not has_histograms):
         pictures += of_estimates(found.estimates, found.by)
     for result in found.first_slices if has_histograms else ():
-        assert isinstance(result.intervals, ResampledIntervals)
+        intervals = IntervalMethod(sampling, confidence, draws).of(result.subset, measures)
         for measure, each in zip(measures, result.estimates):
             if each.value is not None and each.lower is not None and each.upper is not None:
-                pictures += score_charts.of_replicates(each, found.by, result.intervals.replicates(measure, each.value))
+                replicates = intervals(measure, each.value).replicates
+                assert replicates
+                pictures += score_charts.of_replicates(each, found.by, each.value + replicates().plain)
     return Report(found.by, found.estimates, charts=pictures, verdicts=judge(rules, found.estimates, found.by))

@@ -18,11 +18,14 @@ from sampkit.evaluation.left_out import dropped_rows, unanswered
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.io.table import Dataset, Table
 from sampkit.metrics.items import scored_items
+from sampkit.metrics.measurements import Limit
 from sampkit.metrics.models import Model
 from sampkit.metrics.ranking import scored_queries
 from sampkit.reports.omissions import SKIPPED_QUERIES, omission
 from sampkit.scoring.inputs import Inputs
 from sampkit.scoring.load_classes import two_classes
+from sampkit.scoring.prediction_options import PredictionOptions
+from sampkit.scoring.value_range import limits_of
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,9 @@ def load_items(inputs: Inputs, metrics: list[str], slicing: SliceOptions) -> Uni
     table, predicted = inputs.table, inputs.predicted
     whole = table.checked()
     every_row = Side(table.name, whole, narrow(np.arange(whole.rows)))
-    tries = [
-        _tries(side, name, predicted.positive) for side, name in inputs.origins or product([every_row], predicted.value)
-    ]
+    tries = [_tries(side, name, predicted) for side, name in inputs.origins or product([every_row], predicted.value)]
     lacking = {}
-    for name, (grades, items) in zip(inputs.names, tries):
+    for name, (grades, items, _) in zip(inputs.names, tries):
         graded, made = np.bincount(items, ~np.isnan(grades), whole.rows), np.bincount(items, minlength=whole.rows)
         lacking[name] = 1 - graded / made.clip(1)
     # A model that answered nothing has no figures, and takes no item from the others.
@@ -52,21 +53,28 @@ def load_items(inputs: Inputs, metrics: list[str], slicing: SliceOptions) -> Uni
     if inputs.baseline is not None and len(answering) < len(tries):
         raise Error(f"`baseline`: {listed([name for name in lacking if name not in answering])} has no `value`.")
     places, models = np.cumsum(is_kept) - 1, []
-    are_shares = all(np.nanmin(grades) >= 0 and np.nanmax(grades) <= 1 for grades, _ in answering.values())
-    for name, (grades, items) in answering.items():
+    are_flags = all(((grades == 0) | (grades == 1) | np.isnan(grades)).all() for grades, *_ in answering.values())
+    for name, (grades, items, limits) in answering.items():
         counts = is_kept[items] & ~np.isnan(grades)
-        scored = scored_items(grades[counts], places[items[counts]], metrics, are_shares)
-        models.append(Model(name, (replace(scored, is_lower_better=predicted.minimize),)))
+        own = places[items[counts]]
+        least, most = (
+            np.bincount(own, each[counts]) / np.bincount(own) if isinstance(each, np.ndarray) else each
+            for each in limits or ((0, 1) if are_flags else (None, None))
+        )
+        scored = scored_items(grades[counts], own, metrics)
+        models.append(Model(name, (replace(scored, least=least, most=most, is_lower_better=predicted.minimize),)))
     omissions = unanswered(whole, lacking, np.ones(whole.rows, np.bool_), slicing)
     return Units(models, _table_of(replace(every_row, rows=every_row.rows[is_kept])), omissions)
 
 
-def _tries(side: Side, name: str, positive: str | None) -> tuple[Array, Array]:
-    """One model's grades, NaN where missing, and the item of each."""
+def _tries(side: Side, name: str, predicted: PredictionOptions) -> tuple[Array, Array, list[Limit]]:
+    """One model's grades, NaN where missing; the item of each; and their limits, if any are given."""
     items = np.arange(len(side.rows)) if side.is_present is None else np.flatnonzero(side.is_present)
     rows, items = side.members or (side.rows[items], items)
-    column = side.dataset.find(name, "value")
-    return _grades(side.dataset, column, positive, not side.dataset.reading.drop_missing)[rows], items
+    dataset, column = side.dataset, side.dataset.find(name, "value")
+    grades = _grades(dataset, column, predicted.positive, not dataset.reading.drop_missing)
+    limits = limits_of(predicted.range, dataset, column, grades) if predicted.range else ()
+    return grades[rows], items, [each[rows] if isinstance(each, np.ndarray) else each for each in limits]
 
 
 def _grades(dataset: Dataset, column: int, positive: str | None, required: bool) -> Array:

@@ -89,6 +89,8 @@ def load_into_memory(
     if request.confidence:
         if scoring.decompose and not roles.group:
             roles = replace(roles, group=(scoring.decompose,))
+        if history and history.seasons.series and not (roles.group or folds or scoring.block):
+            roles = replace(roles, group=history.seasons.series)  # Errors along a series are not independent.
         if not roles.group and not folds:
             refuse_repeats(table, slicing.by, inputs.on)
         sampling = SamplingFields(table, roles, slicing.weight, scoring.block)

@@ -10,6 +10,7 @@ from sampkit.metrics.items import Items
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.multilabel import LabelScores, LabelSets
 from sampkit.metrics.ranking import Queries
+from sampkit.scoring.value_range import read_range
 
 KINDS = ("pred", "prob", "probs", "value")
 
@@ -37,6 +38,7 @@ class PredictionOptions(Settings):
     task: str | None = setting(read.choice("regression", "classification"))
     missing_wrong: bool = setting(read.switch, False)
     minimize: bool = setting(read.switch, False)
+    range: Names = setting(read_range, ())
     skip_empty: bool = setting(read.switch, False)
     label_lists: bool = setting(read.switch, False)  # The data showed that truth and predictions are lists.
     prior: tuple[float, ...] | None = setting(_prior)
@@ -70,6 +72,9 @@ class PredictionOptions(Settings):
             self.refuse(others, "does not apply to `value`, whose items are scored already")
         else:
             self.refuse(["minimize"], "says that a lower `value` is better. The other metrics know their direction")
+            self.refuse(["range"], "gives the limits of `value`")
+        if self.positive:
+            self.refuse(["range"], "is for numbers, and `positive` for labels. Drop one")
         if not self.query:
             self.refuse(["skip_empty"], "needs `query=...`")
         if self.query:

@@ -6,7 +6,6 @@ import polars as pl
 
 from sampkit.core.draws import Draws
 from sampkit.evaluation.cases import Cases, SpilledCases
-from sampkit.evaluation.comparisons import with_gaps
 from sampkit.evaluation.evaluate import Evaluation, Tabulator, evaluate
 from sampkit.evaluation.one_by_one import SliceResult
 from sampkit.intervals.sampling import Sampling
@@ -52,12 +51,10 @@ def score_report(
     measures = measures_of(cases.models, request.metrics(cases.models), baseline)
     curves = _Curves(request, cases.sampling if isinstance(cases, Cases) else None, draws) if scoring.curve else None
     kept = cases.slices.rows if scoring.curve else score_charts.MOST_SHOWN + 1
-    found = evaluate(cases, measures, request.uncertainty(draws), curves, kept)
+    by, reference = cases.slices.by, scoring.reference
+    reference = typed_label(reference, by.dataset.spelling) if by and reference is not None else None
+    found = evaluate(cases, measures, request.uncertainty(draws), curves, kept, reference)
     estimates = tuned.added_to(found.estimates, measures) if tuned else found.estimates
-    if scoring.reference is not None:
-        assert cases.slices.by
-        reference = typed_label(scoring.reference, cases.slices.by.dataset.spelling)
-        estimates = with_gaps(estimates, reference, isinstance(cases, Cases) and cases.slices_share_groups)
     report = Report(
         found.by, estimates, found.table, verdicts=judge(request.rules, estimates, found.by), omissions=cases.omissions
     )

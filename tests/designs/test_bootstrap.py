@@ -5,7 +5,7 @@ import pytest
 from helpers import DATA, read, table
 from scipy import stats
 
-from sampkit.intervals.reweighing import Reweighing
+from sampkit.intervals.unit_totals import reweighted_values
 from sampkit.metrics.catalog import measures_of
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.statistics import statistic
@@ -85,8 +85,8 @@ def test_the_quick_jackknife_equals_leaving_each_row_out(name):
     kind, rows = name.split(":")[0], np.arange(30)
     metric = statistic(name, kind)
     models = [Model("x", (metric.needs(x, y if "y" in name else None),))]
-    reweighing = Reweighing(Subset.of(models, None, rows), rows, 30)
-    (quick,) = reweighing.values([measures_of(models, [metric])[0].value], 1 - np.eye(30))
+    subset, measures = Subset.of(models, None, rows), measures_of(models, [metric])
+    (quick,) = reweighted_values(subset, rows, measures, lambda start, stop: 1 - np.eye(30)[start:stop], 30)
     assert quick == pytest.approx([ORACLES[name](np.delete(x, row), np.delete(y, row), 0) for row in rows])
 
 

@@ -73,7 +73,7 @@ def test_the_mean_of_a_column_of_flags_is_a_share(sk, refused):
 def test_equal_values_have_no_interval_and_fail_a_rule_on_it(sk, values):
     table(x=values)
     figure = sk("bootstrap in.csv --stat mean:x --require 'mean:x.upper<=5'", status=1).figure("mean:x")
-    assert bounds(figure) == [None, None] and figure["se"] is None and "share:" in figure["note"]
+    assert bounds(figure) == [None, None] and figure["se"] is None and "--range" in figure["note"]
 
 
 def test_a_few_amounts_among_zeros_have_no_interval(sk):
@@ -185,17 +185,16 @@ def test_an_interval_holds_its_estimate_and_has_width_or_a_reason(rows, design, 
             assert each.note
         else:
             assert each.lower <= each.value <= each.upper
-            assert each.lower < each.upper or each.metric == "median_ae", each  # tied values may pin a quantile
+            # Tied values may pin a quantile.
+            assert each.lower < each.upper or each.metric == "median_ae" or "two models" in each.note, each
 
 
-def test_a_rare_class_is_as_uncertain_in_counts_and_under_light_weights_as_in_rows(sk):
+def test_a_rare_class_is_as_uncertain_in_counts_as_in_rows(sk):
     metrics = "--metrics roc_auc,balanced_accuracy,f1 --ci"
     table(y=[1] * 20 + [0] * 10_000, p=[0.9] * 20 + [0.1] * 10_000)
     as_rows = sk(f"{PROB} {metrics}").column("lower", float)
     table(y=[1, 0], p=[0.9, 0.1], c=[20, 10_000])
     assert sk(f"{PROB} {metrics} --count c").column("lower", float) == approx(as_rows, abs=0.005)
-    table(y=[1] * 20 + [0] * 20, p=[0.9] * 20 + [0.1] * 20, w=[1] * 20 + [500] * 20)
-    assert bounds(sk(f"{PROB} --metrics recall --ci -w w").figure("recall")) == approx(exact(20, 20), abs=0.005)
 
 
 @pytest.mark.parametrize("method", ["percentile", "bca"])

@@ -9,7 +9,7 @@ import pytest
 from helpers import DATA, table
 from pytest import approx
 from scenarios import SCENARIOS
-from simulate import simulate
+from simulate import USUAL_MISSES, simulate
 
 SUM = "bootstrap s.csv --stat sum:spend -w weight -B 20000"
 
@@ -56,7 +56,7 @@ def test_clusters_in_one_or_two_stages(sk, stages):
 
 def test_draws_with_replacement_need_no_design(sk):
     sample = drawn(sk, "-n 500 --replace")
-    assert sample.columns[-2] == "weight"
+    assert sample.columns[-3:-1] == ["weight", "weight_rows"]
     assert sk(SUM).figure("sum:spend")["se"] == approx(math.sqrt(between(sample["total"], 0)), rel=0.03)
 
 
@@ -114,17 +114,17 @@ QUICK = [
     "Sample: 60 clusters",
     "Equal models: 5 folds",
     "Drift: none, 30 rows",
+    "Labelling: 200 flagged and 200 other rows",
+    "Many classes: 30 skewed, 200 rows",
 ]
 
 
 @pytest.mark.simulation
 @pytest.mark.parametrize("name", QUICK)
 def test_coverage_in_a_quick_part_of_the_simulation(monkeypatch, name):
-    (scenario,), sets = (each for each in SCENARIOS if each.name == name), 150
+    (scenario,) = (each for each in SCENARIOS if each.name == name)
     monkeypatch.setattr("scenarios.LARGE", 200_000)
-    # So few data sets may fall short of the target by chance, by up to two standard errors.
-    slack = 2 * math.sqrt(scenario.least * (1 - scenario.least) / sets)
-    assert min(simulate(scenario, sets).coverage.values()) >= scenario.least - slack
+    assert not [each for each in simulate(scenario, 150) if each.exceeds(each.misses, USUAL_MISSES)]
 
 
 @pytest.mark.parametrize("design", ["-p 0.8", "-p 0.8 --method bernoulli", "-p 0.8 --strata region"])

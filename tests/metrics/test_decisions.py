@@ -72,10 +72,10 @@ def test_gaps_between_slices(sk, refused):
     table(g=["a"] * 70 + ["b"] * 80, y=[1] * 150, p=[1] * 56 + [0] * 14 + [1] * 48 + [0] * 32)
     command = "score in.csv --truth y --pred p --metrics recall --by g --ci"
     gap = sk(f"{command} --reference a --require 'recall_gap>=-0.1'", status=1).figure("recall_gap")
-    a, b = (stats.binomtest(*counts).proportion_ci() for counts in ((56, 70), (48, 80)))
-    assert [gap["value"], gap["lower"]] == approx([-0.2, -0.2 - np.hypot(0.6 - b.low, a.high - 0.8)]) and gap[
-        "g"
-    ] == "b"
+    assert (gap["value"], gap["g"]) == (approx(-0.2), "b")
+    # The upper bound is 0 at the level of Fisher's exact test.
+    level = 1 - 2 * stats.fisher_exact([[56, 14], [48, 32]], "greater").pvalue
+    assert sk(f"{command} --reference a --level {level} -B 40000").figure("recall_gap")["upper"] == approx(0, abs=0.005)
     refused(f"{command} --reference c", '"c"')
 
 

@@ -73,8 +73,7 @@ class SampleDesign(Design, ABC):
                     design[design_columns.WITHIN] = Lookup(Stored(clusters.codes), taken / clusters.sizes)
         if not weights:
             return Selection(copies)
-        if chosen.fraction:
-            design[design_columns.ROWS] = Constant(sum(population.passes.map(_total, copies)))
+        design[design_columns.ROWS] = Constant(sum(population.passes.map(_total, copies)))
         columns = {f"weight_{ending}": values for ending, values in design.items()}
         return Selection(
             copies, {name: NumberColumn(values) for name, values in {"weight": weights, **columns}.items()}
