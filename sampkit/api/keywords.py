@@ -36,6 +36,8 @@ class ReadKeywords(TypedDict, total=False):
     quotes: bool
     comment: str | None
     sheet: str | int | None
+    lines: bool
+    records: str | None
     no_header: bool
     header: bool
     skip_rows: int | None

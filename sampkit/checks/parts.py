@@ -28,7 +28,7 @@ def open_sets(job: Job, given: Sequence[Any], least: int) -> tuple[list[list[Tab
     written = []
     if len(paths) == 1 and volume_of(paths[0]).is_folder(paths[0]):
         refuse_unfinished(paths[0])
-        written = list(_written_parts(paths[0]))
+        written = list(_written_parts(paths[0], job.reading.lines))
     sets, omissions = [], []
     for parts, others in written or [(list(given), [])]:
         tables = [job.open_other(part, f"part {number}") for number, part in enumerate(parts, 1)]
@@ -47,11 +47,15 @@ def open_sets(job: Job, given: Sequence[Any], least: int) -> tuple[list[list[Tab
     return sets, omissions
 
 
-def _written_parts(folder: str) -> Iterator[tuple[list[str], list[str]]]:
+def _written_parts(folder: str, takes_any_file: bool) -> Iterator[tuple[list[str], list[str]]]:
     """Each set of parts, with the other files and folders beside them."""
     _, folders, files = volume_of(folder).contents(folder)
     # train.csv.gz is "train", but train.smote.csv is another version of it and no part.
-    stems = {name: Path(re.sub(r"\.(gz|zst)$", "", name.lower())).stem for name in files if rank_of(name) is not None}
+    stems = {
+        name: Path(re.sub(r"\.(gz|zst)$", "", name.lower())).stem
+        for name in files
+        if rank_of(name) is not None or (takes_any_file and not is_hidden(name))
+    }
     stems |= {name: name.lower() for name in folders if not (is_hidden(name) or RESAMPLE_FOLDER.fullmatch(name))}
     if parts := [name for part in PART_NAMES for name in sorted(stems) if stems[name] == part]:
         yield (
@@ -59,7 +63,7 @@ def _written_parts(folder: str) -> Iterator[tuple[list[str], list[str]]]:
             [joined(folder, name) for name in sorted(stems) if name not in parts],
         )
     for name in sorted(filter(RESAMPLE_FOLDER.fullmatch, folders), key=lambda name: (len(name), name)):
-        if not (inner := list(_written_parts(joined(folder, name)))):
+        if not (inner := list(_written_parts(joined(folder, name), takes_any_file))):
             raise Error(f"{joined(folder, name)} has no part called train, valid or test. Rename or name its files.")
         yield from inner
 

@@ -60,6 +60,8 @@ READING = _under(
     Flag("--quotes", "Quote marks enclose cells, though the lines look like whole rows."),
     Flag("--comment TEXT", "Skip the lines that start with this, such as '#'."),
     Flag("--sheet NAME", "The sheet of a workbook, by name or from 1."),
+    Flag("--lines", "Each line is a row, in the column 'line': for logs and lists of files."),
+    Flag("--records KEY", "The rows of a JSON document are the array under this key."),
     Flag("--no-header", "There is no header; columns are column_1, column_2..."),
     Flag("--header", "The first row is the header, though it looks like data."),
     Flag("--skip-rows N", "Lines above the header. Default: told from the file.", whole=True),

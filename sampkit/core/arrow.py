@@ -84,3 +84,14 @@ def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
 def copied(cells: pl.Series) -> pl.Series:
     """So that a few cells do not keep their whole block alive."""
     return pl.Series(cells.to_arrow())
+
+
+def without_dictionary_views(kind: pa.DataType) -> pa.DataType:
+    """Polars writes its categories as views, which Arrow can neither unify nor write to Parquet."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(without_dictionary_views(field.type)) for field in kind])
+    if pa.types.is_large_list(kind):
+        return pa.large_list(kind.value_field.with_type(without_dictionary_views(kind.value_type)))
+    return kind

@@ -5,7 +5,8 @@ import re
 from sampkit.core.errors import Error
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9]+)://([^/]*)/?(.*)", re.DOTALL)
-_SCHEMES = ("s3", "s3a", "gs", "abfs", "abfss", "az")
+_SAME_STORE = {"s3a": "s3", "abfss": "abfs", "az": "abfs"}
+_SCHEMES = ("s3", "gs", "abfs", *_SAME_STORE)
 
 
 def is_url(name: str) -> bool:
@@ -31,5 +32,13 @@ def checked_name(name: str) -> str:
             raise Error("a URL may hold neither credentials nor a query. Set them in the environment instead.")
         if not match[2]:
             raise Error(f"{name} names no bucket. Write it like {match[1]}://bucket/key.")
+        if "//" in match[3].rstrip("/") or match[3].startswith("/"):
+            raise Error(f"{name} has an empty name between two slashes. Write it with single ones.")
         return name.rstrip("/")
     return name
+
+
+def canonical_bucket(bucket: str) -> str:
+    """One spelling for all that name the same bucket. Azure's containers of one name count as one."""
+    scheme, _, name = bucket.partition("://")
+    return f"{_SAME_STORE.get(scheme, scheme)}://{name.partition('@')[0].lower()}"

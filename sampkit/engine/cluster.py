@@ -19,7 +19,7 @@ from sampkit.core.errors import Error, Unavailable, quoted
 from sampkit.core.executor import B, Executor, R, T
 from sampkit.core.host import uninterrupted
 
-_TO_CONNECT, _FOR_A_WORKER = 5, 20  # seconds
+_TO_CONNECT, _FOR_A_WORKER = 5, 300  # These are seconds. A cloud may take minutes to start a worker.
 _LOOPBACK = "127.0.0.1"
 
 
@@ -71,8 +71,9 @@ class Cluster(Executor):
         return self._client
 
     def _wait_for_a_worker(self) -> None:
-        deadline = time.monotonic() + _FOR_A_WORKER
+        deadline, waiting = time.monotonic() + _FOR_A_WORKER, None
         while not (slots := sum(self._client.nthreads().values())):
+            waiting = waiting or self._client.submit(int, pure=False)  # An adaptive cluster grows only for a task.
             if time.monotonic() > deadline:
                 raise Error(
                     f"`scheduler` has had no worker for {_FOR_A_WORKER} seconds. Start some with: dask worker ADDRESS"

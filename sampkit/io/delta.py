@@ -1,13 +1,14 @@
 """The live files of a Delta table, from `deltalake`: the `delta` extra."""
 
 import os
+import re
 from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from sampkit.core.errors import Error, NoRows
-from sampkit.core.urls import is_url
+from sampkit.core.urls import checked_name, is_url
 
 LOG = "_delta_log"
 _HARMLESS = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening", "deletionVectors", "columnMapping"}
@@ -21,7 +22,8 @@ def live_files(folder: str) -> tuple[list[str], list[dict[str, Any]], pa.Schema]
     except ImportError:
         raise Error(f'{folder} is a Delta table. Run pip install ".[delta]" in a clone of sampkit.') from None
     try:
-        table = DeltaTable(folder, storage_options={"allow_http": "true"} if is_url(folder) else None)
+        may_use_http = is_url(folder) and not any(name.endswith("_ALLOW_HTTP") for name in os.environ)
+        table = DeltaTable(folder, storage_options={"allow_http": "true"} if may_use_http else None)
         _refuse_what_changes_the_files(table, folder)
         actions = pa.table(table.get_add_actions(flatten=True)).to_pylist()
     except (DeltaError, OSError) as error:
@@ -32,10 +34,16 @@ def live_files(folder: str) -> tuple[list[str], list[dict[str, Any]], pa.Schema]
     actions.sort(key=lambda action: (action["modification_time"], action["path"]))
     keys = table.metadata().partition_columns
     return (
-        [os.path.join(folder, unquote(action["path"]).removeprefix("file://")) for action in actions],
+        [_located(folder, action["path"]) for action in actions],
         [{key: action[f"partition.{key}"] for key in keys} for action in actions],
         pa.schema(table.schema().to_arrow()),
     )
+
+
+def _located(folder: str, path: str) -> str:
+    """A shallow clone's log holds absolute paths."""
+    path = re.sub(r"^file:(//[^/]*)?", "", unquote(path))
+    return checked_name(path) if is_url(path) else os.path.join(folder, path)
 
 
 def _refuse_what_changes_the_files(table: Any, folder: str) -> None:

@@ -3,7 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,14 @@ from sampkit.core.errors import Error, counted, listed
 from sampkit.core.log import warn
 from sampkit.core.urls import is_url
 from sampkit.io import delta
-from sampkit.io.formats.known_formats import BY_ENDING, COMPRESSIONS
-from sampkit.storage.markers import PART, SHARD, STARTED, SUCCESS, refuse_unfinished, unfinished
+from sampkit.io.committed import uncommitted, unlisted_shards
+from sampkit.io.formats.known_formats import BY_ENDING, COMPRESSIONS, READ_COMPRESSIONS
+from sampkit.storage.markers import PART, SHARD, STARTED, SUCCESS, marked_folder, refuse_unfinished, unfinished
+from sampkit.storage.object_stores import Denied
+from sampkit.storage.sources import is_pipe
 from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
-PART_FILE = re.compile(rf"({PART.pattern})\.({'|'.join(BY_ENDING)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE)
+PART_FILE = re.compile(rf"({PART.pattern})\.(txt|{'|'.join(BY_ENDING)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE)
 _TABLE_FOLDERS = (delta.LOG, "metadata", ".hoodie")
 
 
@@ -30,44 +34,77 @@ class Listing:
     folders: list[str]  # among the given paths
     passed_over: list[str] = field(default_factory=list)  # These are named like tables, but of another format.
     schema: pa.Schema | None = None  # if a table format declares one
+    lister: str | None = None  # It is what says that each file has rows.
 
 
-def expand(given: Sequence[str]) -> Listing:
+def expand(given: Sequence[str], takes_any_file: bool = False) -> Listing:
+    """A folder gives its tables; or all its files, if it `takes_any_file`."""
     folders = [name for name in dict.fromkeys(given) if _is_folder(name)]
     if len(given) == 1 and folders and volume_of(given[0]).is_folder(joined(given[0], delta.LOG)):
         paths, constants, schema = delta.live_files(given[0])
-        return Listing(paths, constants, folders, schema=schema)
+        return Listing(paths, constants, folders, schema=schema, lister="the table's log")
     files = [name for name in given if name not in folders and name != "-"]
     for folder in {*folders, *(map(parent, files) if len(given) > 1 else ())}:  # one file alone is just that file
-        _refuse_inside_a_table(resolved(folder))
+        with suppress(Denied):  # Files that are named may be read without the right to list them.
+            _refuse_inside_a_table(folder if is_url(folder) else resolved(folder))
     for folder in {*folders, *(parent(file) for file in files if SHARD.fullmatch(posixpath.basename(file)))}:
         refuse_unfinished(folder)
-    contents = {folder: data_files(folder) for folder in folders}
+    contents = {folder: data_files(folder, takes_any_file) for folder in folders}
     paths = [file for name in given for file in (contents[name][0] if name in folders else [name])]
     root = os.path.commonpath([os.path.abspath(name) for name in given])
-    constants = [_partition_values(Path(os.path.relpath(path, root)).parent) for path in paths]
+    constants = [partition_values(Path(os.path.relpath(path, root)).parent) for path in paths]
     return Listing(paths, constants, folders, [path for _, others in contents.values() for path in others])
 
 
 def _is_folder(name: str) -> bool:
+    """An object is looked for first, since it may be readable in a bucket that cannot be listed."""
     volume = volume_of(name)
-    if name == "-" or (not is_url(name) and volume.is_file(name)):
+    is_file = name == "-" or volume.is_file(name)
+    if is_file and (not is_url(name) or volume.span(name, name).size):
         return False
-    if not volume.is_folder(name) and not volume.is_file(name):
+    if not is_file and not volume.is_folder(name):
         raise Error(f"{name}: no such file. Check the path, or give - to read stdin.")
     return volume.is_folder(name)
 
 
-def data_files(folder: str) -> tuple[list[str], list[str]]:
-    """The tables in a folder and below it, in the order of their names; and those of other formats."""
-    found = sorted(_walk(folder), key=lambda path: path.split("/"))
-    ranks = {path: rank for path in found if (rank := rank_of(posixpath.basename(path))) is not None}
-    if not ranks:
+def data_files(folder: str, takes_any_file: bool = False) -> tuple[list[str], list[str]]:
+    """The tables in a folder and below it, in the order of their names; and the others, which are not read."""
+    found, unlisted, marked = list[str](), set[str](), {folder: marked_folder(folder)}
+    for inner, files in _walk(folder):
+        found += [joined(inner, name) for name in files if not is_hidden(name)]
+        if SUCCESS in files:
+            marked[inner] = inner
+    for inner, top in marked.items():
+        within = [path for path in found if inner == folder or path.startswith(inner + "/")]
+        unlisted.update(unlisted_shards(top, inner, within) if top else ())
+    found.sort(key=lambda path: path.split("/"))
+    if takes_any_file and found:
+        return [path for path in found if path not in unlisted], sorted(unlisted)
+    return tables_among(folder, found, unlisted, _is_bare_parquet)
+
+
+def tables_among(
+    folder: str,
+    paths: Sequence[str],
+    unlisted: Collection[str] = (),
+    is_table: Callable[[str], bool] = lambda path: False,
+) -> tuple[list[str], list[str]]:
+    """Those of the first format in rank, and the other tables. `is_table` is asked about files with no known ending."""
+    ranks = {path: rank for path in paths if (rank := rank_of(posixpath.basename(path))) is not None}
+    ranks = {path: ranks.get(path, 0) for path in paths if path in ranks or is_table(path)}
+    lowest = min((rank for path, rank in ranks.items() if path not in unlisted), default=None)
+    if lowest is None:
         raise Error(f"{folder} holds no table, such as a .csv, .jsonl or .parquet file. Name the files themselves.")
-    lowest = min(ranks.values())
-    if others := [posixpath.basename(path) for path in found if ranks.get(path) != lowest]:
+    tables = dict.fromkeys(path for path, rank in ranks.items() if rank == lowest and path not in unlisted)
+    if others := [posixpath.basename(path) for path in paths if path not in tables]:
         warn(f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, most=3)}")
-    return [path for path in ranks if ranks[path] == lowest], [path for path in ranks if ranks[path] > lowest]
+    return list(tables), [path for path in ranks if path not in tables]
+
+
+def _is_bare_parquet(path: str) -> bool:
+    """Hive and Athena give their files no ending."""
+    is_bare = re.fullmatch(r"[^.]+(\.c\d+)?(\.snappy)?", posixpath.basename(path)) and volume_of(path).is_file(path)
+    return bool(is_bare) and not is_pipe(path) and volume_of(path).span(path, path).read(0, 4) == b"PAR1"
 
 
 def rank_of(name: str) -> int | None:
@@ -75,12 +112,14 @@ def rank_of(name: str) -> int | None:
     *endings, last = name.lower().split(".")
     if not endings or is_hidden(name):
         return None
-    if last in COMPRESSIONS:
-        return BY_ENDING[endings[-1]].rank if endings[-1] in BY_ENDING else 0
+    if last in (*COMPRESSIONS, *READ_COMPRESSIONS):
+        return BY_ENDING[endings[-1]].rank if endings[-1] in BY_ENDING else 0 if last in COMPRESSIONS else None
+    if last == "zip":
+        return 3
     return BY_ENDING[last].rank if last in BY_ENDING else None
 
 
-def _walk(top: str) -> Iterator[str]:
+def _walk(top: str) -> Iterator[tuple[str, list[str]]]:
     seen: dict[str, str] = {}
     for folder, folders, files in volume_of(top).walk(top):
         if (first := seen.setdefault(resolved(folder), folder)) != folder:
@@ -89,7 +128,9 @@ def _walk(top: str) -> Iterator[str]:
             raise unfinished(folder)
         _refuse_table_format(folder, folders)
         folders[:] = sorted(name for name in folders if not is_hidden(name))
-        yield from (joined(folder, name) for name in files if not is_hidden(name))
+        if stale := uncommitted(folder, files):
+            warn(f"{folder}: left out {counted(len(stale), 'file')} of a write that failed or was replaced")
+        yield folder, [name for name in files if name not in stale]
 
 
 def is_hidden(name: str) -> bool:
@@ -121,6 +162,6 @@ def _refuse_table_format(folder: str, inside: Sequence[str]) -> None:
         )
 
 
-def _partition_values(folder: Path) -> dict[str, str | None]:
+def partition_values(folder: Path) -> dict[str, str | None]:
     pairs = (part.split("=", 1) for part in folder.parts if "=" in part)
     return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}

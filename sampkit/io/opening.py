@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sampkit.core.arrays import spans
@@ -12,15 +13,19 @@ from sampkit.core.host import progress
 from sampkit.core.log import note, warn
 from sampkit.core.urls import checked_name, is_url
 from sampkit.io.chunks import File
-from sampkit.io.folders import expand
+from sampkit.io.committed import missing
+from sampkit.io.folders import expand, is_hidden, partition_values, tables_among
+from sampkit.io.formats.excel import Excel
 from sampkit.io.formats.frames.open_frame import open_frame
+from sampkit.io.formats.jsonl.json_documents import JsonArray
 from sampkit.io.formats.known_formats import COMPRESSIONS, FORMATS
+from sampkit.io.formats.lines import LinesFile
 from sampkit.io.read_options import ReadOptions
 from sampkit.io.shapes import Shape, columns_of
 from sampkit.io.table import Table
 from sampkit.storage.sources import Source, is_pipe, open_file, open_pipe
 from sampkit.storage.spans import Spool
-from sampkit.storage.volumes import absolute
+from sampkit.storage.volumes import absolute, volume_of
 
 Located = tuple[str | None, str]  # a path, which a pipe has not, and a name
 Opened = tuple[Source, File | None]  # None if it is empty, or was joined to the one before it
@@ -55,14 +60,24 @@ def open_files(
     may_join: bool = False,
 ) -> Table:
     """A temporary file goes by the given name, and nothing is said of how it is read."""
-    listing, executor = expand(paths), executor or Executor()
+    listing, executor = expand(paths, takes_any_file=reading.lines), executor or Executor()
     if not executor.is_local and any(map(is_pipe, listing.paths)):
         note("no worker can read a pipe, so this process does")
         executor = Executor()
     inputs = [(path, temporary_name or path) for path in listing.paths]
-    opened = _open_all(inputs, listing.constants if may_join else None, reading, executor)
+    if listing.lister and (absent := [path for path in listing.paths if not volume_of(path).is_file(path)]):
+        raise missing(absent[0], listing.lister)
+    of_paths = _open_all(inputs, listing.constants if may_join else None, reading, executor)
+    opened = [each for some in of_paths for each in some]
     sources = [source for source, _ in opened]
-    filled = [place for place, (_, file) in enumerate(opened) if file]
+    constants = [
+        {**own, **partition_values(Path(source.member).parent)}
+        for some, own in zip(of_paths, listing.constants)
+        for source, file in some
+        if file
+    ]
+    if listing.lister and (absent := [source.name for source in sources if not source.content.size]):
+        raise missing(absent[0], listing.lister)
     files = [file for _, file in opened if file] or [_open_file(sources[0], reading)]
     if empty := sum(not source.content.size for source in sources):
         warn(f"passed over {counted(empty, 'empty file')}")
@@ -71,7 +86,7 @@ def open_files(
             f"{files[0].name} and {other.name} mix {files[0].kind} and {other.kind}. Convert one: "
             "sampkit sample FILE -p 100% -o NEW.parquet"
         )
-    columns = columns_of(files, [listing.constants[place] for place in filled], listing.schema)
+    columns = columns_of(files, constants, listing.schema)
     table = Table(
         name=paths[0] if len(paths) == 1 and listing.folders else files[0].name,
         names=columns.names,
@@ -93,8 +108,8 @@ def open_files(
 
 def _open_all(
     inputs: Sequence[tuple[str, str]], kinds: Sequence[object] | None, reading: ReadOptions, executor: Executor
-) -> list[Opened]:
-    """From paths and names. Files may be joined if they have `kinds`, and the same one.
+) -> list[list[Opened]]:
+    """For each path and name, its files: several for an archive. Small ones of the same of `kinds` may be joined.
 
     Several are opened side by side; one alone may share out its own work.
     """
@@ -115,7 +130,7 @@ def _source(spool: Spool, executor: Executor, given: Located) -> Source:
     return open_file(path, name, spool, executor) if path else open_pipe(name, spool)
 
 
-def _open_one(source_of: Callable[[Located], Source], reading: ReadOptions, given: Located) -> Opened:
+def _open_one(source_of: Callable[[Located], Source], reading: ReadOptions, given: Located) -> list[Opened]:
     return _open_run([source_of(given)], reading)[0]
 
 
@@ -132,14 +147,22 @@ def _runs(sources: Sequence[Source], kinds: Sequence[object] | None) -> list[lis
     return runs
 
 
-def _open_run(run: Sequence[Source], reading: ReadOptions) -> list[Opened]:
+def _open_run(run: Sequence[Source], reading: ReadOptions) -> list[list[Opened]]:
     first, *rest = run
-    if not first.content.size:
-        return [(first, None)]
-    file = _open_file(first, reading)
-    if rest and (joined := file.followed_by(rest)):
-        return [(first, file), (rest[0], joined), *((source, None) for source in rest[1:])]
-    return [(first, file), *((source, _open_file(source, reading)) for source in rest)]
+    opened = _open_source(first, reading)
+    file = opened[0][1]
+    if rest and file and not opened[0][0].member and (joined := file.followed_by(rest)):
+        return [opened, *([(source, None if place else joined)] for place, source in enumerate(rest))]
+    return [opened, *(_open_source(source, reading) for source in rest)]
+
+
+def _open_source(source: Source, reading: ReadOptions) -> list[Opened]:
+    """An archive's tables stack as a folder's do."""
+    members = {} if Excel().recognises(source) else {each.name: each for each in source.members()}
+    shown = [name for name, each in members.items() if not any(map(is_hidden, each.member.split("/")))]
+    names = tables_among(source.name, shown)[0] if len(shown) > 1 else shown
+    sources = [members[name].unpacked() for name in names] or [source]
+    return [(each, _open_file(each, reading) if each.content.size else None) for each in sources]
 
 
 def _open_file(source: Source, reading: ReadOptions) -> File:
@@ -147,7 +170,10 @@ def _open_file(source: Source, reading: ReadOptions) -> File:
     if not format:
         source.refuse_foreign()
         source = source.decoded(reading.encoding) if reading.encoding else source
+        if reading.lines:
+            return LinesFile(source)
         format = next(format for format in FORMATS if format.is_text and format.recognises(source))
+        format = JsonArray() if reading.records else format
     return format.open(source, reading)
 
 

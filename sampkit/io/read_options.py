@@ -9,7 +9,7 @@ from sampkit.core.settings import Names, Settings, setting
 
 FOR_LAYOUT = ("no_header", "header", "skip_rows", "units_rows", "footer_rows", "comment")
 FOR_DELIMITED_TEXT = ("delimiter", "encoding", "no_quotes", "quotes", *FOR_LAYOUT)
-FOR_SOME_FORMATS = (*FOR_DELIMITED_TEXT, "sheet")
+FOR_SOME_FORMATS = (*FOR_DELIMITED_TEXT, "sheet", "lines", "records")
 WHITESPACE = "whitespace"
 
 
@@ -38,6 +38,8 @@ class ReadOptions(Settings):
     quotes: bool = setting(read.switch, False)
     comment: str | None = setting(read.text)
     sheet: str | None = setting(read.column)
+    lines: bool = setting(read.switch, False)
+    records: str | None = setting(read.text)
     no_header: bool = setting(read.switch, False)
     header: bool = setting(read.switch, False)
     skip_rows: int | None = setting(read.count(0))

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.core.errors import Error, NoRows, listed, quoted, suggestion
+from sampkit.core.errors import Error, NoRows, quoted, suggestion
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.core.log import warn
@@ -72,6 +72,8 @@ class Table:
         alike = self._by_loose_name.get(
             loosely(f"column_{name}" if self.reading.no_header and name.isdigit() else name), []
         )
+        if not alike and re.fullmatch(r"@[1-9]\d*", name) and int(name[1:]) <= len(self.names):
+            return [int(name[1:]) - 1]
         alike = [column for column in alike if column < len(self.names)] or alike
         return [column for column in alike if self.all_names[column] == name] or alike
 
@@ -84,9 +86,11 @@ class Table:
             raise Error(
                 f"`{keyword}`: no column {quoted(name)} in {self.name}. {suggestion(name, self.all_names)}{hint}"
             )
-        if len(found) > 1:
-            names = listed([self.all_names[index] for index in found])
-            raise Error(f"`{keyword}`: {quoted(name)} fits {len(found)} columns of {self.name} ({names}). Rename one.")
+        if len(found) > 1 and not all(same is not False for _, same in self.read(partial(_are_equal, found), found)):
+            names = ", ".join(f"{quoted(self.all_names[column])} is @{column + 1}" for column in found[:5])
+            raise Error(
+                f"`{keyword}`: {quoted(name)} fits {len(found)} columns of {self.name}. Name one by its place: {names}."
+            )
         return found[0]
 
     def split_names(self, lists: Sequence[str]) -> list[str]:
@@ -240,6 +244,11 @@ class Dataset(Table):
     def text_at(self, row: int, columns: Sequence[int]) -> list[str | None]:
         block = next(block for block in self.blocks if row < block.stop)
         return [text[row - block.start] for text in block.text(columns)]
+
+
+def _are_equal(columns: Sequence[int], block: Block) -> bool:
+    first, *others = block.text(columns)
+    return all(first.equals(other) for other in others)
 
 
 def _nothing(block: Block) -> None:

@@ -21,7 +21,7 @@ class FileKind:
     compression: str | None = None
 
     def encoder(self, dataset: Dataset, indices: bool = False, nullable: Sequence[int] = ()) -> Encoder:
-        return BY_ENDING[self.target.ending].encoder(self.target, dataset, indices, nullable)
+        return BY_ENDING.get(self.target.ending, BY_ENDING["csv"]).encoder(self.target, dataset, indices, nullable)
 
     @property
     def suffix(self) -> str:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from sampkit.core.errors import Error, listed
 from sampkit.io.folders import PART_FILE
-from sampkit.storage.markers import PART, RESAMPLE_FOLDER, STARTED, SUCCESS
+from sampkit.storage.markers import PART, RESAMPLE_FOLDER, SHARD, STARTED, SUCCESS
 from sampkit.storage.volumes import joined, volume_of
 
 
@@ -22,7 +22,11 @@ def refuse_leftovers(folder: str, parts: Sequence[str], sharded: bool) -> None:
 
 def _leftovers(top: str, inner: str, wanted: set[str], has_shards: bool) -> Iterator[str]:
     _, folders, files = volume_of(top).contents(joined(top, inner).rstrip("/"))
-    yield from (inner + name for name in sorted(files) if PART_FILE.fullmatch(name) and inner + name not in wanted)
+    yield from (
+        inner + name
+        for name in sorted(files)
+        if (PART_FILE.fullmatch(name) or (has_shards and SHARD.fullmatch(name))) and inner + name not in wanted
+    )
     for name in sorted(folders):
         if inner + name in wanted and RESAMPLE_FOLDER.fullmatch(name):
             yield from _leftovers(top, f"{inner}{name}/", wanted, has_shards)

@@ -9,7 +9,7 @@ from pathlib import Path
 from sampkit.core import settings as read
 from sampkit.core.errors import Error, listed
 from sampkit.core.host import HOST
-from sampkit.core.log import headline
+from sampkit.core.log import headline, printable
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.engine.job import Job
 from sampkit.io.opening import passed_over_tables
@@ -68,7 +68,10 @@ class ReportOptions(Settings):
     def text_of(self, report: Report) -> Iterator[str]:
         on_terminal = self.output == "-" and os.isatty(1)
         format = self.format or _BY_SUFFIX.get(self._suffix) or ("table" if on_terminal else "csv")
-        return pieces_of(report, format, shutil.get_terminal_size().columns if on_terminal else None)
+        pieces = pieces_of(report, format, shutil.get_terminal_size().columns if on_terminal else None)
+        if on_terminal and format == "csv":  # A label's control characters must not act there.
+            return ("\n".join(map(printable, text.split("\n"))) for text in pieces)
+        return pieces
 
 
 def publish(job: Job, reporting: ReportOptions, report: Report, summary: str) -> Report:

@@ -6,6 +6,8 @@ folder has no _SUCCESS while that happens, so a mix of two runs is never read.
 
 import math
 import os
+import posixpath
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -29,7 +31,7 @@ from sampkit.io.formats.interface import Sink
 from sampkit.io.table import Dataset
 from sampkit.io.targets import FileKind
 from sampkit.output.copy import Copier, NewRows
-from sampkit.storage.markers import SHARD, STARTED, SUCCESS
+from sampkit.storage.markers import SHARD, STARTED, SUCCESS, Marker, read_marker
 from sampkit.storage.object_stores import NoAnswer
 from sampkit.storage.output_stream import OutputRecord
 from sampkit.storage.staging import Staging, sync_folder
@@ -126,9 +128,8 @@ class ShardedOutput:
         self.records: list[OutputRecord] = []
 
     def __enter__(self) -> "ShardedOutput":
-        self._old_shards()
         self._was_whole = self._has(SUCCESS) or not self._has(STARTED)
-        self._put(STARTED, self._run)
+        self._start(self._old_shards())
         if not is_url(self._top):
             os.mkdir(self._writer.hidden)
         return self
@@ -175,23 +176,28 @@ class ShardedOutput:
     def _commit(self) -> None:
         volume, old = self._volume, self._old_shards()
         self._check_still_ours()
+        digits = max(5, *(len(os.path.basename(record.name)) for record in self._written))
+        new = {self._name_of(record, digits): record for record in self._written}
+        self._start([*old, *new])
         self._was_whole = False
         volume.remove(joined(self._top, SUCCESS))
-        list(ordered_map(volume.remove, old))
-        digits = max(5, *(len(os.path.basename(record.name)) for record in self._written))
-        self.records = sorted(ordered_map(lambda record: self._move(record, digits), self._written))
+        list(ordered_map(volume.remove, [joined(self._top, name) for name in old]))
+        self.records = sorted(ordered_map(lambda name: self._move(new[name], name), new))
         for folder in {parent(record.name) for record in self.records} if not is_url(self._top) else ():
             sync_folder(Path(folder))
         self._check_still_ours()
-        self._put(SUCCESS, "")
+        self._put(SUCCESS, Marker(self._top, {name: new[name].rows for name in sorted(new)}))
         volume.remove(joined(self._top, STARTED))
         for name in volume.contents(self._top)[1]:
-            if name.startswith(_HIDDEN):  # this run's, and those of runs that were killed
+            if re.fullmatch(_HIDDEN + "[0-9a-f]{16}", name):  # Runs that were killed leave theirs too.
                 volume.remove_folder(joined(self._top, name))
 
-    def _move(self, record: OutputRecord, digits: int) -> OutputRecord:
+    def _name_of(self, record: OutputRecord, digits: int) -> str:
         part, _, number = record.name.rpartition("/")
-        target = joined(self._top, part, f"part-{number.zfill(digits)}{self._suffix}")
+        return posixpath.join(part, f"part-{number.zfill(digits)}{self._suffix}")
+
+    def _move(self, record: OutputRecord, name: str) -> OutputRecord:
+        target = joined(self._top, name)
         self._volume.move(joined(self._writer.hidden, record.name), absolute(target))
         return record._replace(name=target, path=target)
 
@@ -201,27 +207,43 @@ class ShardedOutput:
             self._volume.remove(joined(self._top, STARTED))
 
     def _old_shards(self) -> list[str]:
+        """Those that this run replaces, by their paths from the top. A marker must vouch for each."""
+        success, started = (read_marker(self._top, name) for name in (SUCCESS, STARTED))
+        vouched = {name for marker in (success, started) if marker for name in marker.rows or ()}
         old = []
-        for folder in (joined(self._top, part).rstrip("/") for part in self._parts):
+        for part in self._parts:
+            folder = joined(self._top, part).rstrip("/")
             _, folders, files = self._volume.contents(folder)
-            others = [name for name in files if rank_of(name) in (0, 1) and not SHARD.fullmatch(name)]
+            # An empty marker stands for all that are named as shards.
+            shards = [
+                name
+                for name in files
+                if SHARD.fullmatch(name)
+                and ((success and success.rows is None) or posixpath.join(part, name) in vouched)
+            ]
+            others = [name for name in files if rank_of(name) in (0, 1) and name not in shards]
             if others := others + [name for name in folders if not name.startswith(("_", "."))]:
                 raise Error(
-                    f"{folder} holds {listed(others)}, which would be read with the shards. Choose another folder."
+                    f"{folder} holds {listed(others)}, which this run would not replace, and which could be taken for "
+                    "its rows. Choose another folder."
                 )
-            old += [joined(folder, name) for name in files if SHARD.fullmatch(name)]
+            old += [posixpath.join(part, name) for name in shards]
         return old
+
+    def _start(self, shards: Sequence[str]) -> None:
+        """The marker vouches for what a later run may replace, if this one is killed."""
+        self._put(STARTED, Marker(self._top, dict.fromkeys(shards, 0), self._run))
 
     def _has(self, mark: str) -> bool:
         return self._volume.is_file(joined(self._top, mark))
 
-    def _put(self, mark: str, text: str) -> None:
+    def _put(self, name: str, marker: Marker) -> None:
         with Staging([]) as staging:
-            staging.open(joined(self._top, mark)).write(text.encode())
+            staging.open(joined(self._top, name)).write(marker.text())
 
     def _is_ours(self) -> bool:
-        mark = joined(self._top, STARTED)
-        return self._has(STARTED) and self._volume.span(mark, mark).read() == self._run.encode()
+        marker = read_marker(self._top, STARTED)
+        return marker is not None and marker.run == self._run
 
     def _check_still_ours(self) -> None:
         if not self._is_ours():

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.core.errors import Error
+from sampkit.core.errors import Error, quoted
 from sampkit.core.log import note, printable, warn
 from sampkit.reports.charts import MOST_PANELS, Chart, Matrix
 from sampkit.reports.fonts import families_for
 
 _MOST_POINTS = 4000
+_LARGEST = 1e300
 _RED = "#b3261e"
 _MOST_LEGEND_LINES = 16
 _MOST_LINES_INSIDE = 5  # a longer legend would hide the curves
@@ -53,6 +54,10 @@ def draw(charts: Sequence[Chart | Matrix], format: str, for_browser: bool = Fals
     if len(charts) > MOST_PANELS:
         warn(f"`plot` shows the first {MOST_PANELS} panels only")
     charts = charts[:MOST_PANELS]
+    if huge := next((each for each in charts if isinstance(each, Chart) and _is_too_large(each)), None):
+        raise Error(
+            f"{quoted(huge.title)} cannot be drawn: its numbers pass {_LARGEST:g}. Correct them, or scale them."
+        )
     across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
     down, image = math.ceil(len(charts) / across), io.BytesIO()
     fonts = {"svg.fonttype": "none"} if for_browser else {"font.family": families_for(_texts(charts))}
@@ -74,6 +79,13 @@ def draw(charts: Sequence[Chart | Matrix], format: str, for_browser: bool = Fals
                 _chart(axes, chart)
         figure.savefig(image, format=format, dpi=110, metadata=_METADATA[format])
     return image.getvalue()
+
+
+def _is_too_large(chart: Chart) -> bool:
+    values = (
+        np.asarray(each, np.float64) for pair in (*chart.series.values(), *chart.bounds.values()) for each in pair
+    )
+    return any((np.abs(each[np.isfinite(each)]) > _LARGEST).any() for each in values)
 
 
 def _texts(charts: Sequence[Chart | Matrix]) -> Iterator[str]:

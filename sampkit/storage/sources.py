@@ -1,11 +1,14 @@
 """From a path to plain, seekable bytes: pipes, compressed and re-encoded files are spooled to disk."""
 
+import bz2
 import gzip
 import hashlib
 import io
+import lzma
 import os
 import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -21,15 +24,25 @@ from sampkit.core.executor import Executor
 from sampkit.core.urls import is_url
 from sampkit.storage.spans import LocalFile, Span, Spool
 from sampkit.storage.staging import Identity, identity_of
-from sampkit.storage.volumes import volume_of
+from sampkit.storage.volumes import resolved, volume_of
 
-_GZIP = b"\x1f\x8b"
-_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts with a frame to skip
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": partial(pa.CompressedInputStream, compression="zstd"),
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
 _FOREIGN = {
-    rb"PK\x03\x04": "a zip file, and no readable .xlsx workbook. Unzip it",
+    rb"PK\x03\x04": "a zip file that is damaged or lies inside another, and no readable .xlsx workbook. Unzip it",
     rb"\xd0\xcf\x11\xe0": "an Office file, and no readable workbook. Remove any password, or save the sheet as CSV",
-    rb"\xfd7zXZ\x00": "xz-compressed. Pipe it through xzcat",
-    rb"BZh[1-9]1AY": "bzip2-compressed. Pipe it through bzcat",
+    rb"\$FL[23]@": "an SPSS file. Save it as CSV or Parquet",
+    rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00": "a Stata file. Save it as CSV or Parquet",
+    rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": "a SAS file. Save it as CSV or Parquet",
+    rb"RD[ABX][23]\n|X\n\x00\x00\x00[\x02\x03]": "an R data file. Save it as CSV or Parquet",
+    rb"\x89HDF|MATLAB \d\.\d MAT|CDF[\x01\x02\x05]": "an HDF5, MATLAB or NetCDF file. Save it as CSV or Parquet",
+    rb"\x93NUMPY|\x80[\x02-\x05]": "a NumPy or pickle file. Give the array or frame in Python, or save it as Parquet",
+    rb"%PDF-": "a PDF file. Export its table as CSV",
+    rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive. Unpack it, and give the file or folder",
     rb"\x04\x22\x4d\x18": "lz4-compressed. Pipe it through lz4cat",
     rb"(?s).{257}ustar[\x00 ]": "a tar archive. Unpack it, and give the file or folder",
     rb"PARE[^a-zA-Z ,;\r\n]": "encrypted Parquet. Decrypt it first",
@@ -52,6 +65,7 @@ class Source:
     content: Span  # uncompressed
     executor: Executor  # for any pass that opening it takes
     spool: Spool  # for whatever else has to be kept while the input is in use
+    member: str = ""  # It is its path inside an archive.
 
     def decoded(self, encoding: str) -> "Source":
         """The same text in UTF-8."""
@@ -66,6 +80,19 @@ class Source:
         for pattern, what in _FOREIGN.items():
             if re.match(pattern, head):
                 raise Error(f"{self.name} is {what}.")
+
+    def members(self) -> list["Source"]:
+        """The files in a zip archive, in the order of their names. There are none if it is no archive."""
+        try:
+            names = zipfile.ZipFile(self.content.open()).namelist() if self.content.read(0, 2) == b"PK" else []
+        except (zipfile.BadZipFile, OSError):
+            return []
+        return [replace(self, name=f"{self.name}/{name}", member=name) for name in sorted(names) if name[-1] != "/"]
+
+    def unpacked(self) -> "Source":
+        """For one of the `members`."""
+        content = self.converted(partial(_unzipped, self.name, self.member)).content
+        return replace(self, content=_uncompressed(content, self.name, self.spool))
 
     def check_unchanged(self) -> None:
         if self.path:
@@ -89,7 +116,7 @@ def is_pipe(given: str) -> bool:
 
 def open_file(path: str, name: str, spool: Spool, executor: Executor) -> Source:
     original = volume_of(path).span(path, name)
-    identity = identity_of(original.store.seen) if isinstance(original.store, LocalFile) else path
+    identity = identity_of(original.store.seen) if isinstance(original.store, LocalFile) else resolved(path)
     return Source(name, path, identity, original, _uncompressed(original, name, spool), executor, spool)
 
 
@@ -117,17 +144,24 @@ def _decoded(name: str, encoding: str, data: Span) -> Iterator[bytes]:
 
 
 def _uncompressed(data: Span, name: str, spool: Spool) -> Span:
-    head = data.read(0, 4)
-    if head.startswith(_GZIP) or _ZSTD.match(head):
-        return data.converted(partial(_decompressed, name, head.startswith(_GZIP)), spool)
-    return data
+    head = data.read(0, 10)
+    mark = next((mark for mark in _DECOMPRESSORS if re.match(mark, head)), None)
+    return data.converted(partial(_decompressed, name, mark), spool) if mark else data
 
 
-def _decompressed(name: str, is_gzip: bool, data: Span) -> Iterator[bytes]:
+def _unzipped(name: str, member: str, data: Span) -> Iterator[bytes]:
+    try:
+        with zipfile.ZipFile(io.BufferedReader(data.open(), 1 << 22)) as archive, archive.open(member) as file:
+            yield from _pieces(file)
+    except (zipfile.BadZipFile, OSError, EOFError, zlib.error, lzma.LZMAError, RuntimeError) as error:
+        raise Error(f"{name} cannot be unpacked ({error}). Unzip it, and give the file or folder.") from None
+
+
+def _decompressed(name: str, mark: bytes, data: Span) -> Iterator[bytes]:
     stream = io.BufferedReader(data.open(), 1 << 22)
     try:
-        yield from _pieces(gzip.GzipFile(fileobj=stream) if is_gzip else pa.CompressedInputStream(stream, "zstd"))
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        yield from _pieces(_DECOMPRESSORS[mark](stream))
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
         if "too much memory" in str(error):
             raise Error(f"{name} is zstd with a long window. Pipe it through zstd -dc --long=31.") from None
         raise Error(f"{name} is damaged or cut short ({error}). Fetch it again.") from None

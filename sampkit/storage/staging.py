@@ -13,6 +13,7 @@ from sampkit.core.host import uninterrupted
 from sampkit.core.urls import is_url
 from sampkit.storage.output_stream import Output, cannot_write
 from sampkit.storage.uploads import Uploads
+from sampkit.storage.volumes import resolved
 
 _STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
 
@@ -55,7 +56,7 @@ class Staging:
     def check(self, name: str | None) -> os.stat_result | None:
         """Refuse a target that would destroy or join an input; return what is there now."""
         if name and is_url(name):
-            if name in self._inputs:
+            if resolved(name) in self._inputs:
                 raise Error(f"{name} is also an input. Write to another file.")
             return None
         name = None if name in _STDOUT else name

@@ -9,7 +9,7 @@ from pathlib import Path
 from sampkit.core.errors import Error
 from sampkit.core.executor import ordered_map
 from sampkit.storage.object_stores import LARGEST_COPY, ObjectStore
-from sampkit.storage.volumes import joined, parent
+from sampkit.storage.volumes import joined, parent, resolved
 
 
 class Uploads:
@@ -22,7 +22,7 @@ class Uploads:
         self._hidden: dict[str, str] = {}
 
     def create(self, url: str) -> int:
-        if url in self._files:
+        if resolved(url) in map(resolved, self._files):
             raise Error(f"{url} is named for two outputs. Give each its own file.")
         self._folder = self._folder or tempfile.mkdtemp(prefix="sampkit-")
         self._files[url] = Path(self._folder, str(len(self._files)))

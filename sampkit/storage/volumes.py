@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from sampkit.core.urls import is_url, split_url
+from sampkit.core.urls import canonical_bucket, is_url, split_url
 from sampkit.storage.object_stores import Folder, ObjectStore
 from sampkit.storage.spans import LocalFile, Span
 
@@ -81,7 +81,7 @@ def resolved(name: str) -> str:
     if not is_url(name):
         return os.path.realpath(name)
     bucket, key = split_url(name)
-    return bucket + posixpath.normpath("/" + key).rstrip("/")
+    return canonical_bucket(bucket) + posixpath.normpath("/" + key).rstrip("/")
 
 
 def parent(name: str) -> str:

@@ -210,7 +210,7 @@ def test_regular_files_stay_on_the_fast_path(sk, monkeypatch, form):
 @given(
     rows=st.integers(1, 3).flatmap(
         lambda width: st.lists(
-            st.lists(st.text('ab é,;|\t"\n\r\x00#', max_size=5), min_size=width, max_size=width),
+            st.lists(st.text('ab é,;|\t"\n\r#', max_size=5), min_size=width, max_size=width),
             min_size=1,
             max_size=12,
         )

@@ -48,8 +48,8 @@ def test_with_the_truth_in_every_file_no_order_matters_and_folders_name_the_mode
 
 
 def test_every_id_is_accounted_for(sk, refused):
-    table("labels.csv", id=["1", "2", "007", "x"], churn=[0, 1, 0, 1])
-    table("lr.csv", id=["2.0", "1", "7", "x"], p=[0.9, 0.1, 0.5, 0.8])
+    table("labels.csv", id=["1", "2", "x", "007"], churn=[0, 1, 1, 0])
+    table("lr.csv", id=["2.0", "x", "7", "1"], p=[0.9, 0.8, 0.5, 0.1])
     refused(
         f"score labels.csv lr.csv {JOINED}",
         'lr lacks 1 id of labels, such as "007"',

@@ -161,3 +161,13 @@ def test_a_local_cluster_listens_on_loopback_only_and_ctrl_c_ends_all_of_it():
     assert process.communicate(timeout=60)[1] == b"" and process.returncode == 130
     until(lambda: all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in family), 20)
     assert os.listdir() == ["started"] and len(Path("started").read_text().split()) == 1
+
+
+@pytest.mark.slow
+def test_an_adaptive_cluster_grows_from_no_workers():
+    from distributed import Client, LocalCluster
+
+    quiet = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=0, threads_per_worker=1, **quiet) as cluster, Client(cluster) as client:
+        cluster.adapt(minimum=0, maximum=1, wait_count=100)
+        assert len(sampkit.sample(DATA, n=5, scheduler=client)) == 5

@@ -109,9 +109,10 @@ def test_an_object_that_changes_between_passes(refused, store, monkeypatch):
     refused("split s3://data/moving.csv --test 1 -O parts", "changed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shards", ["", "--shards"])
 def test_a_store_that_stops_answering_leaves_old_outputs_whole(sk, store, monkeypatch, shards):
-    monkeypatch.setattr(object_stores, "_PATIENCE", dict.fromkeys(object_stores._PATIENCE, 2))
+    monkeypatch.setenv("AWS_TIMEOUT", "300ms")
     folder = f"stalled{len(shards)}/"
     sk(f"split {DATA} -O s3://data/{folder} {shards}")
     old, upload = store.objects(folder), object_stores.ObjectStore.upload

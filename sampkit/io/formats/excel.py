@@ -2,13 +2,17 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, time, timedelta
-from functools import partial
+from functools import partial, reduce
 from typing import Any
+
+import polars as pl
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, listed, quoted, suggestion
@@ -19,6 +23,7 @@ from sampkit.io.read_options import FOR_LAYOUT, ReadOptions
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
+_MOST_EMPTY_CELLS = 8_000_000  # They take 40 bytes each.
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
@@ -36,6 +41,7 @@ class Excel(Format):
             return False
 
     def open(self, source: Source, reading: ReadOptions) -> File:
+        _refuse_far_cells(source)
         with _workbook(source.name, source.content) as book:
             name = _choose_sheet(book, reading.sheet, source.name)
         as_csv = source.converted(partial(_as_csv, source.name, name, reading.decimal_comma))
@@ -46,6 +52,27 @@ class Excel(Format):
 
     def target(self, ending: str, like: Target | None) -> Target:
         raise Error("a workbook is only read. Write CSV instead.")
+
+
+def _refuse_far_cells(source: Source) -> None:
+    """A sheet is held as a full rectangle, so one stray cell can cost gigabytes. Each cell's XML takes some bytes."""
+    if source.content.read(0, 2) != b"PK":
+        return
+    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(source.content.open()) as archive:
+        for part in archive.infolist():
+            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", part.filename) or part.file_size > _MOST_EMPTY_CELLS:
+                continue
+            xml = pl.Series([archive.read(part).decode(errors="replace")])
+            cells = xml.str.extract_all(r'<(?:\w+:)?c [^>]*\br="[A-Z]+\d+"(?:[^>]*[^/>])?>').explode().drop_nulls()
+            letters, rows = cells.str.extract_groups(r'\br="([A-Z]+)(\d+)"').struct.unnest()
+            last = letters.str.pad_start(3).max() if len(cells) else ""
+            columns = reduce(lambda number, letter: 26 * number + ord(letter) - 64, str(last).strip(), 0)
+            height = int(rows.cast(pl.Int64).to_numpy().max(initial=0))
+            if columns * height - len(cells) > _MOST_EMPTY_CELLS:
+                raise Error(
+                    f"{source.name} has a sheet of {len(cells):,} cells that reaches to {str(last).strip()}{height}. "
+                    f"The limit is {_MOST_EMPTY_CELLS:,} empty ones: delete the stray cells, or save it as CSV."
+                )
 
 
 @contextmanager
@@ -77,7 +104,8 @@ def _as_csv(name: str, sheet: str, decimal_comma: bool, content: Span) -> Iterat
     margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
     for first, last in spans(len(rows), 1 << 12):
         lines = ([_text(cell, decimal_comma) for cell in row[margin:]] for row in rows[first:last])
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_blank_if_empty, lines))
+        # Only with this line end does every Python quote a cell that holds a CR.
+        csv.writer(text := io.StringIO(), lineterminator="\r\n").writerows(map(_blank_if_empty, lines))
         yield text.getvalue().encode()
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sampkit.core.arrays import spans
-from sampkit.core.arrow import one_array, take, value_bytes
+from sampkit.core.arrow import one_array, take, value_bytes, without_dictionary_views
 from sampkit.core.errors import Error
 from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Encoder, Format, Sink
@@ -82,6 +82,8 @@ def _in_chunks(name: str, content: Span) -> Iterator[bytes | pa.Buffer]:
     """Each is a stream of its own, after its size and its rows. The first has none, and gives the schema."""
     try:
         stored, batches, rows = _open(content)
+        stored = pa.schema([each.with_type(without_dictionary_views(each.type)) for each in stored], stored.metadata)
+        batches = (batch if batch.schema.equals(stored) else batch.cast(stored) for batch in batches)
         (schema, ranges), start = with_ranges(stored, rows), 0
         for table in chain([pa.Table.from_batches([], stored)], _recut(batches, block_bytes(len(stored)))):
             labels = [first + step * np.arange(start, start + table.num_rows) for first, step in ranges.values()]
@@ -97,13 +99,24 @@ def _in_chunks(name: str, content: Span) -> Iterator[bytes | pa.Buffer]:
 def _open(content: Span) -> tuple[pa.Schema, Iterator[pa.RecordBatch], int]:
     """The rows are counted only if pandas may have stored an index by its length."""
     if content.read(0, len(_FILE)) != _FILE:
-        stream = pa.ipc.open_stream(content.open())
-        again = pa.ipc.open_stream(content.open()) if stream.schema.pandas_metadata else ()
-        return stream.schema, iter(stream), sum(map(len, again))
+        schema = pa.ipc.open_stream(content.open()).schema
+        return schema, _streamed(content), sum(map(len, _streamed(content))) if schema.pandas_metadata else 0
+    if any(2 * _FILE in content.read(start, stop - start + 11) for start, stop in spans(content.size, 1 << 24)):
+        raise pa.ArrowInvalid("it is several files in one")
     file = pa.ipc.open_file(content.open())
     numbers = range(file.num_record_batches)
     rows = sum(len(file.get_batch(number)) for number in numbers) if file.schema.pandas_metadata else 0
     return file.schema, map(file.get_batch, numbers), rows
+
+
+def _streamed(content: Span) -> Iterator[pa.RecordBatch]:
+    """Streams may follow each other, as after `cat`."""
+    file, schema = content.open(), None
+    while file.tell() < content.size:
+        stream = pa.ipc.open_stream(file)
+        if not stream.schema.equals(schema := schema or stream.schema):
+            raise pa.ArrowInvalid("it is several streams with different columns")
+        yield from stream
 
 
 def _recut(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.Table]:

@@ -4,7 +4,8 @@ from sampkit.io.formats.csv.csv_reader import Csv
 from sampkit.io.formats.excel import Excel
 from sampkit.io.formats.interface import Format
 from sampkit.io.formats.ipc import Arrow
-from sampkit.io.formats.jsonl.json_reader import JsonArray, JsonLines
+from sampkit.io.formats.jsonl.json_documents import JsonArray
+from sampkit.io.formats.jsonl.json_reader import JsonLines
 from sampkit.io.formats.parquet.parquet_reader import Parquet
 
 FORMATS: tuple[Format, ...] = (
@@ -17,3 +18,6 @@ FORMATS: tuple[Format, ...] = (
 )
 BY_ENDING = {ending: format for format in FORMATS for ending in format.endings}
 COMPRESSIONS = ("gz", "zst")
+
+
+READ_COMPRESSIONS = ("bz2", "xz")

@@ -75,4 +75,4 @@ class Csv(Format):
 
     def encoder(self, target: Target, dataset: Dataset, indices: bool, nullable: Sequence[int]) -> Encoder:
         assert isinstance(target, CsvTarget)
-        return CsvEncoder(dataset, target.delimiter, indices)
+        return CsvEncoder(dataset, target, indices)

@@ -56,6 +56,14 @@ class CsvTarget(Target):
         return "tsv" if self.delimiter == "\t" else "csv"
 
 
+class LinesTarget(CsvTarget):
+    """Lines stay as they were. Any added cells follow them, after tabs."""
+
+    @property
+    def ending(self) -> str:
+        return "txt"
+
+
 def _as_column(data: bytes, rows: int) -> pa.Table:
     buffers = [None, pa.py_buffer(record_offsets(data, rows)), pa.py_buffer(data)]
     return pa.Table.from_arrays([pa.Array.from_buffers(pa.large_binary(), rows, buffers)], ["record"])
@@ -64,12 +72,15 @@ def _as_column(data: bytes, rows: int) -> pa.Table:
 class CsvEncoder(Encoder):
     """Gives tables of one column, which holds finished records."""
 
-    def __init__(self, dataset: Dataset, delimiter: str, indices: bool) -> None:
+    def __init__(self, dataset: Dataset, target: CsvTarget, indices: bool) -> None:
+        delimiter, self._is_by_lines = target.delimiter, isinstance(target, LinesTarget)
         self._delimiter, self._indices = delimiter, indices
         self._names, self._decimal_comma = dataset.names, dataset.spelling.decimal_comma
         self._input, self._stored = dataset.files[0].target(), len(dataset.files[0].names)
         own, self._is_narrowed = self._input, dataset.shapes[0].is_narrowed
         self._quotes = not isinstance(own, CsvTarget) or own.quotes or own.delimiter != delimiter
+        if isinstance(own, LinesTarget) and not self._is_by_lines:
+            self._input, self._quotes = target, True
         fields = [] if indices else list(dataset.schema or ())
         self._left_out = {column for column, field in enumerate(fields) if is_for_pandas_only(field)}
         opaque = [field for field in fields if not has_text(field)]
@@ -112,7 +123,7 @@ class CsvEncoder(Encoder):
 
     def from_cells(self, cells: Sequence[pl.Series], added: Added) -> pa.Table:
         columns = [self._text(column) for column in (*self._kept(cells), *added.values())]
-        if not self._quotes:
+        if not self._quotes and not self._is_by_lines:
             self._refuse_separators(columns)
         if len(columns) == 1:
             columns[0] = columns[0].fill_null("")  # written as "", since a blank line is no row

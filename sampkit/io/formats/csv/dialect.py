@@ -8,11 +8,14 @@ from itertools import islice
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.io.chunks import MAX_COLUMNS
 from sampkit.io.formats.csv import layout, layout_checks
+from sampkit.io.formats.csv.header import find_header, has_row_names
+from sampkit.io.formats.csv.layout import Body
 from sampkit.io.formats.csv.margins import Start, find_footer, find_start, last_lines, lines_from
 from sampkit.io.formats.csv.records import Record, Syntax, as_utf8, read_records, regular_text
 from sampkit.io.read_options import ReadOptions
 from sampkit.storage.sources import Source
 
+_MOST_FOOTER_LINES = 40
 _CANDIDATES = "\t;,|"  # the first wins a tie: commas inside cells are common, tabs are not
 
 
@@ -23,7 +26,7 @@ class Dialect:
     header: bytes | None  # as a regular record
     padded_width: int  # cells in a row that ends in separators
     trimmed: bool  # the header's trailing separators were taken as padding
-    typed: Sequence[int]  # the columns of numbers or dates; if there is one, a copy of the header cannot be data
+    typed: dict[int, str]  # If a column has a kind, a copy of the header cannot be data.
     starts_with_numbers: bool  # so a line that starts with # cannot be data
     wary: bool  # of stray quotes, which tabs and pipes are often written with
     start: int
@@ -55,13 +58,22 @@ def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
     syntax = loose._replace(delimiter=delimiter, spaced=_is_spaced(rows[titles:], delimiter))
     records = (r for r in read_records(lines_from(source, offset, end), syntax, source.name, line) if r.cells)
     header = next(records)
-    if not reading.no_header and layout.has_row_names(header, body, delimiter):
+    if not reading.no_header and has_row_names(header, body, delimiter):
         header = header._replace(cells=["", *header.cells], raw=delimiter + header.raw)
         remarks.append(f"{source.name}: the first column has no name, as R writes row names")
-    layout_checks.refuse_first_rows(source.name, header, body, reading)
-    if reading.footer_rows is None:
-        last = (row for row in last_lines(source, 0, end, _loosely(delimiter, loose)) if not row.is_empty())
-        layout_checks.refuse_totals(source.name, next(last, header), body)
+    below = Body([row for row in body if row.cells != first.cells], reading.na)
+    layout_checks.refuse_first_rows(source.name, header, body, below, reading)
+    if not reading.no_header:
+        layout_checks.refuse_headings(source.name, header, body, below, reading.units_rows)
+    last = (row for row in last_lines(source, offset, end, _loosely(delimiter, loose)) if row.cells != first.cells)
+    layout_checks.refuse_footer(
+        source.name,
+        source.content.slice(0, end),
+        header,
+        list(islice(last, _MOST_FOOTER_LINES)),
+        below,
+        reading.footer_rows,
+    )
     body = body[reading.units_rows or 0 :]
     width, padded_width = _widths(header, body, trim)
     if width > MAX_COLUMNS:
@@ -73,7 +85,6 @@ def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
         text = regular_text(header, width, syntax).encode("latin-1")
         *_, above = header, *islice(records, reading.units_rows or 0)
         offset, line = offset + above.end, above.next_line
-    typed = layout.typed_columns([row for row in body if row.cells != first.cells])
     is_altered = reading.no_header or reading.footer_rows or source.content != source.original
     return Dialect(
         syntax=syntax,
@@ -81,8 +92,8 @@ def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
         header=text,
         padded_width=padded_width,
         trimmed=width < len(header.cells),
-        typed=list(typed),
-        starts_with_numbers=0 in typed,
+        typed=below.kinds,
+        starts_with_numbers=below.kinds.get(0) in ("number", "date"),
         wary=delimiter in "\t|" and width > 1 and syntax.quotes and not reading.quotes,
         start=offset,
         line=line,
@@ -93,10 +104,10 @@ def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
 
 
 def _count_titles(name: str, rows: Sequence[Record], start: Start, remarks: list[str]) -> int:
-    titles = layout.find_header(rows)
+    titles = find_header(rows)
     if titles is None:
         raise Error(
-            f"{name} line {start.line}: cannot tell whether {quoted(rows[0].raw.strip())} is a title or the header. "
+            f"{name} line {start.line}: cannot tell whether {rows[0].shown()} is a title or the header. "
             f"Add `skip_rows={start.line}` if it is a title, `skip_rows={start.line - 1}` if it is the header, or "
             "`delimiter='tab'` for a single column."
         )
@@ -114,12 +125,12 @@ def _before_footer(source: Source, start: Start, reading: ReadOptions, loose: Sy
     head = _head(source, start.offset, end, loose)
     above = head[: max(2, len(head) - count)]
     delimiter = reading.delimiter or start.delimiter or _choose_delimiter(source, above, reading, loose, False)
-    body = _rows(above, delimiter, loose)[1:]
+    body = Body(_rows(above, delimiter, loose)[1:])
     footer = find_footer(
         source.name, list(last_lines(source, start.offset, end, _loosely(delimiter, loose))), count, body
     )
-    if rows := [row for row in footer if layout.is_like_the_data(row, body)]:
-        shown = quoted(rows[-1].raw.strip())
+    if rows := [row for row in footer if body.is_like_data(row)]:
+        shown = rows[-1].shown()
         remarks.append(f"{source.name}: `footer_rows` left out {counted(len(rows), 'row')} like the data, from {shown}")
     return end - sum(len(row.raw) for row in footer)
 
@@ -153,7 +164,7 @@ def _choose_delimiter(
     for delimiter in (candidate for candidate in _CANDIDATES if any(candidate in line for line in head)):
         rows = _rows(head, delimiter, syntax)
         width, agreeing = layout.usual_width(rows)
-        titles = layout.find_header(rows) if find_titles and width > 1 else 0
+        titles = find_header(rows) if find_titles and width > 1 else 0
         is_under_a_remark = reading.no_header and agreeing >= max(2, len(rows) - 3, len(rows) * 0.6)
         if width == 1 or (titles is not None and len(rows[titles].cells) == 1 and not is_under_a_remark):
             continue

@@ -1,5 +1,6 @@
 """What counts as a row of one delimited file: proving a stretch regular, or repairing it record by record."""
 
+import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,11 +12,12 @@ import polars as pl
 
 from sampkit.core.errors import Error, counted
 from sampkit.io.chunks import column_key
-from sampkit.io.formats.csv import layout
 from sampkit.io.formats.csv.dialect import Dialect
-from sampkit.io.formats.csv.records import Record, as_utf8, read_records, regular_text
+from sampkit.io.formats.csv.records import HAS_NUL, Record, as_utf8, read_records, regular_text
 from sampkit.io.formats.csv.regular import Regular, prove_regular
 from sampkit.storage.spans import Span
+
+_ERROR_CELL = re.compile(r"#[A-Za-z/0]+[!?]?|#+")  # A spreadsheet writes #N/A so.
 
 
 class ValueInPadding(Error):
@@ -84,7 +86,7 @@ class Grammar:
 
     def prove(self, data: bytes) -> Regular | None:
         dialect, syntax = self.dialect, self.dialect.syntax
-        if syntax.spaced:
+        if syntax.spaced or b"\0" in data:
             return None
         return prove_regular(data, syntax.delimiter, len(dialect.names), self._odd_starts, syntax.quotes, dialect.wary)
 
@@ -108,9 +110,11 @@ class Grammar:
 
     def check(self, record: Record) -> None:
         dialect, width = self.dialect, len(self.dialect.names)
-        if layout.looks_like_a_comment(record, width, dialect.starts_with_numbers):
+        if "\0" in record.raw:
+            raise Error(f"{self.name} line {record.line} {HAS_NUL}.")
+        if _looks_like_a_comment(record, width, dialect.starts_with_numbers):
             raise Error(f"{self.name} line {record.line} looks like a comment. Add `comment='#'` to skip such lines.")
-        if dialect.wary and layout.joins_whole_rows(record, dialect.syntax.delimiter, width):
+        if dialect.wary and _joins_whole_rows(record, dialect.syntax.delimiter, width):
             raise Error(
                 f"{self.name} line {record.line}: a quote joins lines that are each a whole row. Add `no_quotes=True` "
                 "if quotes are plain text here, or `quotes=True` if this is one row."
@@ -130,3 +134,13 @@ class Grammar:
             f"{self.name} line {record.line} has {counted(cells, 'field')}, but the table has "
             f"{counted(width, 'column')}. {remedy}"
         )
+
+
+def _looks_like_a_comment(row: Record, width: int, starts_with_numbers: bool) -> bool:
+    is_marked = row.raw.lstrip(" ").startswith("#")
+    return is_marked and (len(row.cells) != width or (starts_with_numbers and not _ERROR_CELL.fullmatch(row.cells[0])))
+
+
+def _joins_whole_rows(row: Record, delimiter: str, width: int) -> bool:
+    lines = row.raw.encode("latin-1").splitlines() if row.next_line > row.line + 1 else []
+    return bool(lines) and all(line.count(delimiter.encode()) == width - 1 for line in lines)

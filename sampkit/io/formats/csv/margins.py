@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from sampkit.core.errors import Error
-from sampkit.io.formats.csv import layout
-from sampkit.io.formats.csv.records import Record, Syntax, read_records
+from sampkit.io.formats.csv.layout import Body
+from sampkit.io.formats.csv.records import HAS_NUL, Record, Syntax, read_records
 from sampkit.io.read_options import ReadOptions
 from sampkit.storage.sources import Source
 
@@ -33,6 +33,8 @@ def find_start(source: Source, reading: ReadOptions, syntax: Syntax, find_titles
     first = source.content.read(0, 4)
     if _UTF16_OR_32.match(first):
         raise Error(f"{source.name} is not UTF-8. If it is Unicode text from Windows, add `encoding='utf-16'`.")
+    if b"\0" in source.content.read(0, 1 << 12):
+        raise Error(f"{source.name} {HAS_NUL}.")
     offset, line, declared = len(BOM_UTF8) if first.startswith(BOM_UTF8) else 0, 1, None
     for text in lines_from(source, offset):
         if match := re.fullmatch(r'"?sep=([^\w"])"?[,;\t]*\r?\n?', text, re.IGNORECASE):
@@ -62,10 +64,10 @@ def last_lines(source: Source, start: int, end: int, syntax: Syntax) -> Iterator
         yield next(read_records([text], syntax), Record([text], text, 1, 0, 2))
 
 
-def find_footer(name: str, last: Sequence[Record], count: int, body: Sequence[Record]) -> Sequence[Record]:
+def find_footer(name: str, last: Sequence[Record], count: int, body: Body) -> Sequence[Record]:
     """The last lines that hold `count` filled ones. People also count the blank ones, so those may make up for data."""
     filled = [place for place, row in enumerate(last) if not row.is_empty()]
     if len(filled) < count:
         raise Error(f"`footer_rows`: {name} has no footer that long. Give a smaller number.")
-    first_row = next((place for place in filled[:count] if layout.is_like_the_data(last[place], body)), 0)
+    first_row = next((place for place in filled[:count] if body.is_like_data(last[place])), 0)
     return last[:first_row] if first_row - filled[0] >= count else last[: filled[count - 1] + 1]

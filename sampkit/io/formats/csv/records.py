@@ -6,10 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from sampkit.core.errors import Error
+from sampkit.core.errors import Error, quoted
 from sampkit.storage.spans import MAX_ROW_BYTES
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))  # the whole process shares it, so never lower it
+
+HAS_NUL = (
+    "has a NUL byte, so it is binary or damaged. Save it as CSV again; if it is text, remove them with tr -d '\\0'"
+)
 
 
 class Record(NamedTuple):
@@ -20,6 +24,11 @@ class Record(NamedTuple):
     line: int
     end: int  # bytes read so far
     next_line: int
+
+    def shown(self, column: int | None = None) -> str:
+        """The record, or one cell, for a message."""
+        text = self.raw if column is None else self.cells[column]
+        return quoted(text.encode("latin-1").decode(errors="replace").strip())
 
     def is_empty(self) -> bool:
         return not "".join(self.cells).strip(" \t\x1a")

@@ -56,4 +56,4 @@ def _is_plain(body: bytes, dialect: Dialect) -> bool:
     first, last = (next(read_records([line], dialect.syntax), None) for line in (lines[0], lines[-2]))
     if not first or not last or body.count(b'"') % 2:
         return False
-    return layout.has_a_value_in(first, dialect.typed) and not layout.starts_like_totals(last)
+    return layout.is_plain(first, dialect.typed) and layout.is_plain(last, dialect.typed)

@@ -5,6 +5,7 @@ checked by a pattern made from those before it, or else by Python's `json`, whic
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -15,26 +16,24 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_series
+from sampkit.core.errors import Error
 from sampkit.io.chunks import TypedChunk
 from sampkit.io.formats.jsonl.json_members import labels_at
-from sampkit.io.formats.jsonl.json_types import STRING, Form, fitted, valid_text
+from sampkit.io.formats.jsonl.json_types import MOST_DEPTH, STRING, Form, fitted, valid_text
+from sampkit.io.formats.text_lines import lines_of
 from sampkit.storage.spans import Span
 
 _LARGEST_PATTERN = 3000
+_MOST_SPARSE_KEYS, _CELLS_A_BYTE = 2000, 10
 _FEW_KEYS = 2
 _LESSONS = (16, 64, 256, 1024)  # unmatched lines to learn from, before the pattern is tried again
 _MARKS = b" \t\x1a\xef\xbb\xbf"  # what may stand around a line: Ctrl-Z, and the BOM of a file that was appended
 
 
-def lines_of(span: Span) -> pa.Array:
-    """Each with an LF at its end."""
+def _lines_in(span: Span) -> pa.Array:
+    """A CR by itself ends a line too, since no JSON string can hold one."""
     data = span.read()
-    if b"\r" in data:
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not data.endswith(b"\n"):
-        data += b"\n"
-    ends = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
-    return pa.Array.from_buffers(pa.large_binary(), len(ends) - 1, [None, pa.py_buffer(ends), pa.py_buffer(data)])
+    return lines_of(re.sub(rb"\r(?!\r?\n)", b"\n", data) if b"\r" in data else data)
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Survey:
 
 
 def survey(known: Form, span: Span) -> Survey:
-    form, lines = deepcopy(known), lines_of(span)
+    form, lines = deepcopy(known), _lines_in(span)
     blanks, is_tidy, unchecked = [], True, np.arange(len(lines))
     for lesson in (*_LESSONS, len(lines)):
         unchecked = _unmatched(form, lines, unchecked)
@@ -87,9 +86,11 @@ def _learn(form: Form, line: bytes) -> str | None:
         return "is not UTF-8. Name the file's encoding, such as `encoding='cp1252'`"
     except json.JSONDecodeError as error:
         problem = f"{error.msg.removesuffix(' at').lower()} at character {error.colno}"
-        return f"is not valid JSON: {problem}. Each line must hold one whole object; jq -c rewrites indented ones"
-    except (RecursionError, ValueError):
-        return "is nested too deeply, or holds too long a number. Correct it"
+        return f"is not valid JSON: {problem}. Each line must hold one whole object: see `records`, or use jq -c"
+    except RecursionError:
+        return f"is nested too deeply; the limit is {MOST_DEPTH} levels. Flatten it, or read it with `lines=True`"
+    except ValueError:
+        return "holds too long a number. Correct it"
     return None
 
 
@@ -111,7 +112,7 @@ class JsonKeys:
 
 @dataclass(frozen=True, eq=False)
 class JsonChunk(TypedChunk):
-    name: str
+    name: str  # It ends in what a line is called.
     span: Span
     keys: JsonKeys
     line: int  # its first
@@ -121,13 +122,18 @@ class JsonChunk(TypedChunk):
 
     def records(self) -> pa.Array:
         """Each is an object, and an LF."""
-        lines = lines_of(self.span)
+        lines = _lines_in(self.span)
         if self.is_tidy:
             return lines.take(np.delete(np.arange(len(lines)), self.blanks)) if self.blanks else lines
         bare = (line[:-1].strip(_MARKS) for line in lines.to_pylist())
         return pa.array([line + b"\n" for line in bare if line], pa.large_binary())
 
     def arrow(self, columns: Sequence[int]) -> pa.Table:
+        if len(columns) > _MOST_SPARSE_KEYS and len(columns) * self.rows > _CELLS_A_BYTE * self.span.size:
+            raise Error(
+                f"{self.place(0)}: the file has {len(columns):,} keys, and each row few of them. As columns, the "
+                f"limit for such keys is {_MOST_SPARSE_KEYS:,}. Write JSON Lines, or choose some with `keep`."
+            )
         schema, records = pa.schema(map(self.keys.schema.field, columns)), self.records()
         if (
             len(schema) <= _FEW_KEYS
@@ -154,7 +160,7 @@ class JsonChunk(TypedChunk):
         return labels_at(self.lines(), self.keys.depth, self.keys.schema.names[column], path)
 
     def place(self, row: int) -> str:
-        return f"{self.name} line {self.line + np.delete(np.arange(self.rows + len(self.blanks)), self.blanks)[row]}"
+        return f"{self.name} {self.line + np.delete(np.arange(self.rows + len(self.blanks)), self.blanks)[row]}"
 
     def skipped(self) -> Mapping[str, int]:
         return {"empty row": len(self.blanks)} if self.blanks else {}

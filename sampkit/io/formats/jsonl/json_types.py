@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+MOST_DEPTH = 50  # Parquet readers and the patterns here can go no deeper.
 MOST_NESTED_KEYS = 200  # an object with more is a dictionary of data, and is kept as JSON text
 _SPACE = r"[ \t]*"
 _FRACTION = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)"
@@ -29,18 +30,20 @@ class Form:
     members: dict[str, "Form"] = field(default_factory=dict)  # of its objects, in the order in which they appeared
     item: "Form | None" = None  # of its arrays
 
-    def learn(self, value: Any) -> None:
+    def learn(self, value: Any, depth: int = 0) -> None:
+        if depth > MOST_DEPTH:
+            raise RecursionError
         kind = _NAMES.get(type(value)) or (
             "int" if abs(value) < 10**15 else "wide" if abs(value) < 9 * 10**18 else "long"
         )
         self.kinds.add(kind)
         if kind == "object":
             for key, member in value.items():
-                self.members.setdefault(key, Form()).learn(member)
+                self.members.setdefault(key, Form()).learn(member, depth + 1)
         elif kind == "array":
             self.item = self.item or Form()
             for item in value:
-                self.item.learn(item)
+                self.item.learn(item, depth + 1)
 
     def merge(self, later: "Form") -> None:
         self.kinds |= later.kinds

@@ -119,6 +119,7 @@ class ParquetFile(File):
         self.name = source.name
         with _opened(source.name, source.content) as reader:
             footer = reader.metadata
+        _refuse_several_files(source, footer)
         opened = partial(_opened, source.name, source.content, footer)
         leaves = [footer.schema.column(index) for index in range(footer.num_columns)]
         int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
@@ -163,6 +164,16 @@ class Parquet(Format):
     def encoder(self, target: Target, dataset: Dataset, indices: bool, nullable: Sequence[int]) -> Encoder:
         assert isinstance(target, ParquetTarget)
         return ParquetEncoder(dataset, indices, nullable, target.codec)
+
+
+def _refuse_several_files(source: Source, footer: Any) -> None:
+    """After `cat`, the last file's footer would be read with the first one's rows."""
+    if footer.num_row_groups and footer.num_columns:
+        last = footer.row_group(footer.num_row_groups - 1).column(footer.num_columns - 1)
+        end = (last.dictionary_page_offset or last.data_page_offset) + last.total_compressed_size
+        unused = source.content.size - footer.serialized_size - 8 - end
+        if unused > end and b"PAR1PAR1" in source.content.read(end, min(unused, footer.serialized_size + (1 << 20))):
+            raise Error(f"{source.name} is several Parquet files in one. Give them side by side, or their folder.")
 
 
 def _with_all_it_says(schema: pa.Schema, footer: Any, leaves: Sequence[Any]) -> pa.Schema:

@@ -1,0 +1,29 @@
+"""Cutting text at its line ends."""
+
+from codecs import BOM_UTF8
+
+import numpy as np
+import pyarrow as pa
+
+from sampkit.io.chunks import block_bytes
+from sampkit.storage.spans import Span
+
+
+def stretches(content: Span, name: str) -> list[Span]:
+    """Blocks of whole lines, after any BOM."""
+    found, start, step = [], len(BOM_UTF8) if content.read(0, 3) == BOM_UTF8 else 0, block_bytes(1)
+    while start < content.size:
+        stop = start + step + len(next(content.slice(start + step, content.size).lines(name), ""))
+        found.append(content.slice(start, stop))
+        start = stop
+    return found
+
+
+def lines_of(data: bytes) -> pa.Array:
+    """Each with an LF at its end."""
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
+    ends = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
+    return pa.Array.from_buffers(pa.large_binary(), len(ends) - 1, [None, pa.py_buffer(ends), pa.py_buffer(data)])
