@@ -4,7 +4,7 @@ SETUP ?= $(VENV)/.installed
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo quick test lowest lint bench growth scale coverage completions docs
+.PHONY: demo quick test lowest lint bench growth scale coverage fuzz completions docs
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := demo
 
@@ -55,6 +55,10 @@ scale: $(SETUP)
 coverage: $(SETUP)
 	$(BIN)/python benchmarks/simulate.py $(ONLY)
 	$(if $(ONLY),,$(PYTEST) -m simulation)
+
+# ONLY=60 runs it for so many seconds, in place of ten minutes.
+fuzz: $(SETUP)
+	$(BIN)/python tests/fuzzing.py $(ONLY)
 
 completions: $(SETUP)
 	$(BIN)/sampkit --completion bash > completions/sampkit.bash

@@ -108,7 +108,7 @@ def _resamples(call: Call, data: Data) -> Resamples | Returned:
 
 
 def _estimates(call: Call, data: Data) -> Report:
-    for_rows = [*Programs.keywords(), "to", "indices", "shuffle", "shards", "prefix", "manifest", "out_dir"]
+    for_rows = [*Programs.keywords(), "to", "keep", "indices", "shuffle", "shards", "prefix", "manifest", "out_dir"]
     call.refuse(for_rows, "does not apply to `stat`, which gives a report")
     call.refuse(["n", "p", "counts"], "does not apply to `stat`: an interval needs resamples of the input's size")
     estimating, slicing, reporting = call.take(StatisticOptions), call.take(SliceOptions), call.take(ReportOptions)

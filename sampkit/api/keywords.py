@@ -45,6 +45,7 @@ class ReadKeywords(TypedDict, total=False):
     footer_rows: int | None
     na: Label | Sequence[Label] | None
     label_case: Literal["ignore", "keep"] | None
+    where: Texts | None
     drop_missing: bool
 
     scheduler: Any  # "local", an address or a Dask Client: see docs/scale.md
@@ -53,6 +54,7 @@ class ReadKeywords(TypedDict, total=False):
 class RowKeywords(ReadKeywords, total=False):
     output: Path | None
     to: str | None
+    keep: Columns | None
     indices: bool
     shuffle: bool
     shards: bool

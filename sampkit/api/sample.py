@@ -72,7 +72,7 @@ def sample(
     """
     call = Call("sample", locals(), RowKeywords)
     writing, (design, roles), job = call.take(WriteOptions), call.design(), call.job()
-    table = job.open(data)
+    table = job.open(data, design.first_rows(roles))
     delivery = Delivery(job, table, writing)
     population, scanned = load_population(
         table, roles, job.draws, spread=design.spread_column(), out_of_core=design.is_out_of_core(roles)

@@ -155,7 +155,11 @@ def score(
     if holds_label_lists(inputs.table, inputs.predicted):
         inputs = replace(inputs, predicted=replace(inputs.predicted, label_lists=True, task=None))
         request = request_for(replace(predicted, label_lists=True))
-    past = None if history is None else History(job.open_other(history, "history"), seasons)
+    past = (
+        None
+        if history is None
+        else History(job.open_other(history, "history", replace(job.reading, where=())), seasons)
+    )
     cases = load(inputs, request, slicing, job.draws, past)
     tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, cases.models)
     report = score_report(cases, request, inputs.baseline, tuning_rows, job.draws)

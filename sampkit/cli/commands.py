@@ -1,9 +1,8 @@
 """The eight commands. Each calls the library's function of the same name."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from sampkit.api.names import metric_names
 from sampkit.cli import flags
 from sampkit.cli.flags import Flag
 
@@ -13,17 +12,15 @@ class Command:
     help: str
     groups: Sequence[Sequence[Flag]]
     examples: Sequence[str]
-    footer: Mapping[str, str] = field(default_factory=dict)
 
     def flags(self) -> dict[str, Flag]:
         """By keyword. Where two groups have one, the first declares it."""
         found: dict[str, Flag] = {}
-        for group in (*self.groups, flags.READING, flags.RUNNING):
+        for group in (*self.groups, flags.WHERE, flags.READING, flags.RUNNING):
             found |= {flag.keyword: flag for flag in group if flag.keyword not in found}
         return dict(sorted(found.items(), key=lambda item: item[1].heading == "Running"))
 
 
-_METRICS = {title: ", ".join(names) for title, names in metric_names().items()}
 COMMANDS = {
     "sample": Command(
         "Draw a random, systematic, stratified, cluster or weighted sample.",
@@ -107,7 +104,6 @@ COMMANDS = {
             "score preds.csv --truth churn --prob new --baseline old --ci --plot report.png",
             "score preds.csv --truth spend --pred guess --by region",
         ],
-        footer=_METRICS,
     ),
     "lift": Command(
         "Tabulate lift and gains, best scores first.",

@@ -14,6 +14,7 @@ from sampkit.cli.commands import COMMANDS
 from sampkit.cli.flags import Flag
 
 _METRICS = [name for names in metric_names().values() for name in names]
+_FORMS = ["hour", "day", "week", "month", "quarter", "year", "weekday", "cuts="]
 REQUEST = "__complete"
 _WORDS = {
     "--to": ["csv", "tsv", "jsonl", "parquet", "arrow", "csv.gz", "csv.zst", "jsonl.gz", "jsonl.zst"],
@@ -67,22 +68,31 @@ def answer(arguments: Sequence[str]) -> None:
     flags = COMMANDS[words[1]].flags().values() if words[1] in COMMANDS else ()
     options = {name: flag for flag in flags for name in flag.names}
     current, previous = words[index], options.get(words[index - 1])
+    if ":" in (current, words[index - 1]) and index > 3:  # Bash makes a word of a colon.
+        index -= current != ":"
+        if (flag := options.get(words[index - 2])) and flag.metavar in ("COL", "COLS"):
+            sys.stdout.write("".join(f"{form}\n" for form in _FORMS if form.startswith(current.strip(":"))))
+        return
     if index == 1:
-        offered = [*COMMANDS, "--help", "--version", "--completion"]
+        offered = [*COMMANDS, "--help", "--help-more", "--version", "--completion"]
     elif previous and not previous.is_switch:
         inputs = [
             word for before, word in zip(words[1:], words[2:]) if before not in options or options[before].is_switch
         ]
         earlier = current[: current.rfind(",") + 1]
-        offered = [earlier + value for value in _values(previous, inputs)]
+        offered = [earlier + value for value in _values(previous, inputs, current[len(earlier) :])]
     else:
         offered = [*options, "--help"] if current.startswith("-") else []
     lines = [word + "\n" for word in offered if word.startswith(current) and word.isprintable()]
     sys.stdout.buffer.write("".join(lines).encode())
 
 
-def _values(flag: Flag, inputs: Sequence[str]) -> Sequence[str]:
-    if flag.metavar in ("COL", "COLS"):
+def _values(flag: Flag, inputs: Sequence[str], typed: str) -> Sequence[str]:
+    if flag.metavar in ("COL", "COLS") or flag.keyword == "where":
+        if typed.startswith("@"):
+            return ["@file", "@folder"]
+        if ":" in typed:
+            return [f"{typed.rpartition(':')[0]}:{form}" for form in _FORMS]
         for path in map(os.path.expanduser, inputs):
             with suppress(Exception):  # whatever is wrong with the file, running the command will say
                 return column_names(path)

@@ -72,8 +72,14 @@ READING = _under(
     Flag("--drop-missing", "Leave out rows that lack a value the command needs."),
 )
 
+WHERE = _under(
+    "Rows",
+    Flag("--where RULE", "Use only such rows: 'amount>100', 'region=north,south'. Repeat it for 'and'.", repeated=True),
+)
+
 WRITING = _under(
     "Output",
+    Flag("--keep COLS", "Write only these input columns. '!text' leaves one out.", repeated=True),
     Flag("-o --output FILE", "Write here, not to stdout. The extension picks the format."),
     Flag("--to FORMAT", "csv, tsv, jsonl, parquet or arrow; .gz or .zst compresses text."),
     Flag("--indices", "Write row numbers, from 0, in place of the input's columns."),

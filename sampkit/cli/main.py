@@ -17,7 +17,7 @@ from sampkit.cli import completion
 from sampkit.cli.commands import COMMANDS
 from sampkit.cli.dispatch import add_command
 from sampkit.cli.exit_status import Finished
-from sampkit.cli.help import of_program
+from sampkit.cli.help import MORE, of_program, of_what_is_shared
 from sampkit.cli.terminal import tell
 
 
@@ -43,6 +43,8 @@ def _top(
 def _dispatch(arguments: Sequence[str]) -> None:
     if arguments and arguments[0] == completion.REQUEST:
         return completion.answer(arguments[1:])
+    if MORE in arguments[:2]:
+        return typer.echo(of_what_is_shared())
     settings = {"help_option_names": ["-h", "--help"]}
     app = typer.Typer(cls=_Program, add_completion=False, context_settings=settings)
     app.callback(invoke_without_command=True)(_top)

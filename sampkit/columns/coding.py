@@ -73,3 +73,10 @@ def dense_ranks(numbers: Array) -> tuple[Array, Array]:
     ranks = np.empty(len(keys), order.dtype)
     ranks[order] = np.cumsum(is_new, dtype=code_type(len(keys))) - 1
     return narrow(ranks), order[is_new]
+
+
+def in_natural_order(labels: Labels, order: Sequence[str]) -> Labels:
+    """For bands and weekdays. Their places then serve as their numbers."""
+    places = {name.lower(): place for place, name in enumerate(order)}
+    ranks = np.argsort([places.get((name or "").lower(), len(places)) for name in labels.names])
+    return labels.recoded(np.argsort(ranks), labels.values.gather(ranks), np.arange(len(ranks)))

@@ -63,6 +63,7 @@ class Keyed:
     columns: Sequence[int]  # of the ids
     ids: Array
     rows: Array | None = None  # None if they are all
+    filtered_ids: Array | None = None  # They are those of the rows that `where` left out.
 
     @cached_property
     def _sorted(self) -> tuple[Array, Array, Array]:
@@ -126,6 +127,19 @@ class Keyed:
         row_of_id = np.empty(len(distinct), np.int64)
         row_of_id[places[joined_rows]] = joined_rows
         return replace(side, members=(rows, row_of_id[np.cumsum(is_new) - 1]))
+
+
+def without_filtered_ids(tables: Sequence[Keyed]) -> list[Keyed]:
+    """An id that `where` has removed from one table is removed from all, and so is not unmatched."""
+    removed = [np.setdiff1d(each.filtered_ids, each.ids) for each in tables if each.filtered_ids is not None]
+    if not removed:
+        return list(tables)
+    unwanted, found = np.concatenate(removed), []
+    for table in tables:
+        if not len(kept := np.flatnonzero(~np.isin(table.ids, unwanted))):
+            raise Error(f"`where` leaves no id of {table.name}. Check the rules, and how the ids are spelt.")
+        found.append(replace(table, ids=table.ids[kept], rows=kept if table.rows is None else table.rows[kept]))
+    return found
 
 
 def join(tables: Sequence[Keyed], in_order_of: Keyed | None, may_lack: Collection[Keyed], remedy: str) -> list[Side]:

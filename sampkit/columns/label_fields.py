@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.columns.coding import dictionary_encode, sorted_labels
+from sampkit.columns.coding import dictionary_encode, in_natural_order, sorted_labels
 from sampkit.columns.fields import not_a_number
 from sampkit.columns.kinds import ColumnKind, infer_kind
 from sampkit.columns.scan import Collector, Field
@@ -183,7 +183,12 @@ class _LabelCollector:
         pa.default_memory_pool().release_unused()  # Arrow would keep the memory that merging many labels took.
         field, (distinct, sizes, _) = self._field, self._merged[0]
         dictionary = DictionaryCodes(self._spiller.finish(dataset), sizes, dataset.passes)
-        each = [replace(sorted_labels(cells, field.spelling), dictionary=dictionary) for cells in distinct]
+        each = []
+        for column, cells in zip(field.columns, distinct):
+            labels, derivation = sorted_labels(cells, field.spelling), dataset.shapes[0].derivation(column)
+            if derivation and (order := derivation.order()):
+                labels = in_natural_order(labels, order)
+            each.append(replace(labels, dictionary=dictionary))
         return LabelColumns(dataset, field.columns, field.name, each)
 
 

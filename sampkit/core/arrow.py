@@ -95,3 +95,15 @@ def without_dictionary_views(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_large_list(kind):
         return pa.large_list(kind.value_field.with_type(without_dictionary_views(kind.value_type)))
     return kind
+
+
+def step_into(values: pa.ChunkedArray, step: str) -> pa.ChunkedArray:
+    """A field of each struct; or an item of each list, counted from the end if negative, and null if there is none."""
+    if pa.types.is_struct(values.type):
+        return values.flatten()[values.type.get_all_field_indices(step)[0]]
+    lists, place = one_array(values), int(step)
+    lengths = as_numpy(pc.list_value_length(lists)).astype(np.int64)
+    within = place + lengths * (place < 0)
+    places = pl.Series(np.cumsum(lengths) - lengths + within).set(pl.Series((within < 0) | (within >= lengths)), None)
+    items = lists.flatten()
+    return pa.chunked_array([items.cast(without_views(items.type)).take(places.to_arrow())])

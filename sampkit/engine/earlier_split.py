@@ -69,6 +69,7 @@ def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> pl.D
         has_header = not job.reading.no_header
         layout = {"header": has_header, "skip_rows": 0, "units_rows": 0 if has_header else None, "footer_rows": 0}
         others: dict[str, Any] = {"delimiter": None, "encoding": None, "comment": None, "drop_missing": False, **layout}
+        others |= {"where": (), "records": None}
         try:
             found.append(
                 _read(job, path, roles, replace(job.reading, no_quotes=no_quotes, quotes=not no_quotes, **others))

@@ -26,7 +26,7 @@ class Cases:
 
     @cached_property
     def splits_groups(self) -> bool:
-        groups = self.sampling.first.unit_of_row if self.sampling else None
+        groups = self.sampling.groups if self.sampling else None
         return self.folds is not None and groups is not None and self.folds.splits_any(groups)
 
 

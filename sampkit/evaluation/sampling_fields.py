@@ -9,7 +9,7 @@ import numpy as np
 from sampkit.columns.fields import NumberField
 from sampkit.columns.label_fields import LabelField, label_field
 from sampkit.columns.provenance import AddedRows, read_provenance
-from sampkit.columns.scan import Field, Scanned
+from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
@@ -36,6 +36,7 @@ class SamplingFields:
             LabelField(table, [found[ending]]) if ending in found else None
             for ending in (design_columns.STRATUM, design_columns.UNIT)
         )
+        self._has_design = bool(found)
         self._random_size = design_columns.CHANCE in found
         fraction = found.get(design_columns.CHANCE, found.get(design_columns.FRACTION))
         self._fraction = None if fraction is None else NumberField(table, [fraction])
@@ -49,7 +50,18 @@ class SamplingFields:
         self.fields += [self._own_strata, self._own_units, self._fraction, self._within, self._rows]
 
     def loaded(self, scanned: Scanned, slices: Slices, draws: Draws) -> Sampling:
-        rows, counts = scanned.dataset.rows, slices.counts
+        """Under `where`, a sample's design stays whole, and the rows are a subgroup of it."""
+        if not (self._has_design and scanned.dataset.filtered_rows):
+            return self._loaded(scanned, slices.weights, slices.counts, draws)
+        whole, places = scanned.dataset.unfiltered()
+        weights, counts = np.full(whole.rows, np.nan), None if slices.counts is None else np.ones(whole.rows)
+        weights[places] = slices.weights
+        if counts is not None:
+            counts[places] = slices.counts
+        return replace(self._loaded(scan(whole, self.fields), weights, counts, draws), places=places)
+
+    def _loaded(self, scanned: Scanned, weights: Array | None, counts: Array | None, draws: Draws) -> Sampling:
+        rows = scanned.dataset.rows
         if len(added := scanned[self._marks]):
             raise Error(
                 f"{scanned.dataset.place(int(added[0]))}: {counted(len(added), 'row')} added by balance would count as "
@@ -71,18 +83,21 @@ class SamplingFields:
         first = self._first_stage(population, None if groups else counts, fractions, own_strata is not None and is_own)
         if not is_whole:  # how many of the rows meet a filter is itself a matter of chance
             first = replace(first, random_size=True)
-        if groups and fractions is not None and slices.weights is not None and counts is None:
+        if groups and fractions is not None and weights is not None and counts is None:
             if (within := _shares(scanned, self._within)) is not None:
                 return _in_two_stages(first, groups, fractions, within)
-            if not np.allclose(slices.weights * fractions, 1, rtol=1e-3):  # a second stage may have lost its column
+            if not np.allclose(
+                np.nan_to_num(weights * fractions, nan=1), 1, rtol=1e-3
+            ):  # A second stage lost its column.
                 first = replace(first, fpc=1.0)
         return Sampling(first, counts=counts)
 
     def refuse_lost_rows(self, scanned: Scanned) -> None:
         """A total needs the whole sample: without some of its rows, it is too small."""
-        if self._rows and (drawn := scanned[self._rows].max()) > scanned.dataset.rows:
+        rows = scanned.dataset.rows + scanned.dataset.filtered_rows
+        if self._rows and (drawn := scanned[self._rows].max()) > rows:
             raise Error(
-                f"the sample had {drawn:,.0f} rows and {scanned.dataset.rows:,} are left, so a total would fall short. "
+                f"the sample had {drawn:,.0f} rows and {rows:,} are left, so a total would fall short. "
                 "For a subgroup, give the whole sample with `where=...`. For rows that did not respond, weight the "
                 "others up with `population=...` and `match=...`."
             )

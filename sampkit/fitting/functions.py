@@ -26,7 +26,7 @@ def run_functions(builder: FrameBuilder, plan: Plan, fits: Sequence[Fit], trials
         raise Error("`fit` must be a function of train and valid, or a list of them.")
     request = PredictionRequest.of(builder.dataset, plan, trials, builder.writing)
     candidates = trials.candidates([trials.grid or ()] * len(fits))
-    plain = replace(builder, writing=replace(builder.writing, indices=False, shuffle=False))
+    plain = replace(builder, writing=replace(builder.writing, indices=False, shuffle=False, keep=()))
     # On one machine, `fit` runs in the caller's thread.
     results = executor.map(
         partial(_fitted, plain, request, fits), request.runs(plan, candidates), 1 if executor.is_local else None

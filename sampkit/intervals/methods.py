@@ -34,6 +34,7 @@ class IntervalMethod:
         from sampkit.intervals.classic import ClassicIntervals
         from sampkit.intervals.slice_intervals import SliceIntervals
 
+        subset = self.sampling.among_all(subset)
         if not self.confidence.interval:
             shared = self._shared_weights if self.share_resamples else None
             return SliceIntervals(subset, self.sampling, self.confidence, self.draws, shared).of
@@ -46,7 +47,8 @@ class IntervalMethod:
         from sampkit.intervals.replicate_weights import ReplicateWeights
         from sampkit.intervals.units import Units
 
+        weights = self.weights if self.sampling.places is None else None
         return [
-            ReplicateWeights(Units(stage, slice(None), self.weights), self.confidence.resamples, self.draws / number)
+            ReplicateWeights(Units(stage, slice(None), weights), self.confidence.resamples, self.draws / number)
             for number, stage in enumerate(self.sampling.stages, 1)
         ]

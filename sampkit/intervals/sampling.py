@@ -1,11 +1,13 @@
 """How the rows of a table came to be in it, and so what varies from one sample to the next."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.metrics.models import Subset
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,21 @@ class Sampling:
     second: Stage | None = None  # rows within the first stage's units, where that adds to the variance
     counts: Array | None = None  # how many cases each row stands for
     block: int | None = None  # if the units are runs of so many rows
+    places: Array | None = None  # Where the table is a subgroup of the sample, these are its rows in that.
+
+    def among_all(self, subset: Subset) -> Subset:
+        """The same rows, numbered as the stages number them."""
+        if self.places is None:
+            return subset
+        moved = copy(subset)
+        moved.rows = self.places[subset.rows]
+        return moved
+
+    @property
+    def groups(self) -> Array | None:
+        """That of each of the table's rows."""
+        units = self.first.unit_of_row
+        return units if units is None or self.places is None else units[self.places]
 
     @property
     def stages(self) -> list[Stage]:

@@ -38,7 +38,9 @@ def selected(
         return replace(estimates[0], model=None, metric=name)
     best = int(np.nanargmax(sign * values))
     winner = replace(estimates[best], metric=name, notes=(f"the best of {len(values)}, corrected for being picked",))
-    centre, held_out = _held_out_values(subset, measures, best, sampling, confidence.resamples, draws)
+    centre, held_out = _held_out_values(
+        sampling.among_all(subset), measures, best, sampling, confidence.resamples, draws
+    )
     if len(held_out) < confidence.resamples / 2:
         return replace(winner, value=None, se=None, lower=None, upper=None).noted("too few rows to leave some out")
     shift = float(held_out.mean() - centre)

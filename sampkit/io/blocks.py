@@ -1,5 +1,6 @@
 """The unit of work: some rows of a table that can be read alone."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,14 +9,31 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.arrow import step_into
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text
 from sampkit.io.cells import as_cells
 from sampkit.io.chunks import Chunk, Piece, TextChunk, TypedChunk, column_key
+from sampkit.io.derived import BadCell
+from sampkit.io.row_sets import RowSet
 from sampkit.io.shapes import Shape
 from sampkit.parsing.spelling import Spelling
 
 CellRule = Callable[[pl.Expr, pl.DataType], pl.Expr]  # It is given a column and its type.
+
+
+@dataclass(frozen=True)
+class RowFilter(ABC):
+    text: str
+    column: int  # It is the one compared, which may be the numbers or times of the one `named`.
+    named: int
+
+    @abstractmethod
+    def holds(self, cells: pl.Series) -> pl.Series: ...
+
+    @abstractmethod
+    def may_hold_between(self, ends: pl.Series) -> bool:
+        """For stored values of which only the least and the most are known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +42,19 @@ class Block:
 
     chunk: Chunk
     shape: Shape
-    dropped: Array | None = None  # the chunk's rows that lack a needed value
+    selected: RowSet | None = None  # These rows of the chunk meet `where`. None stands for all.
+    kept: RowSet | None = None  # These of them also have every value that is needed.
     start: int = 0
     first_number: int = 0
+    parsed: pl.DataFrame | None = None  # It has text that is about to be asked for more than once.
 
     @property
     def rows(self) -> int:
-        return self.chunk.rows - (0 if self.dropped is None else len(self.dropped))
+        return self.kept.count if self.kept else self.chunk.rows
+
+    @property
+    def selected_rows(self) -> int:
+        return self.selected.count if self.selected else self.chunk.rows
 
     @property
     def stop(self) -> int:
@@ -43,7 +67,7 @@ class Block:
 
     def in_chunk(self, rows: Array) -> Array:
         """The place of the block's rows in its chunk."""
-        return rows if self.dropped is None else np.delete(np.arange(self.chunk.rows), self.dropped)[rows]
+        return np.asarray(np.flatnonzero(self.kept.marks())[rows]) if self.kept else rows
 
     def numbers(self, rows: Array) -> Array:
         """Row numbers as pandas would give them: dropped rows and rows of bare separators keep theirs."""
@@ -57,15 +81,28 @@ class Block:
     def lazy(self, columns: Sequence[int] | None = None) -> pl.LazyFrame:
         """The cells of some columns, or of all. They are named by position: c0, c1..."""
         wanted = sorted(set(range(len(self.shape.places)) if columns is None else columns))
-        self.shape.refuse_conflicts(wanted)
-        if isinstance(self.chunk, TextChunk):
-            frame = self._of_text(self.chunk, wanted)
-        else:
-            frame = self._of_typed(wanted)
-        if self.dropped is not None:
-            is_kept = ~pl.col("row").is_in(pl.Series(self.dropped, dtype=pl.get_index_type()).implode())
-            frame = frame.with_row_index("row").filter(is_kept).drop("row")
-        return frame
+        if not any(map(self.shape.derivation, wanted)):
+            return self._stored(wanted)
+        stored = self.shape.roots(wanted)
+        found = dict(zip(stored, self._stored(stored).collect().get_columns())) if stored else {}
+        return pl.LazyFrame({column_key(column): self._derived(column, found) for column in wanted})
+
+    def _derived(self, column: int, found: dict[int, pl.Series]) -> pl.Series:
+        if column not in found:
+            derivation = self.shape.derivation(column)
+            assert derivation
+            if derivation.source is None:
+                return derivation.of(pl.Series([self.shape.file], dtype=pl.String)).new_from_index(0, self.rows)
+            try:
+                found[column] = derivation.of(self._derived(derivation.source, found))
+            except BadCell as bad:
+                raise Error(f"{self.place(bad.row)}: {bad.problem}") from None
+        return found[column]
+
+    def _stored(self, columns: Sequence[int]) -> pl.LazyFrame:
+        self.shape.refuse_conflicts(columns)
+        frame = self._of_text(self.chunk, columns) if isinstance(self.chunk, TextChunk) else self._of_typed(columns)
+        return frame.filter(pl.Series(self.kept.marks())) if self.kept else frame
 
     def _of_typed(self, columns: Sequence[int]) -> pl.LazyFrame:
         assert isinstance(self.chunk, TypedChunk)
@@ -82,7 +119,10 @@ class Block:
 
     def _of_text(self, chunk: TextChunk, columns: Sequence[int]) -> pl.LazyFrame:
         stored = self.shape.stored(columns)
-        frame = chunk.lazy(stored) if stored else pl.LazyFrame(height=chunk.rows)
+        if self.parsed is not None and stored and {*map(column_key, stored)} <= {*self.parsed.columns}:
+            frame = self.parsed.lazy().select(map(column_key, stored))
+        else:
+            frame = chunk.lazy(stored) if stored else pl.LazyFrame(height=chunk.rows)
         if self.shape.is_as_stored:
             return frame
         cells = {}
@@ -105,7 +145,7 @@ class Block:
             values = self._constant(shape.constants.get(column), field) if place is None else own[place]
             values = self._widened(values, field)
             for name in path:
-                values = values.flatten()[values.type.get_all_field_indices(name)[0]]
+                values = step_into(values, name)
             arrays.append(values)
             names.append(".".join([field.name, *path]))
         return pa.Table.from_arrays(arrays, names)
@@ -146,11 +186,36 @@ class Block:
     def text(self, columns: Sequence[int]) -> list[pl.Series]:
         return [as_text(cells) for cells in self.cells(columns)]
 
+    def with_parsed(self, columns: Sequence[int]) -> "Block":
+        """Text is parsed a row at a time, so a second query would cost nearly as much as the first."""
+        stored = self.shape.stored(columns)
+        return (
+            replace(self, parsed=self.chunk.lazy(stored).collect())
+            if stored and isinstance(self.chunk, TextChunk)
+            else self
+        )
+
+    def filtered(self, rules: Sequence[RowFilter]) -> "Block":
+        """A later rule never sees the rows that an earlier one has left out."""
+        block = self
+        for rule in rules:
+            if block.rows:
+                block = block._only(rule.holds(block.cells([rule.column])[0]).to_numpy())
+        return replace(block, selected=block.kept)
+
     def without_missing(self, columns: Sequence[int], spelling: Spelling) -> "Block":
         frame = self.lazy(columns)
         tests = [spelling.lacks_value(pl.col(key), kind) for key, kind in frame.collect_schema().items()]
-        dropped = frame.select(pl.any_horizontal(tests).arg_true()).collect().to_series().to_numpy()
-        return replace(self, dropped=dropped) if len(dropped) else self
+        return self._only(frame.select(~pl.any_horizontal(tests)).collect().to_series().to_numpy())
+
+    def _only(self, is_kept: Array) -> "Block":
+        if is_kept.all():
+            return self
+        if self.kept:
+            marks = self.kept.marks()
+            marks[marks] = is_kept
+            is_kept = marks
+        return replace(self, kept=RowSet.of(is_kept))
 
 
 def runs_of(pieces: Sequence[Piece], least: int = 1) -> Iterator[slice]:

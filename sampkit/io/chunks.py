@@ -56,6 +56,10 @@ class Chunk(Piece):
     def place(self, row: int) -> str:
         """The file and line of a row, for a message."""
 
+    def ends(self, column: int) -> pl.Series | None:
+        """The least and the most value of a column, if they are known without reading it."""
+        return None
+
     def gaps(self) -> Sequence[int]:
         """For each skipped row that keeps its number, how many rows come before it."""
         return ()

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, counted
@@ -14,18 +17,21 @@ from sampkit.core.log import note, warn
 from sampkit.core.urls import checked_name, is_url
 from sampkit.io.chunks import File
 from sampkit.io.committed import missing
-from sampkit.io.folders import expand, is_hidden, partition_values, tables_among
+from sampkit.io.deriving import FILE_COLUMNS
+from sampkit.io.folders import Listing, expand, is_hidden, partition_values, tables_among
 from sampkit.io.formats.excel import Excel
 from sampkit.io.formats.frames.open_frame import open_frame
 from sampkit.io.formats.jsonl.json_documents import JsonArray
 from sampkit.io.formats.known_formats import COMPRESSIONS, FORMATS
 from sampkit.io.formats.lines import LinesFile
 from sampkit.io.read_options import ReadOptions
+from sampkit.io.row_filters import parsed_rule, rules_in
 from sampkit.io.shapes import Shape, columns_of
 from sampkit.io.table import Table
+from sampkit.parsing.cell_values import as_typed
 from sampkit.storage.sources import Source, is_pipe, open_file, open_pipe
 from sampkit.storage.spans import Spool
-from sampkit.storage.volumes import absolute, volume_of
+from sampkit.storage.volumes import absolute, volume_of, whole_path
 
 Located = tuple[str | None, str]  # a path, which a pipe has not, and a name
 Opened = tuple[Source, File | None]  # None if it is empty, or was joined to the one before it
@@ -41,11 +47,20 @@ def paths_in(data: Any) -> list[str] | None:
 
 
 def open_table(
-    data: Any, reading: ReadOptions, keyword: str = "data", executor: Executor | None = None, may_join: bool = False
+    data: Any,
+    reading: ReadOptions,
+    keyword: str = "data",
+    executor: Executor | None = None,
+    may_join: bool = False,
+    may_skip: bool = False,
 ) -> Table:
-    """`keyword` is what messages call a frame. If `may_join`, a run of small files may become one `File`."""
+    """`keyword` is what messages call a frame.
+
+    If `may_join`, a run of small files may become one `File`. If `may_skip`, files that `where` rules out by their
+    paths are not opened.
+    """
     if paths := paths_in(data):
-        return open_files(paths, reading, executor=executor, may_join=may_join)
+        return open_files(paths, reading, executor=executor, may_join=may_join, may_skip=may_skip)
     frame = open_frame(data, keyword)
     return Table(
         keyword, frame.names, [frame], [Shape(range(len(frame.names)))], reading, executor=executor or Executor()
@@ -58,16 +73,31 @@ def open_files(
     temporary_name: str | None = None,
     executor: Executor | None = None,
     may_join: bool = False,
+    may_skip: bool = False,
 ) -> Table:
     """A temporary file goes by the given name, and nothing is said of how it is read."""
     listing, executor = expand(paths, takes_any_file=reading.lines), executor or Executor()
+    if may_skip and reading.where and len(listing.paths) > 1:
+        listing = _matching(listing, reading)
     if not executor.is_local and any(map(is_pipe, listing.paths)):
         note("no worker can read a pipe, so this process does")
         executor = Executor()
-    inputs = [(path, temporary_name or path) for path in listing.paths]
+    inputs = [(path, temporary_name or as_typed(path)) for path in listing.paths]
     if listing.lister and (absent := [path for path in listing.paths if not volume_of(path).is_file(path)]):
         raise missing(absent[0], listing.lister)
     of_paths = _open_all(inputs, listing.constants if may_join else None, reading, executor)
+    name = as_typed(paths[0]) if len(paths) == 1 and listing.folders else None
+    return _assembled(name, listing, of_paths, reading, executor, silent=temporary_name is not None)
+
+
+def _assembled(
+    name: str | None,
+    listing: Listing,
+    of_paths: Sequence[list[Opened]],
+    reading: ReadOptions,
+    executor: Executor,
+    silent: bool,
+) -> Table:
     opened = [each for some in of_paths for each in some]
     sources = [source for source, _ in opened]
     constants = [
@@ -86,24 +116,57 @@ def open_files(
             f"{files[0].name} and {other.name} mix {files[0].kind} and {other.kind}. Convert one: "
             "sampkit sample FILE -p 100% -o NEW.parquet"
         )
-    columns = columns_of(files, constants, listing.schema)
+    columns = columns_of(
+        files, constants, [source.whole_path for source, file in opened if file] or [""], listing.schema
+    )
     table = Table(
-        name=paths[0] if len(paths) == 1 and listing.folders else files[0].name,
+        name=name or files[0].name,
         names=columns.names,
         files=files,
         shapes=columns.shapes,
         reading=reading,
         sources=sources,
         folders=listing.folders,
-        nested_names=columns.nested_names,
         executor=executor,
         passed_over=listing.passed_over,
-        silent=temporary_name is not None,
+        silent=silent,
     )
     for file in files:
         for remark in file.remarks():
             table.warn(remark)
     return table
+
+
+def filtered(table: Table) -> Table:
+    """With the rules of `where` whose columns it has."""
+    for rule in (rule for text in table.reading.where for rule in rules_in(text)):
+        if parsed := parsed_rule(table, rule):
+            table = replace(table, filters=[*table.filters, parsed])
+    return table
+
+
+def _matching(listing: Listing, reading: ReadOptions) -> Listing:
+    """The rules are held against a table that has a row for each file, with its folders' values and its names."""
+    keys = dict.fromkeys(key for values in listing.constants for key in values)
+    columns = {key: pl.Series([values.get(key) for values in listing.constants]) for key in keys}
+    if not any(path.endswith(".zip") for path in listing.paths):  # The files inside have names of their own.
+        paths = pl.Series([as_typed(whole_path(path)) for path in listing.paths])
+        columns |= {name: each.of(paths) for name, each in FILE_COLUMNS.items()}
+    everywhere = {
+        name: cells
+        for name, cells in columns.items()
+        if name[0] == "@" or all(name in each for each in listing.constants)
+    }
+    if not everywhere:
+        return listing
+    table = open_table(pl.DataFrame(everywhere), reading, listing.paths[0])
+    try:
+        kept = filtered(table).checked().row_numbers().tolist()
+    except Error:
+        return listing  # The pass over the rows names the fault, with its file.
+    return replace(
+        listing, paths=[listing.paths[each] for each in kept], constants=[listing.constants[each] for each in kept]
+    )
 
 
 def _open_all(
@@ -188,3 +251,9 @@ def has_most_columns_of(table: Table, path: str) -> bool:
     except Error:
         return False  # It is no table, as a description of the data is not.
     return 2 * sum(bool(other.matches(name)) for name in table.names) > len(table.names)
+
+
+def table_of(source: Source, reading: ReadOptions) -> Table:
+    """Of one input that is open already."""
+    opened = _open_source(source, reading)
+    return _assembled(None, Listing([source.name], [{}], []), [opened], reading, Executor(), silent=False)

@@ -47,6 +47,7 @@ class ReadOptions(Settings):
     footer_rows: int | None = setting(read.count(0))
     na: Names = setting(read.several(_marker), ())
     label_case: Literal["ignore", "keep"] | None = setting(read.choice("ignore", "keep"))
+    where: Names = setting(read.several(read.text), ())
     drop_missing: bool = setting(read.switch, False)
 
     def check(self) -> None:

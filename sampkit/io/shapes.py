@@ -9,11 +9,10 @@ import pyarrow as pa
 
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.io.chunks import File
+from sampkit.io.derived import Derivation, FurtherColumns, Path
 from sampkit.io.metadata import UNNAMED_INDEX, coordinate_systems, of_shards
 from sampkit.io.widening import common_type
 from sampkit.parsing.cell_values import as_typed
-
-Path = tuple[int, tuple[str, ...]]  # a column, and the fields that lead to a value inside it
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +22,9 @@ class Shape:
     places: Sequence[int | None]  # None where all its rows have one value, or none
     constants: Mapping[int, Any] = field(default_factory=dict)  # from folders named like zip=007
     schema: pa.Schema | None = None  # the table's types, if they are not the file's own
-    nested: Sequence[Path] = ()  # values that can be named like columns; they are numbered after those
+    further: FurtherColumns = field(default_factory=FurtherColumns)  # All the table's files share them.
     conflicts: Mapping[int, str] = field(default_factory=dict)  # why the files do not agree on a column
-
+    file: str | None = None  # It is the file's whole path.
     is_narrowed: bool = False  # the file has columns that the table hides
 
     @property
@@ -37,12 +36,31 @@ class Shape:
         constants = {new: self.constants[old] for new, old in enumerate(kept) if old in self.constants}
         return Shape([self.places[column] for column in kept], constants, schema, is_narrowed=True)
 
+    def _origin(self, column: int) -> Path | Derivation:
+        return (column, ()) if column < len(self.places) else self.further.origins[column - len(self.places)]
+
+    def derivation(self, column: int) -> Derivation | None:
+        origin = self._origin(column)
+        return origin if isinstance(origin, Derivation) else None
+
     def path(self, column: int) -> Path:
-        return (column, ()) if column < len(self.places) else self.nested[column - len(self.places)]
+        origin = self._origin(column)
+        assert not isinstance(origin, Derivation)
+        return origin
+
+    def roots(self, columns: Iterable[int]) -> list[int]:
+        """The columns and nested values that these are, or are derived from."""
+        found = set()
+        for column in columns:
+            if not (derivation := self.derivation(column)):
+                found.add(column)
+            elif derivation.source is not None:
+                found.update(self.roots([derivation.source]))
+        return sorted(found)
 
     def stored(self, columns: Iterable[int]) -> list[int]:
         """The file's own columns that these are read from, ascending."""
-        places = (self.places[self.path(column)[0]] for column in columns)
+        places = (self.places[self.path(column)[0]] for column in self.roots(columns))
         return sorted({place for place in places if place is not None})
 
     def refuse_conflicts(self, columns: Iterable[int]) -> None:
@@ -55,7 +73,6 @@ class Shape:
 @dataclass(frozen=True)
 class TableColumns:
     names: list[str]
-    nested_names: list[str]
     shapes: list[Shape]  # for each file
 
 
@@ -64,7 +81,7 @@ def loosely(name: str) -> str:
 
 
 def columns_of(
-    files: Sequence[File], constants: Sequence[Mapping[str, Any]], declared: pa.Schema | None
+    files: Sequence[File], constants: Sequence[Mapping[str, Any]], paths: Sequence[str], declared: pa.Schema | None
 ) -> TableColumns:
     """`declared` is the schema of a table format, whose files may lack columns."""
     names = list(declared.names if declared else files[0].names)
@@ -84,10 +101,10 @@ def columns_of(
     if not declared and files[0].schema is not None:
         schema = _widened(names, files, places, conflicts)
     nested = [(column, path) for column, each in enumerate(schema or ()) for path in _paths(each.type)]
+    further = FurtherColumns([".".join([names[column], *path]) for column, path in nested], [*nested], len(nested))
     return TableColumns(
         names,
-        [".".join([names[column], *path]) for column, path in nested],
-        [Shape(own, values, schema, nested, conflicts) for own, values in zip(places, given)],
+        [Shape(own, values, schema, further, conflicts, path) for own, values, path in zip(places, given, paths)],
     )
 
 

@@ -1,7 +1,7 @@
 """Any number of files, or a frame, as one table. A `Table` knows its columns; a `Dataset` also knows its blocks."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from itertools import accumulate, groupby
@@ -12,18 +12,18 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.core.errors import Error, NoRows, quoted, suggestion
+from sampkit.core.errors import NoRows, listed
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
 from sampkit.core.log import warn
 from sampkit.core.passes import Passes
-from sampkit.io.blocks import Block, in_turn, runs_of
-from sampkit.io.chunks import Chunk, File, Piece
-from sampkit.io.first_pass import FirstPass
-from sampkit.io.read_options import ReadOptions
-from sampkit.io.shapes import Shape, loosely
+from sampkit.io.blocks import Block, RowFilter, in_turn, runs_of
+from sampkit.io.chunks import Chunk, Piece
+from sampkit.io.first_pass import FirstPass, cannot_match
+from sampkit.io.named_columns import NamedColumns
+from sampkit.io.row_sets import RowSet
+from sampkit.io.shapes import Shape
 from sampkit.parsing.cell_values import stacked
-from sampkit.parsing.spelling import Spelling
 from sampkit.storage.sources import Source
 
 R = TypeVar("R")
@@ -31,115 +31,56 @@ Work = Callable[[Block], R]
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    name: str
-    names: Sequence[str]
-    files: Sequence[File]
-    shapes: Sequence[Shape]  # for each file
-    reading: ReadOptions
+class Table(NamedColumns):
     sources: Sequence[Source] = ()  # none for a frame
     folders: Sequence[str] = ()  # that were given as inputs
-    nested_names: Sequence[str] = ()  # such as a.b; they are numbered after the columns, and are not written
     executor: Executor = field(default_factory=Executor)
     passed_over: Sequence[str] = ()  # These files in its folders have the endings of other formats.
     silent: bool = False  # a temporary file of ours, of which users need not hear
-
-    @cached_property
-    def spelling(self) -> Spelling:
-        return Spelling.of(self.reading.na, self.reading.decimal_comma, self.reading.label_case == "ignore")
-
-    @cached_property
-    def all_names(self) -> list[str]:
-        return [*self.names, *self.nested_names]
-
-    @property
-    def schema(self) -> pa.Schema | None:
-        """None for text, which has no types."""
-        return self.files[0].schema if self.shapes[0].schema is None else self.shapes[0].schema
-
-    @property
-    def is_delimited(self) -> bool:
-        return "delimiter" in self.files[0].options
-
-    @cached_property
-    def _by_loose_name(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for column, name in enumerate(self.all_names):
-            found.setdefault(loosely(name), []).append(column)
-        return found
-
-    def matches(self, name: str) -> list[int]:
-        alike = self._by_loose_name.get(
-            loosely(f"column_{name}" if self.reading.no_header and name.isdigit() else name), []
-        )
-        if not alike and re.fullmatch(r"@[1-9]\d*", name) and int(name[1:]) <= len(self.names):
-            return [int(name[1:]) - 1]
-        alike = [column for column in alike if column < len(self.names)] or alike
-        return [column for column in alike if self.all_names[column] == name] or alike
-
-    def find(self, name: str, keyword: str) -> int:
-        found = self.matches(name)
-        if not found:
-            hint = ""
-            if len(self.names) == 1 and self.is_delimited:
-                hint = " The file reads as one column: give its separator with `delimiter`."
-            raise Error(
-                f"`{keyword}`: no column {quoted(name)} in {self.name}. {suggestion(name, self.all_names)}{hint}"
-            )
-        if len(found) > 1 and not all(same is not False for _, same in self.read(partial(_are_equal, found), found)):
-            names = ", ".join(f"{quoted(self.all_names[column])} is @{column + 1}" for column in found[:5])
-            raise Error(
-                f"`{keyword}`: {quoted(name)} fits {len(found)} columns of {self.name}. Name one by its place: {names}."
-            )
-        return found[0]
-
-    def split_names(self, lists: Sequence[str]) -> list[str]:
-        """Take "a,b" apart and fill in any *, unless a column has that very name."""
-        names = (name for text in lists for name in ([text] if self.matches(text) else text.split(",")))
-        return [found for name in names for found in self._fitting(name)]
-
-    def _fitting(self, pattern: str) -> list[str]:
-        """Case is ignored only if no name fits exactly."""
-        if "*" not in pattern or self.matches(pattern):
-            return [pattern]
-        names = self.all_names if "." in pattern else self.names
-        for spelt in (str.strip, loosely):
-            shape = re.compile(".*".join(map(re.escape, spelt(pattern).split("*"))), re.DOTALL)
-            if found := [name for name in names if shape.fullmatch(spelt(name))]:
-                return found
-        return [pattern]
-
-    def find_all(self, lists: Sequence[str], keyword: str) -> list[int]:
-        return list(dict.fromkeys(self.find(name, keyword) for name in self.split_names(lists)))
+    filters: Sequence[RowFilter] = ()
+    wanted_rows: int | None = None  # The first pass may stop once it has so many.
 
     @cached_property
     def _pieces(self) -> list[list[Piece]]:
         return [list(file.pieces()) for file in self.files]
 
     def head(self, columns: Sequence[int], rows: int = 1000) -> list[pl.Series]:
-        """The cells of the first rows, without a pass over the table."""
         found: list[list[pl.Series]] = []
+        has_rows, work = False, partial(_first_cells, columns, self.filters)
         for pieces, shape in zip(self._pieces, self.shapes):
             chunk = None
             for place, piece in enumerate(pieces):
-                ((chunk, cells),) = self.executor.map(partial(_first_cells, columns, rows, shape, chunk), [piece], 1)
-                if not found and self.executor.is_local:
+                ((chunk, cells),) = self.executor.map(partial(work, rows, shape, chunk), [piece], 1)
+                if not has_rows and self.executor.is_local:
                     pieces[place] = chunk  # It stays loaded, so that the first pass need not read it again.
+                has_rows |= chunk.rows > 0
                 found += [cells] if cells else []
-                if (rows := rows - chunk.rows) <= 0:
+                # A rare filter must not make this a pass over the whole table.
+                if found and (rows := rows - chunk.rows) <= 0:
                     return [stacked(parts) for parts in zip(*found)]
         if not found:
-            raise self._no_rows()
+            raise no_row_meets(self.name, [rule.text for rule in self.filters]) if has_rows else self._no_rows()
         return [stacked(parts) for parts in zip(*found)]
 
     def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
         """Each block, with what `work` made of these columns of it. Rows that lack a `needed` one are left out."""
         files = list(zip((file.name for file in self.files), self._pieces, self.shapes))
-        return FirstPass(work, columns, needed, self.spelling).over(files, self.executor, self.warn)
+        with closing(
+            FirstPass(work, columns, needed, self.spelling, self.filters).over(files, self.executor, self.warn)
+        ) as blocks:
+            for block, result in blocks:
+                yield block, result
+                if self.wanted_rows and block.stop >= self.wanted_rows:
+                    return
+
+    def results(self, work: Work[R], columns: Sequence[int]) -> Iterator[R]:
+        return (result for block, result in self.read(work, columns) if block.rows)
 
     def with_blocks(self, blocks: Sequence[Block]) -> "Dataset":
         if not any(block.chunk.rows for block in blocks):
             raise self._no_rows()
+        if not any(block.selected_rows for block in blocks):
+            raise no_row_meets(self.name, [rule.text for rule in self.filters])
         header = {each.name: getattr(self, each.name) for each in fields(Table)}
         return Dataset(**header, blocks=tuple(blocks))
 
@@ -200,8 +141,11 @@ class Dataset(Table):
         return zip(self.filled_blocks, self.map(work, columns), strict=True)
 
     def without(self, columns: Sequence[int]) -> "Dataset":
-        """The same rows, less these columns."""
-        kept, schema = [column for column in range(len(self.names)) if column not in columns], self.schema
+        return self.only([column for column in range(len(self.names)) if column not in columns])
+
+    def only(self, kept: Sequence[int]) -> "Dataset":
+        """The same rows, with these columns in this order."""
+        schema = self.schema
         if schema is not None:
             schema = pa.schema([schema.field(column) for column in kept])
         shapes = {
@@ -210,19 +154,45 @@ class Dataset(Table):
         return replace(
             self,
             names=[self.names[column] for column in kept],
-            nested_names=(),
+            filters=(),
             shapes=[shapes[shape] for shape in self.shapes],
             blocks=[replace(block, shape=shapes[block.shape]) for block in self.blocks],
         )
 
     @property
     def dropped_rows(self) -> int:
-        return sum(block.chunk.rows for block in self.blocks) - self.rows
+        return sum(block.selected_rows for block in self.blocks) - self.rows
 
     def with_dropped_rows(self) -> "Dataset":
         """The same table before any row was left out for lacking a value."""
-        starts = accumulate((block.chunk.rows for block in self.blocks), initial=0)
-        return replace(self, blocks=[replace(each, dropped=None, start=at) for each, at in zip(self.blocks, starts)])
+        return self._of([replace(block, kept=block.selected) for block in self.blocks])
+
+    @property
+    def filtered_rows(self) -> int:
+        return sum(block.chunk.rows - block.selected_rows for block in self.blocks)
+
+    def filtered_out(self) -> "Dataset":
+        """The rows that `where` left out."""
+        others = (
+            RowSet.of(~each.selected.marks() if each.selected else np.zeros(each.chunk.rows, np.bool_))
+            for each in self.blocks
+        )
+        return self._of([replace(block, selected=own, kept=own) for block, own in zip(self.blocks, others)])
+
+    def unfiltered(self) -> tuple["Dataset", Array]:
+        """The same table with the rows that `where` left out, and the places of its own rows in that."""
+        blocks = [
+            replace(block, selected=None, kept=RowSet.of(block.kept.marks() | ~block.selected.marks()))
+            if block.selected and block.kept
+            else block
+            for block in self.blocks
+        ]
+        whole = self._of(blocks)
+        return whole, np.searchsorted(whole.row_numbers(), self.row_numbers())
+
+    def _of(self, blocks: Sequence[Block]) -> "Dataset":
+        starts = accumulate((block.rows for block in blocks), initial=0)
+        return replace(self, blocks=[replace(block, start=start) for block, start in zip(blocks, starts)])
 
     def check_unchanged(self) -> None:
         for source in self.sources:
@@ -246,17 +216,18 @@ class Dataset(Table):
         return [text[row - block.start] for text in block.text(columns)]
 
 
-def _are_equal(columns: Sequence[int], block: Block) -> bool:
-    first, *others = block.text(columns)
-    return all(first.equals(other) for other in others)
-
-
 def _nothing(block: Block) -> None:
     pass
 
 
 def _first_cells(
-    columns: Sequence[int], rows: int, shape: Shape, previous: Chunk | None, piece: Piece
+    columns: Sequence[int], filters: Sequence[RowFilter], rows: int, shape: Shape, previous: Chunk | None, piece: Piece
 ) -> tuple[Chunk, list[pl.Series]]:
     chunk = piece.read_after(previous)
-    return chunk, [cells.head(rows) for cells in Block(chunk, shape).cells(columns)] if chunk.rows else []
+    if cannot_match(chunk, shape, filters) or not (block := Block(chunk, shape).filtered(filters)).rows:
+        return chunk, []
+    return chunk, [cells.head(rows) for cells in block.cells(columns)]
+
+
+def no_row_meets(name: str, rules: Sequence[str]) -> NoRows:
+    return NoRows(f"no row of {name} meets `where` {listed(rules)}. Check the values, and their letter case.")

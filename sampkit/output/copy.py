@@ -25,8 +25,18 @@ class NewRows(Protocol):
     @property
     def empty_columns(self) -> Sequence[int]: ...
 
+    def only(self, columns: Sequence[int]) -> "NewRows": ...
+
     def batches(self, encoder: Encoder, prefix: str) -> Iterator[tuple[pa.Table, Array]]:
         """Encoded rows, each with the input row that it stems from."""
+
+
+def narrowed(dataset: Dataset, writing: WriteOptions, new_rows: NewRows | None) -> tuple[Dataset, NewRows | None]:
+    """With only the columns of `keep`."""
+    if not writing.keep:
+        return dataset, new_rows
+    columns = writing.columns(dataset)
+    return dataset.only(columns), new_rows.only(columns) if new_rows else None
 
 
 def part_path(tags: Mapping[str, int], part: str) -> str:

@@ -20,6 +20,7 @@ class Delivery:
     def __init__(self, job: Job, table: Table, writing: WriteOptions) -> None:
         self._job, self._table, self.writing = job, table, writing
         self.executor = job.executor
+        writing.columns(table)
         self._files = FileWriter(job, table, writing) if writing.to_files else None
 
     def typing(self) -> Typing | None:

@@ -77,6 +77,7 @@ class ReportOptions(Settings):
 def publish(job: Job, reporting: ReportOptions, report: Report, summary: str) -> Report:
     """Write whatever was asked for, whether or not the report passed."""
     report = replace(report, summary=f"{job.command}: {summary}", command=HOST.get().command_line or job.as_call())
+    job.refuse_unused_rules()
     report = _with_omissions(job, reporting, report)
     with job.staging() as staging:
         if reporting.plot:

@@ -15,7 +15,7 @@ from sampkit.io.formats.sinks import ShuffledSink
 from sampkit.io.manifest import render_manifest
 from sampkit.io.table import Dataset, Table
 from sampkit.io.targets import choose_kind
-from sampkit.output.copy import Copier, NewRows, copy_rows, part_path
+from sampkit.output.copy import Copier, NewRows, copy_rows, narrowed, part_path
 from sampkit.output.leftovers import refuse_leftovers
 from sampkit.output.to_shards import ShardedOutput
 from sampkit.output.write_options import WriteOptions
@@ -50,6 +50,7 @@ class FileWriter:
 
     def write(self, dataset: Dataset, plan: Plan, new_rows: NewRows | None = None) -> Written:
         job, writing = self._job, self._writing
+        dataset, new_rows = narrowed(dataset, writing, new_rows)
         encoder = self.kind.encoder(dataset, writing.indices, new_rows.empty_columns if new_rows else ())
         with job.staging(checksum=bool(writing.manifest)) as staging:
             if writing.shards:

@@ -18,7 +18,7 @@ from sampkit.io.formats.sinks import MemorySink
 from sampkit.io.formats.typed import TypedEncoder, to_polars
 from sampkit.io.lossless import ValueTyping
 from sampkit.io.table import Dataset
-from sampkit.output.copy import NewRows, copy_rows, part_path
+from sampkit.output.copy import NewRows, copy_rows, narrowed, part_path
 from sampkit.output.write_options import WriteOptions
 
 
@@ -34,9 +34,10 @@ class FrameBuilder:
         self.writing.refuse_clash(self.dataset, selections[0].added)
         if isinstance(frame := self.dataset.files[0], Frame):
             return self._from_frame(frame, selections, "table", new_rows)
+        new_rows = narrowed(self.dataset, self.writing, new_rows)[1]
         encoder, sink = self._encoder_for(new_rows.empty_columns) if new_rows else self._encoder, MemorySink()
         for selection in selections:
-            copy_rows(self.dataset, encoder, [(selection, sink)], self.writing)
+            copy_rows(self._written, encoder, [(selection, sink)], self.writing)
         if new_rows:
             sink.tables += [rows for rows, _ in new_rows.batches(encoder, self.writing.prefix)]
         return self._from_files(sink, "table")
@@ -47,15 +48,24 @@ class FrameBuilder:
         if isinstance(frame := self.dataset.files[0], Frame):
             return [self._from_frame(frame, [selection], name) for selection, name in zip(selections, names)]
         sinks = [MemorySink() for _ in parts]
-        copy_rows(self.dataset, self._encoder, list(zip(selections, sinks)), self.writing)
+        copy_rows(self._written, self._encoder, list(zip(selections, sinks)), self.writing)
         return list(map(self._from_files, sinks, names))
+
+    @cached_property
+    def _columns(self) -> list[int]:
+        file, columns = self.dataset.files[0], self.writing.columns(self.dataset)
+        return file.with_index(columns) if isinstance(file, Frame) else columns
+
+    @cached_property
+    def _written(self) -> Dataset:
+        return self.dataset.only(self._columns) if self.writing.keep else self.dataset
 
     @cached_property
     def _encoder(self) -> Encoder:
         return self._encoder_for(())
 
     def _encoder_for(self, nullable: Sequence[int]) -> Encoder:
-        return TypedEncoder(self.dataset, ValueTyping(self.dataset.spelling), self.writing.indices, nullable)
+        return TypedEncoder(self._written, ValueTyping(self.dataset.spelling), self.writing.indices, nullable)
 
     def _from_files(self, sink: MemorySink, name: str) -> Any:
         rows = to_polars(pa.concat_tables(sink.tables), self.dataset.name)
@@ -64,6 +74,8 @@ class FrameBuilder:
     def _from_frame(
         self, frame: Frame, selections: Sequence[Selection], name: str, new_rows: NewRows | None = None
     ) -> Any:
+        if self.writing.keep:
+            frame, new_rows = frame.only(self._columns), new_rows.only(self._columns) if new_rows else None
         chosen = [chosen_rows(selection.copies, 0, self.dataset.rows) for selection in selections]
         added = {
             self.writing.prefix + column: pl.concat(

@@ -41,7 +41,11 @@ def _csv(frame: pl.DataFrame, has_header: bool) -> str:
 
 def _inert(text: pl.Expr) -> pl.Expr:
     """With an apostrophe before what a spreadsheet would run as a formula."""
-    is_formula = text.str.contains(r"^[-=+@]") & ~text.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    is_formula = (
+        text.str.contains(r"^[-=+@]")
+        & ~text.is_in(["@file", "@folder"])
+        & ~text.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    )
     return pl.when(~is_formula).then(text).otherwise("'" + text)
 
 

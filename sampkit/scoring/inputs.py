@@ -54,7 +54,7 @@ def columns_by_pattern(table: Table, pattern: str) -> dict[int, str]:
     """The columns that fit p_{}, each with what stands for the braces. Case is ignored only if none fits exactly."""
     shape = "(.+)".join(map(re.escape, pattern.strip().split("{}")))
     for flags in (re.NOFLAG, re.IGNORECASE):
-        matches = enumerate(re.fullmatch(shape, name.strip(), flags) for name in table.all_names)
+        matches = enumerate(re.fullmatch(shape, name.strip(), flags) for name in table.listed_names)
         if found := {column: match[1] for column, match in matches if match}:
             return found
     return {}

@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from sampkit.columns.join import IdField, Keyed, join
+from sampkit.columns.join import IdField, Keyed, join, without_filtered_ids
 from sampkit.columns.joined_table import JoinedColumn, Side, joined_table
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
 from sampkit.core import settings as read
-from sampkit.core.arrays import members
+from sampkit.core.arrays import Array, members
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.engine.job import Job
 from sampkit.io.opening import paths_in
 from sampkit.io.shapes import loosely
-from sampkit.io.table import Table
+from sampkit.io.table import Dataset, Table
+from sampkit.parsing.cell_values import as_typed
 from sampkit.scoring.inputs import Inputs, bound_columns, checked_inputs, columns_for, model_entries, of_one_table
 from sampkit.scoring.prediction_options import PredictionOptions
 
@@ -61,6 +62,9 @@ def open_inputs(
     joins_judgments = bool(predicted.query) and has_queries and len(tables) > 1
     keys = replace(joining, on=(*predicted.query, *joining.on)) if joins_judgments else joining
     keyed = [each for name, table in tables.items() for each in _keyed(name, table, keys)]
+    job.refuse_unused_rules()
+    if not joins_judgments:  # There, an item that one file lacks has a meaning.
+        keyed = without_filtered_ids(keyed)
     models = _models_of(keyed, predicted, keys)
     holders = [each for each in keyed if _holds_truth(each, models[each], predicted)]
     for each in keyed:
@@ -135,7 +139,7 @@ def _open_each(job: Job, data: Any, keyword: str) -> dict[str, Table]:
     given = list(data) if isinstance(data, list | tuple) else [data]
     tables = [job.open_other(each, f"{keyword} {number}") for number, each in enumerate(given, 1)]
     paths = [
-        PurePosixPath(table.name if (paths_in(each) or ["-"]) == ["-"] else str(each))
+        PurePosixPath(table.name if (paths_in(each) or ["-"]) == ["-"] else as_typed(str(each)))
         for each, table in zip(given, tables)
     ]
     stems = [
@@ -162,15 +166,32 @@ def _keyed(name: str, table: Table, joining: JoinOptions) -> list[Keyed]:
     if joining.model and table.matches(joining.model):
         models = LabelField(table, [table.find(joining.model, "model")])
     scanned = scan(table, [ids, models])
+    removed = _filtered_ids(scanned.dataset, ids.columns, models.columns if models else ())
     if not models:
-        return [Keyed(name, scanned.dataset, ids.columns, scanned[ids])]
+        return [Keyed(name, scanned.dataset, ids.columns, scanned[ids], filtered_ids=removed.get(None))]
     labels = scanned[models].labels
     if len(labels) > MAX_MODELS:
         raise Error(
             f"`model`: {quoted(models.name)} has {len(labels):,} values; the limit is {MAX_MODELS:,}. Name another."
         )
     rows_by_model = zip(labels.names, members(labels.codes, len(labels)))
-    return [Keyed(model, scanned.dataset, ids.columns, scanned[ids][rows], rows) for model, rows in rows_by_model]
+    return [
+        Keyed(model, scanned.dataset, ids.columns, scanned[ids][rows], rows, removed.get(model))
+        for model, rows in rows_by_model
+    ]
+
+
+def _filtered_ids(dataset: Dataset, ids: Sequence[int], model: Sequence[int]) -> dict[str | None, Array]:
+    """Those of the rows that `where` left out, by their model if the table is long."""
+    if not dataset.filtered_rows:
+        return {}
+    others = dataset.filtered_out()
+    id_field, model_field = IdField(others, ids, required=False), LabelField(others, model, False) if model else None
+    scanned = scan(others, [id_field, model_field])
+    if not model_field:
+        return {None: scanned[id_field]}
+    labels = scanned[model_field].labels
+    return {name: scanned[id_field][rows] for name, rows in zip(labels.names, members(labels.codes, len(labels)))}
 
 
 def _of_join(

@@ -24,7 +24,7 @@ from sampkit.core.executor import Executor
 from sampkit.core.urls import is_url
 from sampkit.storage.spans import LocalFile, Span, Spool
 from sampkit.storage.staging import Identity, identity_of
-from sampkit.storage.volumes import resolved, volume_of
+from sampkit.storage.volumes import absolute, resolved, volume_of, whole_path
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -66,6 +66,11 @@ class Source:
     executor: Executor  # for any pass that opening it takes
     spool: Spool  # for whatever else has to be kept while the input is in use
     member: str = ""  # It is its path inside an archive.
+
+    @property
+    def whole_path(self) -> str:
+        path = "/".join(filter(None, [whole_path(self.path) if self.path else self.name, self.member]))
+        return path.encode(errors="surrogateescape").decode(errors="replace")
 
     def decoded(self, encoding: str) -> "Source":
         """The same text in UTF-8."""
@@ -116,8 +121,9 @@ def is_pipe(given: str) -> bool:
 
 def open_file(path: str, name: str, spool: Spool, executor: Executor) -> Source:
     original = volume_of(path).span(path, name)
-    identity = identity_of(original.store.seen) if isinstance(original.store, LocalFile) else resolved(path)
-    return Source(name, path, identity, original, _uncompressed(original, name, spool), executor, spool)
+    return Source(
+        name, path, _identity(original, path), original, _uncompressed(original, name, spool), executor, spool
+    )
 
 
 def open_pipe(given: str, spool: Spool) -> Source:
@@ -144,8 +150,7 @@ def _decoded(name: str, encoding: str, data: Span) -> Iterator[bytes]:
 
 
 def _uncompressed(data: Span, name: str, spool: Spool) -> Span:
-    head = data.read(0, 10)
-    mark = next((mark for mark in _DECOMPRESSORS if re.match(mark, head)), None)
+    mark = _compression_of(data.read(0, 10))
     return data.converted(partial(_decompressed, name, mark), spool) if mark else data
 
 
@@ -158,10 +163,40 @@ def _unzipped(name: str, member: str, data: Span) -> Iterator[bytes]:
 
 
 def _decompressed(name: str, mark: bytes, data: Span) -> Iterator[bytes]:
-    stream = io.BufferedReader(data.open(), 1 << 22)
+    return _inflated(name, mark, io.BufferedReader(data.open(), 1 << 22))
+
+
+def _inflated(name: str, mark: bytes, stream: Any) -> Iterator[bytes]:
     try:
         yield from _pieces(_DECOMPRESSORS[mark](stream))
     except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
         if "too much memory" in str(error):
             raise Error(f"{name} is zstd with a long window. Pipe it through zstd -dc --long=31.") from None
         raise Error(f"{name} is damaged or cut short ({error}). Fetch it again.") from None
+
+
+def open_stream(given: str) -> tuple[Source, Iterator[bytes]]:
+    """A source that is still empty, and its uncompressed bytes as they arrive."""
+    name, spool = "stdin" if given == "-" else given, Spool()
+    nothing = Span(spool, 0, 0)
+    if not is_pipe(given):
+        original = volume_of(given).span(absolute(given), name)
+        source = Source(name, absolute(given), _identity(original, given), original, nothing, Executor(), spool)
+        return source, _as_they_arrive(name, io.BufferedReader(original.open(), 1 << 18))
+    file: Any = sys.stdin.buffer if given == "-" else open(given, "rb")  # noqa: SIM115 - It is read after this returns.
+    source = Source(name, None, identity_of(os.fstat(file.fileno())), nothing, nothing, Executor(), spool)
+    return source, _as_they_arrive(name, file)
+
+
+def _as_they_arrive(name: str, stream: Any) -> Iterator[bytes]:
+    if mark := _compression_of(stream.peek(10)):
+        return _inflated(name, mark, stream)
+    return iter(partial(stream.read1, 1 << 18), b"")
+
+
+def _compression_of(head: bytes) -> bytes | None:
+    return next((mark for mark in _DECOMPRESSORS if re.match(mark, head)), None)
+
+
+def _identity(original: Span, path: str) -> Identity:
+    return identity_of(original.store.seen) if isinstance(original.store, LocalFile) else resolved(path)

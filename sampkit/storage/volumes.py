@@ -94,3 +94,8 @@ def joined(folder: str, *names: str) -> str:
 
 def lies_in(name: str, folder: str) -> bool:
     return (resolved(name) + "/").startswith(resolved(folder).rstrip("/") + "/")
+
+
+def whole_path(name: str) -> str:
+    """With the folders above it, and without dots."""
+    return name if is_url(name) else os.path.abspath(name)

@@ -28,7 +28,9 @@ def test_help_and_completion_load_no_heavy_library(line):
 def test_help_has_groups_and_examples(sk, name):
     text = sk(f"{name} --help").out
     assert (
-        "Input" in text and 2 <= len(COMMANDS[name].examples) <= 3 and f"sampkit {name} " in text.split("Examples:")[1]
+        "--help-more" in text
+        and 2 <= len(COMMANDS[name].examples) <= 3
+        and f"sampkit {name} " in text.split("Examples:")[1]
     )
 
 
@@ -138,6 +140,6 @@ def test_status_1_means_a_failed_gate_and_nothing_else(line, status):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_has_every_flag_and_starts_with_the_commands_own(sk, name):
-    shown, flags = sk(f"{name} --help").out, COMMANDS[name].flags().values()
+    shown, flags = sk(f"{name} --help").out + sk("--help-more").out, COMMANDS[name].flags().values()
     assert all(flag.names[-1] in shown for flag in flags) and not re.search(r"<(bool|list|str|int)", shown)
     assert shown.index(COMMANDS[name].groups[0][0].names[0]) < shown.index("--delimiter") < shown.index("--quiet")

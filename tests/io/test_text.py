@@ -84,7 +84,7 @@ def test_quoted_crlf_at_every_block_edge(sk, monkeypatch, end):
 
 
 @pytest.mark.parametrize(
-    "command", ["split in.csv --strata y", "score in.csv --truth y --prob p", "sample in.csv -n 1 --method head"]
+    "command", ["split in.csv --strata y", "score in.csv --truth y --prob p", "sample in.csv -n 1"]
 )
 @pytest.mark.parametrize("row", ["1,0.5", "1,0.5,x,y", "1,0.5,x,", '1,0.5,"x', '1,0.5,"x"y', '1,0.5,"say "hi" ok"'])
 def test_a_broken_row_is_named_by_its_line(refused, monkeypatch, command, row):

@@ -56,6 +56,18 @@ def test_the_same_bytes_locally_on_one_worker_and_on_three(sk, one, three, comma
     assert sk(f"{command} --scheduler {one.address}") == sk(f"{command} --scheduler {three.address}") == local
 
 
+@pytest.mark.parametrize("line", EVERY)
+def test_a_filter_on_a_cluster_gives_the_rows_of_filtering_first(sk, three, line):
+    if "--mark" not in line:
+        pl.read_csv(DATA, infer_schema=False).filter(pl.col("spend").cast(float) > 30).write_csv("first.csv")
+        assert sk(f"{line} {DATA} --where 'spend>30' --scheduler {three.address}").out == sk(f"{line} first.csv").out
+
+
+def test_workers_derive_columns(sk, three):
+    command = f"bootstrap {DATA} --stat mean:spend -B 20 --by date:quarter,months:2,@file --where 'date>=2025-03-01'"
+    assert sk(f"{command} --scheduler {three.address}") == sk(command)
+
+
 def test_workers_find_the_same_copied_texts(sk, three):
     texts = [" ".join(f"w{row * place % 997}" for place in range(20)) for row in range(1, 600)]
     table("train.csv", text=texts[:500])

@@ -1,7 +1,7 @@
 """Making SMOTE's new rows: each column interpolated, borrowed from a neighbour, or left empty."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -31,17 +31,26 @@ class Synthesis:
     growths: Sequence[Growth]
     mark: bool
     kept: Array | None = None  # which new rows are left after cleaning
+    chosen: Sequence[int] | None = None  # These columns are written, if not all are.
+
+    def only(self, columns: Sequence[int]) -> "Synthesis":
+        return replace(self, chosen=columns)
+
+    @property
+    def _written(self) -> Sequence[int]:
+        return range(len(self.columns.dataset.names)) if self.chosen is None else self.chosen
 
     @property
     def empty_columns(self) -> list[int]:
         used = {self.columns.target, *self.columns.scales, *self.columns.categories}
-        return [column for column in range(len(self.columns.dataset.names)) if column not in used]
+        return [place for place, column in enumerate(self._written) if column not in used]
 
     def batches(self, encoder: Encoder, prefix: str) -> Iterator[tuple[pa.Table, Array]]:
         dataset, held = self.columns.dataset, self.columns.held
         originals = None
         if isinstance(encoder, TypedEncoder):  # borrowed values keep their exact type
-            originals = pa.concat_tables(dataset.map(partial(_pick, encoder, held), None)).combine_chunks()
+            written = dataset if self.chosen is None else dataset.only(self.chosen)
+            originals = pa.concat_tables(written.map(partial(_pick, encoder, held), None)).combine_chunks()
         numbers = dataset.row_numbers()[held] if self.mark else None
         return ordered_map(partial(self._make, encoder, originals, numbers, prefix), self._recipes())
 
@@ -81,9 +90,9 @@ class Synthesis:
         base, neighbour = rows[recipes.base], rows[recipes.neighbour()]
 
         def borrow(column: int, donors: Array) -> pl.Series | pa.ChunkedArray:
-            if originals is None:
+            if originals is None or column not in self._written:
                 return columns.cells[column].gather(donors)
-            return take(originals.select([column]), donors)[0]
+            return take(originals.select([self._written.index(column)]), donors)[0]
 
         cells = [pl.repeat(None, len(base), dtype=pl.String, eager=True)] * len(columns.dataset.names)
         cells[columns.target] = borrow(columns.target, base)
@@ -103,7 +112,7 @@ class Synthesis:
         if numbers is not None:
             marks[prefix + "origin"] = pl.repeat("synthetic", len(base), eager=True)
             marks[prefix + "source_row"] = pl.Series(numbers[base])
-        made, sources = encoder.from_cells(cells, marks), columns.held[base]
+        made, sources = encoder.from_cells([cells[column] for column in self._written], marks), columns.held[base]
         if self.kept is None:
             return made, sources
         left = np.flatnonzero(self.kept[start : start + len(base)])

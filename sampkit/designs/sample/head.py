@@ -28,6 +28,9 @@ class Head(SizedSample):
     def is_out_of_core(self, roles: Roles) -> bool:
         return not (roles.strata or roles.order_by or roles.cluster)
 
+    def first_rows(self, roles: Roles) -> int | None:
+        return self.n if self.is_out_of_core(roles) else None
+
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
         counts = self.counts(units, noun, draws)
         if not units.strata and units.ranks is None:

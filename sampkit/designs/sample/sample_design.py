@@ -53,6 +53,10 @@ class SampleDesign(Design, ABC):
         if not roles.cluster:
             self.refuse(["per_cluster"], "needs `cluster=...`")
 
+    def first_rows(self, roles: Roles) -> int | None:
+        """How many it takes, if it needs no others."""
+        return None
+
     def assign(self, population: Population, draws: Draws) -> Selection:
         if self.by_position:
             population = population.with_groups_in_file_order()

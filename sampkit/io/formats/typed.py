@@ -59,8 +59,9 @@ def _schema(dataset: Dataset, typing: Typing) -> pa.Schema:
 
 def refuse_lost_types(dataset: Dataset) -> None:
     for file in dataset.files:
-        if file.unwritable:
-            name, kind = next(iter(file.unwritable.items()))
+        for name, kind in file.unwritable.items():
+            if dataset.shapes[0].is_narrowed and name not in dataset.names:
+                continue
             raise Error(
                 f"{file.name}: column {quoted(name)} has the type {kind}, which would be written as plain bytes. "
                 "Convert it first, or use `indices` to list the rows."

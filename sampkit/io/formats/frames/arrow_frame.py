@@ -23,6 +23,9 @@ class ArrowFrame(Frame):
         self.name, self.names, self.schema, self._table = name, table.column_names, table.schema, table
         self._chunks = [FrameChunk(name, table[a:b], _select, a, b - a) for a, b in self._spans(table.num_rows)]
 
+    def only(self, columns: Sequence[int]) -> "ArrowFrame":
+        return ArrowFrame(self._table.select(list(columns)).replace_schema_metadata(), self.name)
+
     def take(self, rows: Array, added: Added) -> pa.Table:
         return append_columns(take(self._table, rows), added)
 

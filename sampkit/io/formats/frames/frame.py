@@ -44,6 +44,13 @@ class Frame(File):
         width = max(len(self.names), 1)
         return list(spans(rows, max(1, block_bytes(width) // (2 * width))))
 
+    def with_index(self, columns: Sequence[int]) -> list[int]:
+        """These columns, and then any that stay with the rows whatever is chosen."""
+        return list(columns)
+
+    @abstractmethod
+    def only(self, columns: Sequence[int]) -> "Frame": ...
+
     @abstractmethod
     def take(self, rows: Array, added: Added) -> Any:
         """These rows, which may repeat, with columns appended."""

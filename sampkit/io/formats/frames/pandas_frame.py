@@ -27,6 +27,13 @@ class PandasFrame(Frame):
     def schema(self) -> pa.Schema:  # type: ignore[override]
         return pa.schema(to_arrow(self._frame, [column]).field(0) for column in range(len(self.names)))
 
+    def with_index(self, columns: Sequence[int]) -> list[int]:
+        width = self._frame.shape[1]
+        return [*(column for column in columns if column < width), *range(width, len(self.names))]
+
+    def only(self, columns: Sequence[int]) -> "PandasFrame":
+        return PandasFrame(self._frame.iloc[:, [each for each in columns if each < self._frame.shape[1]]], self.name)
+
     def take(self, rows: Array, added: Added) -> Any:
         taken = self._frame.take(rows)
         for name, cells in added.items():

@@ -1,5 +1,6 @@
 """Polars frames, eager and lazy."""
 
+import copy
 import io
 from collections.abc import Sequence
 from functools import cached_property
@@ -23,6 +24,11 @@ class PolarsFrame(Frame):
     @cached_property
     def schema(self) -> pa.Schema:  # type: ignore[override]
         return _to_arrow(self._frame.head(0), range(len(self.names))).schema
+
+    def only(self, columns: Sequence[int]) -> "PolarsFrame":
+        narrowed = copy.copy(self)
+        narrowed._frame = self._frame[:, list(columns)]
+        return narrowed
 
     def take(self, rows: Array, added: Added) -> pl.DataFrame:
         return self._rows(rows).with_columns(cells.alias(name) for name, cells in added.items())
@@ -68,7 +74,8 @@ class LazyPolarsFrame(PolarsFrame):
         for chunk in self._chunks:
             first, last = np.searchsorted(ascending, [chunk.start, chunk.start + chunk.rows])
             if first < last:
-                parts.append(pl.read_ipc(chunk.cells.read())[ascending[first:last] - chunk.start])
+                batch = pl.read_ipc(chunk.cells.read())[self._frame.columns]
+                parts.append(batch[ascending[first:last] - chunk.start])
         return pl.concat(parts)[np.argsort(order)]
 
     def finish(self, taken: pl.DataFrame) -> pl.LazyFrame:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +49,10 @@ def labels_at(lines: pl.Series, depth: int, key: str, path: Sequence[str]) -> pl
 
 def _label(value: Any, path: Sequence[str]) -> str | None:
     for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
+        if isinstance(value, list) and re.fullmatch(r"-?\d+", name):
+            value = value[int(name)] if -len(value) <= int(name) < len(value) else None
+        else:
+            value = value.get(name) if isinstance(value, dict) else None
     if isinstance(value, float) and math.isinf(value):
         return str(value)
     return valid_text(value) if isinstance(value, str) else _canonical(value)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -48,6 +48,16 @@ class Decoder:
     int96_unit: str
     stored: Sequence[str]  # the names of the columns in the file
     ranges: RangeIndexes  # further columns
+
+    @cached_property
+    def leaves(self) -> dict[int, int]:
+        """For each column that is not nested, its place in a row group. Floats of 32 bits are left out."""
+        schema = self.footer.schema
+        leaves = {
+            leaf.path: place for place in range(len(schema)) if (leaf := schema.column(place)).physical_type != "FLOAT"
+        }
+        is_plain = len(set(self.stored)) == len(self.stored)
+        return {column: leaves[name] for column, name in enumerate(self.stored) if name in leaves and is_plain}
 
     def slices(self, groups: range, first: int, step: int, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Some columns of some row groups, slice by slice. `first` is their first row."""
@@ -94,6 +104,19 @@ class ParquetChunk(TypedChunk):
 
     def place(self, row: int) -> str:
         return f"{self.decoder.name} row {self.group_start + self.index * self.step + row + 1}"
+
+    def ends(self, column: int) -> pl.Series | None:
+        leaf = self.decoder.leaves.get(column)
+        if leaf is None:
+            return None
+        found = [self.decoder.footer.row_group(group).column(leaf).statistics for group in self.groups]
+        try:
+            if not all(each and each.has_min_max for each in found):
+                return None
+            ends = pl.Series([min(each.min for each in found), max(each.max for each in found)])
+        except (ValueError, OverflowError, TypeError, pa.ArrowException):  # Python has no such date.
+            return None
+        return None if ends.dtype in (pl.Binary, pl.Object) else ends
 
     def continues(self, previous: Piece) -> bool:
         return isinstance(previous, ParquetChunk) and (previous.decoder, previous.groups) == (self.decoder, self.groups)

@@ -1,0 +1,109 @@
+"""The rules of `where`. They are parsed into comparisons, and never run as code."""
+
+import math
+import operator
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+
+from sampkit.core.errors import Error, quoted
+from sampkit.core.text import as_text
+from sampkit.io.blocks import RowFilter
+from sampkit.io.deriving import Source, moments_of, numbers_of
+from sampkit.parsing.cell_values import as_labels, as_numbers, as_typed, is_time, plain_moments
+from sampkit.parsing.dates import TimeError, parse_dates
+from sampkit.parsing.spelling import Spelling
+
+_SIGN = re.compile("<=|>=|!=|==|<|>|=")
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+EXAMPLES = "'amount>100', 'day>=2024-03-01' or 'region=north,south'"
+
+
+@dataclass(frozen=True)
+class _Among(RowFilter):
+    labels: frozenset[str | None]
+    is_negated: bool
+    spelling: Spelling
+
+    def holds(self, cells: pl.Series) -> pl.Series:
+        distinct = cells.unique()
+        labels = plain_moments(as_labels(as_text(distinct), self.spelling))
+        is_named = labels.is_in([each for each in self.labels if each]).fill_null(None in self.labels)
+        return cells.is_in(distinct.filter(is_named != self.is_negated).implode(), nulls_equal=True)
+
+    def may_hold_between(self, ends: pl.Series) -> bool:
+        """Text sorts otherwise than its labels do, so only a single value settles it."""
+        if self.is_negated or None in self.labels:
+            return True
+        if ends.dtype.is_integer():
+            numbers = as_numbers(pl.Series(list(self.labels), dtype=pl.String), self.spelling)
+            return bool(numbers.is_between(float(ends[0]), float(ends[1])).any())
+        return ends[0] != ends[1] or bool(self.holds(ends).any())
+
+
+@dataclass(frozen=True)
+class _Beyond(RowFilter):
+    sign: str
+    limit: float
+    is_a_time: bool
+
+    def holds(self, cells: pl.Series) -> pl.Series:
+        found: pl.Series = _ORDERS[self.sign](cells, self.limit)
+        return found.fill_null(False)
+
+    def may_hold_between(self, ends: pl.Series) -> bool:
+        if self.is_a_time:
+            return not is_time(ends.dtype) or bool(self.holds(ends.dt.epoch("us")).any())
+        return not (ends.dtype == pl.Float64 or ends.dtype.is_integer()) or bool(
+            self.holds(ends.cast(pl.Float64)).any()
+        )
+
+
+def rules_in(text: str) -> list[str]:
+    """Several may be joined by &."""
+    parts = re.split(r"\s+&\s+", text)
+    if not _SIGN.search(text):
+        raise Error(
+            f"`where`: {quoted(text)} compares nothing. Write it in quotes, like {EXAMPLES}: without them the shell "
+            "takes > for a redirection."
+        )
+    return parts if all(map(_SIGN.search, parts)) else [text]
+
+
+def readings_of(rule: str) -> list[tuple[str, str, str]]:
+    """A column's name may hold a sign too, so there is a column, a sign and a value for each place."""
+    return [(rule[: at.start()].strip(), at[0], rule[at.end() :].strip()) for at in _SIGN.finditer(rule)]
+
+
+def parsed_rule(table: Source, rule: str) -> RowFilter | None:
+    """None if the table lacks its column."""
+    for name, sign, value in readings_of(as_typed(rule)):
+        if name and len(found := table.matches(name)) == 1:
+            value = value[1:-1] if re.fullmatch(r"'.*'|\".*\"", value) else value
+            return _comparison(table, rule, found[0], sign, value)
+    return None
+
+
+def _comparison(table: Source, rule: str, column: int, sign: str, value: str) -> RowFilter:
+    name, spelling = table.all_names[column], table.spelling
+    if sign not in _ORDERS:
+        if re.match(r"[<>=]", value) or re.search(r"(?i)\s(and|or|&&|\|\|?)\s.*[<>=]", value):
+            raise Error(
+                f"`where`: cannot read {quoted(rule)}. Give a rule for each column, like '{name}=a,b' or '{name}>=5'."
+            )
+        labels = plain_moments(as_labels(pl.Series([value, *value.split(",")]), spelling))
+        return _Among(rule, column, column, frozenset(labels), sign == "!=", spelling)
+    if (number := as_numbers(pl.Series([value]), spelling)[0]) is None:
+        with suppress(ValueError):
+            number = float(value.removesuffix("%")) / (100 if value.endswith("%") else 1)
+    if number is not None and math.isfinite(number):
+        return _Beyond(rule, numbers_of(table, column), column, sign, number, is_a_time=False)
+    with suppress(TimeError):
+        if value and (moment := parse_dates(pl.Series([value]))[0]) is not None:
+            return _Beyond(rule, moments_of(table, column), column, sign, moment, is_a_time=True)
+    raise Error(
+        f"`where`: {sign} compares {quoted(name)} with one number or ISO date, and {quoted(value)} is neither. Write "
+        f"'{name}{sign}100' or '{name}{sign}2024-03-01'; for labels, '{name}=a,b'."
+    )
