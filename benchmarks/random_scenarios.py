@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scenarios import Scenario, chances, estimated, scored
+from scenario import Scenario, estimated, scored
 from scipy.special import softmax
+from simulated_data import chances
 
 POPULATION = 400_000
 TAILS = {

@@ -12,8 +12,9 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from named_scenarios import SCENARIOS
 from random_scenarios import random_setting
-from scenarios import SCENARIOS, key
+from scenario import key
 from scipy.stats import binom
 from standards import standard
 

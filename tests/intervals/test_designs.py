@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import DATA, table
+from named_scenarios import SCENARIOS
 from pytest import approx
-from scenarios import SCENARIOS
 from simulate import USUAL_MISSES, simulate
 
 SUM = "bootstrap s.csv --stat sum:spend -w weight -B 20000"
@@ -123,7 +123,7 @@ QUICK = [
 @pytest.mark.parametrize("name", QUICK)
 def test_coverage_in_a_quick_part_of_the_simulation(monkeypatch, name):
     (scenario,) = (each for each in SCENARIOS if each.name == name)
-    monkeypatch.setattr("scenarios.LARGE", 200_000)
+    monkeypatch.setattr("scenario.LARGE", 200_000)
     assert not [each for each in simulate(scenario, 150) if each.exceeds(each.misses, USUAL_MISSES)]
 
 
