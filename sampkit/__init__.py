@@ -9,6 +9,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sampkit.core import forks  # noqa: F401
+
 __version__ = "0.3.0"
 
 # Each name is imported when it is first used, so that the command's help loads neither NumPy nor Polars.
@@ -22,7 +24,12 @@ _HOMES = {
     "lift": "api.lift",
     "check": "api.check",
     "Split": "api.results",
-    "Resamples": "api.results",
+    "Resamples": "api.resamples",
+    "Resample": "api.resamples",
+    "Splitter": "api.adapters",
+    "Sampler": "api.adapters",
+    "scorer": "api.scorers",
+    "GateFailed": "core.errors",
     "Written": "output.to_files",
     "Report": "reports.report",
     "Estimate": "core.estimates",
@@ -31,16 +38,19 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from sampkit.api.adapters import Sampler, Splitter
     from sampkit.api.balance import balance
     from sampkit.api.bootstrap import bootstrap
     from sampkit.api.check import check
     from sampkit.api.cv import cv
     from sampkit.api.lift import lift
-    from sampkit.api.results import Resamples, Split
+    from sampkit.api.resamples import Resample, Resamples
+    from sampkit.api.results import Split
     from sampkit.api.sample import sample
     from sampkit.api.score import score
+    from sampkit.api.scorers import scorer
     from sampkit.api.split import split
-    from sampkit.core.errors import DataWarning, Error
+    from sampkit.core.errors import DataWarning, Error, GateFailed
     from sampkit.core.estimates import Estimate
     from sampkit.output.to_files import Written
     from sampkit.reports.report import Report
@@ -59,9 +69,13 @@ __all__ = [
     "DataWarning",
     "Error",
     "Estimate",
+    "GateFailed",
     "Report",
+    "Resample",
     "Resamples",
+    "Sampler",
     "Split",
+    "Splitter",
     "Written",
     "balance",
     "bootstrap",
@@ -70,5 +84,6 @@ __all__ = [
     "lift",
     "sample",
     "score",
+    "scorer",
     "split",
 ]

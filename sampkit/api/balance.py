@@ -1,37 +1,55 @@
 """sampkit.balance"""
 
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack, overload
+
+import polars as pl
 
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
     Amount,
+    BalanceMethod,
     Column,
+    ColumnOrValues,
     Columns,
     Data,
-    Returned,
+    Frame,
+    Path,
+    Paths,
     RowKeywords,
     Seed,
+    Vector,
 )
+from sampkit.api.own_keywords import BalanceKeywords
 from sampkit.balancing.cleaning import cleaned
 from sampkit.balancing.random_balancing import marked
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
+from sampkit.core.arrays import Array
 from sampkit.core.plans import single
 from sampkit.output.delivery import Delivery
+from sampkit.output.to_files import Written
 from sampkit.output.write_options import WriteOptions
 
 
+@overload
+def balance(data: Data, *, target: ColumnOrValues, output: Path, **keywords: Unpack[BalanceKeywords]) -> Written: ...
+@overload
+def balance(data: Paths, *, target: Column, **keywords: Unpack[BalanceKeywords]) -> pl.DataFrame: ...
+@overload
+def balance(data: Frame, *, target: Column, **keywords: Unpack[BalanceKeywords]) -> Frame: ...
+@overload
+def balance(data: Frame, *, target: Vector | list[Any], **keywords: Unpack[BalanceKeywords]) -> tuple[Frame, Array]: ...
 @public
 def balance(
     data: Data,
     *,
-    target: Column | None = None,
-    method: str = "down",
-    ratio: Amount | None = None,
+    target: ColumnOrValues | None = None,
+    method: BalanceMethod = "down",
+    ratio: Amount | None = 1,
     per_class: int | None = None,
     clean: Literal["tomek", "enn"] | None = None,
     mark: bool = False,
-    neighbors: int | None = None,
+    neighbors: int | None = 5,
     features: Columns | None = None,
     exclude: Columns | None = None,
     categorical: Columns | None = None,
@@ -39,19 +57,24 @@ def balance(
     grow: Amount | None = None,
     seed: Seed = 0,
     **options: Unpack[RowKeywords],
-) -> Returned:
+) -> Any:
     """Even out the classes of training data. Split first: copies or blends of a row must not reach a held-out part.
 
     Args:
-        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
-        target: The class column. It is required.
-        method: "down", "up", "smote", "borderline", "adasyn", "weights", or "none" to clean only.
+        data: A path or a list of paths; a Polars or pandas frame; an Arrow table; a NumPy array, or a dict of them.
+        target: The class column, which is required. If it is given as values, they come back too, as (rows, classes).
+        method: How to balance. "none" only cleans.
+        ratio: The smallest class over the largest, afterwards.
+        per_class: The size for each class to reach, in place of a ratio.
         clean: Then drop Tomek links, or rows with a near neighbour of another class.
-        ratio, per_class: The smallest class over the largest afterwards (1 unless given), or the size to reach.
         mark: Append `origin` and `source_row`.
-        neighbors, no_scale, grow: For SMOTE: how many nearest rows, distance in the columns' own units, and a
-            factor for every class.
-        features, exclude, categorical: For SMOTE: the only columns to use, those to leave empty, and categories.
+        neighbors: SMOTE chooses among so many nearest rows.
+        features: The only columns that SMOTE uses.
+        exclude: Columns that SMOTE leaves empty.
+        categorical: Numeric columns that SMOTE is to treat as categories.
+        no_scale: Measure distance in the columns' own units.
+        grow: Make every class so many times its size.
+        seed: A whole number, or "random".
         options: How to read, and `output=` to write a file in place of returning rows.
 
     >>> import sampkit
@@ -59,7 +82,7 @@ def balance(
     >>> even["churn"].mean()
     0.5
     """
-    call = Call("balance", locals(), RowKeywords)
+    call = Call("balance")
     writing, (design, roles), job = call.take(WriteOptions), call.design(), call.job()
     design.check_writing(writing)
     table = job.open(data)

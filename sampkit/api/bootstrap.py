@@ -1,24 +1,30 @@
 """sampkit.bootstrap"""
 
 from dataclasses import replace
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack, overload
+
+import polars as pl
 
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
     Amount,
-    BootstrapKeywords,
-    Column,
+    ColumnOrValues,
     Columns,
+    ColumnsOrValues,
     Cuts,
     Data,
+    Frame,
     Grid,
+    PartOrReportKeywords,
+    Path,
+    Paths,
     Range,
-    Returned,
     Seed,
     Texts,
 )
+from sampkit.api.own_keywords import BootstrapKeywords, StatisticKeywords
+from sampkit.api.resamples import Resamples
 from sampkit.api.resampling import finish, take_destination
-from sampkit.api.results import Resamples
 from sampkit.columns.scan import scan
 from sampkit.core.errors import counted
 from sampkit.core.log import note
@@ -32,11 +38,32 @@ from sampkit.fitting.programs import Programs
 from sampkit.intervals.confidence import Confidence
 from sampkit.output.delivery import Delivery
 from sampkit.output.publish import ReportOptions, publish
+from sampkit.output.to_files import Written
 from sampkit.reports.omissions import rules_on_figures
 from sampkit.reports.report import Report
 from sampkit.scoring.load_statistics import Statistic, StatisticOptions, statistics_report
 
 
+@overload
+def bootstrap(data: Data, *, stat: Texts, **keywords: Unpack[StatisticKeywords]) -> Report: ...
+@overload
+def bootstrap(
+    data: Data, *, output: Path, exec: Texts | None = None, counts: bool = False, **keywords: Unpack[BootstrapKeywords]
+) -> Written: ...
+@overload
+def bootstrap(data: Data, *, out_dir: Path, **keywords: Unpack[BootstrapKeywords]) -> Written: ...
+@overload
+def bootstrap(data: Paths, *, exec: Texts, **keywords: Unpack[BootstrapKeywords]) -> pl.DataFrame: ...
+@overload
+def bootstrap(data: Frame, *, exec: Texts, **keywords: Unpack[BootstrapKeywords]) -> Frame: ...
+@overload
+def bootstrap(data: Paths, *, counts: Literal[True], **keywords: Unpack[BootstrapKeywords]) -> pl.DataFrame: ...
+@overload
+def bootstrap(data: Frame, *, counts: Literal[True], **keywords: Unpack[BootstrapKeywords]) -> Frame: ...
+@overload
+def bootstrap(data: Paths, **keywords: Unpack[BootstrapKeywords]) -> Resamples[pl.DataFrame]: ...
+@overload
+def bootstrap(data: Frame, **keywords: Unpack[BootstrapKeywords]) -> Resamples[Frame]: ...
 @public
 def bootstrap(
     data: Data,
@@ -46,40 +73,53 @@ def bootstrap(
     p: Amount | None = None,
     block: int | None = None,
     counts: bool = False,
-    strata: Columns | None = None,
+    strata: ColumnsOrValues | None = None,
     bins: int | None = None,
     cuts: Cuts | None = None,
-    group: Columns | None = None,
+    group: ColumnsOrValues | None = None,
     exec: Texts | None = None,
     grid: Grid | None = None,
     hide: Columns | None = None,
     with_train: bool = False,
-    jobs: int | None = None,
+    jobs: int | None = 1,
     stat: Texts | None = None,
     range: Range | None = None,
-    level: Amount | None = None,
+    level: Amount | None = 0.95,
     interval: Literal["bca", "percentile"] | None = None,
-    weight: Column | None = None,
-    count: Column | None = None,
-    by: Columns | None = None,
+    weight: ColumnOrValues | None = None,
+    count: ColumnOrValues | None = None,
+    by: ColumnsOrValues | None = None,
     seed: Seed = 0,
-    **options: Unpack[BootstrapKeywords],
-) -> Resamples | Report | Returned:
+    **options: Unpack[PartOrReportKeywords],
+) -> Any:
     """Draw bootstrap resamples or, with `stat`, estimate statistics with their intervals.
 
     Returns `Resamples`; a table with `counts` or `exec`; or a `Report` with `stat`.
 
     Args:
-        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
+        data: A path or a list of paths; a Polars or pandas frame; an Arrow table; a NumPy array, or a dict of them.
         resamples: How many: 1 unless given, or 2,000 with `stat`.
-        n, p: The size of each, as a count or a share, if not the input's.
-        strata, bins, cuts, group, block: Draw within strata, whole groups, or runs of so many consecutive rows.
+        n: The size of each as a count, if not the input's.
+        p: The same as a share.
+        block: Draw runs of so many consecutive rows.
         counts: List every row once with `count`, where 0 is out of bag.
-        exec, jobs, grid, hide, with_train: As in `cv`.
+        strata: Draw within each value of these columns.
+        bins: Cut numeric strata into so many bins of equal rows.
+        cuts: Cut numeric strata at these points.
+        group: Draw whole groups of rows with the same values.
+        exec: Run each 'CMD {train} {valid}' on each resample. It prints CSV predictions.
+        grid: Values to fill in for {name} in a command. Each setting runs on the same resamples.
+        hide: Leave these columns, such as the truth, out of {valid}.
+        with_train: Predict the training rows too, and add `part`.
+        jobs: How many programs run at once.
         stat: "mean:COLUMN" (or sum, median, sd, var, q0.9), "share:COLUMN=VALUE", "ratio:A/B" or "corr:A,B".
         range: The values' limits, such as (1, 5) or (0, "book"). With them there is always an interval.
-        level, interval: The confidence level (0.95 unless given), and "percentile" or "bca" for a classic interval.
-        weight, count, by: For `stat`: sampling weights, the cases that each row stands for, and columns to slice by.
+        level: The confidence level.
+        interval: A classic bootstrap interval in place of the usual one. These are too narrow with few events.
+        weight: Sampling weights.
+        count: How many cases each row stands for.
+        by: Report each value of these columns separately.
+        seed: A whole number, or "random".
         options: How to read and where to write; with `stat`, also `require=` and `plot=`.
 
     >>> import sampkit
@@ -87,11 +127,11 @@ def bootstrap(
     >>> spend.lower < spend.value < spend.upper
     True
     """
-    call = Call("bootstrap", locals(), BootstrapKeywords)
+    call = Call("bootstrap")
     return _resamples(call, data) if stat is None else _estimates(call, data)
 
 
-def _resamples(call: Call, data: Data) -> Resamples | Returned:
+def _resamples(call: Call, data: Data) -> Any:
     call.refuse(["weight"], "needs `stat`. For weighted draws, use sample with `weight` and `replace=True`")
     call.refuse(["count", "range", "by", "level", "interval", "format", "require", "plot"], "needs `stat`")
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
@@ -104,7 +144,7 @@ def _resamples(call: Call, data: Data) -> Resamples | Returned:
     note(counted(design.resamples, "resample"))
     if design.counts:
         return delivery.deliver(scanned.dataset, plan)
-    return finish(scanned.dataset, plan, program, delivery)
+    return finish(scanned.dataset, plan, roles, program, delivery)
 
 
 def _estimates(call: Call, data: Data) -> Report:

@@ -1,15 +1,18 @@
 """Sharing out one call's keywords among the settings that take them, so that none is ignored."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from contextvars import ContextVar
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar, get_args
 
 from sampkit.api.build_design import build_design
+from sampkit.api.column_values import with_arrays
 from sampkit.api.design_registry import BY_METHOD
 from sampkit.core import settings as read
 from sampkit.core.errors import Error, suggestion
+from sampkit.core.forks import refuse_forked_child
 from sampkit.core.settings import Settings
 from sampkit.designs.roles import Roles
 from sampkit.engine.cluster import executor_for
@@ -24,7 +27,7 @@ S = TypeVar("S", bound=Settings)
 _TABLES = ("data", "population", "tune_on", "history")  # arguments that are not settings
 
 
-_TO_CLOSE = ContextVar[ExitStack]("what to close when the call ends")
+_RUNNING = ContextVar[tuple[Mapping[str, Any], ExitStack]]("the keywords of the call, and what to close when it ends")
 
 
 class UnknownKeyword(Error, TypeError):
@@ -32,14 +35,21 @@ class UnknownKeyword(Error, TypeError):
 
 
 def public(function: Callable[P, R]) -> Callable[P, R]:
-    """A file that cannot be read is bad input like any other. A closed pipe is left to the caller."""
+    """What all eight functions do first and last. A closed pipe is left to the caller."""
+    command = function.__name__
 
     @wraps(function)
-    def guarded(*arguments: P.args, **keywords: P.kwargs) -> R:
+    def guarded(*arguments: Any, **keywords: Any) -> R:
+        refuse_forked_child()
+        refuse_unknown(function, keywords)
+        if "data" in keywords and not arguments:
+            arguments = (keywords.pop("data"),)
+        data = arguments[0] if len(arguments) == 1 else arguments or None
+        joined, keywords = with_arrays(command, data, keywords)
         try:
             with ExitStack() as to_close:
-                to_close.callback(_TO_CLOSE.reset, _TO_CLOSE.set(to_close))
-                return function(*arguments, **keywords)
+                to_close.callback(_RUNNING.reset, _RUNNING.set((keywords, to_close)))
+                return function(*(arguments if joined is data else [joined]), **keywords)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -49,24 +59,35 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     return guarded
 
 
-class Call:
-    """`arguments` are the function's locals() on entry; its **options may hold the keys of `shared`."""
+@cache
+def keywords_of(function: Callable[..., Any]) -> list[str]:
+    *own, options = inspect.signature(function).parameters.values()
+    return [*(each.name for each in own), *get_args(options.annotation)[0].__annotations__]
 
-    def __init__(self, command: str, arguments: Mapping[str, Any], shared: type) -> None:
-        own = {name: value for name, value in arguments.items() if name not in (*_TABLES, "options")}
-        for keyword in arguments["options"]:
-            if keyword not in shared.__annotations__:
-                known = [*own, *shared.__annotations__]
-                raise UnknownKeyword(f"{command} has no keyword `{keyword}`. {suggestion(keyword, known)}")
+
+def refuse_unknown(function: Callable[..., Any], keywords: Iterable[str]) -> None:
+    known = keywords_of(function)
+    if unknown := [keyword for keyword in keywords if keyword not in known]:
+        raise UnknownKeyword(f"{function.__name__} has no keyword `{unknown[0]}`. {suggestion(unknown[0], known)}")
+
+
+class Call:
+    """The keywords that the caller gave to the running `public` function.
+
+    Those that were left out are not among them, so that a signature can show defaults which apply only sometimes.
+    """
+
+    def __init__(self, command: str) -> None:
+        given, to_close = _RUNNING.get()
         self._command = command
-        self._left = {name: value for name, value in {**own, **arguments["options"]}.items() if value is not None}
+        self._left = {name: value for name, value in given.items() if value is not None and name not in _TABLES}
         if isinstance(self._left.get("method"), str) and self._left["method"] == next(iter(BY_METHOD[command])):
             del self._left["method"]
         self._recorded: dict[str, Any] = {}
         self._seed = read.seed(self._left.pop("seed", 0), "seed")
         self._reading = self.take(ReadOptions)
 
-        self._executor = _TO_CLOSE.get().enter_context(executor_for(self._left.pop("scheduler", None)))
+        self._executor = to_close.enter_context(executor_for(self._left.pop("scheduler", None)))
 
     def take(self, kind: type[S]) -> S:
         """Settings from the keywords that they have fields for."""

@@ -1,17 +1,9 @@
 """sampkit.check"""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 from sampkit.api.call import Call, public
-from sampkit.api.keywords import (
-    Amount,
-    Column,
-    Columns,
-    Data,
-    Path,
-    ReportKeywords,
-    Seed,
-)
+from sampkit.api.keywords import Amount, Column, ColumnOrValues, Columns, Data, Path, ReportKeywords, Seed
 from sampkit.api.results import Split
 from sampkit.checks.audit import Audit
 from sampkit.checks.check_options import CheckOptions
@@ -26,7 +18,7 @@ from sampkit.reports.report import Report
 
 @public
 def check(
-    *data: Data,
+    *data: Data | Split[Any],
     key: Columns | None = None,
     group: Columns | None = None,
     time: Column | None = None,
@@ -35,13 +27,13 @@ def check(
     columns: Columns | None = None,
     population: Data | None = None,
     by: Columns | None = None,
-    target: Column | None = None,
+    target: ColumnOrValues | None = None,
     text: Columns | None = None,
-    ngram: int | None = None,
+    ngram: int | None = 8,
     manifest: Path | None = None,
     ci: bool = False,
-    resamples: int | None = None,
-    level: Amount | None = None,
+    resamples: int | None = 2000,
+    level: Amount | None = 0.95,
     seed: Seed = 0,
     **options: Unpack[ReportKeywords],
 ) -> Report:
@@ -49,16 +41,22 @@ def check(
 
     Args:
         data: The parts, training part first; a `Split`; or a folder that `out_dir` wrote.
-        key, group: Fail if a value of these columns is in two parts.
-        time, time_format: Fail unless each part is later than those before it.
-        target: Fail if another column alone predicts this one almost perfectly. One table is enough.
-        text, ngram: Fail if a text ("COLUMN" or "EARLIER=LATER") has half of its runs of 8 words in an earlier part.
+        key: Fail if a value of these columns is in two parts.
+        group: The same, for groups of rows. With `population`, they are the units of the intervals.
+        time: Fail unless each part is later than those before it.
+        time_format: How times are spelt, such as "%d/%m/%Y".
         exclude: Columns to ignore.
         columns: Compare these columns' distribution with the first part's.
         population: Compare with this table instead, and skip the leak tests.
         by: Compare each slice with the whole reference.
+        target: Fail if another column alone predicts this one almost perfectly. One table is enough.
+        text: Fail if a text ("COLUMN" or "EARLIER=LATER") has half of its runs of words in an earlier part.
+        ngram: The words in such a run.
         manifest: Verify the files that this manifest records.
-        ci, resamples, level: Give the drift figures intervals, which reach 0 where chance explains a difference.
+        ci: Give the drift figures intervals, which reach 0 where chance explains a difference.
+        resamples: How many resamples give the intervals.
+        level: The confidence level.
+        seed: A whole number, or "random".
         options: How to read; `require=` for rules such as "psi<=0.25"; `output=` and `plot=` for files.
 
     >>> import sampkit
@@ -66,7 +64,7 @@ def check(
     >>> sampkit.check(train, test).passed, sampkit.check(train, test, group="user").passed
     (True, False)
     """
-    call = Call("check", locals(), ReportKeywords)
+    call = Call("check")
     checking, confidence, reporting, job = (
         call.take(CheckOptions),
         call.confidence(),

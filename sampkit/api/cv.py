@@ -1,43 +1,63 @@
 """sampkit.cv"""
 
-from typing import Unpack
+from typing import Any, Unpack, overload
+
+import polars as pl
 
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
     Amount,
-    Column,
+    ColumnOrValues,
     Columns,
+    ColumnsOrValues,
     Cuts,
+    CvMethod,
     Data,
+    Frame,
     Grid,
     Length,
     PartKeywords,
-    Returned,
+    Path,
+    Paths,
     Seed,
     Texts,
 )
+from sampkit.api.own_keywords import CvKeywords
+from sampkit.api.resamples import Resamples
 from sampkit.api.resampling import finish, take_destination
-from sampkit.api.results import Resamples
 from sampkit.columns.provenance import AddedRows, refuse_added_rows
 from sampkit.engine.describe import describe_folds
 from sampkit.engine.load_population import load_population
 from sampkit.output.delivery import Delivery
+from sampkit.output.to_files import Written
 
 
+@overload
+def cv(data: Data, *, output: Path, exec: Texts | None = None, **keywords: Unpack[CvKeywords]) -> Written: ...
+@overload
+def cv(data: Data, *, out_dir: Path, **keywords: Unpack[CvKeywords]) -> Written: ...
+@overload
+def cv(data: Paths, *, exec: Texts, **keywords: Unpack[CvKeywords]) -> pl.DataFrame: ...
+@overload
+def cv(data: Frame, *, exec: Texts, **keywords: Unpack[CvKeywords]) -> Frame: ...
+@overload
+def cv(data: Paths, **keywords: Unpack[CvKeywords]) -> Resamples[pl.DataFrame]: ...
+@overload
+def cv(data: Frame, **keywords: Unpack[CvKeywords]) -> Resamples[Frame]: ...
 @public
 def cv(
     data: Data,
     *,
-    folds: int | None = None,
+    folds: int | None = 5,
     repeats: int | None = None,
-    method: str = "kfold",
-    valid: Amount | None = None,
-    strata: Columns | None = None,
+    method: CvMethod = "kfold",
+    valid: Amount | None = 0.2,
+    strata: ColumnsOrValues | None = None,
     bins: int | None = None,
     cuts: Cuts | None = None,
-    group: Columns | None = None,
-    key: Columns | None = None,
-    time: Column | None = None,
+    group: ColumnsOrValues | None = None,
+    key: ColumnsOrValues | None = None,
+    time: ColumnOrValues | None = None,
     time_format: str | None = None,
     gap: Length | None = None,
     window: Length | None = None,
@@ -47,22 +67,35 @@ def cv(
     grid: Grid | None = None,
     hide: Columns | None = None,
     with_train: bool = False,
-    jobs: int | None = None,
+    jobs: int | None = 1,
     seed: Seed = 0,
     **options: Unpack[PartKeywords],
-) -> Resamples | Returned:
+) -> Any:
     """Make cross-validation folds. Returns `Resamples`, or with `exec` the held-out rows and their predictions.
 
     Args:
-        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
-        folds, repeats: How many folds (5 unless given), and how often to draw them anew.
-        method: "kfold"; "loo", a fold per row or group; or "shuffle", independent holdouts of size `valid`.
-        strata, bins, cuts, group, key: As in `split`.
-        time, time_format, gap, window, horizon: Folds along time, each trained on the `window` before its `horizon`.
+        data: A path or a list of paths; a Polars or pandas frame; an Arrow table; a NumPy array, or a dict of them.
+        folds: How many folds.
+        repeats: Draw them anew so many times, and add `repeat`.
+        method: "loo" has a fold per row or group; "shuffle" makes independent holdouts.
+        valid: The size of each holdout of "shuffle".
+        strata: Columns whose distribution is kept.
+        bins: Cut numeric strata into so many bins of equal rows.
+        cuts: Cut numeric strata at these points.
+        group: Rows with the same values stay together.
+        key: These columns' values alone decide, so a row keeps its place as the data grows.
+        time: Folds along time, each trained on the past.
+        time_format: How times are spelt, such as "%d/%m/%Y".
+        gap: Drop the training rows this close to the held-out ones, such as "7d".
+        window: Train on no more of the past than this.
+        horizon: The length of each held-out period.
         step: The distance between time folds, if not the horizon.
-        exec, jobs: Run each 'CMD {train} {valid}' on each fold, so many at once. It prints CSV predictions.
-        grid: Values to fill in for {name} in a command. Each setting runs on the same folds.
-        hide, with_train: Leave these columns out of {valid}; put the training rows first in it, and add `part`.
+        exec: Run each 'CMD {train} {valid}' on each resample. It prints CSV predictions.
+        grid: Values to fill in for {name} in a command. Each setting runs on the same resamples.
+        hide: Leave these columns, such as the truth, out of {valid}.
+        with_train: Predict the training rows too, and add `part`.
+        jobs: How many programs run at once.
+        seed: A whole number, or "random".
         options: How to read, and `output=` or `out_dir=` to write files in place of returning rows.
 
     >>> import pandas as pd, sampkit
@@ -73,7 +106,7 @@ def cv(
     >>> len(cross_val_score(LogisticRegression(), customers[["months", "calls"]], customers["churn"], cv=folds))
     3
     """
-    call = Call("cv", locals(), PartKeywords)
+    call = Call("cv")
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
     table = job.open(data)
     delivery, marks = Delivery(job, table, writing), AddedRows(table)
@@ -81,4 +114,4 @@ def cv(
     refuse_added_rows(scanned, marks)
     plan = design.assign(population, job.draws)
     describe_folds(population, plan)
-    return finish(scanned.dataset, plan, program, delivery)
+    return finish(scanned.dataset, plan, roles, program, delivery)

@@ -4,17 +4,34 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from fractions import Fraction
 from os import PathLike
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
-Data: TypeAlias = (
-    Any  # a path or a list of paths, a Polars DataFrame or LazyFrame, a pandas DataFrame or an Arrow table
-)
-Returned: TypeAlias = (
-    Any  # a frame of the kind that went in, and Polars for paths; or `Written`, if files were asked for
-)
+
+class Columnar(Protocol):
+    """A Polars or pandas frame, or an Arrow table."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+class Vector(Protocol):
+    """A NumPy array, a Polars or pandas Series, or an Arrow array."""
+
+    def __array__(self) -> Any: ...
+
+
 Path: TypeAlias = str | PathLike[str]
+Paths: TypeAlias = Path | Sequence[Path]
+InMemory: TypeAlias = Columnar | Vector | Mapping[str, Any]
+Data: TypeAlias = Path | InMemory | Sequence[Path | InMemory]  # Several tables in memory are joined by `on`.
+Frame = TypeVar("Frame", bound=InMemory)  # Rows come back as the kind that went in.
+Rows = TypeVar("Rows")
+
 Column: TypeAlias = str | int
 Columns: TypeAlias = Column | Sequence[Column]
+Values: TypeAlias = Vector | Sequence[Any]  # There is one for each row.
+ColumnOrValues: TypeAlias = Column | Values | Columnar
+ColumnsOrValues: TypeAlias = ColumnOrValues | Mapping[str, ColumnOrValues]
 Texts: TypeAlias = str | Sequence[str]
 Label: TypeAlias = str | float | bool
 Amount: TypeAlias = float | Fraction | str  # 0.2 or "20%"; as a size, a whole number is a count of rows
@@ -23,6 +40,11 @@ Moment: TypeAlias = date | float | str
 Grid: TypeAlias = Mapping[str, Sequence[Any]] | Texts  # {"leaves": [4, 31]} or "leaves=4,31"
 Range: TypeAlias = str | Sequence[float | str]
 Cuts: TypeAlias = str | float | Sequence[float]
+SampleMethod: TypeAlias = Literal["random", "bernoulli", "systematic", "head", "pps"]
+SplitMethod: TypeAlias = Literal["random", "systematic", "head"]
+CvMethod: TypeAlias = Literal["kfold", "loo", "shuffle"]
+BalanceMethod: TypeAlias = Literal["down", "up", "smote", "borderline", "adasyn", "weights", "none"]
+Part: TypeAlias = Literal["train", "valid", "test"]
 Seed: TypeAlias = int | Literal["random"]
 
 
@@ -51,8 +73,7 @@ class ReadKeywords(TypedDict, total=False):
     scheduler: Any  # "local", an address or a Dask Client: see docs/scale.md
 
 
-class RowKeywords(ReadKeywords, total=False):
-    output: Path | None
+class FormKeywords(ReadKeywords, total=False):
     to: str | None
     keep: Columns | None
     indices: bool
@@ -60,6 +81,10 @@ class RowKeywords(ReadKeywords, total=False):
     shards: bool
     prefix: str
     manifest: Path | None
+
+
+class RowKeywords(FormKeywords, total=False):
+    output: Path | None
 
 
 class PartKeywords(RowKeywords, total=False):
@@ -73,5 +98,5 @@ class ReportKeywords(ReadKeywords, total=False):
     plot: Path | None
 
 
-class BootstrapKeywords(PartKeywords, ReportKeywords, total=False):
+class PartOrReportKeywords(PartKeywords, ReportKeywords, total=False):
     pass

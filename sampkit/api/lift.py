@@ -3,15 +3,7 @@
 from typing import Unpack
 
 from sampkit.api.call import Call, public
-from sampkit.api.keywords import (
-    Amount,
-    Column,
-    Columns,
-    Data,
-    Label,
-    ReportKeywords,
-    Seed,
-)
+from sampkit.api.keywords import Amount, ColumnOrValues, Columns, ColumnsOrValues, Data, Label, ReportKeywords, Seed
 from sampkit.core.errors import Error, counted
 from sampkit.designs.roles import Roles
 from sampkit.evaluation.independence import refuse_training_rows
@@ -29,41 +21,51 @@ from sampkit.scoring.request import Request, ScoreOptions
 
 @public
 def lift(
-    data: Data,
+    data: Data | None = None,
     *,
-    truth: Column | None = None,
-    prob: Columns | None = None,
+    truth: ColumnOrValues | None = None,
+    prob: ColumnsOrValues | None = None,
     positive: Label | None = None,
     on: Columns | None = None,
-    model: Column | None = None,
+    model: ColumnOrValues | None = None,
     absent_truth: Label | None = None,
     bins: int = 10,
     ci: bool = False,
-    resamples: int | None = None,
-    level: Amount | None = None,
-    group: Columns | None = None,
-    weight: Column | None = None,
-    count: Column | None = None,
-    by: Columns | None = None,
+    resamples: int | None = 2000,
+    level: Amount | None = 0.95,
+    group: ColumnsOrValues | None = None,
+    weight: ColumnOrValues | None = None,
+    count: ColumnOrValues | None = None,
+    by: ColumnsOrValues | None = None,
     seed: Seed = 0,
     **options: Unpack[ReportKeywords],
 ) -> Report:
     """Tabulate lift and gains, best scores first.
 
     Args:
-        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
-        truth, prob, positive: The true classes, each model's scores, and the class that they are scores of.
-        on, model, absent_truth: As in `score`.
+        data: A table, as for `split`. It is not needed if the columns are given as arrays.
+        truth: The true classes.
+        prob: Each model's scores for the positive class.
+        positive: The positive class, if it is not 1 or true.
+        on: Join the tables in `data`, a list or a dict by name, on these ids.
+        model: A long table's column of models.
+        absent_truth: The truth of the ids that its file lacks, as where that lists only the positives.
         bins: How many equal shares of the rows.
-        ci, resamples, level, group: Add intervals for `gain` and `cum_lift`; with `group`, groups are the units.
-        weight, count, by: Sampling weights; how many cases each row stands for; columns to report each value of.
+        ci: Add intervals for `gain` and `cum_lift`.
+        resamples: How many resamples give the intervals.
+        level: The confidence level.
+        group: Rows that are not independent, for intervals.
+        weight: Sampling weights.
+        count: How many cases each row stands for.
+        by: Report each value of these columns separately.
+        seed: A whole number, or "random".
         options: How to read; `require=` for rules such as "lift@10%>=2"; `output=` and `plot=` for files.
 
     >>> import sampkit
     >>> sampkit.lift("preds.csv", truth="churn", prob="new", bins=4).frame["depth"].to_list()
     [0.25, 0.5, 0.75, 1.0]
     """
-    call = Call("lift", locals(), ReportKeywords)
+    call = Call("lift")
     if prob is None:
         raise Error("`prob=...` is required: scores for the positive class.")
     predicted, lifting, joining = call.take(PredictionOptions), call.take(LiftOptions), call.take(JoinOptions)

@@ -1,9 +1,11 @@
 """What `cv` and `bootstrap` do with their plan."""
 
+from typing import Any
+
 from sampkit.api.call import Call
-from sampkit.api.keywords import Returned
-from sampkit.api.results import Resamples
+from sampkit.api.resamples import Drawn, Resamples
 from sampkit.core.plans import Plan
+from sampkit.designs.roles import Roles
 from sampkit.fitting.programs import Programs, run_programs
 from sampkit.io.table import Dataset
 from sampkit.output.delivery import Delivery
@@ -17,10 +19,10 @@ def take_destination(call: Call) -> tuple[Programs, WriteOptions]:
     return program, writing
 
 
-def finish(dataset: Dataset, plan: Plan, program: Programs, delivery: Delivery) -> Resamples | Returned:
+def finish(dataset: Dataset, plan: Plan, roles: Roles, program: Programs, delivery: Delivery) -> Any:
     if program.exec:
         predicted = run_programs(dataset, plan, program, delivery.writing, delivery.typing(), delivery.executor)
         return delivery.deliver(dataset, predicted)
     if delivery.writing.to_files:
         return delivery.deliver(dataset, plan)
-    return Resamples(delivery.builder(dataset), plan, delivery.executor)
+    return Resamples(Drawn(delivery.builder(dataset), plan, roles, delivery.executor))

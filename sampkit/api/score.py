@@ -9,7 +9,9 @@ from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
     Amount,
     Column,
+    ColumnOrValues,
     Columns,
+    ColumnsOrValues,
     Data,
     Label,
     Length,
@@ -35,18 +37,18 @@ from sampkit.scoring.score_report import score_report
 
 @public
 def score(
-    data: Data,
+    data: Data | None = None,
     *,
-    truth: Column | None = None,
-    pred: Columns | None = None,
-    prob: Columns | None = None,
-    probs: Texts | None = None,
-    value: Columns | None = None,
-    lower: Columns | None = None,
-    upper: Columns | None = None,
-    query: Columns | None = None,
+    truth: ColumnOrValues | None = None,
+    pred: ColumnsOrValues | None = None,
+    prob: ColumnsOrValues | None = None,
+    probs: ColumnsOrValues | None = None,
+    value: ColumnsOrValues | None = None,
+    lower: ColumnsOrValues | None = None,
+    upper: ColumnsOrValues | None = None,
+    query: ColumnsOrValues | None = None,
     on: Columns | None = None,
-    model: Column | None = None,
+    model: ColumnOrValues | None = None,
     absent_truth: Label | None = None,
     missing_wrong: bool = False,
     skip_empty: bool = False,
@@ -57,63 +59,84 @@ def score(
     series: Columns | None = None,
     time: Column | None = None,
     time_format: str | None = None,
-    season: int | Length | None = None,
+    season: int | Length | None = 1,
     positive: Label | None = None,
     task: Literal["regression", "classification"] | None = None,
-    threshold: float | str | None = None,
+    threshold: float | str | None = 0.5,
     tune_on: Data | None = None,
     metrics: Texts | None = None,
-    fold: Columns | None = None,
+    fold: ColumnsOrValues | None = None,
     baseline: Column | None = None,
     p_values: bool = False,
     reference: Label | None = None,
     select: str | None = None,
-    decompose: Column | None = None,
+    decompose: ColumnOrValues | None = None,
     curve: Literal["roc", "pr", "thresholds", "calibration", "net-benefit", "confusion"] | None = None,
-    bins: int | None = None,
+    bins: int | None = 10,
     equal_rows: bool = False,
     ci: bool = False,
-    resamples: int | None = None,
-    level: Amount | None = None,
+    resamples: int | None = 2000,
+    level: Amount | None = 0.95,
     interval: Literal["percentile", "bca"] | None = None,
-    group: Columns | None = None,
-    strata: Columns | None = None,
+    group: ColumnsOrValues | None = None,
+    strata: ColumnsOrValues | None = None,
     block: int | None = None,
-    weight: Column | None = None,
-    count: Column | None = None,
-    by: Columns | None = None,
+    weight: ColumnOrValues | None = None,
+    count: ColumnOrValues | None = None,
+    by: ColumnsOrValues | None = None,
     seed: Seed = 0,
     **options: Unpack[ReportKeywords],
 ) -> Report:
     """Measure and compare models from their predictions. A failed gate does not raise: see `Report.passed`.
 
     Args:
-        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
-        truth: The true values; "y_{}" for a column per label.
-        pred, prob, probs: A model each: predicted numbers or labels; scores for the positive class; or patterns such
-            as "p_{}" for a probability per class.
+        data: A table, as for `split`. It is not needed if the columns are given as arrays.
+        truth: The true values; "y_{}" or a matrix for a column per label.
+        pred: Predicted numbers or labels. A list, or a dict such as {"lr": p1}, gives several models.
+        prob: Scores for the positive class.
+        probs: A probability per class: a pattern such as "p_{}", or the matrix of predict_proba.
         value: Scores that the items have already, in place of truth and predictions.
-        lower, upper: The bounds of predicted intervals.
+        lower: The lower bounds of predicted intervals.
+        upper: Their upper bounds.
         query: Rank the rows of each query by `prob`, with `truth` as their relevance.
-        on, model: Join the tables in `data`, a list or a dict by name, on these ids; a long table's column of models.
+        on: Join the tables in `data`, a list or a dict by name, on these ids.
+        model: A long table's column of models.
         absent_truth: The truth of the ids that its file lacks, as where that lists only the positives.
+        missing_wrong: A missing predicted label is a wrong answer.
         skip_empty: Leave out the queries that have nothing relevant. They score 0 otherwise.
         minimize: A lower `value` is better.
         range: The limits of `value`, such as (1, 5). With them there is always an interval.
-        missing_wrong: A missing predicted label is a wrong answer.
         prior: The share of positives in balanced training data and in real data, to undo the shift between them.
-        history, series, time, time_format, season: Earlier values of the truth, which scale `mase`.
-        positive, task: The positive class, and what `pred` holds, where sampkit cannot tell.
-        threshold: Positive at or above this score (0.5 unless given), "youden", "f1", "cost:FP,FN", or a limit such
-            as "precision>=0.9".
+        history: Earlier values of the truth, which scale `mase`.
+        series: The columns that tell its series apart.
+        time: Its order in time.
+        time_format: How times are spelt, such as "%d/%m/%Y".
+        season: The rows, or the span of time, in one of its seasons.
+        positive: The positive class, if it is not 1 or true.
+        task: What `pred` holds, where sampkit cannot tell.
+        threshold: Positive at or above this score; or "youden", "f1", "cost:FP,FN" or a limit such as "precision>=0.9".
         tune_on: Other rows with the same columns, on which such a rule is tuned.
         metrics: Their names, or "all". docs/metrics.md lists them.
-        fold, baseline, decompose: Average over folds; add differences from a model; split MSE by this id.
-        p_values, reference, select: Test those differences; add gaps from a slice; pick the best model by a metric.
-        curve, bins, equal_rows: Give this table in place of the metrics; the bins of "calibration".
-        ci, resamples, level, interval: Add intervals. docs/uncertainty.md has the methods.
-        group, strata, block: For intervals: rows that belong together, strata sampled apart, or runs of a series.
-        weight, count, by: Sampling weights; how many cases each row stands for; columns to report each value of.
+        fold: Average over these folds.
+        baseline: Add each model's differences from this one.
+        p_values: Test those differences.
+        reference: Add each slice's gaps from this one.
+        select: Pick the best model by this metric, and allow for the choice.
+        decompose: Split the MSE into bias and variance by this id.
+        curve: Give this table in place of the metrics.
+        bins: The bins of the "calibration" curve.
+        equal_rows: Give those bins equal rows, not equal widths.
+        ci: Add confidence intervals.
+        resamples: How many resamples give the intervals.
+        level: The confidence level.
+        interval: A classic bootstrap interval in place of the usual one. These are too narrow with few events.
+        group: Rows that are not independent, for intervals.
+        strata: Strata that were sampled apart, for intervals.
+        block: The rows are a series, and runs of so many are resampled.
+        weight: Sampling weights.
+        count: How many cases each row stands for.
+        by: Report each value of these columns separately.
+        seed: A whole number, or "random".
         options: How to read; `require=` for rules such as "roc_auc>=0.8"; `output=` and `plot=` for files.
 
     >>> import sampkit
@@ -121,7 +144,7 @@ def score(
     >>> round(report["roc_auc"].value, 2), report.passed
     (0.78, True)
     """
-    call = Call("score", locals(), ReportKeywords)
+    call = Call("score")
     predicted, scoring, joining = call.take(PredictionOptions), call.take(ScoreOptions), call.take(JoinOptions)
     slicing, seasons = slicing_for(call.take(SliceOptions), joining, scoring), call.take(HistoryOptions)
     confidence = call.confidence("group", "strata", needed=bool(scoring.p_values or scoring.select))

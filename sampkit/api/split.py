@@ -1,24 +1,28 @@
 """sampkit.split"""
 
 from dataclasses import dataclass
-from typing import Literal, Unpack
+from typing import Any, Unpack, overload
 
 import polars as pl
 
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
     Amount,
-    Column,
-    Columns,
+    ColumnOrValues,
+    ColumnsOrValues,
     Cuts,
     Data,
+    Frame,
     Length,
     Moment,
+    Part,
     PartKeywords,
     Path,
-    Returned,
+    Paths,
     Seed,
+    SplitMethod,
 )
+from sampkit.api.own_keywords import SplitKeywords
 from sampkit.api.results import Split
 from sampkit.columns.provenance import AddedRows, refuse_added_rows
 from sampkit.core import settings as read
@@ -30,6 +34,7 @@ from sampkit.engine.describe import describe_parts
 from sampkit.engine.earlier_split import load_extended
 from sampkit.engine.load_population import load_population
 from sampkit.output.delivery import Delivery
+from sampkit.output.to_files import Written
 from sampkit.output.write_options import WriteOptions
 
 
@@ -38,40 +43,60 @@ class _Only(Settings):
     only: str | None = setting(read.choice("train", "valid", "test"))
 
 
+@overload
+def split(data: Data, *, output: Path, only: Part | None = None, **keywords: Unpack[SplitKeywords]) -> Written: ...
+@overload
+def split(data: Data, *, out_dir: Path, **keywords: Unpack[SplitKeywords]) -> Written: ...
+@overload
+def split(data: Paths, *, only: Part, **keywords: Unpack[SplitKeywords]) -> pl.DataFrame: ...
+@overload
+def split(data: Frame, *, only: Part, **keywords: Unpack[SplitKeywords]) -> Frame: ...
+@overload
+def split(data: Paths, **keywords: Unpack[SplitKeywords]) -> Split[pl.DataFrame]: ...
+@overload
+def split(data: Frame, **keywords: Unpack[SplitKeywords]) -> Split[Frame]: ...
 @public
 def split(
     data: Data,
     *,
-    test: Amount | None = None,
+    test: Amount | None = 0.2,
     valid: Amount | None = None,
-    method: str = "random",
-    strata: Columns | None = None,
+    method: SplitMethod = "random",
+    strata: ColumnsOrValues | None = None,
     bins: int | None = None,
     cuts: Cuts | None = None,
-    group: Columns | None = None,
-    key: Columns | None = None,
-    time: Column | None = None,
+    group: ColumnsOrValues | None = None,
+    key: ColumnsOrValues | None = None,
+    time: ColumnOrValues | None = None,
     time_format: str | None = None,
     gap: Length | None = None,
     test_from: Moment | None = None,
     valid_from: Moment | None = None,
     extend: Path | None = None,
-    only: Literal["train", "valid", "test"] | None = None,
+    only: Part | None = None,
     seed: Seed = 0,
     **options: Unpack[PartKeywords],
-) -> Split | Returned:
+) -> Any:
     """Divide rows into train, test and, if asked, valid. Returns a `Split`, or with `only` that part's rows.
 
     Args:
-        data: A path or a list of paths, a Polars or pandas frame, or an Arrow table.
-        test, valid: A share such as 0.2, or a whole number of rows. Test is 0.2 unless given.
-        method: "random", "systematic", or "head", which trains on the top.
-        strata, bins, cuts: Columns whose distribution each part keeps, and how to cut numeric ones.
+        data: A path or a list of paths; a Polars or pandas frame; an Arrow table; a NumPy array, or a dict of them.
+        test: A share such as 0.2, or a whole number of rows.
+        valid: The same, for a third part.
+        method: With "head", the top rows are the training part.
+        strata: Columns whose distribution is kept.
+        bins: Cut numeric strata into so many bins of equal rows.
+        cuts: Cut numeric strata at these points.
         group: Rows with the same values stay together.
-        key: These columns' values alone decide, so a row keeps its part as data grows.
-        time, time_format, gap: Train on the past, less the rows within `gap` of the held-out ones.
-        test_from, valid_from: The times at which those parts start, in place of their sizes.
+        key: These columns' values alone decide, so a row keeps its place as the data grows.
+        time: Train on the past, and hold out the future.
+        time_format: How times are spelt, such as "%d/%m/%Y".
+        gap: Drop the training rows this close to the held-out ones, such as "7d".
+        test_from: The time at which test starts, in place of its size.
+        valid_from: The same for valid.
         extend: An earlier split, whose `key` values keep their part.
+        only: Return this part's rows alone.
+        seed: A whole number, or "random".
         options: How to read, and `output=` or `out_dir=` to write files in place of returning rows.
 
     >>> import pandas as pd, sampkit
@@ -80,7 +105,7 @@ def split(
     >>> len(test), set(train["user"]) & set(test["user"])
     (250, set())
     """
-    call = Call("split", locals(), PartKeywords)
+    call = Call("split")
     writing, wanted, (design, roles), job = call.take(WriteOptions), call.take(_Only).only, call.design(), call.job()
     if wanted and writing.out_dir:
         raise Error("`only` writes one part, and `out_dir` all of them. Use `output=...`.")

@@ -39,6 +39,19 @@ class DataWarning(UserWarning):
     """
 
 
+class GateFailed(AssertionError):
+    """Rules or checks did not hold. Its arguments are the failures, in words.
+
+    >>> import sampkit
+    >>> sampkit.score(truth=[0, 1, 1], pred=[0, 1, 0], require="recall>=0.9").raise_if_failed()
+    Traceback (most recent call last):
+    sampkit.core.errors.GateFailed: ...
+    """
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
+
+
 class Undefined(Exception):
     """A figure has no value on these rows. The message is the reason."""
 

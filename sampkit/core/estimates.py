@@ -1,7 +1,11 @@
 """One figure of a report."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import astuple, dataclass, replace
 from enum import Enum
+from typing import SupportsFloat
+
+from sampkit.core.errors import Error
 
 Slice = tuple[str | None, ...]  # a value of each column that a report is sliced by
 DIFFERENCES = ("_diff", "_gap")  # the endings of figures that are one less another
@@ -13,9 +17,17 @@ class Better(Enum):
     NEITHER = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Estimate:
-    """One row of a report. What is undefined is None, with the reason among the notes."""
+    """One row of a report. What is undefined is None, with the reason among the notes.
+
+    It compares, subtracts and formats as its value. An undefined one is NaN as a float, and refuses to be compared.
+
+    >>> import sampkit
+    >>> auc = sampkit.score("preds.csv", truth="churn", prob="new")["roc_auc"]
+    >>> auc > 0.75, f"{auc:.2f}"
+    (True, '0.78')
+    """
 
     model: str | None
     metric: str
@@ -40,3 +52,46 @@ class Estimate:
 
     def noted(self, *notes: str) -> "Estimate":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
+
+    def __float__(self) -> float:
+        return math.nan if self.value is None else float(self.value)
+
+    def __format__(self, form: str) -> str:
+        return format(float(self), form)
+
+    def __str__(self) -> str:
+        return str(float(self))
+
+    def __round__(self, digits: int = 0) -> float:
+        return round(float(self), digits)
+
+    def __eq__(self, other: object) -> bool:
+        return astuple(self) == astuple(other) if isinstance(other, Estimate) else float(self) == other
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __lt__(self, other: SupportsFloat) -> bool:
+        return _defined(self) < _defined(other)
+
+    def __le__(self, other: SupportsFloat) -> bool:
+        return _defined(self) <= _defined(other)
+
+    def __gt__(self, other: SupportsFloat) -> bool:
+        return _defined(self) > _defined(other)
+
+    def __ge__(self, other: SupportsFloat) -> bool:
+        return _defined(self) >= _defined(other)
+
+    def __sub__(self, other: SupportsFloat) -> float:
+        return _defined(self) - _defined(other)
+
+    def __rsub__(self, other: SupportsFloat) -> float:
+        return _defined(other) - _defined(self)
+
+
+def _defined(number: SupportsFloat) -> float:
+    """NaN would fail every comparison, so `if figure < limit: stop()` would let an undefined figure pass."""
+    if isinstance(number, Estimate) and number.value is None:
+        raise Error(f"{number.metric} has no value to compare: {number.note}.")
+    return float(number)

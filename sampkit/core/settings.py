@@ -117,8 +117,8 @@ def several(read: Reader[T]) -> Reader[tuple[T, ...]]:
 
 
 def columns(value: Any, keyword: str) -> Names:
-    if hasattr(value, "dtype") and hasattr(value, "head"):  # a Series, as scikit-learn's stratify= would take
-        raise Error(f"`{keyword}` takes the names of columns, not their values. Add them to the table, and name them.")
+    if hasattr(value, "dtype") and hasattr(value, "head"):
+        raise Error(f"`{keyword}` takes the names of columns, not a Series. Give a list of them.")
     return several(column)(value, keyword)
 
 

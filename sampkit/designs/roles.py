@@ -36,6 +36,11 @@ class Roles(Settings):
     descending: bool = setting(read.switch, False)
     time_format: str | None = setting(read.text)
 
+    def columns(self) -> list[str]:
+        """All that have a role."""
+        single = (self.weight, self.time, self.order_by)
+        return [*self.strata, *self.group, *self.cluster, *self.key, *filter(None, single)]
+
     def check(self) -> None:
         if not self.strata:
             self.refuse(["bins", "cuts"], "needs `strata=...`")

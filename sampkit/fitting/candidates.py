@@ -38,6 +38,7 @@ def _grid(value: Any, keyword: str) -> Grid:
 class Candidate:
     model: int  # its place among the programs or functions
     values: Mapping[str, Any]
+    name: str = ""  # It goes into the names of all of its columns.
 
     @property
     def suffix(self) -> str:
@@ -72,10 +73,10 @@ def check_runs(candidates: Sequence[Candidate], resamples: int) -> None:
 
 
 def column_names(candidates: Sequence[Candidate], columns: Sequence[Sequence[str]]) -> list[str]:
-    """For the columns of all candidates, side by side. A name that two models give gets each one's number."""
+    """For the columns of all candidates, side by side. Unnamed models that give the same column are numbered."""
     givers = Counter(name for name, _ in {(name, each.model) for each, own in zip(candidates, columns) for name in own})
     names = [
-        name + (f"_{each.model + 1}" if givers[name] > 1 else "") + each.suffix
+        name + (f"_{each.name or each.model + 1}" if each.name or givers[name] > 1 else "") + each.suffix
         for each, own in zip(candidates, columns)
         for name in own
     ]

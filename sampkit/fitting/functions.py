@@ -1,6 +1,6 @@
-"""Running a Python function on each resample."""
+"""Running Python functions and estimators on each resample."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,42 +8,74 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sampkit.core.errors import Error, counted
+from sampkit.core.errors import Error, counted, quoted, suggestion
 from sampkit.core.executor import Executor
-from sampkit.core.plans import Plan, Round, Selection
+from sampkit.core.plans import Plan
 from sampkit.fitting.candidates import Trials
-from sampkit.fitting.pandas_alignment import in_order_of, is_pandas, was_reordered
+from sampkit.fitting.estimators import Supervision, is_estimator
+from sampkit.fitting.pandas_alignment import in_order_of, was_reordered
 from sampkit.fitting.runs import PredictionRequest, Run
 from sampkit.io.formats.frames.open_frame import frame_as_polars, without_columns
+from sampkit.io.formats.frames.vectors import is_pandas
 from sampkit.output.to_frames import FrameBuilder
 
-Fit = Callable[..., Any]
 _REMEDY = "It must return one prediction per row of valid, in their order: an array, a Series or a frame."
 
 
-def run_functions(builder: FrameBuilder, plan: Plan, fits: Sequence[Fit], trials: Trials, executor: Executor) -> Plan:
-    if not fits or not all(map(callable, fits)):
-        raise Error("`fit` must be a function of train and valid, or a list of them.")
+def run_models(
+    builder: FrameBuilder,
+    plan: Plan,
+    models: Sequence[tuple[str, Any]],
+    trials: Trials,
+    supervision: Supervision | None,
+    executor: Executor,
+    jobs: int | None,
+) -> Plan:
     request = PredictionRequest.of(builder.dataset, plan, trials, builder.writing)
-    candidates = trials.candidates([trials.grid or ()] * len(fits))
-    plain = replace(builder, writing=replace(builder.writing, indices=False, shuffle=False, keep=()))
-    # On one machine, `fit` runs in the caller's thread.
-    results = executor.map(
-        partial(_fitted, plain, request, fits), request.runs(plan, candidates), 1 if executor.is_local else None
-    )
+    if supervision and supervision.given_target is not None:
+        builder.writing.refuse_clash(builder.dataset, [supervision.given_target.name])
+        request = replace(request, target=supervision.given_target)
+    grid = trials.grid or {}
+    used = [model.get_params() if is_estimator(model) else grid for _, model in models]
+    if unused := [name for name in grid if not any(name in each for each in used)]:
+        known = [name for each in used for name in each]
+        raise Error(f"`grid`: no estimator has the parameter {quoted(unused[0])}. {suggestion(unused[0], known)}")
+    candidates = [replace(each, name=models[each.model][0]) for each in trials.candidates(used)]
+    work = partial(_fitted, plain(builder), request, [model for _, model in models], supervision)
+    results = executor.map(work, request.runs(plan, candidates), jobs)
     return request.plan_with(plan, dict(request.side_by_side(candidates, results)).get)
 
 
+def named_models(fit: Any) -> list[tuple[str, Any]]:
+    """Each with the name that its columns get. One alone has none, and nor have those whose names are alike."""
+    if isinstance(fit, Mapping):
+        names, models = list(map(str, fit)), list(fit.values())
+    else:
+        models = list(fit) if isinstance(fit, list | tuple) else [fit]
+        names = [getattr(model, "__name__", type(model).__name__) for model in models]
+        if len(set(names)) < max(len(names), 2) or not all(map(str.isidentifier, names)):
+            names = [""] * len(models)
+    if not models or not all(is_estimator(each) or (callable(each) and not hasattr(each, "fit")) for each in models):
+        raise Error("`fit` must be an estimator, a function of train and valid, or a dict or list of them.")
+    return list(zip(names, models))
+
+
+def plain(builder: FrameBuilder) -> FrameBuilder:
+    """Models get whole rows in their order, however the predictions are to come back."""
+    return replace(builder, writing=replace(builder.writing, indices=False, shuffle=False, keep=()))
+
+
 def _fitted(
-    builder: FrameBuilder, request: PredictionRequest, fits: Sequence[Fit], run: Run
+    builder: FrameBuilder, request: PredictionRequest, models: Sequence[Any], supervision: Supervision | None, run: Run
 ) -> tuple[int, pl.DataFrame]:
-    train, valid = builder.parts(run.parts, run.tags)
-    if request.with_train:
-        valid = builder.table(Plan([Round(list(map(Selection, request.selections(run.parts))))]))
+    model = models[run.candidate.model]
+    if supervision and is_estimator(model):
+        return run.resample, supervision.predictions(model, request, run)
+    train, valid = request.frames(builder, run)
     if request.hidden:
         valid = without_columns(valid, [request.dataset.names[column] for column in request.hidden])
     given = valid.copy(deep=False) if is_pandas(valid) else None  # `fit` may sort its own in place
-    returned = fits[run.candidate.model](train, valid, **run.candidate.values)
+    returned = model(train, valid, **run.candidate.values)
     if given is not None:
         returned = in_order_of(given, returned, was_sorted=was_reordered(valid, given))
     try:

@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.core.errors import Error
-
-
-def is_pandas(value: Any) -> bool:
-    return hasattr(value, "iloc")
+from sampkit.io.formats.frames.vectors import is_pandas
 
 
 def _is_shuffle(index: Any, original: Any) -> bool:

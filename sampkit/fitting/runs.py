@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from sampkit.core.plans import LabelColumn, OnDemand, Parts, Plan, Round, Select
 from sampkit.fitting.alignment import in_order_asked
 from sampkit.fitting.candidates import Candidate, Trials, check_runs, column_names
 from sampkit.io.table import Dataset
+from sampkit.output.to_frames import FrameBuilder
 from sampkit.output.write_options import WriteOptions
 
 
@@ -41,6 +43,7 @@ class PredictionRequest:
     with_train: bool
     hidden: Sequence[int]
     own_columns: Sequence[str]  # that sampkit adds after the predictions
+    target: pl.Series | None = None  # It is written before the predictions, if the data lacks it.
 
     @staticmethod
     def of(dataset: Dataset, plan: Plan, trials: Trials, writing: WriteOptions) -> "PredictionRequest":
@@ -61,6 +64,13 @@ class PredictionRequest:
 
     def rows(self, parts: Parts) -> Array:
         return np.concatenate([chosen_rows(each, 0, self.dataset.rows) for each in self.selections(parts)])
+
+    def frames(self, builder: FrameBuilder, run: Run) -> tuple[Any, Any]:
+        """The rows to train on, and those to predict."""
+        train, valid = builder.parts(run.parts, run.tags)
+        if self.with_train:
+            valid = builder.table(Plan([Round(list(map(Selection, self.selections(run.parts))))]))
+        return train, valid
 
     def runs(self, plan: Plan, candidates: Sequence[Candidate]) -> Iterator[Run]:
         check_runs(candidates, plan.resample_count)
@@ -111,6 +121,8 @@ class PredictionRequest:
         for place, parts in enumerate(resamples, index * len(resamples)):
             if (frame := predictions(place)) is not None:
                 rows = self.rows(parts)
+                if self.target is not None:
+                    frame = self.target.gather(rows).to_frame().hstack(frame)
                 found.append((rows, frame.with_columns(self._own(plan, place, tags[place], parts, rows))))
         is_once = sum(len(rows) for rows, _ in found) == np.count_nonzero(self._places(found) >= 0)
         return Round([self._listing(some) for some in ([found] if found and is_once else [[each] for each in found])])

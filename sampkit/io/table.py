@@ -140,6 +140,10 @@ class Dataset(Table):
         assert not needed, "rows are left out in the first pass"
         return zip(self.filled_blocks, self.map(work, columns), strict=True)
 
+    def column(self, column: int) -> pl.Series:
+        """All of its cells, in memory."""
+        return stacked([cells for (cells,) in self.map(partial(Block.cells, columns=[column]), [column])])
+
     def without(self, columns: Sequence[int]) -> "Dataset":
         return self.only([column for column in range(len(self.names)) if column not in columns])
 

@@ -86,12 +86,14 @@ class FrameBuilder:
         numbers = self.dataset.row_numbers()
         rows = numbers[np.concatenate(chosen)]
         taken = frame.of_columns({"row": pl.Series(rows), **added}) if self.writing.indices else frame.take(rows, added)
+        count = len(rows)
         if new_rows and (
             batches := list(new_rows.batches(self._encoder_for(new_rows.empty_columns), self.writing.prefix))
         ):
             tables, sources = zip(*batches)
             taken = frame.extend(taken, pa.concat_tables(tables), numbers[np.concatenate(sources)])
-        return frame.finish(frame.reorder(taken, self._order(len(taken), name)) if self.writing.shuffle else taken)
+            count += sum(map(len, sources))
+        return frame.finish(frame.reorder(taken, self._order(count, name)) if self.writing.shuffle else taken)
 
     def _order(self, rows: int, name: str) -> Array:
         """The order that a file of this name would be shuffled into."""

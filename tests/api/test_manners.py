@@ -5,9 +5,11 @@ import importlib
 import logging
 import re
 import shutil
+import subprocess
 import sys
 from datetime import timedelta
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -93,7 +95,7 @@ def test_a_cell_that_looks_like_a_keyword_stays_text(refused):
     ("data", "words"),
     [
         ("absent.csv", "no such file"),
-        ({"a": [1]}, "cannot read a dict"),
+        ({1, 2}, "cannot read a set"),
         (pl.DataFrame({"a": []}), "no rows"),
         (pl.LazyFrame({"a": ["x"]}).cast(pl.Int64), "cannot be evaluated"),
         (pd.DataFrame({"g": ["a", None]}), "data row 1.*`drop_missing=True`"),
@@ -134,3 +136,48 @@ def test_the_examples_in_docstrings(module):
     shutil.copytree(ROOT / "fixtures", ".", dirs_exist_ok=True)
     result = doctest.testmod(importlib.import_module(f"sampkit{module}"))
     assert result.attempted and not result.failed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "outcome"),
+    [("sampkit.split(DATA)", "spawn"), ("polars.read_csv(DATA).sort('spend')", "spawn"), ("sampkit.split", "200")],
+)
+def test_a_forked_child_works_or_is_told_to_spawn(before, outcome):
+    script = f"""
+import multiprocessing, polars, sampkit
+DATA = {str(DATA)!r}
+def work():
+    try:
+        return len(sampkit.split(DATA, strata="churn").test)
+    except sampkit.Error as error:
+        return str(error)
+{before}
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work).get(60))
+"""
+    assert outcome in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+
+
+def test_an_estimate_is_a_number_unless_it_is_undefined():
+    report = sampkit.score(truth=[0, 0, 1, 1], pred=[0, 0, 0, 0], require=["accuracy>0.9", "recall>0.9"])
+    accuracy = report["accuracy"]
+    assert accuracy == 0.5 and 0.4 < accuracy <= 0.5 and accuracy > report["recall"] and 1 - accuracy == 0.5
+    assert f"{accuracy:.0%} {accuracy}" == "50% 0.5" and round(accuracy, 1) == 0.5 and accuracy != report["recall"]
+    with pytest.raises(sampkit.Error, match="precision has no value"):
+        assert not report["precision"] < 0.8
+    with pytest.raises(AssertionError, match=r"(?s)accuracy.*\n.*recall") as failure:
+        report.raise_if_failed()
+    assert isinstance(failure.value, sampkit.GateFailed) and len(failure.value.args) == 2
+
+
+def test_flat_names_are_distinct_and_plain():
+    slices = ["a/b", "a b", "../..", "é:" * 200] * 25
+    report = sampkit.score(
+        truth=[0, 1, 1] * 33 + [0], prob=np.linspace(0, 1, 100), by=slices, metrics="lift@10%", ci=True
+    )
+    figures = report.to_dict()
+    assert all(re.fullmatch(r"[\w-]+(\.[\w-]+)*", name) and len(name) <= 250 for name in figures)
+    assert [value for name, value in figures.items() if not name.endswith(("lower", "upper"))] == list(
+        map(float, report)
+    )

@@ -120,7 +120,7 @@ def test_calls_from_several_threads():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_results_survive_pickle(kind):
-    folds = sampkit.cv(KINDS[kind][0](DATA), key="user", repeats=2)
-    assert_frame_equal(as_csv(pickle.loads(pickle.dumps(folds))), as_csv(folds))
+    parts = sampkit.split(KINDS[kind][0](DATA), key="user")
+    assert_frame_equal(as_csv(pickle.loads(pickle.dumps(parts))), as_csv(parts))
     report = sampkit.score(KINDS[kind][0](PREDS), truth="churn", prob="new")
     assert repr(pickle.loads(pickle.dumps(report))) == repr(report)

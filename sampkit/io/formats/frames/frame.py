@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
-from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
+from sampkit.io.chunks import File, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Added
 from sampkit.io.formats.parquet.parquet_writer import ParquetTarget
 
@@ -34,8 +34,19 @@ class Frame(File):
     kind = "a frame"
     _chunks: list[FrameChunk]
 
-    def pieces(self) -> Sequence[Piece]:
+    def pieces(self) -> Sequence[FrameChunk]:
         return self._chunks
+
+    @property
+    def rows(self) -> int:
+        return sum(chunk.rows for chunk in self._chunks)
+
+    def own_columns(self) -> int:
+        """How many come before an index's levels and any arrays that were given beside it."""
+        return len(self.names)
+
+    def pandas_index(self) -> Any:
+        return None
 
     def target(self) -> Target:
         return ParquetTarget()

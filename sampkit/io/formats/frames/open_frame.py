@@ -1,13 +1,15 @@
 """Telling which kind of frame a caller gave."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from sampkit.core.errors import Error
+from sampkit.io.formats.frames.array_frame import ArrayFrame
 from sampkit.io.formats.frames.arrow_frame import ArrowFrame
 from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.frames.pandas_frame import PandasFrame, to_arrow
@@ -26,6 +28,10 @@ def frame_as_polars(data: Any) -> pl.DataFrame | None:
 
 
 def without_columns(frame: Any, names: Sequence[str]) -> Any:
+    if isinstance(frame, np.ndarray | Mapping):
+        whole = ArrayFrame(frame, "valid")
+        kept = whole.only([column for column, name in enumerate(whole.names) if name not in names])
+        return kept.finish(kept.take(np.arange(kept.rows), {}))
     if isinstance(frame, pa.Table):
         return frame.drop_columns(list(names))
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
@@ -37,6 +43,14 @@ def without_columns(frame: Any, names: Sequence[str]) -> Any:
 
 def open_frame(data: Any, name: str) -> Frame:
     pandas = sys.modules.get("pandas")  # it is optional, and whoever holds a pandas frame has imported it
+    if data is None:
+        raise Error("there is no data. Give a table, or values in place of the columns' names.")
+    if isinstance(data, Frame):
+        return data
+    if isinstance(data, np.ndarray | Mapping):
+        return ArrayFrame(data, name)
+    if isinstance(data, pl.Series) or (pandas and isinstance(data, pandas.Series)):
+        data = data.to_frame()
     if isinstance(data, pl.DataFrame):
         return PolarsFrame(data, name)
     if isinstance(data, pl.LazyFrame):
@@ -46,6 +60,6 @@ def open_frame(data: Any, name: str) -> Frame:
     if pandas and isinstance(data, pandas.DataFrame):
         return PandasFrame(data, name)
     raise Error(
-        f"{name}: cannot read a {type(data).__name__}. Give a path, a list of paths, a Polars or pandas frame, or an "
-        "Arrow table."
+        f"{name}: cannot read a {type(data).__name__}. Give a path, a list of paths, a Polars or pandas frame, an "
+        "Arrow table, a NumPy array or a dict of arrays."
     )

@@ -1,8 +1,6 @@
 """pandas frames. pandas is optional, so it is imported only where a frame of it is at hand."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -11,14 +9,25 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.errors import Error, quoted
 from sampkit.io.formats.frames.frame import Frame, FrameChunk
+from sampkit.io.formats.frames.vectors import as_arrow
 from sampkit.io.formats.interface import Added
+
+_LOOSE_COLUMNS = 50  # pandas warns once a frame has a hundred blocks, and a copy merges them.
 
 
 class PandasFrame(Frame):
     """The named levels of its index can be used as columns; they come after the others."""
 
     def __init__(self, frame: Any, name: str) -> None:
+        if swapped := [
+            column for column, kind in zip(frame.columns, frame.dtypes) if getattr(kind, "byteorder", "") == ">"
+        ]:
+            raise Error(
+                f"{name}: column {quoted(swapped[0])} is big-endian, which pandas cannot work on. Convert it, as in "
+                "column.astype(column.dtype.newbyteorder('='))."
+            )
         self.name, self._frame = name, frame.set_flags(allows_duplicate_labels=True)
         self.names = [str(column) for column in (*frame.columns, *_named_levels(frame))]
         self._chunks = [FrameChunk(name, frame.iloc[a:b], to_arrow, a, b - a) for a, b in self._spans(len(frame))]
@@ -31,13 +40,21 @@ class PandasFrame(Frame):
         width = self._frame.shape[1]
         return [*(column for column in columns if column < width), *range(width, len(self.names))]
 
+    def own_columns(self) -> int:
+        return int(self._frame.shape[1])
+
+    def pandas_index(self) -> Any:
+        return self._frame.index
+
     def only(self, columns: Sequence[int]) -> "PandasFrame":
         return PandasFrame(self._frame.iloc[:, [each for each in columns if each < self._frame.shape[1]]], self.name)
 
     def take(self, rows: Array, added: Added) -> Any:
         taken = self._frame.take(rows)
-        for name, cells in added.items():
+        for count, (name, cells) in enumerate(added.items(), 1):
             taken[name] = cells.to_arrow().to_pandas().array
+            if not count % _LOOSE_COLUMNS:
+                taken = taken.copy()
         return taken
 
     def extend(self, taken: Any, new: pa.Table, sources: Array) -> Any:
@@ -62,29 +79,8 @@ def _named_levels(frame: Any) -> list[Any]:
 def to_arrow(frame: Any, columns: Sequence[int]) -> pa.Table:
     names, width = [*frame.columns, *_named_levels(frame)], frame.shape[1]
     values = (frame.iloc[:, each] if each < width else frame.index.get_level_values(names[each]) for each in columns)
-    return pa.Table.from_arrays(list(map(_as_arrow, values)), [str(names[column]) for column in columns])
-
-
-def _as_arrow(values: Any) -> pa.Array:
-    """What only pandas understands, such as periods, intervals or numbers among text, becomes text."""
-    import pandas as pd
-
-    if hasattr(values, "sparse"):
-        values = values.sparse.to_dense()
-    if str(values.dtype).startswith("period[W"):  # A week is spelt as two dates, so its first day stands for it.
-        values = values.array.to_timestamp()
-    with suppress(pa.ArrowException, OverflowError, TypeError):
-        array = pa.array(values, from_pandas=True)
-        if (
-            pa.types.is_date(array.type)
-            and values.dtype == object
-            and any(isinstance(each, datetime) for each in values)
-        ):
-            array = pa.array(pd.to_datetime(values), from_pandas=True)  # Arrow would drop the hours.
-        kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-        if not getattr(kind, "extension_name", "").startswith("pandas."):
-            return array
-    return pa.array(np.asarray(values.astype(object).map(str), object), pa.string(), mask=np.asarray(values.isna()))
+    chosen = [str(names[column]) for column in columns]
+    return pa.Table.from_arrays(list(map(as_arrow, values, chosen)), chosen)
 
 
 def _stacked(old: Any, cells: pa.ChunkedArray) -> Any:
