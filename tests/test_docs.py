@@ -1,5 +1,7 @@
 """Every command that the README and the manual show is run here."""
 
+import doctest
+import io
 import os
 import pty
 import re
@@ -7,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from contextlib import suppress
+from contextlib import chdir, redirect_stdout, suppress
 
 import pytest
 from helpers import ENV, ROOT, shell
@@ -45,6 +47,21 @@ def transcript(command):
     return "".join(f"{line.rstrip()}\n" for line in [f"$ {command}", *lines, *status])
 
 
+def replayed(text):
+    """The page, with what Python really prints in its `pycon` blocks."""
+    names = {}
+
+    def replay(block):
+        lines = []
+        for example in doctest.DocTestParser().get_examples(block[1]):
+            with chdir("clone/fixtures"), redirect_stdout(io.StringIO()) as printed:
+                exec(compile(example.source + "\n", "<manual>", "single"), names)
+            lines += [">>> " + example.source.rstrip().replace("\n", "\n... "), *printed.getvalue().splitlines()]
+        return "\n".join(["```pycon", *(line.rstrip() for line in lines), "```"])
+
+    return re.sub(r"^```pycon\n(.*?)^```", replay, text, flags=re.MULTILINE | re.DOTALL)
+
+
 @pytest.fixture
 def clone():
     ignored = shutil.ignore_patterns(".*", "build", "dist", "__pycache__", "parts")
@@ -75,6 +92,12 @@ def test_commands_run(clone, page):
     if code := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         result = subprocess.run([sys.executable, "-c", "\n".join(code)], cwd="clone/fixtures", capture_output=True)
         assert result.returncode == 0, result.stderr.decode()
+    if "```pycon" in text:
+        shown = replayed(text)
+        if os.environ.get("REFRESH_DOCS"):
+            page.write_text(shown)
+        else:
+            assert shown == text
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]+))?\)", text):
         linked = page.parent / target if target else page
         assert linked.exists()
