@@ -159,8 +159,7 @@ class _Arrays:
         elif truth in self.columns:
             classes = list(map(str, _sorted_classes(self.columns[truth])))
         elif self._frame and str(truth) in self._frame.names:
-            cells = [chunk.arrow([self._frame.names.index(str(truth))])[0] for chunk in self._frame.pieces()]
-            classes = list(map(str, _sorted_classes(np.concatenate([as_numpy(each) for each in cells]))))
+            classes = list(map(str, _sorted_classes(self._frame.column(self._frame.names.index(str(truth))))))
         else:
             raise Error(f"`{keyword}`: an array's columns get their classes from `truth`. Give that too.")
         if len(classes) != count:

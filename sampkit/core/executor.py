@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import polars as pl
@@ -31,8 +31,11 @@ def ordered_map(
 
     No work outlives the map. If it is left early, `cancel` is called to cut short the work that is under way.
     """
-    threads = threads or cores()
-    if threads == 1 and not cancel:
+    threads, items = threads or cores(), iter(items)
+    first = deque(islice(items, 2 if threads > 1 else 0))
+    is_serial = len(first) < 2  # Starting threads would cost more than a small table's only block.
+    items = chain((first.popleft() for _ in range(len(first))), items)
+    if is_serial and not cancel:
         yield from map(work, items)
         return
     pending: deque[Future[R]] = deque()

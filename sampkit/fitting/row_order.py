@@ -6,11 +6,10 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.errors import Error, counted, quoted
+from sampkit.io.cells import as_cells
 from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.frames.open_frame import open_frame
 from sampkit.io.formats.frames.vectors import is_pandas, is_table
-from sampkit.io.opening import open_table
-from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_numbers
 
@@ -55,8 +54,8 @@ def _moved_column(dataset: Dataset, X: Any) -> str | None:
     moved = None
     for name in shared:
         ours = dataset.column(dataset.names.index(name))
-        theirs = open_table(given, ReadOptions()).checked().column(given.names.index(name))[dataset.row_numbers()]
-        if theirs.dtype.is_numeric():
+        theirs = as_cells(given.column(given.names.index(name)), name)[dataset.row_numbers()]
+        if theirs.dtype.is_numeric() and ours.dtype != theirs.dtype:
             ours, theirs = (as_numbers(each, dataset.spelling).fill_nan(None) for each in (ours, theirs))
         if _are_equal(ours, theirs):
             if ours.n_unique() > 1:

@@ -41,6 +41,9 @@ class Frame(File):
     def rows(self) -> int:
         return sum(chunk.rows for chunk in self._chunks)
 
+    def column(self, column: int) -> pa.ChunkedArray:
+        return pa.concat_tables([chunk.arrow([column]) for chunk in self._chunks], promote_options="permissive")[0]
+
     def own_columns(self) -> int:
         """How many come before an index's levels and any arrays that were given beside it."""
         return len(self.names)
