@@ -144,7 +144,7 @@ def _resamples(call: Call, data: Data) -> Any:
     note(counted(design.resamples, "resample"))
     if design.counts:
         return delivery.deliver(scanned.dataset, plan)
-    return finish(scanned.dataset, plan, roles, program, delivery)
+    return finish(scanned.dataset, plan, roles, None, program, delivery)
 
 
 def _estimates(call: Call, data: Data) -> Report:

@@ -1,5 +1,6 @@
 """sampkit.cv"""
 
+from collections.abc import Sequence
 from typing import Any, Unpack, overload
 
 import polars as pl
@@ -26,6 +27,7 @@ from sampkit.api.own_keywords import CvKeywords
 from sampkit.api.resamples import Resamples
 from sampkit.api.resampling import finish, take_destination
 from sampkit.columns.provenance import AddedRows, refuse_added_rows
+from sampkit.designs.cv.train_sizes import with_train_sizes
 from sampkit.engine.describe import describe_folds
 from sampkit.engine.load_population import load_population
 from sampkit.output.delivery import Delivery
@@ -67,6 +69,7 @@ def cv(
     grid: Grid | None = None,
     hide: Columns | None = None,
     with_train: bool = False,
+    train_sizes: Amount | Sequence[Amount] | None = None,
     jobs: int | None = 1,
     seed: Seed = 0,
     **options: Unpack[PartKeywords],
@@ -94,6 +97,7 @@ def cv(
         grid: Values to fill in for {name} in a command. Each setting runs on the same resamples.
         hide: Leave these columns, such as the truth, out of {valid}.
         with_train: Predict the training rows too, and add `part`.
+        train_sizes: Train on nested subsets of these sizes, such as [0.1, 0.3, 1.0], and add `train_size`.
         jobs: How many programs run at once.
         seed: A whole number, or "random".
         options: How to read, and `output=` or `out_dir=` to write files in place of returning rows.
@@ -114,4 +118,5 @@ def cv(
     refuse_added_rows(scanned, marks)
     plan = design.assign(population, job.draws)
     describe_folds(population, plan)
-    return finish(scanned.dataset, plan, roles, program, delivery)
+    plan = with_train_sizes(plan, population, program.train_sizes, job.draws)
+    return finish(scanned.dataset, plan, roles, population, program, delivery)

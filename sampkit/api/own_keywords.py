@@ -1,5 +1,6 @@
 """The functions' own keywords, for their overloads. Those that decide what comes back are spelt out there."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from sampkit.api.keywords import (
@@ -95,7 +96,7 @@ class _ProgramKeywords(FormKeywords, total=False):
 
 
 class CvKeywords(SplitterKeywords, _ProgramKeywords, total=False):
-    pass
+    train_sizes: Amount | Sequence[Amount] | None
 
 
 class _DrawKeywords(ReadKeywords, total=False):

@@ -6,13 +6,15 @@ from typing import Any, Generic, Protocol, Self, TypeAlias
 
 import numpy as np
 
-from sampkit.api.keywords import Column, Columns, Grid, Label, Rows, Values
+from sampkit.api.keywords import Amount, Column, Columns, Grid, Label, Rows, Values
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor, cores
 from sampkit.core.forks import refuse_forked_child
 from sampkit.core.plans import Plan
+from sampkit.designs.cv.train_sizes import with_train_sizes
+from sampkit.designs.population import Population
 from sampkit.designs.roles import Roles
 from sampkit.fitting.candidates import Trials
 from sampkit.fitting.estimators import Supervision, is_estimator
@@ -58,6 +60,7 @@ class Drawn:
     builder: FrameBuilder
     plan: Plan
     roles: Roles
+    population: Population | None  # It is there for folds, whose training rows can be cut down.
     executor: Executor
 
 
@@ -115,6 +118,7 @@ class Resamples(Generic[Rows]):
         grid: Grid | None = None,
         hide: Columns | None = None,
         with_train: bool = False,
+        train_sizes: Amount | Sequence[Amount] | None = None,
         jobs: int | None = None,
     ) -> Rows:
         """The held-out rows with each model's predictions, and `fold` or `resample`.
@@ -132,6 +136,7 @@ class Resamples(Generic[Rows]):
             grid: Such as {"C": [0.1, 1]}: an estimator's parameters, or a function's keywords. Each gets columns.
             hide: Columns to leave out of valid, such as the truth.
             with_train: Predict the training rows too, and add `part`.
+            train_sizes: Train on nested subsets of these sizes, such as [0.1, 0.3, 1.0], and add `train_size`.
             jobs: How many fits run at once, on threads; -1 is one for each core. One unless given.
 
         >>> import sampkit
@@ -141,7 +146,12 @@ class Resamples(Generic[Rows]):
         ['p_lr', 'fold']
         """
         drawn, models = self._drawn, named_models(fit)
-        trials = Trials(grid=grid, hide=hide, with_train=with_train)  # type: ignore[arg-type]
+        trials = Trials(grid=grid, hide=hide, with_train=with_train, train_sizes=train_sizes)  # type: ignore[arg-type]
+        plan = drawn.plan
+        if drawn.population:
+            plan = with_train_sizes(plan, drawn.population, trials.train_sizes, drawn.builder.draws)
+        else:
+            trials.refuse(["train_sizes"], "is for the folds of cv. A bootstrap's size is `n` or `p`")
         supervision, dataset = None, drawn.builder.dataset
         if any(is_estimator(model) for _, model in models):
             unwanted = dataset.shapes[0].roots(dataset.find_all([*drawn.roles.columns(), *trials.hide], "hide"))
@@ -153,7 +163,7 @@ class Resamples(Generic[Rows]):
         elif drawn.executor.is_local:
             jobs = 1  # `fit` then runs in the caller's thread.
         with drawn.executor:
-            predicted = run_models(drawn.builder, drawn.plan, models, trials, supervision, drawn.executor, jobs)
+            predicted = run_models(drawn.builder, plan, models, trials, supervision, drawn.executor, jobs)
             rows: Rows = drawn.builder.table(predicted)
         return rows
 

@@ -12,6 +12,7 @@ import polars as pl
 from sampkit.columns.scan import Collector, Field, Joined, Scanned
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
+from sampkit.core.plans import TRAIN_SIZE
 from sampkit.core.text import as_text
 from sampkit.designs.sample import design_columns
 from sampkit.io.blocks import Block
@@ -33,6 +34,7 @@ class FoldColumns:
     train_rows: int | None  # It is there unless the folds hold out every row once.
     lead: int | None  # It is there for time folds.
     time_rank: int | None  # It is there if time folds overlap.
+    train_size: int | None = None  # It is there for a learning curve.
 
     @property
     def repeating(self) -> list[int]:
@@ -111,6 +113,7 @@ def _folds(columns: _Columns, prefix: str, word: str) -> FoldColumns | None:
         return None
     train_rows, part = columns.whole(prefix + "train_rows"), columns.words(prefix + "part", ["train", "valid", "oob"])
     lead = columns.whole(prefix + "lead") if train_rows is not None else None
+    size = columns.holding(prefix + TRAIN_SIZE, lambda values: value_of(values) > 0)
     found = FoldColumns(
         fold=fold,
         is_bootstrap=word == "resample",
@@ -119,8 +122,9 @@ def _folds(columns: _Columns, prefix: str, word: str) -> FoldColumns | None:
         train_rows=train_rows,
         lead=lead if train_rows is not None and lead == train_rows + 1 else None,
         time_rank=columns.whole(prefix + "time_rank") if lead is not None else None,
+        train_size=size if size is not None and size - fold in (1, 2) else None,
     )
-    is_alone = found.repeat is None and found.part is None and train_rows is None
+    is_alone = found.repeat is None and found.part is None and train_rows is None and found.train_size is None
     return None if prefix and is_alone else found
 
 

@@ -14,6 +14,7 @@ from sampkit.core.arrays import Array, spans
 from sampkit.core.assignments import Assignment, Position, Stored
 
 T = TypeVar("T")
+TRAIN_SIZE = "train_size"
 Parts = Mapping[str, Assignment]  # one resample: the copies of each row in each part
 
 
@@ -117,16 +118,18 @@ class Plan:
     shape: Mapping[str, int] = field(default_factory=dict)  # such as {"repeat": 3, "fold": 5}
     is_partition: bool = False  # each round holds out every row once, and trains on the others
     about_held_out: Mapping[str, Sequence[Assignment]] = field(default_factory=dict)  # such as each fold's `lead`
+    train_sizes: Sequence[float] = ()  # They are the values of the tag `train_size`, if the shape has it.
 
     @property
     def resample_count(self) -> int:
         return math.prod(self.shape.values())
 
-    def tags(self) -> Iterator[dict[str, int]]:
+    def tags(self) -> Iterator[dict[str, Any]]:
         """What names each resample, such as {"repeat": 1, "fold": 2}."""
-        return (dict(zip(self.shape, tag)) for tag in product(*(range(1, n + 1) for n in self.shape.values())))
+        values = [self.train_sizes if name == TRAIN_SIZE else range(1, count + 1) for name, count in self.shape.items()]
+        return (dict(zip(self.shape, tag)) for tag in product(*values))
 
-    def resamples(self) -> Iterator[tuple[dict[str, int], Parts]]:
+    def resamples(self) -> Iterator[tuple[dict[str, Any], Parts]]:
         return zip(self.tags(), (parts for round in self.rounds for parts in round.resamples))
 
 

@@ -8,8 +8,12 @@ from sampkit.io.table import Table
 
 
 def refuse_training_rows(table: Table, by: Names) -> None:
-    """Unless they are kept apart, training rows flatter every figure."""
+    """Unless they are kept apart, training rows flatter every figure, and training sizes blur it."""
     for folds in read_provenance(table).folds:
+        apart = [*table.find_all(by, "by"), *(rule.named for rule in table.filters)]
+        if folds.train_size is not None and folds.train_size not in apart:
+            name = quoted(table.all_names[folds.train_size])
+            raise Error(f"{table.name} has predictions from several training sizes. Add `by={name}`.")
         if folds.part is not None and folds.part not in table.find_all(by, "by"):
             name = quoted(table.all_names[folds.part])
             if "train" in as_text(table.head([folds.part])[0]):

@@ -11,6 +11,7 @@ from typing import Any
 from sampkit.core import settings as read
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.settings import Names, Settings, setting
+from sampkit.designs.cv.train_sizes import Size, read_sizes
 
 MAX_CANDIDATES = 1000
 MAX_RUNS = 10_000  # where there are several candidates
@@ -50,6 +51,7 @@ class Trials(Settings):
     grid: Grid | None = setting(_grid)
     hide: Names = setting(read.columns, ())
     with_train: bool = setting(read.switch, False)
+    train_sizes: tuple[Size, ...] = setting(read_sizes, ())
 
     def candidates(self, used: Sequence[Collection[str]]) -> list[Candidate]:
         """`used` has the names that each model takes. A model runs once for each setting of those."""

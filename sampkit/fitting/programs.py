@@ -17,7 +17,7 @@ from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.executor import Executor
 from sampkit.core.host import progress
-from sampkit.core.plans import Plan, Selection
+from sampkit.core.plans import TRAIN_SIZE, Plan, Selection
 from sampkit.core.settings import setting
 from sampkit.fitting.candidates import Candidate, Trials
 from sampkit.fitting.processes import Processes
@@ -35,7 +35,7 @@ from sampkit.storage.spans import Span, Spool
 from sampkit.storage.staging import Staging
 
 _PLACEHOLDER = re.compile(r"\{([\w.-]+)\}")
-_BUILT_IN = ("train", "valid", "out", "fold", "repeat", "resample")
+_BUILT_IN = ("train", "valid", "out", "fold", "repeat", "resample", TRAIN_SIZE)
 _SHELL_OPERATORS = ("|", "||", "&&", ">", ">>", "<", "2>&1")
 _STDERR_LINES = 30
 _REMEDY = (
@@ -66,6 +66,7 @@ class Programs(Trials):
 
     def check(self) -> None:
         if not self.exec:
+            self.refuse(["train_sizes"], "needs `exec=...`; in Python, predict() takes it too")
             self.refuse(["jobs", *Trials.keywords()], "needs `exec=...`")
         for name in self.grid or ():
             if name in _BUILT_IN:

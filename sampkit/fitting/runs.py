@@ -128,7 +128,7 @@ class PredictionRequest:
         return Round([self._listing(some) for some in ([found] if found and is_once else [[each] for each in found])])
 
     def _own(self, plan: Plan, place: int, tags: dict[str, int], parts: Parts, rows: Array) -> list[pl.Expr]:
-        cells = {name: pl.lit(number, pl.Int64) for name, number in tags.items()}
+        cells = {name: pl.lit(tag, pl.Float64 if isinstance(tag, float) else pl.Int64) for name, tag in tags.items()}
         if self.with_train or not plan.is_partition:
             trained = sum(int(np.count_nonzero(parts["train"].values(*span))) for span in spans(self.dataset.rows))
             is_held_out = pl.int_range(pl.len()) >= (trained if self.with_train else 0)
