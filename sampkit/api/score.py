@@ -70,6 +70,9 @@ def score(
     p_values: bool = False,
     reference: Label | None = None,
     select: str | None = None,
+    simplest: bool = False,
+    worst: Columns | None = None,
+    detect: Amount | None = None,
     decompose: ColumnOrValues | None = None,
     curve: Literal["roc", "pr", "thresholds", "calibration", "net-benefit", "confusion"] | None = None,
     bins: int | None = 10,
@@ -122,6 +125,9 @@ def score(
         p_values: Test those differences.
         reference: Add each slice's gaps from this one.
         select: Pick the best model by this metric, and allow for the choice.
+        simplest: Pick the first model that is within one standard error of the best.
+        worst: Give the slices of these columns ("*" for all) where the first metric is worse than in the rest.
+        detect: Add the rows at which a true difference of this size would show in 80% of tests.
         decompose: Split the MSE into bias and variance by this id.
         curve: Give this table in place of the metrics.
         bins: The bins of the "calibration" curve.
@@ -147,7 +153,7 @@ def score(
     call = Call("score")
     predicted, scoring, joining = call.take(PredictionOptions), call.take(ScoreOptions), call.take(JoinOptions)
     slicing, seasons = slicing_for(call.take(SliceOptions), joining, scoring), call.take(HistoryOptions)
-    confidence = call.confidence("group", "strata", needed=bool(scoring.p_values or scoring.select))
+    confidence = call.confidence("group", "strata", needed=scoring.needs_resamples)
     roles, reporting, job = call.take(Roles), call.take(ReportOptions), call.job()
     if history is not None:
         predicted = seasons.checked_for(predicted)
@@ -162,7 +168,7 @@ def score(
         roles=roles,
         requirements=reporting.require,
         tunes_elsewhere=tune_on is not None,
-        shows_intervals=ci or scoring.p_values,
+        shows_intervals=ci or scoring.p_values or bool(scoring.detect),
         plots=reporting.wants_charts,
     )
     request = request_for(predicted)
@@ -185,8 +191,8 @@ def score(
     )
     cases = load(inputs, request, slicing, job.draws, past)
     tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, cases.models)
-    report = score_report(cases, request, inputs.baseline, tuning_rows, job.draws)
     units = ("query", "queries") if predicted.query else ("id", "ids") if joining.on else ("row", "rows")
+    report = score_report(cases, request, inputs.baseline, tuning_rows, job.draws, units[1])
     summary = f"{counted(cases.slices.rows, *units)}, {describe_task(cases.models[0])}"
     if confidence and request.shows_intervals:
         summary += f", {confidence.describe()} " + ("from the folds" if scoring.fold else f"(seed {job.seed})")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sampkit.checks.check_charts import charts_of
+from sampkit.checks.check_charts import DRIFT, charts_of
 from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.compare_columns import ComparedTable, compare
 from sampkit.checks.compared_columns import compared_columns
@@ -28,7 +28,6 @@ from sampkit.reports.report import Report
 # They hold for each figure on which the user sets no rule.
 _LIMITS = {**dict.fromkeys([*LEAKS, "contaminated_rows"], 0), "target_leak": 0.95}
 _FOR_LABELS = {"ks": "tvd", "out_of_range": "unseen"}  # what labels have in place of each figure of numbers
-_DRIFT = ("psi", "ks", "tvd", "missing_rate", "unseen", "out_of_range")
 
 
 @dataclass(frozen=True)
@@ -105,15 +104,14 @@ class Audit:
                 verdicts += judge(parse_rules([f"{metric}<={limit}"], intervals=False), others, by)
         if escapes := self._escapes(comparisons):
             verdicts.append(Verdict("numbers stay numbers", list(dict.fromkeys(escapes))))
-        failed = [each for verdict in verdicts for each in verdict.failed]
-        pictures = charts_of(by, estimates, compared, failed) if self.plot else []
-        is_ungated = comparisons and not any(rule.metric.lower() in _DRIFT for rule in self.rules)
+        pictures = charts_of(by, estimates, compared, verdicts) if self.plot else []
+        is_ungated = comparisons and not any(rule.metric.lower() in DRIFT for rule in self.rules)
         return Report(
             by,
             estimates,
             charts=pictures,
             verdicts=verdicts,
-            column_metrics=("target_leak", *_DRIFT),
+            column_metrics=("target_leak", *DRIFT),
             caveat="nothing was required of the drift figures" if is_ungated else "",
         )
 

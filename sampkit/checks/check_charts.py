@@ -6,13 +6,23 @@ from dataclasses import replace
 from sampkit.checks.compare_columns import ComparedTable
 from sampkit.core.estimates import Estimate
 from sampkit.reports.charts import MOST_PANELS, Chart, of_estimates, slice_title
+from sampkit.reports.gates import Verdict
+from sampkit.reports.trends import along_slices, ordered_column
+
+DRIFT = ("psi", "ks", "tvd", "missing_rate", "unseen", "out_of_range")
 
 
 def charts_of(
-    by: Sequence[str], estimates: Sequence[Estimate], compared: Sequence[ComparedTable], failed: Sequence[Estimate]
+    by: Sequence[str], estimates: Sequence[Estimate], compared: Sequence[ComparedTable], verdicts: Sequence[Verdict]
 ) -> list[Chart]:
+    failed = [each for verdict in verdicts for each in verdict.failed]
+    ruled = dict.fromkeys(verdict.covered[0].metric for verdict in verdicts if verdict.covered)
     leaks = sorted((each for each in estimates if each.metric == "target_leak"), key=lambda each: -(each.value or 0))
     charts = of_estimates(leaks, (), failed)
+    sliced = [each for each in estimates if each.by]
+    if (axis := ordered_column(by, sliced)) is not None:
+        lines = ([each for each in sliced if each.metric == metric] for metric in dict.fromkeys([*ruled, "psi"]))
+        return [*charts, *(along_slices(figures, by, axis, verdicts) for figures in lines if figures)]
     faults: dict[tuple[object, ...], list[str]] = {}
     for each in failed:
         faults.setdefault((each.by, each.model, each.label), []).append(each.metric)
@@ -23,6 +33,7 @@ def charts_of(
         for code, values in enumerate(table.slices.coded()[0])
         for each in table.columns
     ]
+    charts += of_estimates([each for each in estimates if each.metric in ruled and each.metric in DRIFT], by, failed)
     # One more than can be shown, so that the plot says that there are more.
     for key, comparison, code in sorted(keyed, key=lambda pair: (pair[0] not in faults, -psi[pair[0]]))[
         : MOST_PANELS + 1

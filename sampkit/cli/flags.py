@@ -193,6 +193,7 @@ FOLDS = _under(
     Flag("--window SPAN", "--time: train on this much of the past only."),
     Flag("--horizon SPAN", "--time: hold out this much in each fold."),
     Flag("--step SPAN", "--time: the distance between folds. Default: the horizon."),
+    Flag("--train-sizes SIZES", "--exec: also train on nested subsets, such as 10%,30%,100%.", repeated=True),
 )
 
 BOOTSTRAP = _under(
@@ -276,6 +277,9 @@ SCORING = _under(
     Flag("--p-values", "Test those differences."),
     Flag("--reference VALUE", "Add each --by slice's gap from this one."),
     Flag("--select METRIC", "Name the best model, and correct its figure for the pick."),
+    Flag("--simplest", "--select: take the first model within one standard error of the best."),
+    Flag("--worst COLS", "Search these columns ('*': all) for slices where the first metric is worse.", repeated=True),
+    Flag("--detect D", "Add the rows at which a true difference of D would show in 80% of tests."),
     Flag("--decompose COL", "Split MSE into bias and variance over rows with the same id."),
     Flag(
         "--curve",

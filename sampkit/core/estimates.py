@@ -1,7 +1,7 @@
 """One figure of a report."""
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from enum import Enum
 from typing import SupportsFloat
 
@@ -40,6 +40,7 @@ class Estimate:
     upper: float | None = None
     by: Slice = ()
     better: Better = Better.NEITHER
+    brief: str | None = field(default=None, repr=False)  # A threshold may have a shorter form that flags the same rows.
 
     @property
     def note(self) -> str | None:

@@ -30,3 +30,11 @@ def shortest_decimal(number: float) -> str:
 def _without_exponents(numbers: pl.Series) -> pl.Series:
     odd = numbers.filter(numbers.str.contains("e", literal=True)).unique()
     return numbers.replace(odd, pl.Series([shortest_decimal(float(number)) for number in odd])) if len(odd) else numbers
+
+
+def shortest_between(low: float, high: float) -> float:
+    """The number from `low` to `high` that has the fewest digits."""
+    if low <= 0 <= high:
+        return 0.0
+    rounded = (float(f"{each:.{digits}e}") for digits in range(17) for each in (low / 2 + high / 2, low, high))
+    return next(each for each in rounded if low <= each <= high)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error
@@ -15,6 +16,9 @@ from sampkit.intervals.sampling import Sampling
 from sampkit.metrics.models import Model
 from sampkit.metrics.summaries import weighted
 
+if TYPE_CHECKING:
+    from sampkit.evaluation.search.conditions import Conditions
+
 
 @dataclass(frozen=True)
 class Cases:
@@ -23,6 +27,7 @@ class Cases:
     folds: Folds | None = None
     sampling: Sampling | None = None  # It is there if intervals are asked for.
     omissions: Sequence[Estimate] = ()
+    conditions: Sequence["Conditions"] = ()  # They are there if slices are to be searched for.
 
     @cached_property
     def splits_groups(self) -> bool:

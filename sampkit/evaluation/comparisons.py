@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.estimates import DIFFERENCES, Estimate, Slice
 
-DERIVED = (*DIFFERENCES, "_p", "_selected")
+DERIVED = (*DIFFERENCES, "_p", "_selected", "_rows")
 
 
 def reference_slices(slices: Iterable[Slice], reference: str) -> dict[Slice, Slice]:

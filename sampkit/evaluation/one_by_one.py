@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
 from sampkit.core.host import HOST
 from sampkit.core.log import note
+from sampkit.core.power import units_to_detect
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.comparisons import adjusted_p_values, gap_between, reference_slices
 from sampkit.evaluation.estimation import estimate, figure_of
@@ -17,6 +20,7 @@ from sampkit.evaluation.fold_fields import SliceFolds
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.interval import Interval, NoInterval
 from sampkit.intervals.methods import IntervalMethod, Intervals
+from sampkit.intervals.units import Units
 from sampkit.metrics.metric import Metric, limits_of_difference
 from sampkit.metrics.models import Measure, Subset
 from sampkit.reports.charts import slice_title
@@ -33,6 +37,8 @@ class Uncertainty:
     shows_intervals: bool = True
     p_values: bool = False
     selector: Metric | None = None  # The best model by this metric is named, and its figure corrected.
+    simplest: bool = False  # The first model within one standard error of that is named in its place.
+    detect: float = 0  # The rows that would show such a difference are added.
 
 
 @dataclass(frozen=True)
@@ -55,10 +61,15 @@ class _SliceFigures:
         self.whole, size = Subset.joined(self.subsets), cases.slices.size(rows)
         self.estimates = [_over_folds(measure, self.subsets, self.by, size, self.folds) for measure in measures]
 
+    @cached_property
+    def one_pass(self) -> Subset:
+        """It has each row about once."""
+        return Subset.joined([self.subsets[fold] for fold in self.folds.one_pass()]) if self.folds else self.whole
+
     def intervals(self, method: IntervalMethod) -> Iterator[tuple[Estimate, Interval | None]]:
         """Each estimate with its bounds, or with the reason that it has none."""
         folds = self.folds
-        rows = Subset.joined([self.subsets[fold] for fold in folds.one_pass()]) if folds else self.whole
+        rows = self.one_pass
         of_rows = method.of(rows, self._measures) if len(rows) else None
         for measure, each in zip(self._measures, self.estimates):
             if each.value is None or of_rows is None:
@@ -109,19 +120,25 @@ class OneByOne:
 
     def _of_slice(self, values: Slice) -> SliceResult:
         figures, asked = self._figures(values), self.uncertainty
-        estimates, differences, gaps = figures.estimates, list[tuple[Estimate, float | None]](), list[Estimate]()
+        estimates, derived, gaps = figures.estimates, list[Estimate](), list[Estimate]()
         if asked and asked.shows_intervals:
-            estimates = []
+            estimates, differences = [], []
             for place, (each, interval) in enumerate(figures.intervals(self._method)):
                 estimates.append(each)
                 if not self.measures[place].baseline:
                     gaps += [self._gap(values, place, each, interval)] if values in self._references else []
                 elif asked.p_values:
                     differences.append((each, interval.p_value(each.value or 0) if interval else None))
-        derived = adjusted_p_values(differences)
+                if asked.detect and self._is_tested(self.measures[place]):
+                    derived.append(self._rows_needed(asked, each, interval, figures.one_pass))
+            derived += adjusted_p_values(differences)
         if asked and asked.selector:
-            derived.append(self._selected(asked, asked.selector, estimates, figures.subsets, figures.folds))
+            derived.append(self._selected(asked, asked.selector, estimates, figures))
         return SliceResult(figures.by, figures.whole, [*estimates, *derived, *gaps])
+
+    def _is_tested(self, measure: Measure) -> bool:
+        """If there is a baseline, the differences from it are."""
+        return not measure.metric.is_count and bool(measure.baseline) == any(each.baseline for each in self.measures)
 
     def _gap(self, values: Slice, place: int, own: Estimate, interval: Interval | None) -> Estimate:
         """Both slices are measured in the same resamples, so a group that they share is paired."""
@@ -136,17 +153,29 @@ class OneByOne:
         found = Interval.around(gap.value, interval.replicates().minus(theirs.replicates()))
         return found.added_to(gap, limits_of_difference(self.measures[place].limits), self._method.confidence.level)
 
+    def _rows_needed(self, asked: Uncertainty, figure: Estimate, interval: Interval | None, rows: Subset) -> Estimate:
+        name = figure.metric.removesuffix("_diff") + "_rows"
+        needed = Estimate(figure.model, name, None, figure.n, figure.label, by=figure.by)
+        if not (interval and figure.se):
+            return needed.noted("these rows do not show how the figure varies")
+        sampling = self._method.sampling
+        units = Units(sampling.first, sampling.among_all(rows).rows, None)
+        sampled_share = 1 - float(np.average(units.fpc, weights=units.inside))
+        allowance = interval.replicates().allowance if interval.replicates else 0
+        count = units_to_detect(asked.detect, units.cases, figure.se, allowance, asked.confidence.level, sampled_share)
+        notes = () if units.of_row is None else (f"it counts groups, of which there are now {len(units):,}",)
+        return replace(needed, value=count, notes=notes)
+
     def _selected(
         self,
         asked: Uncertainty,
         selector: Metric,
         estimates: Sequence[Estimate],
-        subsets: Sequence[Subset],
-        folds: SliceFolds | None,
+        figures: _SliceFigures,
     ) -> Estimate:
         from sampkit.intervals.selection import selected
 
-        sampling = self.cases.sampling
+        sampling, subsets, folds = self.cases.sampling, figures.subsets, figures.folds
         assert sampling
         candidates = [pair for pair in zip(self.measures, estimates) if pair[0].name == selector.name]
         if len(candidates) != len(self.cases.models):
@@ -162,8 +191,11 @@ class OneByOne:
                     "Add `group=...`, the column that names a row."
                 )
             subsets = [each for each, repeat in zip(subsets, folds.layout.repeat_of_fold) if not repeat]
-        found = selected(Subset.joined(subsets), candidates, sampling, asked.confidence, asked.draws / "select")
-        where = ", ".join(filter(None, ["best", slice_title(self.cases.slices.names(), found.by)]))
+        subset, draws = Subset.joined(subsets), asked.draws / "select"
+        found = selected(subset, candidates, sampling, asked.confidence, draws, asked.simplest)
+        where = ", ".join(
+            filter(None, ["simplest" if asked.simplest else "best", slice_title(self.cases.slices.names(), found.by)])
+        )
         note(f"{where} by {selector.name}: {quoted(found.model)}")
         return found
 

@@ -61,6 +61,11 @@ class Replicates:
             distances.append(self.se * t)
         return rounded(max(distances))
 
+    @property
+    def allowance(self) -> float:
+        """How far the pseudo-observation moves a bound, on average. It shrinks as 1 / n."""
+        return float(np.mean([with_extra for with_extra, _ in self._in_order.values()]))
+
     def bounds(self, value: float, tail: float) -> tuple[float, float]:
         return value - self.distance(-1, tail), value + self.distance(1, tail)
 
@@ -68,6 +73,9 @@ class Replicates:
         return replace(
             self, plain=self.plain * factor, low=self.low * factor, high=self.high * factor, twins=self.twins * factor
         )
+
+    def negated(self) -> "Replicates":
+        return replace(self, plain=-self.plain, low=-self.high, high=-self.low, twins=-self.twins)
 
     def shifted(self, by: Array | float) -> "Replicates":
         return replace(self, plain=self.plain + by, low=self.low + by, high=self.high + by)

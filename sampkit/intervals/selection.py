@@ -29,18 +29,24 @@ def selected(
     sampling: Sampling,
     confidence: Confidence,
     draws: Draws,
+    simplest: bool,
 ) -> Estimate:
-    """It has an interval if the winner's own estimate has."""
+    """It has an interval if the winner's own estimate has. With `simplest`, the one-standard-error rule picks it."""
     measures, estimates = [measure for measure, _ in candidates], [estimate for _, estimate in candidates]
     name, sign = f"{estimates[0].metric}_selected", measures[0].metric.better.value
     values = np.array([each.value for each in estimates], np.float64)
     if np.isnan(values).all():
         return replace(estimates[0], model=None, metric=name)
     best = int(np.nanargmax(sign * values))
-    winner = replace(estimates[best], metric=name, notes=(f"the best of {len(values)}, corrected for being picked",))
-    centre, held_out = _held_out_values(
-        sampling.among_all(subset), measures, best, sampling, confidence.resamples, draws
-    )
+    centres, drawn, left_out = _resampled(sampling.among_all(subset), measures, sampling, confidence.resamples, draws)
+    tolerance, rule = 0.0, f"the best of {len(values)}"
+    if simplest:
+        tolerance = estimates[best].se or float(np.nanstd(drawn[best]))
+        rule = f"the first within one standard error ({tolerance:.2g}) of {rule}"
+    best = int(_picks(sign * values, tolerance))
+    winner = replace(estimates[best], metric=name, notes=(f"{rule}, corrected for being picked",))
+    centre, held_out = centres[best], left_out[_picks(sign * drawn, tolerance), np.arange(confidence.resamples)]
+    held_out = held_out[np.isfinite(held_out) & np.isfinite(drawn).any(axis=0)]
     if len(held_out) < confidence.resamples / 2:
         return replace(winner, value=None, se=None, lower=None, upper=None).noted("too few rows to leave some out")
     shift = float(held_out.mean() - centre)
@@ -60,10 +66,16 @@ def selected(
     return found.added_to(corrected, measures[best].metric.limits, confidence.level)
 
 
-def _held_out_values(
-    subset: Subset, measures: Sequence[Measure], best: int, sampling: Sampling, resamples: int, draws: Draws
-) -> tuple[float, Array]:
-    """The winner's value on all these rows, and each resample's pick's on the rows that it left out."""
+def _picks(merits: Array, tolerance: float) -> Array:
+    """The first model that is no further than this from the best. Models lie along the first axis."""
+    merits = np.nan_to_num(merits, nan=-np.inf)
+    return np.asarray((merits >= merits.max(axis=0) - tolerance).argmax(axis=0))
+
+
+def _resampled(
+    subset: Subset, measures: Sequence[Measure], sampling: Sampling, resamples: int, draws: Draws
+) -> tuple[Array, Array, Array]:
+    """Each model's value on all these rows, on those that each resample drew, and on those that it left out."""
     units, compute = Units(sampling.first, subset.rows, subset.weights), measures[0].compute
     dealt, resolution = deal(units, draws), Resolution(compute.share if isinstance(compute, Quantile) else None)
     values = partial(reweighted_values, subset, units.for_rows(dealt.bucket_of_unit), measures, resolution=resolution)
@@ -75,7 +87,4 @@ def _held_out_values(
         return np.asarray(is_out * count / is_out.sum(axis=1, keepdims=True).clip(1))  # so that totals keep their size
 
     drawn = values(lambda start, stop: copies[start:stop] * 1.0, resamples)
-    merits = np.nan_to_num(drawn * measures[0].metric.better.value, nan=-np.inf)
-    found = values(left_out, resamples)[merits.argmax(axis=0), np.arange(resamples)]
-    centre = float(values(lambda start, stop: np.ones((1, count)), 1)[best, 0])
-    return centre, found[np.isfinite(found) & np.isfinite(merits.max(axis=0))]
+    return values(lambda start, stop: np.ones((1, count)), 1)[:, 0], drawn, values(left_out, resamples)

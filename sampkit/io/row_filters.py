@@ -18,6 +18,7 @@ from sampkit.parsing.spelling import Spelling
 
 _SIGN = re.compile("<=|>=|!=|==|<|>|=")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_OPEN_QUOTE = re.compile(r"(?s)=\s*(['\"])(?!.*\1$)")
 EXAMPLES = "'amount>100', 'day>=2024-03-01' or 'region=north,south'"
 
 
@@ -62,14 +63,26 @@ class _Beyond(RowFilter):
 
 
 def rules_in(text: str) -> list[str]:
-    """Several may be joined by &."""
-    parts = re.split(r"\s+&\s+", text)
+    """Several may be joined by &. One inside quotes, or with no comparison after it, is part of a value."""
     if not _SIGN.search(text):
         raise Error(
             f"`where`: {quoted(text)} compares nothing. Write it in quotes, like {EXAMPLES}: without them the shell "
             "takes > for a redirection."
         )
-    return parts if all(map(_SIGN.search, parts)) else [text]
+    first, *rest = re.split(r"(\s+&\s+)", text)
+    rules = [first]
+    for joint, part in zip(rest[::2], rest[1::2]):
+        if _SIGN.search(part) and _SIGN.search(rules[-1]) and not _OPEN_QUOTE.search(rules[-1]):
+            rules.append(part)
+        else:
+            rules[-1] += joint + part
+    return rules
+
+
+def rule_for(name: str, label: str | None) -> str:
+    """The rule that keeps one label, in quotes if it would otherwise mean something else."""
+    is_plain = label is None or not re.search(r"""[,&<>='"]""", label)
+    return f"{name}={label or ''}" if is_plain else f"{name}='{label}'"
 
 
 def readings_of(rule: str) -> list[tuple[str, str, str]]:
@@ -81,19 +94,20 @@ def parsed_rule(table: Source, rule: str) -> RowFilter | None:
     """None if the table lacks its column."""
     for name, sign, value in readings_of(as_typed(rule)):
         if name and len(found := table.matches(name)) == 1:
-            value = value[1:-1] if re.fullmatch(r"'.*'|\".*\"", value) else value
             return _comparison(table, rule, found[0], sign, value)
     return None
 
 
 def _comparison(table: Source, rule: str, column: int, sign: str, value: str) -> RowFilter:
     name, spelling = table.all_names[column], table.spelling
+    if is_quoted := bool(re.fullmatch(r"(?s)'.*'|\".*\"", value)):
+        value = value[1:-1]
     if sign not in _ORDERS:
-        if re.match(r"[<>=]", value) or re.search(r"(?i)\s(and|or|&&|\|\|?)\s.*[<>=]", value):
+        if not is_quoted and re.search(r"(?i)^[<>=]|\s(and|or|&&|\|\|?)\s.*[<>=]", value):
             raise Error(
                 f"`where`: cannot read {quoted(rule)}. Give a rule for each column, like '{name}=a,b' or '{name}>=5'."
             )
-        labels = plain_moments(as_labels(pl.Series([value, *value.split(",")]), spelling))
+        labels = plain_moments(as_labels(pl.Series([value] if is_quoted else [value, *value.split(",")]), spelling))
         return _Among(rule, column, column, frozenset(labels), sign == "!=", spelling)
     if (number := as_numbers(pl.Series([value]), spelling)[0]) is None:
         with suppress(ValueError):

@@ -25,7 +25,7 @@ class Matrix:
 class Chart:
     """One panel of a plot. Each series is (x, y); in a histogram x holds the bin edges."""
 
-    kind: Literal["lines", "steps", "marks", "points", "bars", "histogram", "intervals"]
+    kind: Literal["lines", "steps", "marks", "trend", "points", "bars", "histogram", "intervals"]
     title: str
     axes: tuple[str, str]
     series: Mapping[str, tuple[Array, Array]]
@@ -35,6 +35,9 @@ class Chart:
     markers: Mapping[str, tuple[float, float, str]] = field(default_factory=dict)  # a labelled point on a series
     remarks: Mapping[str, str] = field(default_factory=dict)  # on a series, for the legend
     failed: str = ""  # the figures shown here that broke a rule
+    failures: Mapping[str, Array] = field(default_factory=dict)  # It marks those points of each series.
+    tick_places: Sequence[float] = ()  # They are 0, 1, 2... unless given.
+    is_logarithmic: bool = False
 
 
 def slice_title(by: Sequence[str], values: Sequence[object]) -> str:

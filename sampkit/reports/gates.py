@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.estimates import Estimate
+from sampkit.core.power import growth_to_settle
 from sampkit.reports.charts import slice_title
 from sampkit.reports.grid import of_metric
 
@@ -72,9 +73,12 @@ class Verdict:
     failures: Sequence[str] = ()  # in words
     failed: Sequence[Estimate] = ()
     seen: str = ""  # the values that it was held against
+    covered: Sequence[Estimate] = ()
+    limit: float | None = None
 
 
-def judge(rules: Sequence[Rule], figures: Sequence[Estimate], by: Sequence[str]) -> list[Verdict]:
+def judge(rules: Sequence[Rule], figures: Sequence[Estimate], by: Sequence[str], units: str = "rows") -> list[Verdict]:
+    """`units` is what a figure's n counts."""
     verdicts = []
     for rule in rules:
         if not (covered := rule.covered(figures)):
@@ -82,7 +86,8 @@ def judge(rules: Sequence[Rule], figures: Sequence[Estimate], by: Sequence[str])
         failed = [figure for figure in covered if not rule.holds(getattr(figure, rule.field))]
         known = [value for figure in covered if (value := getattr(figure, rule.field)) is not None]
         seen = " to ".join(dict.fromkeys(_shown(rule, value) for value in (min(known), max(known)))) if known else ""
-        verdicts.append(Verdict(rule.text, [_failure(rule, figure, by) for figure in failed], failed, seen))
+        failures = [_failure(rule, figure, by) + _rows_to_settle(rule, figure, units) for figure in failed]
+        verdicts.append(Verdict(rule.text, failures, failed, seen, covered, rule.limit))
     return verdicts
 
 
@@ -97,6 +102,17 @@ def _failure(rule: Rule, figure: Estimate, by: Sequence[str]) -> str:
     value, reason = getattr(figure, rule.field), f" ({figure.note})" if figure.notes else ""
     place = ", ".join(filter(None, [slice_title(by, figure.by), figure.model, figure.label]))
     return f"{rule.text} for {place}: {'undefined' if value is None else _shown(rule, value)}{reason}"
+
+
+def _rows_to_settle(rule: Rule, figure: Estimate, units: str) -> str:
+    """For a bound that fails where the estimate passes."""
+    value, bound = figure.value, getattr(figure, rule.field)
+    if rule.field not in ("lower", "upper") or bound is None or value is None or value == rule.limit:
+        return ""
+    if not (rule.holds(value) and figure.se):
+        return ""
+    needed = float(f"{figure.n * growth_to_settle(value, bound, figure.se, rule.limit):.2g}")
+    return f"; the estimate, {value:.4g}, passes, and about {needed:,.0f} {units} would settle it"
 
 
 def _shown(rule: Rule, value: float) -> str:

@@ -109,21 +109,32 @@ def _chart(axes: Any, chart: Chart) -> None:
             handles.append(axes.bar(x + (index - (len(chart.series) - 1) / 2) * width, y, width))
         else:
             shown = np.linspace(0, len(x) - 1, min(len(x), _MOST_POINTS)).round().astype(int)
-            style = {"lines": "-", "steps": "-", "marks": "o-", "points": "."}[chart.kind]
+            style = {"lines": "-", "steps": "-", "marks": "o-", "trend": "o-" if len(x) < 60 else "-", "points": "."}[
+                chart.kind
+            ]
             look = {"alpha": 0.4 if style == "." else 1, "drawstyle": "steps-pre" if chart.kind == "steps" else None}
             handles += axes.plot(x[shown], y[shown], style, markersize=4, **look)
         colour = f"C{index}"
-        if name in chart.bounds:
+        if name in chart.bounds and chart.kind == "trend":
+            axes.fill_between(x, *chart.bounds[name], color=colour, alpha=0.18, linewidth=0)
+        elif name in chart.bounds:
             axes.vlines(x, *chart.bounds[name], color=colour, alpha=0.6)
+        if name in chart.failures:
+            axes.plot(x[chart.failures[name]], y[chart.failures[name]], "X", color=_RED, markersize=8, zorder=3)
         if name in chart.markers:
             *point, words = chart.markers[name]
             axes.plot(*point, "o", color=colour, markeredgecolor="black")
             axes.annotate(words, point, (8, -12 - 10 * index), textcoords="offset points", fontsize=8, color=colour)
     for (x_ends, y_ends), dashes in zip(chart.guides.values(), ["--", ":", "-."] * len(chart.guides)):
         handles += axes.plot(x_ends, y_ends, dashes, color="0.35", linewidth=1.2)
+    if chart.is_logarithmic:
+        axes.set_xscale("log")
+        axes.minorticks_off()
     if chart.ticks:
         slanted = {"rotation": 35, "ha": "right"} if max(map(len, chart.ticks)) * len(chart.ticks) > 40 else {}
-        axes.set_xticks(range(len(chart.ticks)), [_label(tick, 20) for tick in chart.ticks], **slanted)
+        axes.set_xticks(
+            chart.tick_places or range(len(chart.ticks)), [_label(tick, 20) for tick in chart.ticks], **slanted
+        )
     axes.set(xlabel=_label(chart.axes[0]), ylabel=_label(chart.axes[1]))
     if len(handles) > _MOST_LEGEND_LINES:
         return note(f"`plot`: more than {_MOST_LEGEND_LINES} lines, so there is no legend")
@@ -143,7 +154,7 @@ def _intervals(axes: Any, chart: Chart) -> None:
     for x_ends, y_ends in chart.guides.values():
         axes.plot(x_ends, y_ends, "--", color="0.35", linewidth=1.2)
     axes.locator_params(axis="x", nbins=5)
-    axes.set_yticks(range(len(chart.ticks)), [_label(tick, 24) for tick in chart.ticks])
+    axes.set_yticks(range(len(chart.ticks)), [_label(tick, 32) for tick in chart.ticks])
     axes.set(xlabel=_label(chart.axes[0]), ylim=(len(chart.ticks) - 0.5, -0.5))
 
 

@@ -1,5 +1,6 @@
 """A report laid out for people. The terminal, Markdown and HTML all draw these sheets."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from sampkit.core.errors import MISSING_LABEL, listed, or_missing
 from sampkit.core.estimates import Better, Estimate
+from sampkit.core.text import shortest_between
 from sampkit.reports.best import best_figures
 from sampkit.reports.charts import Matrix, slice_title
 from sampkit.reports.findings import Findings
@@ -53,10 +55,10 @@ def _decimals(values: Iterable[float | None]) -> int:
 
 
 def sheets(report: Findings) -> Iterator[Sheet]:
-    if report.table is None:
+    if report.table is None or not report.table.height:
         yield from _Figures(report).sheets()
     elif not report.matrices or len(report.matrices[0].classes) > _MOST_CLASSES:
-        yield _table(report.table, [*report.by, "model"])
+        yield _table(report.table, [*report.by, "model", *(["metric"] if "slice" in report.table.columns else [])])
     if report.omissions:
         yield _left_out(report)
     yield from (_matrix(matrix) for matrix in report.matrices if len(matrix.classes) <= _MOST_CLASSES)
@@ -108,7 +110,7 @@ class _Figures:
             decimals = _decimals([figure.value, figure.lower, figure.upper])
         text = number(figure.value, decimals)
         if figure.metric == "threshold" and figure.value is not None:
-            text = repr(figure.value)  # in full, since it is meant to be passed back
+            text = figure.brief or repr(figure.value)  # It is meant to be passed back, so it is never rounded.
         elif figure.lower is not None or figure.upper is not None:
             text += f" [{number(figure.lower, decimals)}, {number(figure.upper, decimals)}]"
         elif figure.se is not None:
@@ -143,6 +145,8 @@ class _Figures:
             key = (*values, *[each.model or ""] * by_model, *[each.label or ""] * by_label)
             lines.setdefault(key, {})[each.metric] = each
         keys = sorted(lines, key=lambda key: self._urgency(lines[key])) if label == "column" else list(lines)
+        if label != "column" and len(models) > _MOST_MODELS_ACROSS and not by_label:
+            keys = _ranked(lines)
         names = {key: list(map(or_missing, key)) for key in keys[:MOST_ROWS]}
         shown = {each: ", ".join(filter(None, names[key])) for key in names for each in lines[key].values()}
         metrics = list(dict.fromkeys(each.metric for each in shown))
@@ -165,6 +169,20 @@ class _Figures:
         """What failed comes first, then the largest."""
         leading = next(line[name] for name in self._report.column_metrics if name in line)
         return self._failed.isdisjoint(line.values()), -(leading.value or 0)
+
+
+def _ranked(lines: dict[tuple[str | None, ...], dict[str, Estimate]]) -> list[tuple[str | None, ...]]:
+    """Within each slice, the best model first: by the metric of the pick, or else by the first that has a best."""
+    figures = [each for line in lines.values() for each in line.values() if each.better != Better.NEITHER]
+    picked = [each.metric.removesuffix("_selected") for each in figures if each.metric.endswith("_selected")]
+    metric = (picked or [each.metric for each in figures] or [""])[0]
+    slices = {by: place for place, by in enumerate(dict.fromkeys(key[:-1] for key in lines))}
+
+    def rank(key: tuple[str | None, ...]) -> tuple[int, float]:
+        figure = lines[key].get(metric)
+        return slices[key[:-1]], math.inf if not figure or figure.value is None else -figure.value * figure.better.value
+
+    return sorted(lines, key=rank)
 
 
 def _notes(figures: Sequence[Estimate], places: dict[Estimate, str]) -> list[str]:
@@ -199,11 +217,22 @@ def _table(whole: pl.DataFrame, keys: Sequence[str]) -> Sheet:
         if not column.dtype.is_numeric():
             columns.append(list(map(Cell, column.fill_null(MISSING_LABEL))))
         elif column.name == "threshold":
-            columns.append([Cell("-" if value is None else repr(value)) for value in column])
+            columns.append(list(map(Cell, _brief_thresholds(whole["threshold"].head(MOST_ROWS + 1))[:MOST_ROWS])))
         else:
             decimals = _decimals(column)
             columns.append([Cell(number(value, decimals)) for value in column])
     return Sheet(title, table.columns, list(zip(*columns)), _cut(whole.height > MOST_ROWS), len(keys) + 1)
+
+
+def _brief_thresholds(column: pl.Series) -> list[str]:
+    """Any number above the next row's threshold flags the same rows."""
+    pairs = zip(column, column.shift(-1))
+    return [
+        "-"
+        if own is None
+        else repr(own if below is None or below >= own else shortest_between(math.nextafter(below, own), own))
+        for own, below in pairs
+    ]
 
 
 def _bar(share: float) -> str:

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sampkit.columns.joined_table import JoinedFile
 from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
+from sampkit.columns.provenance import read_provenance
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.columns.spill import Spilled
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed
 from sampkit.core.labels import cross
 from sampkit.core.log import note
+from sampkit.core.settings import Names
 from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.fold_fields import FoldFields
 from sampkit.evaluation.independence import refuse_repeats, refuse_training_rows
@@ -25,15 +27,19 @@ from sampkit.metrics.decomposition import repeated
 from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
-from sampkit.scoring.inputs import Inputs
+from sampkit.scoring.inputs import Inputs, columns_for
 from sampkit.scoring.joined_inputs import JoinOptions
 from sampkit.scoring.load_forecasts import History
 from sampkit.scoring.load_label_sets import unscored_labels
 from sampkit.scoring.load_models import load_columns, load_models
 from sampkit.scoring.load_probabilities import with_prior
 from sampkit.scoring.load_units import load_items, load_queries
+from sampkit.scoring.prediction_options import KINDS
 from sampkit.scoring.request import Request, ScoreOptions
 from sampkit.scoring.thresholds import at_threshold
+
+if TYPE_CHECKING:
+    from sampkit.evaluation.search.conditions import SearchFields
 
 
 def slicing_for(slicing: SliceOptions, joining: JoinOptions, scoring: ScoreOptions) -> SliceOptions:
@@ -102,6 +108,8 @@ def load_into_memory(
         *(folds.fields if folds else ()),
         *(sampling.fields if sampling else ()),
     ]
+    search = _search_fields(table, inputs, scoring.worst, others) if scoring.worst else None
+    others += search.fields if search else []
     if units:
         models, scanned = _with_units(units.models, table, others)
         inputs.finish()
@@ -129,7 +137,26 @@ def load_into_memory(
         folds.loaded(scanned, sliced.counts) if folds else None,
         sampling.loaded(scanned, sliced, draws) if sampling else None,
         omissions,
+        search.loaded(scanned) if search else (),
     )
+
+
+def _search_fields(table: Table, inputs: Inputs, names: Names, others: Sequence[Field[Any] | None]) -> "SearchFields":
+    from sampkit.evaluation.search.conditions import SearchFields  # It loads SciPy, which most runs can do without.
+
+    provenance, predicted = read_provenance(table), inputs.predicted
+    named = [
+        predicted.truth or "",
+        *(name for kind in (*KINDS, "lower", "upper", "query") for name in getattr(predicted, kind)),
+    ]
+    in_use = {column for name in table.split_names(named) if name for column in columns_for(table, name)}
+    in_use |= {column for field in others if field for column in field.columns}
+    in_use |= {column for name in table.split_names(inputs.on) for column in table.matches(name)}
+    in_use |= {
+        *provenance.bookkeeping,
+        *(column for design in provenance.designs.values() for column in design.values()),
+    }
+    return SearchFields(table, names, in_use)
 
 
 def _with_units(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from sampkit.core import settings as read
 from sampkit.core.draws import Draws
@@ -31,7 +32,8 @@ TUNE_ELSEWHERE = (
 
 
 _MOST_BINS = 1000
-_NEEDED_BY = {"_diff": "baseline", "_gap": "reference", "_p": "p_values", "_selected": "select"}
+_NEEDED_BY = {"_diff": "baseline", "_gap": "reference", "_p": "p_values", "_selected": "select", "_rows": "detect"}
+WORST_GAP = "worst_gap"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,16 +45,23 @@ class ScoreOptions(Settings):
     p_values: bool = setting(read.switch, False)
     reference: str | None = setting(read.label)
     select: str | None = setting(read.text)
+    simplest: bool = setting(read.switch, False)
+    worst: Names = setting(read.columns, ())
+    detect: Fraction | None = setting(read.amount)
     decompose: str | None = setting(read.column)
     block: int | None = setting(read.count())
     curve: str | None = setting(read.choice(*OF_SCORES, "confusion"))
     bins: int | None = setting(read.count())
     equal_rows: bool = setting(read.switch, False)
 
+    @property
+    def needs_resamples(self) -> bool:
+        return bool(self.given("p_values", "select", "worst", "detect"))
+
     def check(self) -> None:
         if self.curve:
             reason = "does not apply to `curve`, which is a table. See `by`"
-            self.refuse(["metrics", "fold", "baseline", "decompose", "reference", "select"], reason)
+            self.refuse(["metrics", "fold", "baseline", "decompose", "reference", "select", "worst", "detect"], reason)
         if self.curve not in (None, "confusion"):
             self.refuse(["threshold"], f"does not apply to `curve='{self.curve}'`, which covers every threshold")
         if self.curve != "calibration":
@@ -61,6 +70,13 @@ class ScoreOptions(Settings):
             raise Error(f"`bins` is limited to {_MOST_BINS:,}. The usual number is 10.")
         if self.decompose:
             self.refuse(["fold"], "would part the repeated predictions that `decompose` compares. Drop one")
+        if not self.select:
+            self.refuse(["simplest"], "needs `select=...`")
+        if self.worst:
+            self.refuse(["fold"], "does not combine with `worst`, which pools the rows of all folds. Leave it out")
+            self.refuse(["reference", "select", "detect", "p_values"], "does not apply to `worst`, which is a table")
+        if self.detect == 0:
+            raise Error("`detect`: no number of rows shows a difference of 0. Give the least that would matter.")
         if not self.baseline:
             self.refuse(["p_values"], "tests differences from a model. Add `baseline=...`")
 
@@ -92,10 +108,15 @@ class Request:
         figures = [rule.metric.lower() for rule in self.rules]
         if isinstance(scoring.threshold, Tuning):  # it is then a figure too, though of no metric
             figures = [name for name in figures if name != "threshold"]
+        if WORST_GAP in figures and not scoring.worst:
+            raise Error(f"`require`: {WORST_GAP} needs `worst=...`.")
+        figures = [name for name in figures if name != WORST_GAP]
         gated = [find_metric(self._measured(name), "require", self._inputs) for name in figures]
         gated += [self.selector] if self.selector else []
         self._needed = [*(find_metric(name, "metrics", self._inputs) for name in self._names if name != "all"), *gated]
-        self.relies_on_threshold = self.shows_intervals or any(issubclass(each.needs, Answers) for each in gated)
+        self.relies_on_threshold = (
+            self.shows_intervals or bool(scoring.worst) or any(issubclass(each.needs, Answers) for each in gated)
+        )
         if not isinstance(scoring.threshold, Tuning):
             if tunes_elsewhere:
                 raise Error("`tune_on` needs a rule to tune by: `threshold='youden'`, f1, cost:FP,FN or a limit.")
@@ -122,6 +143,8 @@ class Request:
             and (others := confidence.given("interval") + roles.given("strata") + scoring.given("block"))
         ):
             raise Error(f"`{others[0]}` does not apply under `fold`, where intervals follow from the folds' spread.")
+        if confidence and scoring.worst:
+            confidence.refuse(["interval"], "does not combine with `worst`, whose bounds allow for the search")
         if scoring.block:
             roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")
 
@@ -161,7 +184,10 @@ class Request:
     def uncertainty(self, draws: Draws) -> Uncertainty | None:
         if not self.confidence:
             return None
-        return Uncertainty(self.confidence, draws, self.shows_intervals, self.scoring.p_values, self.selector)
+        scoring, detect = self.scoring, float(self.scoring.detect or 0)
+        return Uncertainty(
+            self.confidence, draws, self.shows_intervals, scoring.p_values, self.selector, scoring.simplest, detect
+        )
 
     def _implied_task(self, predicted: PredictionOptions) -> str | None:
         """A metric or option that only one task has says what `pred` holds."""

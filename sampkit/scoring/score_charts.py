@@ -17,11 +17,14 @@ from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
 from sampkit.reports.charts import Chart, Matrix, of_estimates, slice_title
 from sampkit.reports.report import Report
-from sampkit.scoring.request import ScoreOptions
+from sampkit.reports.trends import along_slices, ordered_column, validation_curves
+from sampkit.scoring.request import WORST_GAP, ScoreOptions
 
 _DIAGONAL = ([0.0, 1.0], [0.0, 1.0])
 MOST_SHOWN = 12  # models times slices; with more, their figures are drawn in place of their curves
 _MOST_INTERVALS = 6
+_DEFAULT_TRENDS = 3
+_NOT_DRAWN = ("_selected", "_rows", "_p", "threshold")
 _MOST_FIGURES = 50_000
 _MATRICES_BESIDE_CURVES = 3
 
@@ -73,10 +76,18 @@ def of_scores(shown: Sequence[Shown], report: Report, scoring: ScoreOptions) -> 
     if curve := scoring.curve:
         return [each.matrix("Confusion") for each in shown] if curve == "confusion" else [*_of_curve(curve, shown)]
     estimates, failed = report.estimates, [each for verdict in report.verdicts for each in verdict.failed]
+    ruled = list(dict.fromkeys(verdict.covered[0].metric for verdict in report.verdicts))
+    trends = _trends(report, ruled, bool(scoring.metrics))
+    drawn = {chart.axes[1] for chart in trends}
+    gated = [each for metric in ruled if metric not in drawn for each in report.figures_of(metric)]
+    charts: list[Chart | Matrix] = [*_of_worst(report), *trends, *of_estimates(gated, report.by, failed)]
+    if trends or scoring.worst:
+        return charts
+    others = [each for each in estimates[:_MOST_FIGURES] if each.metric not in ruled]
     if not all_have(Numbers, Scores, Classes) or not 0 < len(shown) <= MOST_SHOWN:
-        return [*of_estimates(estimates[:_MOST_FIGURES], report.by, failed)]
-    with_bounds = [each for each in estimates if each.lower is not None or each.upper is not None]
-    charts: list[Chart | Matrix] = [*_across_models(estimates, report.by)]
+        return [*charts, *of_estimates(others, report.by, failed)]
+    with_bounds = [each for each in others if each.lower is not None or each.upper is not None]
+    charts += _across_models(estimates, report.by)
     if all_have(Numbers):
         charts += _of_regression(shown)
     if has_scores := all_have(Scores, Probabilities):
@@ -87,6 +98,39 @@ def of_scores(shown: Sequence[Shown], report: Report, scoring: ScoreOptions) -> 
     if all_have(Classes) and (len(shown) <= _MATRICES_BESIDE_CURVES or not has_scores):
         charts += [each.matrix("Confusion") for each in shown]
     return [*charts, *of_estimates(with_bounds, report.by, failed)[:_MOST_INTERVALS]]
+
+
+def _trends(report: Report, ruled: Sequence[str], were_named: bool) -> list[Chart]:
+    """The metrics of the pick and the rules come first. Of the default ones, a few are enough."""
+    estimates = report.estimates[:_MOST_FIGURES]
+    picks = [each for each in estimates if each.metric.endswith("_selected")]
+    own = dict.fromkeys(each.metric for each in estimates if not each.metric.endswith(_NOT_DRAWN))
+    wanted = [*(each.metric.removesuffix("_selected") for each in picks), *(name for name in ruled if name in own)]
+    metrics = dict.fromkeys([*wanted, *(own if were_named else list(own)[:_DEFAULT_TRENDS])])
+    lines = [[each for each in estimates if each.metric == metric] for metric in metrics]
+    if (axis := ordered_column(report.by, estimates)) is not None:
+        return [along_slices(figures, report.by, axis, report.verdicts) for figures in lines]
+    return [chart for figures in lines for chart in validation_curves(figures, report.by, picks, report.verdicts)]
+
+
+def _of_worst(report: Report) -> list[Chart]:
+    if report.table is None:
+        return []
+    gaps = [
+        Estimate(
+            row["model"],
+            f"{row['metric']}_gap",
+            row["gap"],
+            row["n"],
+            row["slice"],
+            lower=row["lower"],
+            upper=row["upper"],
+            by=tuple(row[name] for name in report.by),
+        )
+        for row in report.table.iter_rows(named=True)
+    ]
+    charts = [replace(chart, title="Slices that are worse than the rest") for chart in of_estimates(gaps, report.by)]
+    return charts or of_estimates(report.figures_of(WORST_GAP), report.by)
 
 
 def _with_thresholds(

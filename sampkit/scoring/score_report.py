@@ -41,7 +41,12 @@ class _Curves(Tabulator):
 
 
 def score_report(
-    cases: Cases | SpilledCases, request: Request, baseline: int | None, tuning_rows: Cases | None, draws: Draws
+    cases: Cases | SpilledCases,
+    request: Request,
+    baseline: int | None,
+    tuning_rows: Cases | None,
+    draws: Draws,
+    units: str,
 ) -> Report:
     scoring, tuned = request.scoring, None
     if isinstance(scoring.threshold, Tuning):
@@ -53,13 +58,19 @@ def score_report(
     kept = cases.slices.rows if scoring.curve else score_charts.MOST_SHOWN + 1
     by, reference = cases.slices.by, scoring.reference
     reference = typed_label(reference, by.dataset.spelling) if by and reference is not None else None
-    found = evaluate(cases, measures, request.uncertainty(draws), curves, kept, reference)
+    uncertainty = request.uncertainty(draws)
+    found = evaluate(cases, measures, uncertainty, curves, kept, reference)
     estimates = tuned.added_to(found.estimates, measures) if tuned else found.estimates
-    report = Report(
-        found.by, estimates, found.table, verdicts=judge(request.rules, estimates, found.by), omissions=cases.omissions
-    )
+    if scoring.worst:
+        from sampkit.scoring.worst_slices import worst_slices
+
+        assert isinstance(cases, Cases) and uncertainty
+        worst = worst_slices(cases, measures, uncertainty)
+        found, estimates = replace(found, by=worst.by, table=worst.table), [*estimates, *worst.gaps]
+    verdicts = judge(request.rules, estimates, found.by, units)
+    report = Report(found.by, estimates, found.table, verdicts=verdicts, omissions=cases.omissions)
     shown = _shown(found, scoring.curve if request.plots else None)
-    is_brief = not (scoring.curve or scoring.metrics or report.by or len(shown) > _MOST_MATRICES)
+    is_brief = not (scoring.curve or scoring.worst or scoring.metrics or report.by or len(shown) > _MOST_MATRICES)
     if is_brief or scoring.curve == "confusion":
         report = replace(report, matrices=[each.matrix("confusion") for each in shown if each.model.has(Classes)])
     return replace(report, charts=score_charts.of_scores(shown, report, scoring)) if request.plots else report

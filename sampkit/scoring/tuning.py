@@ -9,10 +9,12 @@ import numpy as np
 from sampkit.core.arrays import Array, members
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.text import shortest_between
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.fold_fields import Folds
 from sampkit.metrics.classification import Answers
 from sampkit.metrics.models import Measure, Subset
+from sampkit.metrics.scores import Scores
 from sampkit.scoring.request import TUNE_ELSEWHERE
 from sampkit.scoring.thresholds import Tuning, at_threshold
 
@@ -23,6 +25,7 @@ _TUNED_HERE = "threshold tuned on these rows, so optimistic"
 class Tuned:
     cases: Cases  # Its models predict their classes at the thresholds.
     thresholds: Mapping[str, float]  # They go by the models' names in the report.
+    brief: Mapping[str, str]
     note: str
     is_optimistic: bool
 
@@ -34,7 +37,9 @@ class Tuned:
             figures = [each.noted(_TUNED_HERE) if each.metric in affected else each for each in of_slice]
             sizes = {each.model: each.n for each in figures}
             found += [
-                Estimate(model, "threshold", threshold, sizes[model], notes=(self.note,), by=by)
+                Estimate(
+                    model, "threshold", threshold, sizes[model], notes=(self.note,), by=by, brief=self.brief[model]
+                )
                 for model, threshold in self.thresholds.items()
                 if model in sizes
             ]
@@ -65,7 +70,16 @@ def tune(tuning: Tuning, cases: Cases, other: Cases | None, is_relied_on: bool) 
     if other or folds:
         where = "tuned on other rows" if other else "the mean over folds, each tuned on the others"
     models = list(map(at_threshold, cases.models, of_rows))
-    return Tuned(replace(cases, models=models), thresholds, f"{tuning.rule}: {where}", not (other or folds))
+    scores = [own.scores for each in (cases, other) if each for model in each.models if (own := model.find(Scores))]
+    brief = {name: repr(_brief(threshold, scores)) for name, threshold in thresholds.items()}
+    return Tuned(replace(cases, models=models), thresholds, brief, f"{tuning.rule}: {where}", not (other or folds))
+
+
+def _brief(threshold: float, scores: Sequence[Array]) -> float:
+    """The shortest number that has the same of these scores at or above it."""
+    below = max(float(each.max(where=each < threshold, initial=-np.inf)) for each in scores)
+    above = min(float(each.min(where=each >= threshold, initial=np.inf)) for each in scores)
+    return shortest_between(np.nextafter(below, above), above) if np.isfinite([below, above]).all() else threshold
 
 
 def _folds_to_tune_across(folds: Folds | None, is_relied_on: bool) -> Folds | None:

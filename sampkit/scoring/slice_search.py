@@ -1,0 +1,121 @@
+"""Testing the slices that screening proposes, at a level that allows for all that it looked at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.core.errors import Error
+from sampkit.evaluation.cases import Cases
+from sampkit.evaluation.estimation import figure_of
+from sampkit.evaluation.search.conditions import Conditions
+from sampkit.evaluation.search.screening import Screening
+from sampkit.intervals.influence import influence_values
+from sampkit.intervals.interval import NoInterval
+from sampkit.intervals.methods import IntervalMethod
+from sampkit.intervals.replicates import Replicates
+from sampkit.intervals.units import Units
+from sampkit.metrics.metric import limits_of_difference
+from sampkit.metrics.models import Measure, Subset
+
+MOST_SLICES = 10
+_MOST_FALSE_LEADS = 8
+_SCREENING_SLACK = 0.7  # Influence values only approximate a gap, so slices somewhat short of the level are tested too.
+_LEAST_UNITS = 10
+
+
+@dataclass(frozen=True)
+class WeakSlice:
+    words: str
+    n: int
+    value: float
+    rest: float
+    lower: float
+    upper: float
+
+    @property
+    def gap(self) -> float:
+        return self.value - self.rest
+
+
+class Search:
+    """For one figure on some rows. All `searches` of a report together err with the chance 1 - level."""
+
+    def __init__(
+        self,
+        cases: Cases,
+        rows: Array | slice,
+        measure: Measure,
+        columns: Sequence[Conditions],
+        method: IntervalMethod,
+        searches: int,
+    ) -> None:
+        self._cases, self._measure, self._method = cases, measure, method
+        whole = Subset.of(cases.models, cases.slices.weights, rows)
+        self._rows = np.arange(cases.slices.rows)[whole.rows]
+        self.value, notes = figure_of(measure, whole)
+        if np.isnan(self.value):
+            raise Error(
+                f"`worst` cannot go by {measure.name}, which is undefined: {notes[0]}. Name another metric first."
+            )
+        self._screening = Screening(columns, whole.rows, self._amounts(whole))
+        self.size = self._screening.size
+        self._tail = (1 - method.confidence.level) / (searches * max(self.size, 2))
+
+    def _amounts(self, whole: Subset) -> list[Array | None]:
+        harms = -self._measure.metric.better.value * influence_values(whole, self._measure)
+        counts = None if self._cases.slices.counts is None else self._cases.slices.counts[whole.rows]
+        variances = harms**2 / (1 if counts is None else counts)
+        if (groups := self._method.sampling.groups) is not None:
+            own = groups[whole.rows]
+            variances = np.bincount(own, harms)[own] ** 2 / np.bincount(own)[own]
+        return [counts, whole.weights, harms, variances]
+
+    def weak_slices(self) -> list[WeakSlice]:
+        """The worst comes first."""
+        return sorted(self._in_turn(), key=lambda each: -abs(each.gap))
+
+    def _in_turn(self) -> Iterator[WeakSlice]:
+        """A later slice must be weak even without the rows of those before it, or it would only repeat them."""
+        is_open, is_screened = np.ones(len(self._rows), np.bool_), np.ones(len(self._rows), np.bool_)
+        errors, found, false_leads = -_SCREENING_SLACK * NormalDist().inv_cdf(self._tail), 0, 0
+        while found < MOST_SLICES and false_leads < _MOST_FALSE_LEADS and (leader := self._screening.leader(errors)):
+            marks = leader.marks(self._rows)
+            is_new = not found or self._if_weak(leader.words, marks & is_open, ~marks & is_open)
+            if is_new and (weak := self._if_weak(leader.words, marks, ~marks)):
+                found, is_open = found + 1, is_open & ~marks
+                yield weak
+            else:
+                false_leads += 1
+            self._screening.leave_out(np.flatnonzero(marks & is_screened))
+            is_screened &= ~marks
+
+    def _if_weak(self, words: str, inside: Array, outside: Array) -> WeakSlice | None:
+        slices, measure = self._cases.slices, self._measure
+        own, rest = (Subset.of(self._cases.models, slices.weights, self._rows[marks]) for marks in (inside, outside))
+        value, other = figure_of(measure, own)[0], figure_of(measure, rest)[0]
+        if not (value - other) * measure.metric.better.value < 0 or not (gaps := self._gaps(own, value, rest, other)):
+            return None
+        lower, upper = np.clip(gaps.bounds(value - other, self._tail), *limits_of_difference(measure.limits)).tolist()
+        return WeakSlice(words, slices.size(own.rows), value, other, lower, upper) if lower * upper > 0 else None
+
+    def _gaps(self, own: Subset, value: float, rest: Subset, other: float) -> Replicates | None:
+        """Where all of one side's values are equal, it is taken to vary as the other's do."""
+        ours, theirs = self._replicates(own, value), self._replicates(rest, other)
+        if ours and theirs:
+            return ours.minus(theirs)
+        sampling = self._method.sampling
+        units = [Units(sampling.first, sampling.among_all(each).rows, None).cases for each in (own, rest)]
+        if min(units) < _LEAST_UNITS or not (known := ours or theirs):
+            return None
+        scaled = known.scaled((sum(units) / units[1 if ours else 0]) ** 0.5)
+        return scaled if ours else scaled.negated()
+
+    def _replicates(self, subset: Subset, value: float) -> Replicates | None:
+        try:
+            interval = self._method.of(subset, [self._measure])(self._measure, value)
+        except NoInterval:
+            return None
+        return interval.replicates() if interval.replicates else None
