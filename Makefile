@@ -4,7 +4,7 @@ SETUP ?= $(VENV)/.installed
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo quick test lowest lint bench growth scale coverage fuzz completions docs
+.PHONY: demo quick test lowest lint bench growth scale coverage diagnosis fuzz completions docs
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := demo
 
@@ -55,6 +55,9 @@ scale: $(SETUP)
 coverage: $(SETUP)
 	$(BIN)/python benchmarks/simulate.py $(ONLY)
 	$(if $(ONLY),,$(PYTEST) -m simulation)
+
+diagnosis: $(SETUP)
+	$(BIN)/python benchmarks/diagnosis.py
 
 # ONLY=60 runs it for so many seconds, in place of ten minutes.
 fuzz: $(SETUP)

@@ -123,7 +123,7 @@ def test_html_is_one_file_in_which_users_text_stays_text(sk):
     line = f"score in.csv --truth churn --prob '{name}' --require 'brier<=0.5' --require 'roc_auc>=0.9' -o r.html"
     sk(line, status=1)
     page = Tags(Path("r.html").read_text())
-    assert "script" not in page.tags and len(page.links) == 4
+    assert "script" not in page.tags and len(page.links) == 6
     assert all(
         link.startswith("data:") and b"<script" not in base64.b64decode(link.split(",")[1]) for link in page.links
     )
