@@ -8,6 +8,7 @@ import polars as pl
 from sampkit.api.call import Call, public
 from sampkit.api.keywords import (
     Amount,
+    Column,
     ColumnOrValues,
     Columns,
     ColumnsOrValues,
@@ -26,12 +27,13 @@ from sampkit.api.own_keywords import BootstrapKeywords, StatisticKeywords
 from sampkit.api.resamples import Resamples
 from sampkit.api.resampling import finish, take_destination
 from sampkit.columns.scan import scan
-from sampkit.core.errors import counted
+from sampkit.core.errors import Error, counted
 from sampkit.core.log import note
 from sampkit.designs.roles import Roles
 from sampkit.engine.load_population import load_population
 from sampkit.evaluation.independence import refuse_repeats
 from sampkit.evaluation.left_out import left_out_of
+from sampkit.evaluation.matching import MatchFields, MatchOptions
 from sampkit.evaluation.sampling_fields import SamplingFields
 from sampkit.evaluation.slices import SliceFields, SliceOptions
 from sampkit.fitting.programs import Programs
@@ -89,6 +91,9 @@ def bootstrap(
     weight: ColumnOrValues | None = None,
     count: ColumnOrValues | None = None,
     by: ColumnsOrValues | None = None,
+    population: Data | None = None,
+    match: Columns | None = None,
+    totals: Column | None = None,
     seed: Seed = 0,
     **options: Unpack[PartOrReportKeywords],
 ) -> Any:
@@ -119,6 +124,9 @@ def bootstrap(
         weight: Sampling weights.
         count: How many cases each row stands for.
         by: Report each value of these columns separately.
+        population: A table of the whole population. The rows are weighted to its margins.
+        match: The columns, in both tables, whose margins those are.
+        totals: How many each row of `population` stands for.
         seed: A whole number, or "random".
         options: How to read and where to write; with `stat`, also `require=` and `plot=`.
 
@@ -128,12 +136,18 @@ def bootstrap(
     True
     """
     call = Call("bootstrap")
-    return _resamples(call, data) if stat is None else _estimates(call, data)
+    if stat is not None:
+        return _estimates(call, data, population)
+    if population is not None:
+        raise Error("`population` needs `stat`.")
+    return _resamples(call, data)
 
 
 def _resamples(call: Call, data: Data) -> Any:
     call.refuse(["weight"], "needs `stat`. For weighted draws, use sample with `weight` and `replace=True`")
-    call.refuse(["count", "range", "by", "level", "interval", "format", "require", "plot"], "needs `stat`")
+    call.refuse(
+        ["count", "range", "by", "level", "interval", "format", "require", "plot", "match", "totals"], "needs `stat`"
+    )
     (program, writing), (design, roles), job = take_destination(call), call.design(), call.job()
     if others := writing.given("out_dir") + program.given("exec"):
         design.refuse(["counts"], f"gives one table, so it does not combine with `{others[0]}`. Drop one")
@@ -147,12 +161,12 @@ def _resamples(call: Call, data: Data) -> Any:
     return finish(scanned.dataset, plan, roles, None, program, delivery)
 
 
-def _estimates(call: Call, data: Data) -> Report:
+def _estimates(call: Call, data: Data, population: Data | None) -> Report:
     for_rows = [*Programs.keywords(), "to", "keep", "indices", "shuffle", "shards", "prefix", "manifest", "out_dir"]
     call.refuse(for_rows, "does not apply to `stat`, which gives a report")
     call.refuse(["n", "p", "counts"], "does not apply to `stat`: an interval needs resamples of the input's size")
     estimating, slicing, reporting = call.take(StatisticOptions), call.take(SliceOptions), call.take(ReportOptions)
-    confidence, roles, job = call.take(Confidence), call.take(Roles), call.job()
+    confidence, roles, options, job = call.take(Confidence), call.take(Roles), call.take(MatchOptions), call.job()
     if estimating.block:
         roles.refuse(["strata", "group"], "does not combine with `block`, which draws runs of rows. Drop one")
     rules = rules_on_figures(reporting.require, intervals=True)
@@ -163,11 +177,15 @@ def _estimates(call: Call, data: Data) -> Report:
     slices = SliceFields(table, slicing)
     sampling = SamplingFields(table, roles, slicing.weight, estimating.block)
     fields = [field for statistic in statistics for field in statistic.fields]
-    scanned = scan(table, [*fields, *slices.fields, *sampling.fields])
+    matching = MatchFields(table, census) if (census := options.population(job, population)) else None
+    scanned = scan(table, [*fields, *slices.fields, *sampling.fields, *(matching.fields if matching else ())])
     loaded, sliced = [statistic.loaded(scanned) for statistic in statistics], slices.loaded(scanned)
-    if any(statistic.is_total for statistic in statistics):
+    if not matching and any(statistic.is_total for statistic in statistics):
         sampling.refuse_lost_rows(scanned)
     design = sampling.loaded(scanned, sliced, job.draws)
+    if matching:
+        sliced, matched = matching.matched(scanned, sliced, design)
+        design = matched or design
     report = statistics_report(loaded, sliced, design, confidence, rules, reporting.wants_charts, job.draws)
     columns = {statistic.name: statistic.columns for statistic in statistics}
     report = replace(report, omissions=left_out_of(scanned.dataset, [], columns, slicing))

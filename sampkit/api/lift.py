@@ -3,10 +3,21 @@
 from typing import Unpack
 
 from sampkit.api.call import Call, public
-from sampkit.api.keywords import Amount, ColumnOrValues, Columns, ColumnsOrValues, Data, Label, ReportKeywords, Seed
+from sampkit.api.keywords import (
+    Amount,
+    Column,
+    ColumnOrValues,
+    Columns,
+    ColumnsOrValues,
+    Data,
+    Label,
+    ReportKeywords,
+    Seed,
+)
 from sampkit.core.errors import Error, counted
 from sampkit.designs.roles import Roles
 from sampkit.evaluation.independence import refuse_training_rows
+from sampkit.evaluation.matching import MatchOptions
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.omissions import rules_on_figures
@@ -37,6 +48,9 @@ def lift(
     weight: ColumnOrValues | None = None,
     count: ColumnOrValues | None = None,
     by: ColumnsOrValues | None = None,
+    population: Data | None = None,
+    match: Columns | None = None,
+    totals: Column | None = None,
     seed: Seed = 0,
     **options: Unpack[ReportKeywords],
 ) -> Report:
@@ -58,6 +72,9 @@ def lift(
         weight: Sampling weights.
         count: How many cases each row stands for.
         by: Report each value of these columns separately.
+        population: A table of the whole population. The rows are weighted to its margins.
+        match: The columns, in both tables, whose margins those are.
+        totals: How many each row of `population` stands for.
         seed: A whole number, or "random".
         options: How to read; `require=` for rules such as "lift@10%>=2"; `output=` and `plot=` for files.
 
@@ -70,13 +87,14 @@ def lift(
         raise Error("`prob=...` is required: scores for the positive class.")
     predicted, lifting, joining = call.take(PredictionOptions), call.take(LiftOptions), call.take(JoinOptions)
     slicing, confidence = slicing_for(call.take(SliceOptions), joining, ScoreOptions()), call.confidence("group")
-    roles, reporting, job = call.take(Roles), call.take(ReportOptions), call.job()
+    roles, matching, reporting, job = call.take(Roles), call.take(MatchOptions), call.take(ReportOptions), call.job()
     if predicted.is_multilabel:
         raise Error("`truth`: lift is for one class. Name one label's column.")
     lifter = Lifter(lifting, rules_on_figures(reporting.require, intervals=bool(confidence)), confidence, job.draws)
     inputs = open_inputs(job, data, "data", joining, predicted, baseline=None, in_order=False)
     refuse_training_rows(inputs.table, slicing.by)
-    loaded = load_into_memory(inputs, Request(predicted, ScoreOptions(), confidence, roles), slicing, job.draws)
+    request = Request(predicted, ScoreOptions(), confidence, roles)
+    loaded = load_into_memory(inputs, request, slicing, job.draws, None, matching.population(job, population))
     report = lifter.report(loaded)
     summary = f"{counted(loaded.slices.rows, 'row')}, {describe_task(loaded.models[0])}"
     if confidence:

@@ -22,6 +22,7 @@ from sampkit.api.keywords import (
 )
 from sampkit.core.errors import counted
 from sampkit.designs.roles import Roles
+from sampkit.evaluation.matching import MatchOptions
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.report import Report
@@ -87,6 +88,9 @@ def score(
     weight: ColumnOrValues | None = None,
     count: ColumnOrValues | None = None,
     by: ColumnsOrValues | None = None,
+    population: Data | None = None,
+    match: Columns | None = None,
+    totals: Column | None = None,
     seed: Seed = 0,
     **options: Unpack[ReportKeywords],
 ) -> Report:
@@ -142,6 +146,9 @@ def score(
         weight: Sampling weights.
         count: How many cases each row stands for.
         by: Report each value of these columns separately.
+        population: A table of the whole population. The rows are weighted to its margins.
+        match: The columns, in both tables, whose margins those are.
+        totals: How many each row of `population` stands for.
         seed: A whole number, or "random".
         options: How to read; `require=` for rules such as "roc_auc>=0.8"; `output=` and `plot=` for files.
 
@@ -154,7 +161,7 @@ def score(
     predicted, scoring, joining = call.take(PredictionOptions), call.take(ScoreOptions), call.take(JoinOptions)
     slicing, seasons = slicing_for(call.take(SliceOptions), joining, scoring), call.take(HistoryOptions)
     confidence = call.confidence("group", "strata", needed=scoring.needs_resamples)
-    roles, reporting, job = call.take(Roles), call.take(ReportOptions), call.job()
+    roles, matching, reporting, job = call.take(Roles), call.take(MatchOptions), call.take(ReportOptions), call.job()
     if history is not None:
         predicted = seasons.checked_for(predicted)
     else:
@@ -189,7 +196,7 @@ def score(
         if history is None
         else History(job.open_other(history, "history", replace(job.reading, where=())), seasons)
     )
-    cases = load(inputs, request, slicing, job.draws, past)
+    cases = load(inputs, request, slicing, job.draws, past, matching.population(job, population))
     tuning_rows = None if tune_on is None else load_for_tuning(opened(tune_on, "tune_on"), slicing, cases.models)
     units = ("query", "queries") if predicted.query else ("id", "ids") if joining.on else ("row", "rows")
     report = score_report(cases, request, inputs.baseline, tuning_rows, job.draws, units[1])

@@ -69,7 +69,13 @@ class BayesianBootstrap:
     def degrees_of_freedom(self) -> float:
         """Those of the units, unless they share too few buckets."""
         used = int(np.count_nonzero(tabulate(self.buckets, self.weights.count)))
-        return min(self.units.degrees_of_freedom, max(used - 1, 1) if used < len(self.units) else np.inf)
+        of_units = max(1, min(self.units.degrees_of_freedom, self.units.cases - self.fitted_means))
+        return min(of_units, max(used - 1, 1) if used < len(self.units) else np.inf)
+
+    @property
+    def fitted_means(self) -> float:
+        """The slice's share of those that matching takes from the sample."""
+        return max(1, self.weights.parameters * len(self.subset) / len(self.weights.bucket_of_row))
 
     def figure(self, measure: Measure) -> "ResampledFigure":
         return ResampledFigure(self, measure)
@@ -132,7 +138,8 @@ class ResampledFigure:
         # These are exponential, and evenly spaced to lessen their noise.
         sizes = generator.permutation(-np.log((np.arange(len(plain)) + 0.5) / len(plain)))
         low, high = (self._with_furthest_copy(side, plain, sizes, generator) for side in (-1, 1))
-        return Replicates(plain, low, high, bootstrap.degrees_of_freedom, bootstrap.units.cases, self._twins, sizes)
+        units = bootstrap.units.cases / bootstrap.fitted_means
+        return Replicates(plain, low, high, bootstrap.degrees_of_freedom, units, self._twins, sizes)
 
     @cached_property
     def _displaced(self) -> tuple[Array, Array]:
@@ -146,7 +153,7 @@ class ResampledFigure:
         if self._bootstrap.units.of_row is None and self._copies(with_other_truths) and not compares_values:
             return np.zeros(1)
         moves = self._moves(self._by_unit, self._weights.twins()) - self._displaced[1]
-        moves = self._rounded(moves * self._weights.spreads)
+        moves = self._rounded(self._weights.of_whole_buckets(moves * self._weights.spreads))
         return np.append(moves, -moves) if is_difference else moves  # Either model might have been the one to gain.
 
     def _with_furthest_copy(self, side: int, plain: Array, sizes: Array, generator: np.random.Generator) -> Array:

@@ -36,7 +36,7 @@ def deal(units: Units, draws: Draws) -> Dealt:
         if units.weights is not None and len(sizes) > 1:
             shares = np.maximum(shares, np.bincount(cell, units.variances) / units.variances.sum())
         buckets = np.minimum(np.ceil(shares * BUCKETS).astype(np.int64).clip(max(2, BUCKETS // len(sizes))), sizes)
-        if units.counts is None and 2 * len(sizes) > BUCKETS:
+        if units.counts is None and units.cell is None and 2 * len(sizes) > BUCKETS:
             leader = _leaders(units, buckets, shares)
     leaders, place = np.unique(leader, return_inverse=True)
     firsts = starts_of(buckets[leaders])[place]
@@ -61,11 +61,13 @@ def _step(numbers: Array) -> Array:
 
 def _cells(units: Units) -> tuple[Array, Array]:
     """Each unit's cell, and each cell's stratum. A row that counts many cases varies less than one that counts few."""
-    if units.counts is None or len(units) <= BUCKETS:
+    if (units.counts is None and units.cell is None) or len(units) <= BUCKETS:
         return units.stratum, np.arange(len(units.inside))
-    steps = _step(units.counts.clip(1))
-    width = int(steps.max()) + 1
-    cells, cell = np.unique(units.stratum.astype(np.int64) * width + steps, return_inverse=True)
+    kinds = np.zeros(len(units), np.int64) if units.counts is None else _step(units.counts.clip(1))
+    if units.cell is not None:
+        kinds = kinds * (int(units.cell.max()) + 1) + units.cell
+    width = int(kinds.max()) + 1
+    cells, cell = np.unique(units.stratum.astype(np.int64) * width + kinds, return_inverse=True)
     return narrow(cell), cells // width
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from sampkit.core.arrays import Array
@@ -36,19 +36,26 @@ class IntervalMethod:
 
         subset = self.sampling.among_all(subset)
         if not self.confidence.interval:
-            shared = self._shared_weights if self.share_resamples else None
+            shared = self._shared_weights if self.share_resamples or self.sampling.margins else None
             return SliceIntervals(subset, self.sampling, self.confidence, self.draws, shared).of
+        if self.sampling.margins:
+            raise Error("`interval` would not match the weights again in each resample. Leave it out.")
         if self.sampling.counts is not None:
             raise Error("`interval` draws whole rows, and under `count` a row is many cases. Leave it out.")
         return ClassicIntervals(subset, measures, self.sampling, self.confidence, self.draws).of
 
     @cached_property
     def _shared_weights(self) -> list["ReplicateWeights"]:
+        from sampkit.intervals.matched_weights import MatchedWeights
         from sampkit.intervals.replicate_weights import ReplicateWeights
         from sampkit.intervals.units import Units
 
         weights = self.weights if self.sampling.places is None else None
+        kind: Callable[..., ReplicateWeights] = ReplicateWeights
+        if self.sampling.margins:
+            assert weights is not None
+            kind = partial(MatchedWeights, margins=self.sampling.margins, weights=weights)
         return [
-            ReplicateWeights(Units(stage, slice(None), weights), self.confidence.resamples, self.draws / number)
+            kind(Units(stage, slice(None), weights), self.confidence.resamples, self.draws / number)
             for number, stage in enumerate(self.sampling.stages, 1)
         ]

@@ -16,7 +16,7 @@ from sampkit.intervals.dealing import deal
 from sampkit.intervals.units import Units
 
 STREAM = 512  # So many resamples are drawn at a time.
-_STREAMS_KEPT = 20
+_BUCKETS_KEPT = 40_000  # Streams are kept while their buckets add up to fewer, which is 160 MB.
 _LEAST_CONCENTRATION = 0.01  # Two units need 0, which puts all the weight on one. This gives 99% of that variance.
 
 
@@ -32,6 +32,7 @@ class ReplicateWeights:
         self._units, self.resamples, self._draws = units, resamples, draws
         self._dealt = dealt = deal(units, draws / "buckets")
         self.bucket_of_row, self.count = units.for_rows(dealt.bucket_of_unit), len(dealt.pattern)
+        self.parameters = 1  # So many means are taken from the sample, each at the cost of a degree of freedom.
         self._streams: dict[int, Array] = {}
         self._whole, self._inside = units.whole[dealt.strata], units.inside[dealt.strata]
         variance = (units.fpc[dealt.strata] * shortfall(units.whole.sum())).clip(1e-30)
@@ -46,7 +47,7 @@ class ReplicateWeights:
         """A row for each of these resamples, which lie in one stream."""
         first = start // STREAM * STREAM
         stream = self._streams[first] if first in self._streams else self._drawn(first)
-        if len(self._streams) < _STREAMS_KEPT:
+        if not self._streams or len(self._streams) * self.count < _BUCKETS_KEPT:
             self._streams[first] = stream
         return stream[start - first : stop - first]
 
@@ -77,7 +78,7 @@ class ReplicateWeights:
     @cached_property
     def _sizes(self) -> tuple[Array, Array]:
         """The units and the cases in each bucket."""
-        units, counts = tabulate(self._dealt.bucket_of_unit, self.count), self._units.counts
+        units, counts = tabulate(self._dealt.bucket_of_unit, len(self._dealt.pattern)), self._units.counts
         return units, units if counts is None else np.bincount(self._dealt.bucket_of_unit, counts)
 
     def twins(self) -> sparse.csr_array:
@@ -100,6 +101,10 @@ class ReplicateWeights:
         fixed = 0 if self._units.has_random_size else self._inside / self._whole
         per_case = (fixed * of_mean_twins * np.bincount(stratum) / np.bincount(stratum, units))[stratum]
         return per_case, per_case * units
+
+    def of_whole_buckets(self, moves: Array) -> Array:
+        """A twin is of a whole unit, even where the rows of one lie in several buckets."""
+        return moves
 
     @cached_property
     def spreads(self) -> Array:

@@ -3,11 +3,15 @@
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.metrics.models import Subset
+
+if TYPE_CHECKING:
+    from sampkit.intervals.raking import Margins
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,7 @@ class Stage:
     fpc: Array | float = 1.0  # by stratum: the finite-population correction, 1 - the share that was drawn
     random_size: bool = False  # each unit was taken or left by itself
     counts: Array | None = None  # how many like units each row stands for
+    cell_of_unit: Array | None = None  # Rows that are matched to a population alike are dealt together.
 
     @cached_property
     def units(self) -> int:
@@ -49,6 +54,7 @@ class Sampling:
     counts: Array | None = None  # how many cases each row stands for
     block: int | None = None  # if the units are runs of so many rows
     places: Array | None = None  # Where the table is a subgroup of the sample, these are its rows in that.
+    margins: "Margins | None" = None  # The weights were matched to these.
 
     def among_all(self, subset: Subset) -> Subset:
         """The same rows, numbered as the stages number them."""

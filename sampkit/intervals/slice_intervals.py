@@ -112,7 +112,7 @@ class SliceIntervals:
     @cached_property
     def _row_weight(self) -> float | None:
         """What every case weighs, if they are independent and all weigh the same."""
-        if not self._sampling.first.is_plain:
+        if not self._sampling.first.is_plain or self._sampling.margins:
             return None
         if self._subset.weights is None:
             return 1

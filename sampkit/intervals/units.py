@@ -22,6 +22,7 @@ class Units:
         if stage.stratum_of_unit is not None:
             strata, self.stratum = _renumbered(stage.stratum_of_unit[places], len(stage.stratum_sizes))
         self.counts = None if stage.counts is None else stage.counts[places]
+        self.cell = None if stage.cell_of_unit is None else stage.cell_of_unit[places]
         # These three have an entry for each stratum: its cases among the rows, its cases in all, and its correction.
         self.inside = (
             tabulate(self.stratum, len(strata)) if self.counts is None else np.bincount(self.stratum, self.counts)

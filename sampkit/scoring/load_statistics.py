@@ -131,7 +131,7 @@ def statistics_report(
     if plot and (slices.by or not has_histograms):
         pictures += of_estimates(found.estimates, found.by)
     for result in found.first_slices if has_histograms else ():
-        intervals = IntervalMethod(sampling, confidence, draws).of(result.subset, measures)
+        intervals = IntervalMethod(sampling, confidence, draws, weights=slices.weights).of(result.subset, measures)
         for measure, each in zip(measures, result.estimates):
             if each.value is not None and each.lower is not None and each.upper is not None:
                 replicates = intervals(measure, each.value).replicates

@@ -20,6 +20,7 @@ from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.fold_fields import FoldFields
 from sampkit.evaluation.independence import refuse_repeats, refuse_training_rows
 from sampkit.evaluation.left_out import dropped_rows, left_out_of
+from sampkit.evaluation.matching import Census, MatchFields
 from sampkit.evaluation.sampling_fields import SamplingFields
 from sampkit.evaluation.slices import SliceFields, SliceOptions, Slices, refuse_ignored_weights, weighing_fields
 from sampkit.io.table import Dataset, Table
@@ -56,13 +57,18 @@ def slicing_for(slicing: SliceOptions, joining: JoinOptions, scoring: ScoreOptio
 
 
 def load(
-    inputs: Inputs, request: Request, slicing: SliceOptions, draws: Draws, history: History | None = None
+    inputs: Inputs,
+    request: Request,
+    slicing: SliceOptions,
+    draws: Draws,
+    history: History | None,
+    census: Census | None,
 ) -> Cases | SpilledCases:
     """Predicted numbers and labels wait out of memory, unless something needs their rows at hand."""
     refuse_training_rows(inputs.table, slicing.by)
-    if request.may_spill and not (inputs.on or slicing.by_model or history):
+    if request.may_spill and not (inputs.on or slicing.by_model or history or census):
         return _load_spilled(inputs, request, slicing)
-    return load_into_memory(inputs, request, slicing, draws, history)
+    return load_into_memory(inputs, request, slicing, draws, history, census)
 
 
 def _load_spilled(inputs: Inputs, request: Request, slicing: SliceOptions) -> SpilledCases:
@@ -80,7 +86,12 @@ def _load_spilled(inputs: Inputs, request: Request, slicing: SliceOptions) -> Sp
 
 
 def load_into_memory(
-    inputs: Inputs, request: Request, slicing: SliceOptions, draws: Draws, history: History | None = None
+    inputs: Inputs,
+    request: Request,
+    slicing: SliceOptions,
+    draws: Draws,
+    history: History | None,
+    census: Census | None,
 ) -> Cases:
     scoring, roles, predicted = request.scoring, request.roles, inputs.predicted
     units, table = None, inputs.table
@@ -109,7 +120,8 @@ def load_into_memory(
         *(sampling.fields if sampling else ()),
     ]
     search = _search_fields(table, inputs, scoring.worst, others) if scoring.worst else None
-    others += search.fields if search else []
+    matching = MatchFields(table, census) if census else None
+    others += [*(search.fields if search else ()), *(matching.fields if matching else ())]
     if units:
         models, scanned = _with_units(units.models, table, others)
         inputs.finish()
@@ -131,11 +143,14 @@ def load_into_memory(
         models = [_with_ids(model, scanned[ids], sliced) for model in models]
     if isinstance(scoring.threshold, float):
         models = [at_threshold(model, scoring.threshold) for model in models]
+    design = sampling.loaded(scanned, sliced, draws) if sampling else None
+    if matching:
+        sliced, design = matching.matched(scanned, sliced, design)
     return Cases(
         models,
         sliced,
         folds.loaded(scanned, sliced.counts) if folds else None,
-        sampling.loaded(scanned, sliced, draws) if sampling else None,
+        design,
         omissions,
         search.loaded(scanned) if search else (),
     )
