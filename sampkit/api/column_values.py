@@ -32,6 +32,8 @@ COLUMNS = (
     "group",
     "cluster",
     "key",
+    "similar",
+    "per",
 )
 
 

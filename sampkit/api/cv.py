@@ -58,6 +58,7 @@ def cv(
     bins: int | None = None,
     cuts: Cuts | None = None,
     group: ColumnsOrValues | None = None,
+    similar: ColumnsOrValues | None = None,
     key: ColumnsOrValues | None = None,
     time: ColumnOrValues | None = None,
     time_format: str | None = None,
@@ -86,6 +87,7 @@ def cv(
         bins: Cut numeric strata into so many bins of equal rows.
         cuts: Cut numeric strata at these points.
         group: Rows with the same values stay together.
+        similar: Near-copies of these texts stay together.
         key: These columns' values alone decide, so a row keeps its place as the data grows.
         time: Folds along time, each trained on the past.
         time_format: How times are spelt, such as "%d/%m/%Y".

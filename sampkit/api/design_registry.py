@@ -3,10 +3,12 @@
 # A keyword that picks the design when it is given. The first that fits wins.
 BY_KEYWORD = {
     "sample": {
+        "estimate": "sampkit.scoring.labelling:LabellingSample",
         "key": "sampkit.designs.sample.keyed:KeyedSample",
         "weight": "sampkit.designs.sample.weighted:Weighted",
     },
     "split": {
+        "per": "sampkit.designs.split.latest:LatestOfEach",
         "time": "sampkit.designs.split.by_time:TimeSplit",
         "extend": "sampkit.designs.split.extend:Extension",
         "key": "sampkit.designs.split.by_key:KeyedSplit",

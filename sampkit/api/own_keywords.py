@@ -1,16 +1,18 @@
 """The functions' own keywords, for their overloads. Those that decide what comes back are spelt out there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from sampkit.api.keywords import (
     Amount,
     BalanceMethod,
+    Column,
     ColumnOrValues,
     Columns,
     ColumnsOrValues,
     Cuts,
     CvMethod,
+    Data,
     FormKeywords,
     Grid,
     Length,
@@ -22,6 +24,7 @@ from sampkit.api.keywords import (
     SampleMethod,
     Seed,
     SplitMethod,
+    Texts,
 )
 
 
@@ -40,9 +43,12 @@ class SampleKeywords(FormKeywords, total=False):
     strata: ColumnsOrValues | None
     bins: int | None
     cuts: Cuts | None
-    allocation: str | None
+    allocation: str | Mapping[str, Amount] | None
     min_per_stratum: int | None
     cluster: ColumnsOrValues | None
+    estimate: Texts | None
+    prob: ColumnOrValues | None
+    threshold: float
     per_cluster: int | None
     weight: ColumnOrValues | None
     replace: bool
@@ -59,10 +65,12 @@ class SplitKeywords(FormKeywords, total=False):
     bins: int | None
     cuts: Cuts | None
     group: ColumnsOrValues | None
+    similar: ColumnsOrValues | None
     key: ColumnsOrValues | None
     time: ColumnOrValues | None
     time_format: str | None
     gap: Length | None
+    per: ColumnsOrValues | None
     test_from: Moment | None
     valid_from: Moment | None
     extend: Path | None
@@ -82,6 +90,7 @@ class SplitterKeywords(ReadKeywords, total=False):
     time: ColumnOrValues | None
     time_format: str | None
     gap: Length | None
+    similar: ColumnsOrValues | None
     window: Length | None
     horizon: Length | None
     step: Length | None
@@ -121,6 +130,9 @@ class StatisticKeywords(_DrawKeywords, ReportKeywords, total=False):
     weight: ColumnOrValues | None
     count: ColumnOrValues | None
     by: ColumnsOrValues | None
+    population: Data | None
+    match: Columns | None
+    totals: Column | None
 
 
 class SamplerKeywords(ReadKeywords, total=False):

@@ -1,5 +1,6 @@
 """sampkit.sample"""
 
+from collections.abc import Mapping
 from typing import Any, Unpack, overload
 
 import polars as pl
@@ -17,6 +18,7 @@ from sampkit.api.keywords import (
     RowKeywords,
     SampleMethod,
     Seed,
+    Texts,
 )
 from sampkit.api.own_keywords import SampleKeywords
 from sampkit.core.plans import single
@@ -51,7 +53,7 @@ def sample(
     strata: ColumnsOrValues | None = None,
     bins: int | None = None,
     cuts: Cuts | None = None,
-    allocation: str | None = "proportional",
+    allocation: str | Mapping[str, Amount] | None = "proportional",
     min_per_stratum: int | None = None,
     cluster: ColumnsOrValues | None = None,
     per_cluster: int | None = None,
@@ -59,6 +61,9 @@ def sample(
     replace: bool = False,
     key: ColumnsOrValues | None = None,
     add_weights: bool = False,
+    estimate: Texts | None = None,
+    prob: ColumnOrValues | None = None,
+    threshold: float = 0.5,
     seed: Seed = 0,
     **options: Unpack[RowKeywords],
 ) -> Any:
@@ -80,7 +85,7 @@ def sample(
         strata: Columns whose distribution is kept.
         bins: Cut numeric strata into so many bins of equal rows.
         cuts: Cut numeric strata at these points.
-        allocation: Among strata: "proportional", "equal" or "neyman:COLUMN".
+        allocation: "proportional", "equal", "neyman:COLUMN", or shares such as {"web": 0.7, "code": 0.3}.
         min_per_stratum: Take at least so many from each stratum.
         cluster: Draw whole clusters of rows with the same values.
         per_cluster: Then draw so many rows from each.
@@ -88,6 +93,9 @@ def sample(
         replace: Draw with replacement.
         key: These columns' values alone decide, so a row keeps its place as the data grows.
         add_weights: Append `weight`: how many input rows each row stands for.
+        estimate: Choose the rows to label that estimate these metrics best, and add their weights.
+        prob: The model's probabilities, for `estimate`.
+        threshold: The probability from which that model predicts the positive class.
         seed: A whole number, or "random".
         options: How to read, and `output=` to write a file in place of returning rows.
 

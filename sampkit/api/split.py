@@ -66,10 +66,12 @@ def split(
     bins: int | None = None,
     cuts: Cuts | None = None,
     group: ColumnsOrValues | None = None,
+    similar: ColumnsOrValues | None = None,
     key: ColumnsOrValues | None = None,
     time: ColumnOrValues | None = None,
     time_format: str | None = None,
     gap: Length | None = None,
+    per: ColumnsOrValues | None = None,
     test_from: Moment | None = None,
     valid_from: Moment | None = None,
     extend: Path | None = None,
@@ -88,10 +90,12 @@ def split(
         bins: Cut numeric strata into so many bins of equal rows.
         cuts: Cut numeric strata at these points.
         group: Rows with the same values stay together.
+        similar: Near-copies of these texts stay together.
         key: These columns' values alone decide, so a row keeps its place as the data grows.
         time: Train on the past, and hold out the future.
         time_format: How times are spelt, such as "%d/%m/%Y".
         gap: Drop the training rows this close to the held-out ones, such as "7d".
+        per: With `time`, hold out the latest rows of each user or series. The sizes are then each one's.
         test_from: The time at which test starts, in place of its size.
         valid_from: The same for valid.
         extend: An earlier split, whose `key` values keep their part.

@@ -1,21 +1,33 @@
 """Texts as hashes of their runs of words."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array, positions_within
+from sampkit.columns.coding import dictionary_encode
+from sampkit.core.arrays import Array, positions_within, starts_of
+from sampkit.core.xxh64 import xxh64
+from sampkit.io.blocks import Block
+from sampkit.parsing.cell_values import bytes_of, is_missing
+from sampkit.parsing.spelling import Spelling
 
 # These scripts put no spaces between words, so each character counts as one.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]\p{M}*"
+DEFAULT_NGRAM = 8
 _TEMPLATE_ROWS, _TEMPLATE_SHARE = 5, 0.1
+_SIEVE_BITS = 24
 _FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
-def are_templates(frequencies: Array, rows: int) -> Array:
-    """Whether runs of words that so many of a part's rows have are a template, such as an instruction."""
-    return np.asarray(frequencies >= max(_TEMPLATE_ROWS, _TEMPLATE_SHARE * rows))
+def are_templates(frequencies: Array, rows: int, parts: int = 1) -> Array:
+    """Whether runs of words that so many of a part's rows have are a template, such as an instruction.
+
+    In a table that is yet to be split, they must be enough for any of its `parts`.
+    """
+    return np.asarray(frequencies >= max(_TEMPLATE_ROWS * parts, _TEMPLATE_SHARE * rows))
 
 
 class Words:
@@ -32,7 +44,10 @@ class Words:
         pieces = texts.to_frame("text").select(plain.str.split(" ")).to_series()
         words = pieces.explode(empty_as_null=True)
         is_word = (words.str.len_bytes() > 0).fill_null(False).to_numpy()
-        self.hashes = words.hash().to_numpy()[is_word]
+        (distinct,), codes = dictionary_encode([words.fill_null("")])
+        self.hashes = xxh64(*bytes_of(distinct))[
+            codes[is_word]
+        ]  # Seeded rows rest on these, so they must never change.
         self.row = np.repeat(np.arange(len(texts), dtype=np.int32), pieces.list.len().to_numpy().clip(1))[is_word]
         self.counts = np.bincount(self.row, minlength=len(texts))
 
@@ -55,3 +70,51 @@ class Words:
             starts = np.flatnonzero(fits & (wanted == length))
             hashes[starts] = runs[starts]
         return hashes[fits], self.row[fits], lengths
+
+
+def words_in(block: Block, column: int, spelling: Spelling) -> Words:
+    (texts,) = block.text([column])
+    return Words(texts.set(is_missing(texts, spelling), None))
+
+
+def rarest_to_cover(rows: Array, frequencies: Array, counts: Array, sizes: Array) -> Array:
+    """For each text, how common its shared runs may be that must go, for it to share under half of its `sizes` runs.
+
+    A text `rows` has `counts` runs that `frequencies` texts share, in order of both. Rare runs go first, since they
+    involve the fewest other texts. The limit is 0 if none need go.
+    """
+    shared = np.bincount(rows, counts, len(sizes)).astype(np.int64)
+    surplus, limits = (shared - (sizes - 1) // 2) * (shared > 0), np.zeros(len(sizes), np.int64)
+    lasts = np.searchsorted(np.cumsum(counts, dtype=np.int64), (starts_of(shared) + surplus)[surplus > 0])
+    limits[surplus > 0] = frequencies[lasts]
+    return limits
+
+
+@dataclass(frozen=True)
+class RunSearch:
+    """Finds some runs of words in other texts."""
+
+    ngrams: Array  # They are distinct, and in order.
+    lengths: set[int]
+
+    @cached_property
+    def _sieve(self) -> Array:
+        """It rules out most runs, far sooner than a search does."""
+        sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
+        sieve[self.ngrams >> (64 - _SIEVE_BITS)] = True
+        return sieve
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return RunSearch, (self.ngrams, self.lengths)  # A worker makes its own sieve.
+
+    def hits(self, column: int, block: Block) -> tuple[Array, Array, int]:
+        """Each run's place among those sought, with each row that has it, in that order; and the block's words."""
+        words, found, rows = Words(block.text([column])[0]), [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        for length, hashes in words.runs(self.lengths):
+            starts = np.flatnonzero(self._sieve.take((hashes >> (64 - _SIEVE_BITS)).view(np.int64)))
+            places = np.searchsorted(self.ngrams, hashes[starts]).clip(max=len(self.ngrams) - 1)
+            is_hit = (self.ngrams[places] == hashes[starts]) & (words.row[starts] == words.row[starts + length - 1])
+            found.append(places[is_hit])
+            rows.append(words.row[starts[is_hit]])
+        hits, their_rows = np.divmod(np.unique(np.concatenate(found) * block.rows + np.concatenate(rows)), block.rows)
+        return hits, their_rows + block.start, len(words.hashes)

@@ -24,6 +24,7 @@ _REUSED_SEED = (
 )
 # Why a key goes with neither of these.
 KEY_ALONE = {
+    "similar": "and `key` both decide the parts. Use `group` in place of `key`",
     "group": "is not needed with `key`: a key is already a group. Give one of them",
     "strata": "needs the whole table, and `key` sees one row. Use `group`, or split with `extend`",
 }

@@ -35,6 +35,7 @@ class Population:
     weights: Array | None = None
     ranks: Array | None = None  # the order to go through the rows in, if not the input's
     spread: Array | None = None  # the values whose standard deviations guide Neyman allocation
+    series: Labels | None = None  # Each has its own past and future.
     earlier: EarlierSplit | None = None
 
     stretches: Passes | None = None  # that suit the table's blocks

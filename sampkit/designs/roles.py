@@ -10,6 +10,7 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.settings import Names, Settings, setting
 
 STRATA = ("strata", "bins", "cuts")
+GROUPS = ("group", "similar")
 ORDER = ("order_by", "descending", "time_format")
 TIME = ("time", "time_format")
 
@@ -28,6 +29,8 @@ class Roles(Settings):
     bins: int | None = setting(read.count(2))
     cuts: tuple[float, ...] | None = setting(_cut_points)
     group: Names = setting(read.columns, ())
+    similar: Names = setting(read.columns, ())
+    per: Names = setting(read.columns, ())
     cluster: Names = setting(read.columns, ())
     key: Names = setting(read.columns, ())
     weight: str | None = setting(read.column)
@@ -36,10 +39,14 @@ class Roles(Settings):
     descending: bool = setting(read.switch, False)
     time_format: str | None = setting(read.text)
 
+    @property
+    def has_groups(self) -> bool:
+        return bool(self.group or self.similar)
+
     def columns(self) -> list[str]:
         """All that have a role."""
         single = (self.weight, self.time, self.order_by)
-        return [*self.strata, *self.group, *self.cluster, *self.key, *filter(None, single)]
+        return [*self.strata, *self.group, *self.per, *self.cluster, *self.key, *filter(None, single)]
 
     def check(self) -> None:
         if not self.strata:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sampkit.columns.fields import KeyField, NumberField, weight_field, weights_in
 from sampkit.columns.kinds import Kind, kind_at_a_glance
-from sampkit.columns.label_fields import LabelColumns
+from sampkit.columns.label_fields import LabelColumns, label_field
 from sampkit.columns.long_labels import GroupField, in_order_of_whole_texts
 from sampkit.columns.measurements import ordered_field
 from sampkit.columns.scan import Field, Scanned, scan
@@ -29,10 +29,10 @@ def load_population(
     roles: Roles,
     draws: Draws,
     others: Sequence[Field[Any] | None] = (),
-    spread: str | None = None,
+    spread: tuple[str, str] | None = None,
     out_of_core: bool = False,
 ) -> tuple[Population, Scanned]:
-    """One pass, which also loads the `others`. `spread` is the column that guides Neyman allocation."""
+    """One pass, which also loads the `others`. `spread` is the column that guides an allocation, and its keyword."""
     strata = None
     if roles.strata:
         strata = ordered_field(table, table.find_all(roles.strata, "strata"), required=False, out_of_core=out_of_core)
@@ -42,18 +42,26 @@ def load_population(
     order = _order_field(table, table.find(roles.order_by, "order_by"), roles.time_format) if roles.order_by else None
     keys = Spilled(table, KeyField(table, table.find_all(roles.key, "key")), out_of_core) if roles.key else None
     weights = weight_field(table, roles.weight)
-    values = NumberField(table, [table.find(spread, "allocation")]) if spread else None
-    scanned = scan(table, [strata, groups, times, keys, weights, order, values, *others], out_of_core=out_of_core)
+    values = NumberField(table, [table.find(*spread)]) if spread else None
+    series, texts = label_field(table, roles.per, "per"), table.find_all(roles.similar, "similar")
+    fields = [strata, groups, times, keys, weights, order, values, series, *others]
+    scanned = scan(table, fields, out_of_core=out_of_core)
+    together = in_order_of_whole_texts(scanned[groups]) if groups else None
+    if texts:
+        from sampkit.columns.similar_texts import similar_groups  # It loads SciPy, which most runs can do without.
+
+        together = similar_groups(scanned.dataset, texts, together)
     ranks = _ranks(scanned[order]) if order else None
     population = Population(
         rows=scanned.dataset.rows,
         strata=strata_of(scanned[strata], roles, draws) if strata else None,
-        groups=in_order_of_whole_texts(scanned[groups]) if groups else None,
+        groups=together,
         times=read_times(scanned[times]) if times else None,
         keys=scanned.get(keys),
         weights=weights_in(scanned, weights),
         ranks=-ranks.astype(np.int64) if ranks is not None and roles.descending else ranks,
         spread=scanned.get(values),
+        series=scanned[series].labels if series else None,
         stretches=scanned.dataset.passes,
     )
     return population, scanned

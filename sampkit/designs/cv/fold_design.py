@@ -13,7 +13,7 @@ from sampkit.core.settings import setting
 from sampkit.designs.design import Design
 from sampkit.designs.keys import KEY_ALONE
 from sampkit.designs.population import Population
-from sampkit.designs.roles import STRATA, Roles
+from sampkit.designs.roles import GROUPS, STRATA, Roles
 
 PARTS = ("train", "valid")
 MAX_FOLDS = 10_000
@@ -39,7 +39,7 @@ class RandomFolds(FoldDesign):
     folds: int = setting(read_folds, 5)
     repeats: int | None = setting(read.count())
 
-    uses: ClassVar = (*STRATA, "group", "key")
+    uses: ClassVar = (*STRATA, *GROUPS, "key")
 
     def check_roles(self, roles: Roles) -> None:
         if roles.key:

@@ -24,7 +24,7 @@ class Holdouts(RandomFolds):
     valid: int | Fraction = setting(read.size, Fraction(1, 5))
 
     def is_out_of_core(self, roles: Roles) -> bool:
-        return not roles.group
+        return not roles.has_groups
 
     def assign(self, population: Population, draws: Draws) -> Plan:
         rounds = OnDemand(partial(self._round, population, draws), self.folds * (self.repeats or 1))

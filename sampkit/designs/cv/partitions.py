@@ -17,7 +17,7 @@ from sampkit.designs.cv.fold_design import PARTS, FoldDesign, RandomFolds
 from sampkit.designs.groups import place_groups
 from sampkit.designs.keys import parts_by_key
 from sampkit.designs.population import Population
-from sampkit.designs.roles import Roles
+from sampkit.designs.roles import GROUPS, Roles
 from sampkit.designs.strata import scatter, shuffled
 
 
@@ -52,7 +52,7 @@ class KFold(RandomFolds):
 class LeaveOneOut(FoldDesign):
     """A fold for each row, or for each group."""
 
-    uses: ClassVar = ("group",)
+    uses: ClassVar = GROUPS
     why_not: ClassVar = dict.fromkeys(
         ["strata", "key"], "does not apply to `method='loo'`. To leave out whole units, use `group`"
     )

@@ -16,7 +16,7 @@ from sampkit.designs import windows
 from sampkit.designs.cv.fold_design import PARTS, FoldDesign, read_folds
 from sampkit.designs.durations import Duration, read_duration
 from sampkit.designs.population import Population
-from sampkit.designs.roles import TIME, Roles
+from sampkit.designs.roles import GROUPS, TIME, Roles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class TimeWindows(FoldDesign):
     horizon: Duration | None = setting(read_duration)
     step: Duration | None = setting(read_duration)
 
-    uses: ClassVar = (*TIME, "group")
+    uses: ClassVar = (*TIME, *GROUPS)
     why_not: ClassVar = {
         **windows.TIME_ALONE,
         "repeats": "would give the same time folds again. Leave it out",
@@ -41,7 +41,7 @@ class TimeWindows(FoldDesign):
             self.refuse(["step"], "needs `horizon=...`, the time that each fold holds out")
 
     def is_out_of_core(self, roles: Roles) -> bool:
-        return not roles.group
+        return not roles.has_groups
 
     def assign(self, population: Population, draws: Draws) -> Plan:
         times = population.times

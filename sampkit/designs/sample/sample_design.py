@@ -41,7 +41,8 @@ class SampleDesign(Design, ABC):
     def choose(self, units: Population, noun: str, draws: Draws) -> Chosen:
         """The units are rows or clusters, as `noun` says."""
 
-    def spread_column(self) -> str | None:
+    def spread_column(self) -> tuple[str, str] | None:
+        """The numbers that guide the allocation, and the keyword that names them."""
         return None
 
     def check(self) -> None:

@@ -1,6 +1,8 @@
 """Samples of a fixed size, and how many units they take from each stratum."""
 
 import math
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from statistics import NormalDist
@@ -11,7 +13,8 @@ import numpy as np
 from sampkit.core import settings as read
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.errors import MISSING_LABEL, Error, counted, listed, quoted, suggestion
+from sampkit.core.labels import Labels
 from sampkit.core.log import note, warn
 from sampkit.core.settings import setting
 from sampkit.designs.population import Population
@@ -20,14 +23,27 @@ from sampkit.designs.roles import STRATA, Roles
 from sampkit.designs.sample.sample_design import SampleDesign
 from sampkit.designs.strata import sizes_of
 
+_NEYMAN = "neyman:"
+_SHARE = r"\s*([^=]+?)\s*=\s*([\d.]+\s*%?)\s*(?:,|$)"
+_FOR_A_VARIANCE = 2
 _COARSER = "coarser strata (`bins` or `cuts` for numbers)"
 
 
-def _allocation(value: object, keyword: str) -> str:
-    rule = read.text(value, keyword)
-    if rule not in ("proportional", "equal") and not (rule.startswith("neyman:") and rule != "neyman:"):
-        raise Error(f"`{keyword}`: {quoted(rule)} is unknown. Use proportional, equal or neyman:COL.")
-    return rule
+def _allocation(value: object, keyword: str) -> str | dict[str, Fraction]:
+    if isinstance(value, Mapping):
+        pairs = [(read.label(name, keyword), share) for name, share in value.items()]
+    else:
+        rule = read.text(value, keyword)
+        if rule in ("proportional", "equal") or (rule.startswith(_NEYMAN) and rule != _NEYMAN):
+            return rule
+        if re.sub(_SHARE, "", rule):
+            raise Error(f"`{keyword}`: {quoted(rule)} is unknown. Use proportional, equal, neyman:COL or a=0.7,b=0.3.")
+        pairs = re.findall(_SHARE, rule)
+    shares = {name: read.amount(share, keyword) for name, share in pairs}
+    # Thirds may be written as 0.33.
+    if len(shares) < len(pairs) or abs((whole := sum(shares.values(), Fraction())) - 1) > Fraction(1, 100):
+        raise Error(f"`{keyword}`: name each stratum once, with shares that add up to 1.")
+    return {name: share / whole for name, share in shares.items()}
 
 
 def _margin(value: object, keyword: str) -> Fraction:
@@ -44,7 +60,7 @@ class SizedSample(SampleDesign):
     per_stratum: int | None = setting(read.count())
     margin: Fraction | None = setting(_margin)
     level: float | None = setting(read.level)
-    allocation: str | None = setting(_allocation)
+    allocation: str | Mapping[str, Fraction] | None = setting(_allocation)
     min_per_stratum: int | None = setting(read.count())
 
     sizes: ClassVar[tuple[str, ...]] = ("n", "p", "per_stratum", "margin")
@@ -73,8 +89,9 @@ class SizedSample(SampleDesign):
         if not roles.strata:
             self.refuse(["per_stratum", "allocation", "min_per_stratum"], "needs `strata=...`")
 
-    def spread_column(self) -> str | None:
-        return (self.allocation or "").partition(":")[2] or None
+    def spread_column(self) -> tuple[str, str] | None:
+        is_neyman = isinstance(self.allocation, str) and self.allocation.startswith(_NEYMAN)
+        return (str(self.allocation).removeprefix(_NEYMAN), "allocation") if is_neyman else None
 
     def _for_margin(self, margin: float, units: int) -> int:
         """Enough for the least sure share, a half."""
@@ -119,6 +136,9 @@ class SizedSample(SampleDesign):
         """What each stratum is due, and what it gets within its bounds."""
         assert units.strata
         sizes, total = units.strata.sizes, self.total(units.rows, noun)
+        if isinstance(self.allocation, Mapping):
+            counts = self._by_shares(self.allocation, units.strata, total, most, noun, draws)
+            return counts, counts
         floor = min(self.min_per_stratum or int(self.add_weights), MAX_ROWS)
         least = np.minimum(floor, most)
         if least.sum() > total:
@@ -136,6 +156,30 @@ class SizedSample(SampleDesign):
         if (counts < least).any() or (counts > most).any():
             counts = allocate(weights, total, least, most, draws)
         return np.maximum(exactly(weights, total) * total // int(weights.sum()), floor).astype(np.int64), counts
+
+    def _by_shares(
+        self, shares: Mapping[str, Fraction], strata: Labels, total: int, most: Array, noun: str, draws: Draws
+    ) -> Array:
+        """A stratum that is too small stops the run, since the sample would have another mix than was asked for."""
+        names = strata.names.fill_null(MISSING_LABEL).to_list()
+        if unknown := [name for name in shares if name not in names]:
+            raise Error(f"`allocation`: no stratum is {quoted(unknown[0])}. {suggestion(unknown[0], names)}")
+        if unnamed := [name for name in names if name not in shares]:
+            raise Error(
+                f"`allocation` has no share for {listed(unnamed)}. Give each one, or leave it out with `where`."
+            )
+        weights = np.array([round(shares[name] * 10**9) for name in names])
+        floor = self.min_per_stratum or (_FOR_A_VARIANCE if self.add_weights else 0)
+        if (least := np.minimum(floor, most)).sum() > total:
+            raise Error(f"{len(names):,} strata need {counted(int(least.sum()), noun)}, {floor} each. Take more.")
+        counts = allocate(weights, total, least, np.where(weights > 0, MAX_ROWS, least), draws)
+        if (short := counts > most).any():
+            largest = int(min(Fraction(int(size)) / shares[name] for name, size in zip(names, most) if shares[name]))
+            raise Error(
+                f"`allocation`: {strata.listed(short)} is too small for its share. Ask for {largest:,} or fewer, "
+                "or add `replace=True`."
+            )
+        return counts
 
 
 def _neyman(codes: Array, sizes: Array, values: Array) -> Array:

@@ -15,7 +15,7 @@ from sampkit.designs.cutoffs import deal_at_random
 from sampkit.designs.groups import place_groups
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import apportion
-from sampkit.designs.roles import STRATA, Roles
+from sampkit.designs.roles import GROUPS, STRATA, Roles
 from sampkit.designs.split.split_design import SplitDesign, part_counts
 from sampkit.designs.strata import deal, evenly, in_order, scatter, sizes_of
 
@@ -24,10 +24,10 @@ from sampkit.designs.strata import deal, evenly, in_order, scatter, sizes_of
 class RandomSplit(SplitDesign):
     """Deals each stratum's rows to the parts in the order of their draws, or places whole groups."""
 
-    uses: ClassVar = (*STRATA, "group")
+    uses: ClassVar = (*STRATA, *GROUPS)
 
     def is_out_of_core(self, roles: Roles) -> bool:
-        return not roles.group
+        return not roles.has_groups
 
     def assign(self, population: Population, draws: Draws) -> Assignment:
         return split_at_random(population, part_counts(self.held_out(), population.rows), draws)
@@ -61,10 +61,10 @@ class SystematicSplit(SplitDesign):
 class HeadSplit(SplitDesign):
     """Trains on the top of each stratum, or on the groups that appear first."""
 
-    uses: ClassVar = (*STRATA, "group")
+    uses: ClassVar = (*STRATA, *GROUPS)
 
     def check_roles(self, roles: Roles) -> None:
-        if roles.group:
+        if roles.has_groups:
             roles.refuse(["strata"], "cannot be kept for whole groups under `method='head'`. Use `method='random'`")
 
     def assign(self, population: Population, draws: Draws) -> Assignment:

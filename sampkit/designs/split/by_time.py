@@ -14,7 +14,7 @@ from sampkit.core.times import Times
 from sampkit.designs import windows
 from sampkit.designs.durations import Duration, read_duration
 from sampkit.designs.population import Population
-from sampkit.designs.roles import TIME, Roles
+from sampkit.designs.roles import GROUPS, TIME, Roles
 from sampkit.designs.split.split_design import SplitDesign, part_counts
 
 
@@ -30,7 +30,7 @@ class TimeSplit(SplitDesign):
 
     test_from: str | None = setting(_moment)
     valid_from: str | None = setting(_moment)
-    uses: ClassVar = (*TIME, "group")
+    uses: ClassVar = (*TIME, *GROUPS)
     why_not: ClassVar = windows.TIME_ALONE
 
     def check(self) -> None:
@@ -41,7 +41,7 @@ class TimeSplit(SplitDesign):
         return ["train", "valid", "test"] if self.valid_from else super().part_names(population)
 
     def is_out_of_core(self, roles: Roles) -> bool:
-        return not roles.group
+        return not roles.has_groups
 
     def assign(self, population: Population, draws: Draws) -> Assignment:
         times = population.times
