@@ -8,6 +8,7 @@ from sampkit.api.results import Split
 from sampkit.checks.audit import Audit
 from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.parts import open_sets
+from sampkit.checks.repair import repaired
 from sampkit.checks.verify_manifest import verify_manifest
 from sampkit.core.errors import Error, counted
 from sampkit.io.opening import paths_in
@@ -30,6 +31,8 @@ def check(
     target: ColumnOrValues | None = None,
     text: Columns | None = None,
     ngram: int | None = 8,
+    write_leaks: Path | None = None,
+    write_clean: Path | None = None,
     manifest: Path | None = None,
     ci: bool = False,
     resamples: int | None = 2000,
@@ -52,6 +55,8 @@ def check(
         target: Fail if another column alone predicts this one almost perfectly. One table is enough.
         text: Fail if a text ("COLUMN" or "EARLIER=LATER") has half of its runs of words in an earlier part.
         ngram: The words in such a run.
+        write_leaks: List every leak in this CSV file.
+        write_clean: Write the first part here, without the rows that leak. The report is then about what is left.
         manifest: Verify the files that this manifest records.
         ci: Give the drift figures intervals, which reach 0 where chance explains a difference.
         resamples: How many resamples give the intervals.
@@ -87,10 +92,13 @@ def check(
     if population is None:
         if not (checking.columns or checking.target):
             reporting.refuse(["plot"], "draws the figures of `columns=...` or `target=...`. Give one")
-        report = audit.of_parts(*open_sets(job, parts, least=1 if checking.target else 2))
+        sets, omissions = open_sets(job, parts, least=1 if checking.target else 2)
+        if checking.write_leaks or checking.write_clean:
+            sets = repaired(job, sets, checking)
+        report = audit.of_parts(sets, omissions)
     else:
         checking.refuse(
-            ["key", "time", "target", "text"],
+            ["key", "time", "target", "text", "write_leaks", "write_clean"],
             "looks for leaks between parts, and `population` compares a sample. Drop one",
         )
         if not audit.confidence:

@@ -8,10 +8,12 @@ from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.compare_columns import ComparedTable, compare
 from sampkit.checks.compared_columns import compared_columns
 from sampkit.checks.comparison import Comparison
-from sampkit.checks.contamination import DEFAULT_NGRAM, contamination
+from sampkit.checks.contamination import contamination
+from sampkit.checks.leak import Leak
 from sampkit.checks.leakage import LEAKS, find_leaks
-from sampkit.checks.row_hashes import load_parts
+from sampkit.checks.row_hashes import Part, load_parts
 from sampkit.checks.target import target_leaks
+from sampkit.columns.ngrams import DEFAULT_NGRAM
 from sampkit.columns.scan import scan
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted, listed, quoted
@@ -30,6 +32,13 @@ _LIMITS = {**dict.fromkeys([*LEAKS, "contaminated_rows"], 0), "target_leak": 0.9
 _FOR_LABELS = {"ks": "tvd", "out_of_range": "unseen"}  # what labels have in place of each figure of numbers
 
 
+def leaks_among(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[Part], list[Leak]]:
+    columns, remarks = compared_columns(tables, checking)
+    parts = load_parts(tables, columns, checking)
+    texts = contamination([part.dataset for part in parts], checking.text, checking.ngram or DEFAULT_NGRAM)
+    return parts, [*find_leaks(parts, remarks), *(each if columns[0] else each.noted(*remarks) for each in texts)]
+
+
 @dataclass(frozen=True)
 class Audit:
     checking: CheckOptions
@@ -42,21 +51,18 @@ class Audit:
         checking, estimates, compared, omitted = self.checking, list[Estimate](), list[ComparedTable](), [*omissions]
         for tables in sets:
             if len(tables) > 1:
-                columns, remarks = compared_columns(tables, checking)
-                parts = load_parts(tables, columns, checking)
+                parts, leaks = leaks_among(tables, checking)
                 datasets, complete = [part.dataset for part in parts], [part.complete for part in parts]
-                texts = contamination(datasets, checking.text, checking.ngram or DEFAULT_NGRAM)
-                estimates += find_leaks(parts, remarks)
-                estimates += [each if columns[0] else each.noted(*remarks) for each in texts]
+                estimates += [each.estimate for each in leaks]
             else:
                 datasets = complete = [self._alone(tables[0])]
             omitted += [
                 found for each in complete for found in dropped_rows(each.dropped_rows, each.with_dropped_rows())
             ]
             if checking.target:
-                leaks = target_leaks(complete, checking.target, checking.exclude, self.draws)
-                estimates += [each for each in leaks if each.metric not in OMISSIONS]
-                omitted += [each for each in leaks if each.metric in OMISSIONS]
+                skills = target_leaks(complete, checking.target, checking.exclude, self.draws)
+                estimates += [each for each in skills if each.metric not in OMISSIONS]
+                omitted += [each for each in skills if each.metric in OMISSIONS]
             if checking.columns:
                 of_set = compare(datasets, checking, self._has_groups)
                 estimates += self._drift(of_set)

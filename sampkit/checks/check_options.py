@@ -21,11 +21,17 @@ class CheckOptions(Settings):
     target: str | None = setting(read.column)
     text: Names = setting(read.columns, ())
     ngram: int | None = setting(read.count())
+    write_leaks: str | None = setting(read.path)
+    write_clean: str | None = setting(read.path)
     manifest: str | None = setting(read.path)
 
     def check(self) -> None:
         if self.manifest:
             self.refuse([name for name in self.keywords() if name != "manifest"], "does not apply to `manifest`")
+        if self.write_leaks and not self.write_leaks.lower().endswith(".csv"):
+            raise Error("`write_leaks` writes CSV. End the name in .csv.")
+        if self.write_clean == "-":
+            raise Error("`write_clean` needs a file, since the report goes to stdout. Name one.")
         if not self.time:
             self.refuse(["time_format"], "needs `time=...`")
         if not self.text:

@@ -1,23 +1,21 @@
 """Held-out texts that are largely in an earlier part. Their n-grams are held, and the earlier parts stream past."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
+import polars as pl
 
-from sampkit.checks.ngrams import Words, are_templates
+from sampkit.checks.leak import Leak, LeakedRows
+from sampkit.columns.ngrams import RunSearch, are_templates, rarest_to_cover, words_in
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
-from sampkit.parsing.cell_values import is_missing
 from sampkit.parsing.spelling import Spelling
 
-DEFAULT_NGRAM = 8
 _EXAMPLES = 3
-_SIEVE_BITS = 24
 
 
 def text_columns(tables: Sequence[Table], texts: Sequence[str]) -> list[list[int]]:
@@ -30,19 +28,19 @@ def text_columns(tables: Sequence[Table], texts: Sequence[str]) -> list[list[int
     return found
 
 
-def contamination(parts: Sequence[Dataset], texts: Sequence[str], n: int) -> Iterator[Estimate]:
+def contamination(parts: Sequence[Dataset], texts: Sequence[str], n: int) -> Iterator[Leak]:
     for columns in text_columns(parts, texts):
         for later in range(1, len(parts)):
             yield _of_part(parts[later], columns[later], list(zip(parts[:later], columns)), n)
 
 
-def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]], n: int) -> Estimate:
+def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]], n: int) -> Leak:
     hashes, rows, lengths = zip(*part.map(partial(_ngrams, column, n, part.spelling), [column]))
     distinct, ngram = np.unique(np.concatenate(hashes), return_inverse=True)
     if not len(distinct):
         raise _no_words(part, column)
-    search, row = _Search(distinct, set[int]().union(*lengths)), np.concatenate(rows)
-    firsts, frequencies = zip(*(search.occurrences(*each) for each in earlier))
+    search, row = RunSearch(distinct, set[int]().union(*lengths)), np.concatenate(rows)
+    firsts, frequencies = zip(*(_occurrences(search, *each) for each in earlier))
     own_frequencies = np.bincount(np.unique(row * len(distinct) + ngram) % len(distinct))
     is_template = np.any(
         [
@@ -56,18 +54,26 @@ def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]],
     remarks = (
         [] if counts.all() else [f"a template of {counted(int(is_template.sum()), 'run')} of words does not count"]
     )
-    row, sources = row[counts], np.array([first[ngram[counts]] for first in firsts])  # Its axes are part and n-gram.
+    row, ngram = row[counts], ngram[counts]
+    sources = np.array([first[ngram] for first in firsts])  # Its axes are part and n-gram.
     sizes, seen = np.bincount(row), np.bincount(row, (sources >= 0).any(axis=0))
-    contaminated, examples = np.flatnonzero((sizes > 0) & (seen * 2 >= sizes)), []
-    for example in contaminated[:_EXAMPLES].tolist():
-        own = sources[:, row == example]
-        source = int((own >= 0).sum(axis=1).argmax())
-        twins, votes = np.unique(own[source][own[source] >= 0], return_counts=True)
-        twin = earlier[source][0].place(int(twins[votes.argmax()]))
-        examples.append(f"{part.place(example)} ({seen[example] / sizes[example]:.0%} seen) is like {twin}")
-    return Estimate(
-        part.name, "contaminated_rows", len(contaminated), part.rows, part.all_names[column], (*examples, *remarks)
-    )
+    contaminated, parts = np.flatnonzero((sizes > 0) & (seen * 2 >= sizes)), [each for each, _ in earlier]
+    examples = [
+        f"{part.place(int(own))} ({seen[own] / sizes[own]:.0%} seen) is like {parts[source].place(int(twin))}"
+        for own, source, twin in zip(contaminated, *_twins(row, sources, contaminated[:_EXAMPLES]))
+    ]
+
+    def trace() -> LeakedRows:
+        # A run that another earlier part has would stay seen, so it leaves less room for those of the first.
+        is_elsewhere = (sources[1:] >= 0).any(axis=0)
+        is_own, room = (sources[0] >= 0) & ~is_elsewhere, (sizes - 2 * np.bincount(row, is_elsewhere)).astype(np.int64)
+        culprits = _culprits(
+            search, earlier[0], row[is_own], ngram[is_own], frequencies[0][ngram[is_own]], room.clip(1)
+        )
+        return LeakedRows(contaminated, *_twins(row, sources, contaminated), culprits)
+
+    name, notes = part.all_names[column], (*examples, *remarks)
+    return Leak(Estimate(part.name, "contaminated_rows", len(contaminated), part.rows, name, notes), part, parts, trace)
 
 
 def _no_words(part: Dataset, column: int) -> Error:
@@ -75,45 +81,40 @@ def _no_words(part: Dataset, column: int) -> Error:
 
 
 def _ngrams(column: int, n: int, spelling: Spelling, block: Block) -> tuple[Array, Array, set[int]]:
-    (texts,) = block.text([column])
-    hashes, rows, lengths = Words(texts.set(is_missing(texts, spelling), None)).ngrams(n)
+    hashes, rows, lengths = words_in(block, column, spelling).ngrams(n)
     return hashes, rows.astype(np.int64) + block.start, lengths
 
 
-@dataclass(frozen=True)
-class _Search:
-    ngrams: Array  # distinct, and in order
-    lengths: set[int]
+def _occurrences(search: RunSearch, part: Dataset, column: int) -> tuple[Array, Array]:
+    """The first row that has each n-gram, or -1, and how many rows have it."""
+    first, frequencies, words = np.full(len(search.ngrams), -1), np.zeros(len(search.ngrams), np.int64), 0
+    for hits, rows, count in part.map(partial(search.hits, column), [column], "searching"):
+        ngrams, firsts, more = np.unique(hits, return_index=True, return_counts=True)
+        is_new = first[ngrams] < 0
+        first[ngrams[is_new]], words = rows[firsts[is_new]], words + count
+        frequencies[ngrams] += more
+    if not words:
+        raise _no_words(part, column)
+    return first, frequencies
 
-    def occurrences(self, part: Dataset, column: int) -> tuple[Array, Array]:
-        """The first row that has each n-gram, or -1, and how many rows have it."""
-        first, frequencies, words = np.full(len(self.ngrams), -1), np.zeros(len(self.ngrams), np.int64), 0
-        for ngrams, rows, more, count in part.map(partial(self._in_block, column), [column], "searching"):
-            is_new = first[ngrams] < 0
-            first[ngrams[is_new]], words = rows[is_new], words + count
-            frequencies[ngrams] += more
-        if not words:
-            raise _no_words(part, column)
-        return first, frequencies
 
-    @cached_property
-    def _sieve(self) -> Array:
-        """It rules out most runs, far sooner than a search does."""
-        sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
-        sieve[self.ngrams >> (64 - _SIEVE_BITS)] = True
-        return sieve
+def _twins(rows: Array, sources: Array, wanted: Array) -> tuple[Array, Array]:
+    """For each wanted text, the earlier part and row that are the first to have the most of its runs."""
+    parts, runs = np.nonzero((sources >= 0) & np.isin(rows, wanted))
+    votes = pl.DataFrame({"row": rows[runs], "part": parts, "twin": sources[parts, runs]}).group_by(pl.all()).len()
+    best = votes.sort("row", "len", "part", "twin", descending=[False, True, False, False]).unique(
+        "row", keep="first", maintain_order=True
+    )
+    return best["part"].to_numpy(), best["twin"].to_numpy()
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return _Search, (self.ngrams, self.lengths)  # a worker makes its own sieve
 
-    def _in_block(self, column: int, block: Block) -> tuple[Array, Array, Array, int]:
-        words, found, rows = Words(block.text([column])[0]), [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-        for length, hashes in words.runs(self.lengths):
-            starts = np.flatnonzero(self._sieve.take((hashes >> (64 - _SIEVE_BITS)).view(np.int64)))
-            places = np.searchsorted(self.ngrams, hashes[starts]).clip(max=len(self.ngrams) - 1)
-            is_hit = (self.ngrams[places] == hashes[starts]) & (words.row[starts] == words.row[starts + length - 1])
-            found.append(places[is_hit])
-            rows.append(words.row[starts[is_hit]])
-        hits, their_rows = np.divmod(np.unique(np.concatenate(found) * block.rows + np.concatenate(rows)), block.rows)
-        ngrams, first, frequencies = np.unique(hits, return_index=True, return_counts=True)
-        return ngrams, their_rows[first] + block.start, frequencies, len(words.hashes)
+def _culprits(
+    search: RunSearch, first: tuple[Dataset, int], rows: Array, ngrams: Array, frequencies: Array, sizes: Array
+) -> Array:
+    """The first part's rows that have the rarest runs of the contaminated texts. It has `frequencies` of each."""
+    width = int(frequencies.max(initial=0)) + 1
+    keys, counts = np.unique(rows * width + frequencies, return_counts=True)
+    is_needed = np.zeros(len(search.ngrams), np.bool_)
+    is_needed[ngrams[frequencies <= rarest_to_cover(*np.divmod(keys, width), counts, sizes)[rows]]] = True
+    found = first[0].map(partial(search.hits, first[1]), [first[1]], "searching")
+    return np.unique(np.concatenate([theirs[is_needed[hits]] for hits, theirs, _ in found]))

@@ -1,10 +1,12 @@
 """Leaks between parts. Only a hash of each row, key or group is held."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
+from sampkit.checks.leak import Leak, LeakedRows
 from sampkit.checks.row_hashes import Hashed, Part, is_among, shared_hashes
 from sampkit.columns.time_fields import TimeColumn, instants_of
 from sampkit.core.arrays import Array, spans
@@ -17,26 +19,28 @@ _TOLD_APART = 0.95  # Columns that tell fewer of the training rows apart do not 
 _DEVIATIONS = 5  # A count so many standard deviations above its expectation is no chance.
 
 
-def find_leaks(parts: Sequence[Part], remarks: Sequence[str]) -> list[Estimate]:
+def find_leaks(parts: Sequence[Part], remarks: Sequence[str]) -> Iterator[Leak]:
     """Each part after the first is checked against all those before it. `remarks` say how rows are compared."""
     times = [part.times for part in parts if part.times]
     instants = [each.in_memory() for each in instants_of(times)] if times else []
-    estimates = []
     for index, part in enumerate(parts[1:], 1):
         for metric, own in part.hashed.items():
             if metric == "shared_rows":
-                estimates.append(_shared_rows(part, parts[:index]).noted(*remarks))
+                yield _shared_rows(part, parts[:index]).noted(*remarks)
             else:
-                estimates.append(_shared(metric, own, [other.hashed[metric] for other in parts[:index]]))
+                yield _shared(metric, own, [other.hashed[metric] for other in parts[:index]])
         if part.times:
-            estimates.append(_time_overlap(times[: index + 1], instants))
+            yield _time_overlap(times[: index + 1], instants)
         if (rows := part.added_rows) is not None:
             notes = (f"added by balance, first at {part.dataset.place(int(rows[0]))}",) if len(rows) else ()
-            estimates.append(Estimate(part.dataset.name, "added_rows", len(rows), part.dataset.rows, notes=notes))
-    return estimates
+            estimate = Estimate(part.dataset.name, "added_rows", len(rows), part.dataset.rows, notes=notes)
+            nowhere = np.full(len(rows), -1)
+            yield Leak(
+                estimate, part.dataset, [parts[0].dataset], partial(LeakedRows, rows, nowhere, nowhere, rows[:0])
+            )
 
 
-def _shared_rows(part: Part, earlier: Sequence[Part]) -> Estimate:
+def _shared_rows(part: Part, earlier: Sequence[Part]) -> Leak:
     """Rows that differ only in their ids, or by rounding to 32 bits, count where that cannot be chance."""
     exact = [other.hashed["shared_rows"] for other in earlier]
     found = _shared("shared_rows", part.hashed["shared_rows"], exact)
@@ -49,7 +53,7 @@ def _shared_rows(part: Part, earlier: Sequence[Part]) -> Estimate:
     tells_rows_apart = len(sizes) > 1 and len(sizes) >= _TOLD_APART * len(distinct)
     # As many of its rows as of the earlier parts' own are like an earlier row by chance.
     by_chance = part.dataset.rows * sizes[sizes > 1].sum() / len(distinct)
-    beyond = (copies.value or 0) - (found.value or 0) - by_chance
+    beyond = (copies.estimate.value or 0) - (found.estimate.value or 0) - by_chance
     if not tells_rows_apart or beyond <= _DEVIATIONS * by_chance**0.5:
         return found
     compared = part.hashed["shared_rows"].columns
@@ -57,12 +61,25 @@ def _shared_rows(part: Part, earlier: Sequence[Part]) -> Estimate:
     return copies.noted(f"alike but for {listed(ids)}, or for rounding" if ids else "alike in 32 bits")
 
 
-def _shared(metric: str, own: Hashed, earlier: Sequence[Hashed]) -> Estimate:
+def _shared(metric: str, own: Hashed, earlier: Sequence[Hashed]) -> Leak:
     shared = shared_hashes(own, earlier)
     distinct = int(np.count_nonzero(shared[1:] != shared[:-1])) + 1 if len(shared) else 0
     examples = _examples(metric, own, earlier, shared, min(distinct, _EXAMPLES)) if distinct else ()
     count = len(shared) if metric == "shared_rows" else distinct
-    return Estimate(own.dataset.name, metric, count, own.dataset.rows, notes=examples)
+    estimate = Estimate(own.dataset.name, metric, count, own.dataset.rows, notes=examples)
+    return Leak(estimate, own.dataset, [each.dataset for each in earlier], partial(_shared_trace, own, earlier, shared))
+
+
+def _shared_trace(own: Hashed, earlier: Sequence[Hashed], shared: Array) -> LeakedRows:
+    """Each row's twin is the first earlier row that has its hash."""
+    rows = np.flatnonzero(is_among(own.hashes, shared))
+    theirs = [np.flatnonzero(is_among(each.hashes, shared)) for each in earlier]
+    hashes, firsts = np.unique(
+        np.concatenate([each.hashes[some] for each, some in zip(earlier, theirs)]), return_index=True
+    )
+    places = firsts[np.searchsorted(hashes, own.hashes[rows])]
+    sources = np.repeat(np.arange(len(earlier)), list(map(len, theirs)))
+    return LeakedRows(rows, sources[places], np.concatenate(theirs)[places], theirs[0])
 
 
 def _examples(metric: str, part: Hashed, earlier: Sequence[Hashed], shared: Array, count: int) -> tuple[str, ...]:
@@ -83,13 +100,19 @@ def _examples(metric: str, part: Hashed, earlier: Sequence[Hashed], shared: Arra
     return tuple(examples.values())
 
 
-def _time_overlap(columns: Sequence[TimeColumn], instants: Sequence[Array]) -> Estimate:
+def _time_overlap(columns: Sequence[TimeColumn], instants: Sequence[Array]) -> Leak:
     """Rows of the last column that are not later than every row of the others."""
     *earlier, column = columns
     latest = max(range(len(earlier)), key=lambda index: instants[index].max())
     mine, theirs, other = instants[len(earlier)], instants[latest], earlier[latest]
     count = int(np.count_nonzero(mine <= theirs.max()))
-    found = Estimate(column.days.dataset.name, "time_overlap", count, len(mine))
+
+    def trace() -> LeakedRows:
+        rows, culprits = np.flatnonzero(mine <= theirs.max()), np.flatnonzero(instants[0] >= mine.min())
+        return LeakedRows(rows, np.full(count, latest), np.full(count, theirs.argmax()), culprits)
+
+    estimate = Estimate(column.days.dataset.name, "time_overlap", count, len(mine))
+    found = Leak(estimate, column.days.dataset, [each.days.dataset for each in earlier], trace)
     if not count:
         return found
     start, end = column.cell(int(mine.argmin())), other.cell(int(theirs.argmax()))

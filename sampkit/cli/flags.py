@@ -111,6 +111,9 @@ SLICING = _under(
     Flag("-w --weight COL", "Sampling weights. Those of sample --add-weights bring their design."),
     Flag("--count COL", "Each row stands for this many cases."),
     Flag("--by COLS", "Report each value of these columns separately.", repeated=True),
+    Flag("--population FILE", "Weight the rows to this file's margins, and estimate the figure there."),
+    Flag("--match COLS", "The columns whose margins those are.", repeated=True),
+    Flag("--totals COL", "Each row of --population stands for this many."),
 )
 
 STRATA = _under(
@@ -127,6 +130,7 @@ GROUP = _under(
 
 KEY_AND_TIME = _under(
     "Design",
+    Flag("--similar COLS", "Keep near-copies of these texts together.", repeated=True),
     Flag("--key COLS", "Decide by this value alone, so a row keeps its part as data grows.", repeated=True),
     Flag("--time COL", "Train on the past and hold out the future."),
     Flag("--time-format PATTERN", "How dates are spelt, such as '%d/%m/%Y'."),
@@ -159,7 +163,7 @@ SAMPLE = _under(
     Flag("--order-by COL", "systematic, head: go through the rows in this order."),
     Flag("--descending", "Largest or latest first."),
     Flag("--time-format PATTERN", "How the dates in --order-by are spelt."),
-    Flag("--allocation RULE", "Among strata: proportional (default), equal or neyman:COL."),
+    Flag("--allocation RULE", "Among strata: proportional (default), equal, neyman:COL, or web=0.7,code=0.3."),
     Flag("--min-per-stratum N", "At least this many from each stratum.", whole=True),
     Flag("--cluster COLS", "Draw whole clusters.", repeated=True),
     Flag("--per-cluster N", "Then draw N rows from each cluster.", whole=True),
@@ -167,6 +171,9 @@ SAMPLE = _under(
     Flag("--replace", "Draw with replacement."),
     Flag("--key COLS", "Decide by this value alone, so the choice survives growth and sorting.", repeated=True),
     Flag("--add-weights", "Append 'weight', the input rows that each row stands for, and the design."),
+    Flag("--estimate METRICS", "Choose the rows to label that estimate these best. Adds weights.", repeated=True),
+    Flag("--prob COL", "--estimate: the model's probabilities."),
+    Flag("--threshold T", "--estimate: positive at or above T. Default: 0.5."),
 )
 
 SPLIT = _under(
@@ -177,6 +184,7 @@ SPLIT = _under(
     Flag("--test-from TIME", "--time: test starts here, such as 2024-07-01."),
     Flag("--valid-from TIME", "--time: valid starts here."),
     Flag("--only", "Write just this part.", choices=["train", "valid", "test"]),
+    Flag("--per COLS", "--time: hold out the latest rows of each user or series.", repeated=True),
     Flag("--extend FILE", "An earlier split, folder or table: its --key values keep their part."),
 )
 
@@ -324,5 +332,7 @@ CHECK = _under(
     Flag("--columns COLS", "Compare these columns' distribution with the first file's.", repeated=True),
     Flag("--population FILE", "Compare with this file instead, and skip the leak tests."),
     Flag("--by COLS", "Compare each day or site with the whole reference.", repeated=True),
+    Flag("--write-leaks FILE", "List every leak in this CSV file."),
+    Flag("--write-clean FILE", "Write the first part without the rows that leak, and check that."),
     Flag("--manifest FILE", "Verify the files that this manifest records."),
 )

@@ -200,15 +200,15 @@ class Block:
         block = self
         for rule in rules:
             if block.rows:
-                block = block._only(rule.holds(block.cells([rule.column])[0]).to_numpy())
+                block = block.only(rule.holds(block.cells([rule.column])[0]).to_numpy())
         return replace(block, selected=block.kept)
 
     def without_missing(self, columns: Sequence[int], spelling: Spelling) -> "Block":
         frame = self.lazy(columns)
         tests = [spelling.lacks_value(pl.col(key), kind) for key, kind in frame.collect_schema().items()]
-        return self._only(frame.select(~pl.any_horizontal(tests)).collect().to_series().to_numpy())
+        return self.only(frame.select(~pl.any_horizontal(tests)).collect().to_series().to_numpy())
 
-    def _only(self, is_kept: Array) -> "Block":
+    def only(self, is_kept: Array) -> "Block":
         if is_kept.all():
             return self
         if self.kept:
