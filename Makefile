@@ -4,7 +4,7 @@ SETUP ?= $(VENV)/.installed
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo quick test lowest lint bench growth scale coverage diagnosis fuzz completions docs
+.PHONY: demo quick test lowest lint bench growth scale coverage diagnosis labels fuzz completions docs
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := demo
 
@@ -58,6 +58,9 @@ coverage: $(SETUP)
 
 diagnosis: $(SETUP)
 	$(BIN)/python benchmarks/diagnosis.py
+
+labels: $(SETUP)
+	$(BIN)/python benchmarks/labels.py
 
 # ONLY=60 runs it for so many seconds, in place of ten minutes.
 fuzz: $(SETUP)

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from pyarrow import feather
 
 from sampkit.cli.commands import COMMANDS
+from sampkit.core.draws import Draws
 
 ROOT = Path(__file__).resolve().parent.parent
 ATTRITION = ROOT / "fixtures/attrition.csv"
@@ -136,3 +137,16 @@ def keywords_of(line):
 def on_a_full_disk(script):
     """No file may pass 4 KB. Python would cache its bytecode cut short too, and so break every later test."""
     return shell(f"ulimit -f 4; {script}", PYTHONDONTWRITEBYTECODE="1")
+
+
+def corpus_with_copies(seed=0, count=600, template=""):
+    """Synthetic texts, a third of which are edited copies, excerpts or collages of earlier ones."""
+    numbers, texts = iter(Draws(f"corpus {seed}").below(10**6, 0, 200 * count).tolist()), []
+    for row in range(count):
+        words, kind = [f"w{next(numbers) % 3000}" for _ in range(20 + next(numbers) % 40)], next(numbers) % 12
+        if row > 10 and kind < 4:
+            one, other = (texts[next(numbers) % row].split() for _ in range(2))
+            edited = [word.upper() + "," for word in one[:-3]] + words[:3]
+            words = [edited, one[2:14], one[:15] + other[-15:], one[3:7]][kind] or words
+        texts.append(" ".join(words))
+    return [template + text for text in texts]

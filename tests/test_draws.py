@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import xxhash
-from helpers import DATA, ROOT, table, write_as
+from helpers import DATA, PREDS, ROOT, corpus_with_copies, table, write_as
 from xxhash import xxh64_intdigest
 
 from sampkit.core.draws import Draws
@@ -80,7 +80,9 @@ def test_golden_rows(sk, digest, command):
         sk("split first.csv --valid 0.1 --strata churn -O earlier")
     if typed := re.search(r"typed\.\w+", command):
         write_as(typed[0], typed_table())
-    source = "--indices --to csv" if typed else DATA
+    source = "--indices --to csv" if typed else PREDS if "--estimate" in command else DATA
+    if "--similar" in command:
+        source = table(text=corpus_with_copies(), churn=[0, 1, 1] * 200)
     assert hashlib.sha256(sk(f"{command} {source} --seed 42").out.encode()).hexdigest()[:16] == digest
 
 

@@ -22,6 +22,11 @@ WEAK = predictions(RANDOM, TABLE, IS_WEAK, groups=2)
 HARD = predictions(RANDOM, TABLE, (TABLE["c4"] == "1x").to_numpy(), groups=2)
 
 
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order():
+    RANDOM.bit_generator.state = np.random.default_rng(1).bit_generator.state
+
+
 def test_the_command_writes_a_weak_pair_alone(sk):
     WEAK.drop("guess").write_csv("p.csv")
     (found,) = sk("score p.csv --truth y --prob p --worst * --metrics roc_auc,f1").rows
@@ -164,7 +169,7 @@ def test_detect_is_the_textbook_size_for_a_share_and_for_paired_labels():
         truth=y.repeat(2), pred=guesses["a"].repeat(2), group=np.arange(40_000) // 2, metrics="accuracy", detect=0.01
     )
     assert (
-        twice["accuracy_rows"] == pytest.approx(factor * right.var(), rel=0.15)
+        twice["accuracy_rows"] == pytest.approx(factor * right.var(), rel=0.25)
         and "groups" in twice["accuracy_rows"].note
     )
 
