@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-MAX_ROWS = 2**31 - 1  # for whatever holds something for each row
+MAX_ROWS = 2**31 - 1  # The limit applies to work that holds something for each row.
 
 
 def spans(length: int, step: int = 1 << 16) -> Iterator[tuple[int, int]]:

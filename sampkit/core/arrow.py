@@ -15,7 +15,7 @@ def take(table: pa.Table, rows: Array) -> pa.Table:
     indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))])
     try:
         return table.take(indices)
-    except pa.ArrowNotImplementedError:  # view types have no take kernel
+    except pa.ArrowNotImplementedError:  # View types have no take kernel.
         plain = pa.schema([field.with_type(without_views(field.type)) for field in table.schema])
         return table.cast(plain).take(indices).cast(table.schema)
 

@@ -47,7 +47,7 @@ class Assignment(ABC):
 @dataclass(frozen=True, eq=False)
 class Stored(Assignment):
     array: Array
-    first: int = 0  # the row that the array starts at
+    first: int = 0  # The array starts at this row.
 
     def values(self, start: int, stop: int) -> Array:
         return self.array[start - self.first : stop - self.first]

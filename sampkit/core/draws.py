@@ -49,7 +49,7 @@ class Draws:
     def below(self, bound: int | Array, start: int, stop: int) -> Array:
         """Whole numbers from 0 to bound - 1."""
         bits, divisor = self.bits(start, stop), np.asarray(bound, np.uint64)
-        bits -= bits // divisor * divisor  # the remainder; NumPy's % is several times slower
+        bits -= bits // divisor * divisor  # NumPy's % gives the same remainder several times more slowly.
         return bits.view(np.int64)
 
     def generator(self) -> "np.random.Generator":

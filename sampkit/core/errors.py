@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-MISSING_LABEL = "(missing)"  # what is shown in its place
+MISSING_LABEL = "(missing)"
 KEYWORD = re.compile(r"(?<!\\)`(?P<name>[a-z_]+)(?:=(?P<value>[^`]*))?`")
 
 
@@ -68,7 +68,7 @@ def or_missing(label: object) -> str:
 def quoted(text: object) -> str:
     if text is None:
         return MISSING_LABEL
-    shown = KEYWORD.sub(r"\\\g<0>", str(text))  # a user's text is never taken for an option
+    shown = KEYWORD.sub(r"\\\g<0>", str(text))  # A user's text must never be taken for an option.
     return f'"{shown}"' if len(shown) <= 60 else f'"{shown[:57]}..."'
 
 

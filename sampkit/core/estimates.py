@@ -7,8 +7,8 @@ from typing import SupportsFloat
 
 from sampkit.core.errors import Error
 
-Slice = tuple[str | None, ...]  # a value of each column that a report is sliced by
-DIFFERENCES = ("_diff", "_gap")  # the endings of figures that are one less another
+Slice = tuple[str | None, ...]  # A slice has a value of each column that a report is sliced by.
+DIFFERENCES = ("_diff", "_gap")  # A figure with such an ending is one figure less another.
 
 
 class Better(Enum):
@@ -33,7 +33,7 @@ class Estimate:
     metric: str
     value: float | None
     n: int
-    label: str | None = None  # the `class` column
+    label: str | None = None  # Reports show it in the `class` column.
     notes: tuple[str, ...] = ()
     se: float | None = None
     lower: float | None = None

@@ -91,7 +91,7 @@ class Executor:
         pass
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Executor, ()  # what is sent to a worker stays there
+        return Executor, ()  # What is sent to a worker stays there.
 
 
 def in_lanes(calls: Iterable[tuple[int, Callable[[], None]]], ahead: int) -> None:

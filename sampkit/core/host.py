@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Host:
-    command_line = ""  # as it was typed, for a report to show
+    command_line = ""  # A report shows the command as it was typed.
 
     def progress(self, steps: Iterable[T], label: str, total: int) -> Iterator[T]:
         """Yield the steps of a loop that may be long."""

@@ -13,7 +13,7 @@ from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.passes import Passes
 from sampkit.core.text import as_text
 
-FEW = 20  # whole numbers, up to which a column may hold classes
+FEW = 20  # A column with up to this many distinct whole numbers may hold classes.
 _KNOWN_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
 
 

@@ -23,7 +23,7 @@ def cut_for(executor: Executor, values: ByRow | None, start: int, stop: int) -> 
 
 @dataclass(frozen=True)
 class Passes:
-    stretches: Sequence[tuple[int, int]]  # of rows, which together are all
+    stretches: Sequence[tuple[int, int]]  # Together the stretches cover all rows.
     executor: Executor = field(default_factory=Executor)
 
     @classmethod

@@ -15,7 +15,7 @@ from sampkit.core.assignments import Assignment, Position, Stored
 
 T = TypeVar("T")
 TRAIN_SIZE = "train_size"
-Parts = Mapping[str, Assignment]  # one resample: the copies of each row in each part
+Parts = Mapping[str, Assignment]  # A resample gives the copies of each row in each part.
 
 
 class Column(Protocol):
@@ -107,7 +107,7 @@ class OnDemand(Sequence[T]):
 class Round:
     """Resamples that come from one set of draws, such as the folds of one repeat."""
 
-    listing: Sequence[Selection]  # the round as one labelled table
+    listing: Sequence[Selection]  # The listing shows the round as one labelled table.
     resamples: Sequence[Parts] = ()
 
 
@@ -115,9 +115,9 @@ class Round:
 class Plan:
     rounds: Sequence[Round]
     parts: Sequence[str] = ()
-    shape: Mapping[str, int] = field(default_factory=dict)  # such as {"repeat": 3, "fold": 5}
-    is_partition: bool = False  # each round holds out every row once, and trains on the others
-    about_held_out: Mapping[str, Sequence[Assignment]] = field(default_factory=dict)  # such as each fold's `lead`
+    shape: Mapping[str, int] = field(default_factory=dict)  # A shape looks like {"repeat": 3, "fold": 5}.
+    is_partition: bool = False  # In a partition, each round holds out every row once and trains on the others.
+    about_held_out: Mapping[str, Sequence[Assignment]] = field(default_factory=dict)  # Each fold's `lead` is one.
     train_sizes: Sequence[float] = ()  # They are the values of the tag `train_size`, if the shape has it.
 
     @property

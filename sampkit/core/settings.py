@@ -74,7 +74,7 @@ def _wrong(value: object, keyword: str, wanted: str) -> Error:
 
 
 def switch(value: object, keyword: str) -> bool:
-    if type(value).__name__ != "bool":  # Python's or NumPy's
+    if type(value).__name__ != "bool":  # The name matches both Python's type and NumPy's.
         raise _wrong(value, keyword, "True or False")
     return bool(value)
 
@@ -82,7 +82,7 @@ def switch(value: object, keyword: str) -> bool:
 def text(value: object, keyword: str) -> str:
     if not isinstance(value, str):
         raise _wrong(value, keyword, "text")
-    if not value:  # often an unset shell variable
+    if not value:  # An unset shell variable is often the cause.
         raise Error(f"`{keyword}` is empty. Give it a value, or leave it out.")
     return value
 

@@ -8,7 +8,7 @@ from sampkit.core.arrays import Array, members
 
 _P1, _P2, _P3 = 0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9
 _P4, _P5 = 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5
-_LONG = 96  # bytes, from which the library is quicker
+_LONG = 96  # From this many bytes on, the library is quicker.
 
 
 def xxh64(offsets: Array, data: Array) -> Array:

@@ -18,7 +18,7 @@ from sampkit.core.errors import Error, Unavailable
 from sampkit.core.urls import canonical_bucket, split_url
 from sampkit.storage.spans import Span, changed
 
-LARGEST_COPY = 5 * 10**9  # that S3 makes in one request
+LARGEST_COPY = 5 * 10**9  # S3 copies at most this many bytes in one request.
 _PREFIXES = {"s3": "AWS_", "gs": "GOOGLE_", "abfs": "AZURE_"}
 _SETTINGS = (*_PREFIXES.values(), "SERVICE_ACCOUNT")
 _CLIENT_OPTIONS = (
@@ -27,7 +27,7 @@ _CLIENT_OPTIONS = (
 )
 _UPLOAD_TIMEOUT, _COPY_SECONDS = "15m", 900
 
-Folder = tuple[str, list[str], list[str]]  # its path, and the names of its folders and files
+Folder = tuple[str, list[str], list[str]]  # A folder has its path, and the names of its folders and files.
 
 
 class NoAnswer(Unavailable):

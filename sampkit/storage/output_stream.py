@@ -22,7 +22,7 @@ class OutputRecord(NamedTuple):
     """Of a finished output."""
 
     name: str
-    path: str | None  # None for stdout, a pipe or a device
+    path: str | None  # Stdout, a pipe or a device has no path.
     rows: int
     sha256: str | None
 
@@ -34,7 +34,7 @@ class Output(io.RawIOBase):
         self._descriptor, self.name, self.path, self._compression = descriptor, name, path, compression
         self.digest = hashlib.sha256() if checksum else None
         self.rows = self.size = self._on_its_way = 0
-        self.is_durable = False  # so it must be on the disk before it gets its name
+        self.is_durable = False  # A durable file must be on the disk before it gets its name.
 
     def compressing(self) -> Any:
         """The stream to write text to. It must be closed first."""
@@ -57,7 +57,7 @@ class Output(io.RawIOBase):
     def write(self, data: Any) -> int:
         left = whole = memoryview(data).cast("B")
         if self.closed:
-            return len(whole)  # after a failure, a compressor that is thrown away still writes its ending
+            return len(whole)  # After a failure, a compressor that is thrown away still writes its ending.
         if self.digest:
             self.digest.update(whole)
         try:
@@ -74,7 +74,7 @@ class Output(io.RawIOBase):
 
     def _start_writing_to_disk(self) -> None:
         """So that the disk works while we do, and the sync at the end has little to wait for."""
-        if sys.platform == "linux":  # where this advice starts the writing, and does not wait for it
+        if sys.platform == "linux":  # On Linux this advice starts the writing, and does not wait for it.
             os.posix_fadvise(self._descriptor, self._on_its_way, self.size - self._on_its_way, os.POSIX_FADV_DONTNEED)
         self._on_its_way = self.size
 

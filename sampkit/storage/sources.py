@@ -59,12 +59,12 @@ class Source:
     """One input file or pipe."""
 
     name: str
-    path: str | None  # absolute; None for a pipe
+    path: str | None  # The path is absolute, or None for a pipe.
     identity: Identity
-    original: Span  # the bytes as they came
-    content: Span  # uncompressed
-    executor: Executor  # for any pass that opening it takes
-    spool: Spool  # for whatever else has to be kept while the input is in use
+    original: Span  # These are the bytes as they came.
+    content: Span  # The content is uncompressed.
+    executor: Executor  # Any pass that is needed to open it runs here.
+    spool: Spool  # The spool keeps whatever else is needed while the input is in use.
     member: str = ""  # It is its path inside an archive.
 
     @property

@@ -83,7 +83,7 @@ class Spool:
                 return Span(InMemory(bytes(data)), 0, len(data))
             try:
                 if self._file is None:
-                    self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
+                    self._file = tempfile.TemporaryFile()  # noqa: SIM115 - It lives as long as the spool.
                     weakref.finalize(self, self._file.close)
                 self._file.write(data)
                 self._file.flush()
@@ -113,13 +113,14 @@ class Spool:
         return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Spool, ()  # a copy starts empty: each span carries its own bytes
+        return Spool, ()  # A copy starts empty, since each span carries its own bytes.
 
 
 class Converted:
     """Bytes that are made from others, such as by decompressing them. Another process makes them again for itself."""
 
-    _recent: ClassVar[dict[str, "Span"]] = {}  # that this process made again; its tasks often follow each other
+    # A process keeps what it made again, as its tasks often follow each other.
+    _recent: ClassVar[dict[str, "Span"]] = {}
     _lock: ClassVar = threading.RLock()
 
     def __init__(self, original: "Span", convert: Callable[["Span"], Iterable[Any]], spool: Spool) -> None:
@@ -172,13 +173,13 @@ class Span:
         while offset < self.size:
             lines = self.read(offset, step).splitlines(keepends=True)
             if offset + step < self.size:
-                lines.pop()  # it may be cut short
+                lines.pop()  # The last line may be cut short.
             if not lines:
                 if step > MAX_ROW_BYTES:
                     raise Error(f"{name} has a line longer than the limit of {MAX_ROW_BYTES >> 20} MB a row.")
                 step = min(step * 4, MAX_ROW_BYTES + 2)
             elif step < 1 << 20:
-                step *= 2  # each read of a store takes a while
+                step *= 2  # Each read of a store takes a while.
             for line in lines:
                 offset += len(line)
                 yield line.decode("latin-1")
@@ -186,7 +187,7 @@ class Span:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.store.is_shared:
             return Span, (self.store, self.offset, self.size)
-        return Span, (InMemory(self.read()), 0, self.size)  # no other process can open a spool
+        return Span, (InMemory(self.read()), 0, self.size)  # No other process can open a spool.
 
 
 class _SpanFile(io.RawIOBase):

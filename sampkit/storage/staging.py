@@ -18,7 +18,7 @@ from sampkit.storage.volumes import resolved
 _STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
 
 
-Identity = tuple[int, int] | str | None  # of a file whatever it is called: its device and number, or its URL
+Identity = tuple[int, int] | str | None  # Whatever a file is called, its device and number, or its URL, identify it.
 
 
 def identity_of(found: os.stat_result) -> Identity:
@@ -33,7 +33,7 @@ def _make_folders(folder: Path) -> list[Path]:
 
 
 def sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # not every file system can
+    with suppress(OSError):  # Not every file system can sync a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -87,7 +87,7 @@ class Staging:
         except BlockingIOError:
             raise Error(f"another run is writing into {folder}. Wait for it, or choose another folder.") from None
         except OSError:
-            pass  # some network file systems have no locks on folders
+            pass  # Some network file systems have no locks on folders.
         self._made_folders += made
 
     def open(self, name: str | None, compression: str | None = None) -> Output:
@@ -99,7 +99,7 @@ class Staging:
             elif is_url(name):
                 path, descriptor = name, self._uploads.create(name)
             elif found and not stat.S_ISREG(found.st_mode):
-                descriptor = os.open(name, os.O_WRONLY)  # a pipe or device cannot be replaced
+                descriptor = os.open(name, os.O_WRONLY)  # A pipe or device cannot be replaced.
             else:
                 path, descriptor = name, self._create(Path(name).resolve(), found)
         except OSError as error:
@@ -150,5 +150,5 @@ class Staging:
                 staged.unlink()
         for folder in reversed(self._made_folders):
             with suppress(OSError):
-                folder.rmdir()  # only if nothing arrived in it
+                folder.rmdir()  # A folder goes only if nothing arrived in it.
         self._uploads.clean_up()

@@ -48,6 +48,6 @@ class Uploads:
     def clean_up(self) -> None:
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
-        with suppress(Error):  # the store has failed, and that has been said
+        with suppress(Error):  # The store's failure has already been reported.
             for key in self._hidden.values():
                 self._store.remove(key)
