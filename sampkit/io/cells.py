@@ -12,7 +12,7 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text
 
 _A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
-_MOST_DAYS = 90_000_000  # from 1970, as far as the calendar goes
+_MOST_DAYS = 90_000_000  # The calendar goes this far from 1970.
 
 
 def as_cells(values: pa.ChunkedArray, name: str) -> pl.Series:
@@ -94,7 +94,7 @@ def _moments(array: pa.Array) -> pl.Series:
 
 def _decimal_text(array: pa.Array) -> pl.Series:
     text = as_series(array.cast(pa.string()))
-    if text.str.contains("E", literal=True).any():  # Arrow writes small decimals with an exponent
+    if text.str.contains("E", literal=True).any():  # Arrow writes small decimals with an exponent.
         text = pl.Series([None if value is None else f"{value:f}" for value in array.to_pylist()])
     return text.str.replace(r"(\.\d*[1-9])0+$|\.0+$", "$1")
 

@@ -102,7 +102,7 @@ class TypedChunk(Chunk):
 class Target(ABC):
     """A way to write rows, such as CSV with semicolons. Its format makes the encoder."""
 
-    is_text = False  # so it can be compressed, and is fit for a terminal
+    is_text = False  # Text can be compressed, and is fit for a terminal.
 
     has_types = True
 
@@ -116,11 +116,11 @@ class File(ABC):
 
     name: str
     names: Sequence[str]
-    kind: str  # what messages call its format
-    options: Sequence[str] = ()  # those of `FOR_SOME_FORMATS` that apply to it
-    may_lack_columns = False  # that other files of its table have
-    unwritable: Mapping[str, str] = {}  # columns whose type is lost on reading, with its name
-    schema: pa.Schema | None = None  # if its columns have types
+    kind: str  # Messages call its format by this name.
+    options: Sequence[str] = ()  # These of `FOR_SOME_FORMATS` apply to it.
+    may_lack_columns = False  # In some formats, a file need not have all the columns of its table's other files.
+    unwritable: Mapping[str, str] = {}  # Reading loses the named type of each of these columns.
+    schema: pa.Schema | None = None  # Only a file whose columns have types has a schema.
 
     @abstractmethod
     def pieces(self) -> Sequence[Piece]: ...

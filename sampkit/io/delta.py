@@ -27,7 +27,7 @@ def live_files(folder: str) -> tuple[list[str], list[dict[str, Any]], pa.Schema]
         _refuse_what_changes_the_files(table, folder)
         actions = pa.table(table.get_add_actions(flatten=True)).to_pylist()
     except (DeltaError, OSError) as error:
-        why = type(error).__name__ if is_url(folder) else error  # a store's own words may hold a key
+        why = type(error).__name__ if is_url(folder) else error  # A store's own words may hold a key.
         raise Error(f"{folder} is a Delta table that cannot be read ({why}). Export its rows as Parquet.") from None
     if not actions:
         raise NoRows(f"{folder} has no rows. Check the step that made it.")

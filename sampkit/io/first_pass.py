@@ -25,7 +25,7 @@ R = TypeVar("R")
 
 
 class _Visit(NamedTuple):
-    chunk: Chunk | None  # None if the piece was a chunk already
+    chunk: Chunk | None  # None means that the piece was a chunk already.
     selected: RowSet | None
     kept: RowSet | None
     result: object
@@ -33,9 +33,9 @@ class _Visit(NamedTuple):
 
 @dataclass(frozen=True)
 class FirstPass(Generic[R]):
-    work: Callable[[Block], R]  # it is not yet told where its block starts
-    columns: Sequence[int]  # that it reads
-    needed: Sequence[int]  # rows that lack one of these are left out
+    work: Callable[[Block], R]  # The work is not yet told where its block starts.
+    columns: Sequence[int]  # The work reads these columns.
+    needed: Sequence[int]  # Rows that lack one of these are left out.
     spelling: Spelling
     filters: Sequence[RowFilter]
 
@@ -64,7 +64,7 @@ class FirstPass(Generic[R]):
                 skipped.update(previous.skipped())
             for what, count in skipped.items():
                 warn(f"{name}: skipped {counted(count, what)}")
-        next(visits, None)  # lets the map end
+        next(visits, None)  # One more step lets the map end.
 
     @property
     def _all_columns(self) -> list[int]:

@@ -30,10 +30,10 @@ _TABLE_FOLDERS = (delta.LOG, "metadata", ".hoodie")
 @dataclass(frozen=True)
 class Listing:
     paths: list[str]
-    constants: list[dict[str, Any]]  # for each file, the values of the name=value folders that it lies in
-    folders: list[str]  # among the given paths
+    constants: list[dict[str, Any]]  # Each file has the values of the name=value folders that it lies in.
+    folders: list[str]  # These were among the given paths.
     passed_over: list[str] = field(default_factory=list)  # These are named like tables, but of another format.
-    schema: pa.Schema | None = None  # if a table format declares one
+    schema: pa.Schema | None = None  # A table format may declare one.
     lister: str | None = None  # It is what says that each file has rows.
 
 
@@ -44,7 +44,8 @@ def expand(given: Sequence[str], takes_any_file: bool = False) -> Listing:
         paths, constants, schema = delta.live_files(given[0])
         return Listing(paths, constants, folders, schema=schema, lister="the table's log")
     files = [name for name in given if name not in folders and name != "-"]
-    for folder in {*folders, *(map(parent, files) if len(given) > 1 else ())}:  # one file alone is just that file
+    # One file alone is just that file, wherever it lies.
+    for folder in {*folders, *(map(parent, files) if len(given) > 1 else ())}:
         with suppress(Denied):  # Files that are named may be read without the right to list them.
             _refuse_inside_a_table(folder if is_url(folder) else resolved(folder))
     for folder in {*folders, *(parent(file) for file in files if SHARD.fullmatch(posixpath.basename(file)))}:

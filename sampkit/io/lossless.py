@@ -31,7 +31,7 @@ def _is_float(text: pl.Series) -> pl.Series:
 
 
 Test = Callable[[pl.Series], pl.Series]
-_CODE_OR_LONG = r"^\s*[-+]?(0\d|\d{16,}\s*$)"  # 007, or a whole number that a float would round
+_CODE_OR_LONG = r"^\s*[-+]?(0\d|\d{16,}\s*$)"  # It matches 007, or a whole number that a float could round.
 
 
 def _is_whole(text: pl.Series) -> pl.Series:
@@ -74,7 +74,7 @@ class Typing:
         absent = self.is_absent(pl.concat(columns)).to_numpy().reshape(width, -1)
         fits = np.ones((len(self.tests()), width), np.bool_)
         for open_columns, test in zip(fits, self.tests().values()):
-            for rows in (_FIRST_LOOK, len(columns[0])):  # a few cells rule out most types
+            for rows in (_FIRST_LOOK, len(columns[0])):  # A few cells rule out most types.
                 if len(chosen := np.flatnonzero(open_columns)):
                     # End to end, so that a wide table does not cost a call per column.
                     text = pl.concat([columns[index].head(rows) for index in chosen], rechunk=True)

@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-UNNAMED_INDEX = "__index_level_0__"  # as pandas calls it
+UNNAMED_INDEX = "__index_level_0__"  # The name comes from pandas.
 _FROM_A_RANGE = b"sampkit:range"
 _PANDAS, _SPARK, _GEO = b"pandas", b"org.apache.spark.sql.parquet.row.metadata", b"geo"
 _OTHER_SCHEMAS = (b"parquet.avro.schema", b"avro.schema", b"iceberg.schema", b"thrift.descriptor")
 _SPARK_TYPES = {"string": "string", "large_string": "string", "int64": "long", "double": "double", "bool": "boolean"}
 
-RangeIndexes = dict[str, tuple[int, int]]  # columns that are stored as a start and a step
+RangeIndexes = dict[str, tuple[int, int]]  # These columns are stored as a start and a step.
 
 
 def _read(schema: pa.Schema, key: bytes) -> Any:
@@ -121,7 +121,7 @@ def with_added(schema: pa.Schema, first_added: int) -> pa.Schema:
     about, spark = _read(schema, _PANDAS), _read(schema, _SPARK)
     levels = about.get("column_indexes", []) if about else []
     if len(levels) > 1 or any(level["pandas_type"] != "unicode" for level in levels):
-        about["column_indexes"] = []  # the new names are no numbers or tuples, so all are text
+        about["column_indexes"] = []  # The new names are not numbers or tuples, so all become text.
     kinds = [_SPARK_TYPES.get(str(field.type)) for field in added]
     if spark and all(kinds):
         spark["fields"] += [

@@ -33,8 +33,8 @@ from sampkit.storage.sources import Source, is_pipe, open_file, open_pipe
 from sampkit.storage.spans import Spool
 from sampkit.storage.volumes import absolute, volume_of, whole_path
 
-Located = tuple[str | None, str]  # a path, which a pipe has not, and a name
-Opened = tuple[Source, File | None]  # None if it is empty, or was joined to the one before it
+Located = tuple[str | None, str]  # The pair is a path, which a pipe lacks, and a name.
+Opened = tuple[Source, File | None]  # The file is None if it is empty, or was joined to the one before it.
 _SMALL_BYTES, _LONGEST_RUN = 32 << 10, 128
 
 

@@ -13,7 +13,7 @@ from sampkit.io.read_options import ReadOptions
 
 def peek_names(name: str) -> Sequence[str]:
     path = Path(data_files(name)[0][0] if Path(name).is_dir() else name)
-    if not path.is_file():  # reading a pipe would block, and use it up
+    if not path.is_file():  # Reading a pipe would block, and use it up.
         raise FileNotFoundError(name)
     if path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".arrow", ".feather"):
         return open_files([str(path)], ReadOptions()).names

@@ -19,13 +19,13 @@ from sampkit.parsing.cell_values import as_typed
 class Shape:
     """Where one file keeps each column of its table."""
 
-    places: Sequence[int | None]  # None where all its rows have one value, or none
-    constants: Mapping[int, Any] = field(default_factory=dict)  # from folders named like zip=007
-    schema: pa.Schema | None = None  # the table's types, if they are not the file's own
+    places: Sequence[int | None]  # A place is None where all the file's rows have one value, or none.
+    constants: Mapping[int, Any] = field(default_factory=dict)  # They come from folders named like zip=007.
+    schema: pa.Schema | None = None  # The table's types are given if they are not the file's own.
     further: FurtherColumns = field(default_factory=FurtherColumns)  # All the table's files share them.
-    conflicts: Mapping[int, str] = field(default_factory=dict)  # why the files do not agree on a column
+    conflicts: Mapping[int, str] = field(default_factory=dict)  # Each says why the files disagree on a column.
     file: str | None = None  # It is the file's whole path.
-    is_narrowed: bool = False  # the file has columns that the table hides
+    is_narrowed: bool = False  # A narrowed file has columns that the table hides.
 
     @property
     def is_as_stored(self) -> bool:
@@ -73,7 +73,7 @@ class Shape:
 @dataclass(frozen=True)
 class TableColumns:
     names: list[str]
-    shapes: list[Shape]  # for each file
+    shapes: list[Shape]  # Each file has one.
 
 
 def loosely(name: str) -> str:
@@ -89,7 +89,7 @@ def columns_of(
         taken = set(_places(names, file))
         names += [name for place, name in enumerate(file.names) if place not in taken]
     names += dict.fromkeys(key for values in constants for key in values if key not in names)
-    if not all(UNNAMED_INDEX in file.names for file in files):  # labels of some rows only would be no index
+    if not all(UNNAMED_INDEX in file.names for file in files):  # Labels of only some rows would be no index.
         names = [name for name in names if name != UNNAMED_INDEX]
     places = [_places(names, file) for file in files]
     given = [

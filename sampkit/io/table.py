@@ -32,11 +32,11 @@ Work = Callable[[Block], R]
 
 @dataclass(frozen=True, eq=False)
 class Table(NamedColumns):
-    sources: Sequence[Source] = ()  # none for a frame
-    folders: Sequence[str] = ()  # that were given as inputs
+    sources: Sequence[Source] = ()  # A frame has no sources.
+    folders: Sequence[str] = ()  # These were given as inputs.
     executor: Executor = field(default_factory=Executor)
     passed_over: Sequence[str] = ()  # These files in its folders have the endings of other formats.
-    silent: bool = False  # a temporary file of ours, of which users need not hear
+    silent: bool = False  # Users need not hear of our temporary files.
     filters: Sequence[RowFilter] = ()
     wanted_rows: int | None = None  # The first pass may stop once it has so many.
 

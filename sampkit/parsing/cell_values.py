@@ -26,7 +26,7 @@ def bytes_of(text: pl.Series) -> tuple[Array, Array]:
 
 
 def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
-    if not spelling.missing_numbers and _are_digits(text):  # as ids often are; no rule changes them
+    if not spelling.missing_numbers and _are_digits(text):  # Ids are often digits, which no rule changes.
         return text
     return evaluated(spelling.label(CELLS), evaluated(spelling.tidied(CELLS), text))
 

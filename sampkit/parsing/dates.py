@@ -86,7 +86,7 @@ def _parse_days(spelt: pl.Series) -> pl.Series:
         .str.replace_many(["q1", "q2", "q3", "q4"], [" 1", " 4", " 7", " 10"])
         .str.replace("  ", " ", literal=True)
         .str.strip_chars()
-        .str.replace(r"^(\d{4}) (\d\d?|[a-z]{3})$|^(\w{1,3}) (\d{4})$", "$1$4 $2$3 1")  # a month means its first day
+        .str.replace(r"^(\d{4}) (\d\d?|[a-z]{3})$|^(\w{1,3}) (\d{4})$", "$1$4 $2$3 1")  # A month means its first day.
     )
 
     def read(spellings: tuple[tuple[str, str], ...]) -> pl.Series:

@@ -12,8 +12,9 @@ import polars as pl
 from sampkit.core.text import to_text
 
 MISSING = ("na", "n/a", "nan", "null", "#n/a")
-NUMBER_WITH_UNIT = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"  # 1,5 or $12 or 3 kg
-NO_WORD = r"(?i)^(\W+|[-+\u2212]?inf(inity)?|[-+]?\d+(\.\d*)?e\+?\d{3,})$"  # punctuation, or an infinity
+# It matches cells such as 1,5 or $12 or 3 kg.
+NUMBER_WITH_UNIT = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"
+NO_WORD = r"(?i)^(\W+|[-+\u2212]?inf(inity)?|[-+]?\d+(\.\d*)?e\+?\d{3,})$"  # It matches punctuation or an infinity.
 MOMENT = r"^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|[-+]\d\d(?::?\d\d)?)?$"
 _WITH_OFFSET = r"^\d{4}-.*\d[-+]\d\d(:?\d\d)?$"
 
@@ -117,6 +118,6 @@ class Spelling:
             return "With `decimal_comma` a point is refused: drop the option, or remove thousands separators."
         if re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]+", cell):
             return "Remove the thousands separators; decimal commas also need `decimal_comma`."
-        if re.search(r"[0-9]", cell) and not cell.startswith("#"):  # not a spreadsheet's #DIV/0!
+        if re.search(r"[0-9]", cell) and not cell.startswith("#"):  # A spreadsheet's #DIV/0! has a digit but no unit.
             return "Remove units, currency and percent signs from the cells."
         return "Correct it or, if it means missing, name it with `na`, beside NA and any other word for that."

@@ -25,9 +25,9 @@ def by_pattern(text: pl.Series, pattern: str) -> pl.Series:
     if not directives & _DIFFERENT:
         with suppress(pl.exceptions.PolarsError):
             times = text.str.to_datetime(pattern.replace(".%f", "%.f"), time_unit="us", strict=False)
-            is_misread = times.dt.year() < 1000  # %Y takes four digits
+            is_misread = times.dt.year() < 1000  # Python's %Y takes four digits.
             if "%y" in directives:
-                is_misread |= times.dt.year() == 2069  # which is 1969
+                is_misread |= times.dt.year() == 2069  # Python reads 69 as 1969.
             moments = times.cast(pl.Int64).set(is_misread.fill_null(False), None)
     left = (moments.is_null() & text.is_not_null()).arg_true()
     return moments.scatter(left, [_by_python(each, pattern) for each in text.gather(left)]) if len(left) else moments

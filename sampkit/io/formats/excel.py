@@ -115,7 +115,7 @@ def _cells(book: Any, name: str) -> list[list[Any]]:
 
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-    except MergedCellsNotSupported:  # in .ods
+    except MergedCellsNotSupported:  # The reader gives no merged cells for .ods.
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows: list[list[Any]] = sheet.to_python(False, preserve_errors=True)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():

@@ -20,8 +20,8 @@ from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 from sampkit.storage.sources import Source
 
-Added = Mapping[str, pl.Series]  # cells to append to rows, by column name
-Picker = Callable[[Array, Added], pa.Table]  # encodes some rows of one block
+Added = Mapping[str, pl.Series]  # These cells are appended to rows, by column name.
+Picker = Callable[[Array, Added], pa.Table]  # A picker encodes some rows of one block.
 
 
 class Sink(Protocol):
@@ -47,8 +47,8 @@ class Encoder(ABC):
 class Format(ABC):
     endings: Sequence[str]
 
-    is_text = False  # so `encoding` applies
-    rank = 0  # a folder gives only the files of the lowest rank in it
+    is_text = False  # `encoding` applies only to text.
+    rank = 0  # A folder gives only the files of the lowest rank in it.
 
     @abstractmethod
     def recognises(self, source: Source) -> bool:

@@ -14,7 +14,7 @@ FORMATS: tuple[Format, ...] = (
     Excel(),
     JsonArray(),
     JsonLines(),
-    Csv(),  # last, since it takes any text
+    Csv(),  # CSV comes last, since it takes any text.
 )
 BY_ENDING = {ending: format for format in FORMATS for ending in format.endings}
 COMPRESSIONS = ("gz", "zst")

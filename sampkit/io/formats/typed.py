@@ -83,7 +83,7 @@ def to_polars(table: pa.Table, name: str) -> pl.DataFrame:
     columns = []
     for field, cells in zip(table.schema, table.columns):
         if pa.types.is_timestamp(field.type) and (field.type.tz or "").startswith(("+", "-")):
-            cells = cells.cast(pa.timestamp(field.type.unit, "UTC"))  # Polars knows no zone such as +05:30
+            cells = cells.cast(pa.timestamp(field.type.unit, "UTC"))  # Polars knows no zone such as +05:30.
         columns.append(pl.Series(field.name, cells))
     return pl.DataFrame({column.name: column for column in columns})
 

@@ -16,8 +16,8 @@ from sampkit.io.formats.parquet.parquet_writer import ParquetTarget
 @dataclass(frozen=True, eq=False)
 class FrameChunk(TypedChunk):
     name: str
-    cells: Any  # a slice of the caller's frame, or the span in which a lazy frame's batch waits
-    to_arrow: Callable[[Any, Sequence[int]], pa.Table]  # gives some columns of that
+    cells: Any  # The cells are a slice of the caller's frame, or the span in which a lazy frame's batch waits.
+    to_arrow: Callable[[Any, Sequence[int]], pa.Table]  # It gives some columns of `cells`.
     start: int
     rows: int
 

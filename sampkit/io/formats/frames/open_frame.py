@@ -42,7 +42,7 @@ def without_columns(frame: Any, names: Sequence[str]) -> Any:
 
 
 def open_frame(data: Any, name: str) -> Frame:
-    pandas = sys.modules.get("pandas")  # it is optional, and whoever holds a pandas frame has imported it
+    pandas = sys.modules.get("pandas")  # Whoever holds a frame of pandas, which is optional, has imported it.
     if data is None:
         raise Error("there is no data. Give a table, or values in place of the columns' names.")
     if isinstance(data, Frame):

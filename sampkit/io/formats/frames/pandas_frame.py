@@ -14,7 +14,7 @@ from sampkit.io.formats.frames.frame import Frame, FrameChunk
 from sampkit.io.formats.frames.vectors import as_arrow
 from sampkit.io.formats.interface import Added
 
-_LOOSE_COLUMNS = 50  # pandas warns once a frame has a hundred blocks, and a copy merges them.
+_LOOSE_COLUMNS = 50  # A frame of a hundred blocks makes pandas warn, and a copy merges them.
 
 
 class PandasFrame(Frame):
@@ -88,7 +88,7 @@ def _stacked(old: Any, cells: pa.ChunkedArray) -> Any:
     import pandas as pd
 
     if cells.null_count and old.dtype.kind in "iub" and not hasattr(old.dtype, "numpy_dtype"):
-        old = pd.Series(np.asarray(old)).convert_dtypes()  # NumPy's whole numbers and flags cannot be missing
+        old = pd.Series(np.asarray(old)).convert_dtypes()  # NumPy's whole numbers and flags cannot be missing.
     if cells.null_count == len(cells):
         fresh = old.iloc[:0].reset_index(drop=True).reindex(range(len(cells)))
     else:

@@ -26,8 +26,8 @@ from sampkit.storage.spans import Span
 _LARGEST_PATTERN = 3000
 _MOST_SPARSE_KEYS, _CELLS_A_BYTE = 2000, 10
 _FEW_KEYS = 2
-_LESSONS = (16, 64, 256, 1024)  # unmatched lines to learn from, before the pattern is tried again
-_MARKS = b" \t\x1a\xef\xbb\xbf"  # what may stand around a line: Ctrl-Z, and the BOM of a file that was appended
+_LESSONS = (16, 64, 256, 1024)  # The pattern is tried again after learning from this many unmatched lines.
+_MARKS = b" \t\x1a\xef\xbb\xbf"  # Blanks, Ctrl-Z and the BOM of an appended file may stand around a line.
 
 
 def _lines_in(span: Span) -> pa.Array:
@@ -43,8 +43,8 @@ class Survey:
     form: Form
     lines: int
     blanks: Sequence[int]
-    is_tidy: bool  # no line has marks around it
-    fault: tuple[int, str] | None = None  # the first broken line, and what is wrong
+    is_tidy: bool  # A tidy span has no marks around any line.
+    fault: tuple[int, str] | None = None  # A fault gives the first broken line and what is wrong with it.
 
 
 def survey(known: Form, span: Span) -> Survey:
@@ -70,7 +70,7 @@ def _unmatched(form: Form, lines: pa.Array, numbers: Array) -> Array:
     try:
         text = as_series(lines.cast(pa.large_string()))
         matches = (text if len(numbers) == len(text) else text.gather(numbers)).str.contains(f"^{form.pattern()}\n")
-    except (pa.ArrowInvalid, pl.exceptions.ComputeError):  # not UTF-8, or too large a pattern
+    except (pa.ArrowInvalid, pl.exceptions.ComputeError):  # The text is not UTF-8, or the pattern is too large.
         return numbers
     return np.asarray(numbers[~matches.to_numpy()])
 
@@ -115,7 +115,7 @@ class JsonChunk(TypedChunk):
     name: str  # It ends in what a line is called.
     span: Span
     keys: JsonKeys
-    line: int  # its first
+    line: int  # The chunk starts at this line.
     rows: int
     blanks: Sequence[int]
     is_tidy: bool
@@ -171,7 +171,8 @@ def _picked(records: pa.Array, schema: pa.Schema) -> pa.Table | None:
     lines, arrays = as_series(records.view(pa.large_string())), []
     for each in schema:
         value = r'"[^"\\]*"' if each.type == pa.string() else r"[-+.\w]+"
-        found = lines.str.extract_all(rf'"{each.name}"\s*:[ \t]*(?:{value})?')  # \s is found twice as fast as [ \t]
+        # Matching \s is twice as fast as matching [ \t].
+        found = lines.str.extract_all(rf'"{each.name}"\s*:[ \t]*(?:{value})?')
         if not (found.list.len() == 1).all():
             return None
         cells = found.explode().str.strip_prefix(f'"{each.name}"').str.strip_chars_start(": \t")

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 MOST_DEPTH = 50  # Parquet readers and the patterns here can go no deeper.
-MOST_NESTED_KEYS = 200  # an object with more is a dictionary of data, and is kept as JSON text
+MOST_NESTED_KEYS = 200  # An object with more is a dictionary of data, and is kept as JSON text.
 _SPACE = r"[ \t]*"
 _FRACTION = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)"
 STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
@@ -18,8 +18,8 @@ _PATTERNS = {
     "string": STRING,
     "float": f"{_FRACTION}|NaN|-?Infinity",
     "int": r"-?(?:0|[1-9][0-9]{0,14})",
-    "wide": r"-?(?:[1-9][0-9]{15,17}|[1-8][0-9]{18})",  # too long for a float
-    "long": r"-?(?:9[0-9]{18}|[1-9][0-9]{19,})",  # and for int64
+    "wide": r"-?(?:[1-9][0-9]{15,17}|[1-8][0-9]{18})",  # These are too long for a float.
+    "long": r"-?(?:9[0-9]{18}|[1-9][0-9]{19,})",  # These may be too long for int64 as well.
 }
 _NAMES = {type(None): "null", bool: "bool", str: "string", float: "float", list: "array", dict: "object"}
 
@@ -27,8 +27,8 @@ _NAMES = {type(None): "null", bool: "bool", str: "string", float: "float", list:
 @dataclass
 class Form:
     kinds: set[str] = field(default_factory=set)
-    members: dict[str, "Form"] = field(default_factory=dict)  # of its objects, in the order in which they appeared
-    item: "Form | None" = None  # of its arrays
+    members: dict[str, "Form"] = field(default_factory=dict)  # Its objects' members keep their order of appearance.
+    item: "Form | None" = None  # The items of its arrays have this form.
 
     def learn(self, value: Any, depth: int = 0) -> None:
         if depth > MOST_DEPTH:
@@ -74,7 +74,7 @@ class Form:
     def plain_keys(self) -> frozenset[str]:
         """Those of its members that are never nested, nor the name of something nested."""
         if any('"' in key for key in self.keys_within()):
-            return frozenset()  # its end could pass for another key
+            return frozenset()  # The end of a key with a quote in it could pass for another key.
         nested = set[str]().union(*(form.keys_within() for form in self.members.values()))
         scalars = (
             key for key, form in self.members.items() if form.kinds - {"null"} and not form.kinds & {"array", "object"}
