@@ -19,7 +19,7 @@ from sampkit.parsing.cell_values import as_labels, plain_moments
 from sampkit.parsing.spelling import Spelling
 from sampkit.storage.spans import Spool
 
-_TEXT = 1 << 63  # set in the hash of text, and clear in a whole number
+_TEXT = 1 << 63  # This bit is set in the hash of text, and clear in a whole number.
 _EXAMPLES = 3
 
 
@@ -60,9 +60,9 @@ class Keyed:
 
     name: str
     dataset: Dataset
-    columns: Sequence[int]  # of the ids
+    columns: Sequence[int]  # These columns hold the ids.
     ids: Array
-    rows: Array | None = None  # None if they are all
+    rows: Array | None = None  # None stands for all rows.
     filtered_ids: Array | None = None  # They are those of the rows that `where` left out.
 
     @cached_property

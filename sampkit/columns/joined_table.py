@@ -26,8 +26,9 @@ class Side:
 
     name: str
     dataset: Dataset
-    rows: Array  # the one that stands for each joined row
-    members: tuple[Array, Array] | None = None  # if some have several: all their rows, and the joined row of each
+    rows: Array  # One of these stands for each joined row.
+    # If some joined rows have several members, the pair gives all the members and the joined row of each.
+    members: tuple[Array, Array] | None = None
     is_present: Array | None = None  # It marks the joined rows that it has, unless it has all.
 
     def has(self, row: int) -> bool:

@@ -23,7 +23,7 @@ from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import is_missing, stacked, value_of
 from sampkit.storage.spans import Spool
 
-_THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # 1.234
+_THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # The point in 1.234 may separate thousands.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class LabelColumns:
     dataset: Dataset
     columns: Sequence[int]
     name: str
-    each: Sequence[Labels]  # one per column
+    each: Sequence[Labels]  # Each column has its own labels.
 
     @cached_property
     def labels(self) -> Labels:

@@ -15,7 +15,7 @@ from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_labels
 from sampkit.parsing.spelling import Spelling
 
-_KEPT = 300  # characters
+_KEPT = 300  # A long label keeps this many characters.
 _CHARACTERS_A_PASS = 1 << 25
 
 

@@ -35,7 +35,7 @@ class Words:
 
     def __init__(self, texts: pl.Series) -> None:
         plain = pl.col("text").fill_null("")
-        if texts.str.contains_any(["\\", '":']).any():  # nested values, such as a chat's messages, come as JSON
+        if texts.str.contains_any(["\\", '":']).any():  # Nested values, such as a chat's messages, come as JSON.
             plain = plain.str.replace_all(r'\\+[nrt]|"\w+":', " ")
         if not texts.str.len_bytes().equals(texts.str.len_chars()):
             plain = plain.str.normalize("NFKC").str.to_uppercase().str.replace_all(_UNSPACED, " $0 ")

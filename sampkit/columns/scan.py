@@ -91,7 +91,7 @@ def scan(
     needed = _columns_to_drop_by(table, list(collectors), also_needed)
     columns = [column for field in collectors for column in field.columns]
     blocks = []
-    lacking: dict[Field[Any], tuple[int, int]] = {}  # the first row, and how many
+    lacking: dict[Field[Any], tuple[int, int]] = {}  # Each pair has the first such row and their count.
     for block, results in table.read(partial(_read_block, list(collectors)), columns, needed):
         blocks.append(block)
         if block.stop > MAX_ROWS and not out_of_core:

@@ -40,8 +40,8 @@ class SavedArray:
 
 @dataclass(frozen=True, eq=False)
 class _ByBlock(Assignment):
-    borders: Sequence[int]  # where each block starts, and the last ends
-    mappings: Sequence[SavedArray]  # if there are any: from each block's own codes to the table's
+    borders: Sequence[int]  # They mark where each block starts, and where the last ends.
+    mappings: Sequence[SavedArray]  # If there are any, they turn each block's own codes into the table's.
 
     @abstractmethod
     def _of_block(self, number: int, start: int, stop: int) -> Array: ...

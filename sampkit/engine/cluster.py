@@ -100,7 +100,7 @@ class Cluster(Executor):
             while pending:
                 yield self._next_result(pending)
         finally:
-            with suppress(Exception):  # the scheduler may be what failed
+            with suppress(Exception):  # The scheduler may be what failed.
                 if pending and client.status == "running":
                     client.cancel(list(pending))
                 if cancel and client.status == "running":
@@ -114,10 +114,10 @@ class Cluster(Executor):
                 yield from some
 
     def _submit(self, work: Callable[[T], R], item: T) -> Any:
-        import cloudpickle  # which, unlike pickle, takes a function from a notebook
+        import cloudpickle  # Unlike pickle, it takes a function from a notebook.
 
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # a frame has no other way to the workers
+            warnings.filterwarnings("ignore", "Sending large graph")  # A frame has no other way to the workers.
             return self._client.submit(_sampkit_task, __version__, cloudpickle.dumps((work, item)), pure=False)
 
     def _next_result(self, pending: deque[Any]) -> Any:
@@ -168,7 +168,7 @@ def _sampkit_task(version: str, task: bytes) -> bytes:
     from distributed import get_worker
 
     try:
-        if version != __version__:  # the worker joined later
+        if version != __version__:  # A worker that joined later has not been checked.
             raise Unavailable(f"sampkit is {__version__} there, and {version} here. Install the same everywhere.")
         work, item = pickle.loads(task)
         outcome = None, work(item)
@@ -194,12 +194,12 @@ def _connect(address: str, to_close: ExitStack) -> Any:
         raise Error('`scheduler` needs Dask. Run pip install ".[dask]" in a clone of sampkit.') from None
     logger = logging.getLogger("distributed")
     to_close.callback(logger.setLevel, logger.level)
-    logger.setLevel(logging.CRITICAL)  # whatever matters arrives as an error
+    logger.setLevel(logging.CRITICAL)  # Whatever matters arrives as an error.
     local = re.fullmatch(r"local(?::(\d+))?", address)
     scheduler = to_close.enter_context(_local_cluster(int(local[1] or Executor().slots()))) if local else address
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about other packages' versions
+            warnings.simplefilter("ignore")  # Dask warns about other packages' versions.
             return to_close.enter_context(
                 closing(distributed.Client(scheduler, timeout=_TO_CONNECT, set_as_default=False))
             )

@@ -70,7 +70,7 @@ def describe_parts(population: Population, parts: Parts) -> None:
         furthest = max(np.abs(share - before).max() for before, after in stretches for share in after.values())
         note(f"{len(strata):,} strata; the largest change in a stratum's share is {furthest * 100:.2f} points")
     if np.count_nonzero(strata.sizes == 1) > len(strata) / 2 and len(strata) > _STRATA_SHOWN:
-        return  # a continuous column: most of its values can only be in one part
+        return  # The column is continuous, so most of its values can only be in one part.
     for name, count in counts.items():
         if absent := int((count == 0).sum()):
             named = f": {strata.listed(count == 0)}" if absent <= 8 else ""

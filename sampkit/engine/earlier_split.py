@@ -65,7 +65,7 @@ def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> pl.D
     """Rows that were read with `no_quotes` may have been written with quotes or without. The keys show which."""
     found, failure = [], None
     for no_quotes in (False, True) if job.reading.no_quotes else (False,):
-        # sampkit wrote these files, so the options for the input's encoding, titles and footer do not apply.
+        # These files are sampkit's own, so the options for the input's encoding, titles and footer do not apply.
         has_header = not job.reading.no_header
         layout = {"header": has_header, "skip_rows": 0, "units_rows": 0 if has_header else None, "footer_rows": 0}
         others: dict[str, Any] = {"delimiter": None, "encoding": None, "comment": None, "drop_missing": False, **layout}

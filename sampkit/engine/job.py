@@ -20,9 +20,9 @@ class Job:
     command: str
     reading: ReadOptions
     seed: int
-    keywords: Mapping[str, Any]  # those that the caller set, for a manifest
+    keywords: Mapping[str, Any]  # The caller set these, and a manifest records them.
     executor: Executor
-    inputs: list[Table] = field(default_factory=list)  # so far
+    inputs: list[Table] = field(default_factory=list)  # The list grows as inputs are opened.
 
     @property
     def draws(self) -> Draws:

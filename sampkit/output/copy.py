@@ -45,7 +45,7 @@ def part_path(tags: Mapping[str, int], part: str) -> str:
 
 
 Batch = tuple[Sequence[Block], Sequence[Selection]]
-_MOST_COPIES = 3  # of a block that are picked ahead of the sinks
+_MOST_COPIES = 3  # At most this many copies of a block are picked ahead of the sinks.
 
 
 def copy_rows(
@@ -59,9 +59,9 @@ def copy_rows(
     )
     picked = executor.map_batches(copier.pick, batches, copier.load)
     results = chain.from_iterable(progress(picked, "writing", len(dataset.filled_blocks)))
-    if len(sinks) > 1:  # each encodes and compresses its own file
+    if len(sinks) > 1:  # Each sink encodes and compresses its own file.
         in_lanes(((place, partial(sinks[place].write, rows)) for place, rows in results), ahead=4 + 2 * cores())
-    else:  # it may be a pipe, and a signal can only interrupt this thread
+    else:  # The sink may be a pipe, and a signal can only interrupt this thread.
         for _, rows in results:
             sinks[0].write(rows)
     dataset.check_unchanged()
@@ -81,7 +81,8 @@ class Copier:
         block, selections = task
         picked = _Picked(self, block, [each.worked_out(block.start, block.stop) for each in selections])
         total = sum(int(each.copies.values(block.start, block.stop).sum()) for each in picked.selections)
-        if not total and block.start:  # the first block is written even if no row of it is chosen, to set the columns
+        # The first block sets the columns, so it is written even if no row of it is chosen.
+        if not total and block.start:
             return []
         return list(picked) if total <= _MOST_COPIES * block.rows else picked
 
@@ -97,6 +98,6 @@ class _Picked:
         for place, selection in enumerate(self.selections):
             rows = chosen_rows(selection.copies, block.start, block.stop)
             added = {prefix + name: column.cells(rows) for name, column in selection.added.items()}
-            for start, stop in spans(max(len(rows), 1), max(block.rows, 1 << 12)):  # rows may have many copies
+            for start, stop in spans(max(len(rows), 1), max(block.rows, 1 << 12)):  # Rows may have many copies.
                 cells = {name: column[start:stop] for name, column in added.items()}
                 yield place, pick(rows[start:stop] - block.start, cells)

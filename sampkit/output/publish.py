@@ -47,7 +47,7 @@ class ReportOptions(Settings):
     plot: str | None = setting(read.path)
 
     def check(self) -> None:
-        if not self.output and self.format != "html":  # that also asks for a notebook's plots
+        if not self.output and self.format != "html":  # HTML also asks for a notebook's plots.
             self.refuse(["format"], "is about the file. Add `output=...`, or print the report")
         if self._suffix and not self.format and self._suffix not in _BY_SUFFIX:
             raise Error(
@@ -88,7 +88,7 @@ def publish(job: Job, reporting: ReportOptions, report: Report, summary: str) ->
                 for text in reporting.text_of(report):
                     output.write(text.encode(errors="replace"))
             except BrokenPipeError:
-                if report.passed:  # a reader that stops early must not hide a failed gate
+                if report.passed:  # A reader that stops early must not hide a failed gate.
                     raise
     headline(report.summary)
     return report

@@ -37,7 +37,7 @@ from sampkit.storage.output_stream import OutputRecord
 from sampkit.storage.staging import Staging, sync_folder
 from sampkit.storage.volumes import absolute, joined, parent, volume_of
 
-SHARD_BYTES, SHARD_CELLS = 128 << 20, 32 << 20  # of the input
+SHARD_BYTES, SHARD_CELLS = 128 << 20, 32 << 20  # Both limits measure the input.
 _HIDDEN = "_staging-"
 
 
@@ -69,8 +69,8 @@ class _Within(Assignment):
 class _Task:
     blocks: Sequence[Block]
     selections: Sequence[Selection]
-    names: Sequence[str]  # of each selection's shard, from the top folder
-    is_first: bool  # so it is written even without rows, to give the columns
+    names: Sequence[str]  # Each selection's shard is named from the top folder.
+    is_first: bool  # The first shard is written even without rows, to give the columns.
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class ShardedOutput:
         self._volume, self._run = volume_of(top), os.urandom(8).hex()
         self._writer = _ShardWriter(absolute(joined(top, _HIDDEN + self._run)), copier, kind.compression)
         self._borders, self._written = shard_borders(dataset), list[OutputRecord]()
-        self._was_whole = False  # or was not there: so a failure leaves no mark
+        self._was_whole = False  # If the folder was whole or was not there, a failure leaves no mark.
         self.records: list[OutputRecord] = []
 
     def __enter__(self) -> "ShardedOutput":
