@@ -38,7 +38,7 @@ class BalanceDesign(Design, ABC):
     exclude: Names = setting(read.columns, ())
     categorical: Names = setting(read.columns, ())
     no_scale: bool = setting(read.switch, False)
-    sizes: ClassVar[tuple[str, ...]] = ("ratio", "per_class")  # the fields that can set the class sizes
+    sizes: ClassVar[tuple[str, ...]] = ("ratio", "per_class")  # These fields can set the class sizes.
     changes_rows: ClassVar[bool] = True
 
     makes_rows: ClassVar[bool] = False

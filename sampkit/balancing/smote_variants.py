@@ -38,7 +38,7 @@ class Smote(BalanceDesign):
     sizes: ClassVar = (*BalanceDesign.sizes, "grow")
 
     makes_rows: ClassVar = True
-    looks_across: ClassVar[bool] = False  # at the rows of other classes
+    looks_across: ClassVar[bool] = False  # Some variants look at the rows of other classes.
 
     def check(self) -> None:
         super().check()

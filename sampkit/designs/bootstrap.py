@@ -103,6 +103,6 @@ class _Runs:
     def draw(self, draws: Draws) -> Array:
         starts = draws.below(self.rows - self.length + 1, 0, -(-self.size // self.length))
         ends = starts + self.length
-        ends[-1] -= len(starts) * self.length - self.size  # the last run is cut to make up the size
+        ends[-1] -= len(starts) * self.length - self.size  # The last run is cut to make up the size.
         steps = np.bincount(starts, minlength=self.rows + 1) - np.bincount(ends, minlength=self.rows + 1)
         return np.cumsum(steps)[:-1]

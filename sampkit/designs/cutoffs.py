@@ -17,14 +17,14 @@ from sampkit.core.passes import Passes
 from sampkit.designs.strata import deal, shuffled
 
 _LAST_DRAW = np.iinfo(np.uint64).max
-_BAND = 6  # standard deviations each way; a band that misses is widened
+_BAND = 6  # A band spans this many standard deviations each way, and is widened if it misses.
 
 
 @dataclass(frozen=True, eq=False)
 class Dealt(Assignment):
     strata: Assignment | None
     draws: Draws
-    cutoffs: Array  # for each part but the last: its last draw in each stratum
+    cutoffs: Array  # Each part but the last has its last draw in each stratum here.
     table: Array | None
 
     def values(self, start: int, stop: int) -> Array:

@@ -12,8 +12,8 @@ from sampkit.designs.roles import Roles
 class Design(Settings):
     """One way of choosing rows. It has a field for each keyword that it honours, and so can ignore none."""
 
-    uses: ClassVar[tuple[str, ...]] = ()  # the fields of `Roles` that it honours
-    why_not: ClassVar[Mapping[str, str]] = {}  # for keywords that it lacks, where there is a better remedy to name
+    uses: ClassVar[tuple[str, ...]] = ()  # The design honours these fields of `Roles`.
+    why_not: ClassVar[Mapping[str, str]] = {}  # Some keywords that it lacks have a better remedy to name.
 
     @classmethod
     def accepts(cls, keyword: str) -> bool:

@@ -24,9 +24,9 @@ _MONTHS = {"mo|month": 1, "q|quarter": 3, "y|year": 12}
 @dataclass(frozen=True)
 class Duration:
     keyword: str
-    text: str  # as it was given
+    text: str  # The text is kept as it was given.
     dated: bool
-    amount: Fraction = Fraction(0)  # microseconds, if it is dated
+    amount: Fraction = Fraction(0)  # A dated amount is in microseconds.
     months: int = 0
 
     def check_fits(self, times: Times) -> None:

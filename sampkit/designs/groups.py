@@ -52,7 +52,7 @@ class _Placing:
         self.first_pair = starts_of(self.pair_counts)
         self.rarest = strongest(self.group, self.cell, self.rows / self.cell_sizes[self.cell])
         self.part = np.full(len(groups), UNPLACED) if fixed is None else fixed.astype(np.int64)
-        order = draws.order(len(groups))  # every tie below is broken by this order
+        order = draws.order(len(groups))  # This order breaks every tie below.
         self.movable = order[self.part[order] == UNPLACED]
         self.target = np.outer(shares, self.cell_sizes)
         if fixed is not None and len(self.cell_sizes) <= FEW_STRATA:
@@ -166,12 +166,12 @@ def _exchange(profiles: Array, wanted: Array, is_first: Array, population: Array
     for _ in range(_CANDIDATES // 2):
         going, coming = (np.append(np.flatnonzero(side), nothing) for side in (is_first, ~is_first))
         change = (norms - 2 * pull)[going, None] + (norms + 2 * pull)[coming] - 2 * gram[going][:, coming]
-        change[:, -1] *= population[0] > 1  # never empty a part
+        change[:, -1] *= population[0] > 1  # A part must never be emptied.
         change[-1, :] *= population[1] > 1
         row, column = np.unravel_index(np.argmin(change), change.shape)
         go, come = going[row], coming[column]
         if change[row, column] >= -1e-4 * (norms[go] + norms[come] - 2 * gram[go, come]):
-            break  # what is left is rounding
+            break  # What is left is rounding error.
         pull -= gram[go] - gram[come]
         for group, step in ((go, -1), (come, 1)):
             if group != nothing:

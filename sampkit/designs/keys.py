@@ -17,7 +17,7 @@ from sampkit.core.passes import Passes
 from sampkit.designs.quotas import threshold
 
 _KEYS_TESTED = 1 << 16
-_IMPLAUSIBLE = 18  # refuse what chance alone gives less than once in e**18, about 66 million, runs
+_IMPLAUSIBLE = 18  # We refuse what chance alone gives less than once in e**18 (about 66 million) runs.
 _REUSED_SEED = (
     "These rows were probably chosen by the same `key` and the same seed before (is the input a part of an earlier "
     "split or sample?). Give another `seed`."
@@ -36,7 +36,7 @@ class _Smallest:
 
     draws: Draws
     count: int
-    bound: int = 2**64 - 1  # it falls as stretches come in, so that later ones send back little
+    bound: int = 2**64 - 1  # The bound falls as stretches come in, so that later ones send back little.
 
     def of_all(self, keys: Assignment, passes: Passes) -> Array:
         kept = np.zeros(0, np.uint64)

@@ -19,10 +19,10 @@ class EarlierSplit:
     """What a split that is being extended says about today's rows."""
 
     name: str
-    sizes: dict[str, int]  # its rows by part
-    keys: Labels  # of today's rows
-    part_of_key: Array  # as a place among `sizes`, or -1 for a new key
-    part_of_group: Array | None  # the same, also for groups whose earlier rows are no longer there
+    sizes: dict[str, int]  # Each part had this many rows.
+    keys: Labels  # The keys are those of today's rows.
+    part_of_key: Array  # A part is a place among `sizes`, and a new key has -1.
+    part_of_group: Array | None  # Groups are coded alike, even if their earlier rows are no longer there.
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class Population:
     strata: Labels | None = None
     groups: Labels | None = None
     times: Times | None = None
-    keys: Assignment | None = None  # a hash of each row's key
+    keys: Assignment | None = None  # Each row's key is held as a hash.
     weights: Array | None = None
-    ranks: Array | None = None  # the order to go through the rows in, if not the input's
-    spread: Array | None = None  # the values whose standard deviations guide Neyman allocation
+    ranks: Array | None = None  # Rows are gone through in this order, or else in the input's.
+    spread: Array | None = None  # The standard deviations of these values guide Neyman allocation.
     series: Labels | None = None  # Each has its own past and future.
     earlier: EarlierSplit | None = None
 
-    stretches: Passes | None = None  # that suit the table's blocks
+    stretches: Passes | None = None  # They are cut to suit the table's blocks.
 
     @property
     def passes(self) -> Passes:

@@ -71,7 +71,7 @@ def allocate(weights: Array, total: int, least: Array, most: Array, draws: Draws
     counts, free = np.zeros(len(weights), np.int64), np.ones(len(weights), np.bool_)
     while free.any():
         left, weight = total - int(counts.sum()), int(weights[free].sum())
-        quotas = exactly(weights, left) * left  # over `weight`
+        quotas = exactly(weights, left) * left  # These are numerators over `weight`.
         over = np.where(free, quotas - exactly(most, weight) * weight, 0).clip(0)
         under = np.where(free, exactly(least, weight) * weight - quotas, 0).clip(0)
         if not over.any() and not under.any():

@@ -32,7 +32,7 @@ def _binned(column: Labels, roles: Roles) -> Labels:
     known = ~np.isnan(column.numbers)
     sizes = column.sizes[known]
     if len(sizes) <= (roles.bins or 2):
-        return column  # a class code beside the column that is to be cut
+        return column  # So few values are class codes, given beside the column that is to be cut.
     if roles.bins:
         bins = starts_of(sizes) * roles.bins // sizes.sum()
     else:

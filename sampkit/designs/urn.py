@@ -45,7 +45,8 @@ class Urn:
         copies = np.zeros(self.units, counter)
         for start, stop in spans(int(ends[-1]), 1 << 17):
             low, high = np.searchsorted(ends, [start, stop - 1], "right")
-            stratum: Array = np.array(low)  # usually these draws are all in one, and dividing by one number is fast
+            # These draws are usually all in one stratum, and dividing by one number is fast.
+            stratum: Array = np.array(low)
             if high > low:
                 lengths = np.diff(ends[low : high + 1].clip(start, stop), prepend=start)
                 stratum = np.repeat(np.arange(low, high + 1), lengths)

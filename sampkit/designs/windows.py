@@ -24,7 +24,7 @@ TIME_ALONE = {
 
 
 def instant_at(times: Times, rank: int) -> Fraction:
-    return Fraction(str(times.instants[rank]))  # through text, so that 0.3 - 0.1 is 0.2
+    return Fraction(str(times.instants[rank]))  # Going through text makes 0.3 - 0.1 exactly 0.2.
 
 
 def times_before(times: Times, instant: Fraction, inclusive: bool = False) -> int:
@@ -120,6 +120,6 @@ def _period(times: Times, horizon: Duration, step: Duration, back: int) -> tuple
     latest = instant_at(times, -1)
     end = step.before(times, latest, back)
     start = horizon.before(times, end)
-    if horizon.months and step.months:  # in one go, or a short month on the way would move the day
+    if horizon.months and step.months:  # We go back in one step, or a short month on the way would move the day.
         start = replace(horizon, months=horizon.months + step.months * back).before(times, latest)
     return times_before(times, start, inclusive=True), times_before(times, end, inclusive=True)

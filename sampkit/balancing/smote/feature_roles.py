@@ -26,7 +26,7 @@ from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_values, stacked
 from sampkit.parsing.spelling import Spelling
 
-_LARGEST = 1e150  # squares must stay finite
+_LARGEST = 1e150  # Squares must stay finite.
 
 
 class Role(Enum):
@@ -49,8 +49,8 @@ class HeldColumns:
     held: Array
     target: int
     cells: dict[int, pl.Series]
-    scales: dict[int, Scale]  # of the columns to interpolate
-    categories: list[int]  # the columns to borrow from a neighbour
+    scales: dict[int, Scale]  # These columns are interpolated.
+    categories: list[int]  # These columns are borrowed from a neighbour.
 
     @cached_property
     def _all_points(self) -> Points:

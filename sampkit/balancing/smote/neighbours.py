@@ -24,7 +24,7 @@ Pairs = Iterator[tuple[Array, Array]]
 class Points:
     """Rows as distances see them. Each array has a row for each, and a column for each feature."""
 
-    numbers: Array  # NaN where missing
+    numbers: Array  # A missing number is NaN.
     categories: Array
 
     def nearest(self, k: int, scale: bool) -> Array:
@@ -47,7 +47,7 @@ def nearest(numbers: Array, categories: Array, k: int) -> Array:
     points, point_of, sizes = _distinct(np.hstack([numbers, categories]))
     numbers, categories = points[:, : numbers.shape[1]], points[:, numbers.shape[1] :].astype(np.int32)
     rows_by_point, firsts = np.argsort(point_of, kind="stable"), starts_of(sizes)
-    closest = np.empty((len(points), k + 1), np.int64)  # with the row itself
+    closest = np.empty((len(points), k + 1), np.int64)  # The row itself takes one place.
     levels = categories.max(axis=0, initial=0) + 1
     propose = _by_tree if numbers.shape[1] + levels.sum() <= _TREE_DIMENSIONS else _by_blocks
     for left, right in propose(numbers, categories, min(k + 1, len(points))):

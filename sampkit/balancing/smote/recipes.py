@@ -15,7 +15,7 @@ class Recipes:
     """Recipes for the new rows of one class, from `start` on. Rows are counted within the class."""
 
     base: Array
-    neighbours: Array  # all of each row's nearest
+    neighbours: Array  # Each row has all of its nearest here.
     start: int
     draws: Draws
 
@@ -36,9 +36,9 @@ class Recipes:
 class Growth:
     """How one class grows."""
 
-    rows: Array  # its places among the held rows
+    rows: Array  # The class has these places among the held rows.
     neighbours: Array
-    uses: Array  # how often each row is a base
+    uses: Array  # Each row is a base this many times.
     draws: Draws
 
     def recipes(self, batch: int) -> Iterator[Recipes]:

@@ -15,7 +15,8 @@ from sampkit.parsing.cell_values import as_numbers, as_values, is_time
 from sampkit.parsing.dates import certain_dates
 from sampkit.parsing.spelling import Spelling
 
-_OPEN_END = float(np.datetime64("9999-01-01", "us").astype(np.int64))  # stands for "no end yet", so it is no distance
+# This date stands for "no end yet", so it gives no distance.
+_OPEN_END = float(np.datetime64("9999-01-01", "us").astype(np.int64))
 _DAYS = (
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -33,16 +34,16 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M:%S+00:0
 
 @dataclass(frozen=True)
 class Scale:
-    values: Array  # NaN where missing
-    steps: Array  # the values in whole steps of the column's precision
+    values: Array  # A missing value is NaN.
+    steps: Array  # The values are counted here in whole steps of the column's precision.
     step: float
-    dithered: bool  # steps are coarse, so round at random
+    dithered: bool  # Coarse steps are rounded at random.
     form: "Form | None"  # It is None if the column's spelling cannot be imitated.
 
 
 class Digits(NamedTuple):
     decimals: int
-    padded: int  # the decimals that are written even if they are 0
+    padded: int  # This many decimals are written even if they are 0.
     mark: str
 
 

@@ -22,7 +22,8 @@ from sampkit.io.formats.typed import TypedEncoder
 _CELLS_A_BATCH = 1 << 19
 
 
-Batch = tuple[Array, Recipes, int]  # the class's places among the held rows, and the first new row's number
+# A batch has the class's places among the held rows, its recipes, and the first new row's number.
+Batch = tuple[Array, Recipes, int]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Synthesis:
     columns: HeldColumns
     growths: Sequence[Growth]
     mark: bool
-    kept: Array | None = None  # which new rows are left after cleaning
+    kept: Array | None = None  # These new rows are left after cleaning.
     chosen: Sequence[int] | None = None  # These columns are written, if not all are.
 
     def only(self, columns: Sequence[int]) -> "Synthesis":
@@ -48,7 +49,7 @@ class Synthesis:
     def batches(self, encoder: Encoder, prefix: str) -> Iterator[tuple[pa.Table, Array]]:
         dataset, held = self.columns.dataset, self.columns.held
         originals = None
-        if isinstance(encoder, TypedEncoder):  # borrowed values keep their exact type
+        if isinstance(encoder, TypedEncoder):  # Borrowed values keep their exact type.
             written = dataset if self.chosen is None else dataset.only(self.chosen)
             originals = pa.concat_tables(written.map(partial(_pick, encoder, held), None)).combine_chunks()
         numbers = dataset.row_numbers()[held] if self.mark else None
@@ -96,7 +97,7 @@ class Synthesis:
 
         cells = [pl.repeat(None, len(base), dtype=pl.String, eager=True)] * len(columns.dataset.names)
         cells[columns.target] = borrow(columns.target, base)
-        donor = rows[recipes.neighbour("donor")]  # one for all categories, so that their combination exists
+        donor = rows[recipes.neighbour("donor")]  # One donor gives all categories, so their combination exists.
         for column in columns.categories:
             cells[column] = borrow(column, donor)
         between_ends = [self._interpolated(column, recipes, base, neighbour) for column in columns.scales]

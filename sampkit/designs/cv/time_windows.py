@@ -67,7 +67,7 @@ class TimeWindows(FoldDesign):
 
 @dataclass(frozen=True, eq=False)
 class _CountedFrom(Derived):
-    first: int  # the rank of the time that counts as 1
+    first: int  # The time of this rank counts as 1.
 
     def apply(self, values: Array) -> Array:
         return values.astype(np.int64) - self.first + 1

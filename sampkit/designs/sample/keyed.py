@@ -30,7 +30,7 @@ class KeyedSample(SampleDesign):
 
     def check(self) -> None:
         super().check()
-        if self.method and (self.method != "bernoulli" or self.n):  # with a share, keys are a Bernoulli sample
+        if self.method and (self.method != "bernoulli" or self.n):  # With a share, keys are a Bernoulli sample.
             raise Error(f"`method='{self.method}'` does not combine with `key`, which alone decides. Drop one.")
         if self.n:
             self.refuse(["add_weights"], "needs a known chance for each key. Give `p` in place of `n`")

@@ -17,7 +17,7 @@ from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.sample.weighted import check_available
 from sampkit.designs.strata import scatter, shuffled, sizes_of
 
-_CERTAIN = 1 - 1e-9  # the rest is rounding
+_CERTAIN = 1 - 1e-9  # The rest is rounding error.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,10 +22,10 @@ from sampkit.designs.strata import first_of_each, shuffled
 
 @dataclass(frozen=True)
 class Chosen:
-    copies: Assignment  # of each unit
-    weights: Assignment | None = None  # how many units of the input each copy stands for, if that is known
-    fraction: Assignment | None = None  # of the units in its stratum that were drawn, without replacement
-    certain: Array | None = None  # units that were not left to chance
+    copies: Assignment  # Copies are counted for each unit.
+    weights: Assignment | None = None  # Each copy stands for this many units of the input, if that is known.
+    fraction: Assignment | None = None  # This share of its stratum's units was drawn, without replacement.
+    certain: Array | None = None  # These units were not left to chance.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +33,8 @@ class SampleDesign(Design, ABC):
     per_cluster: int | None = setting(read.count())
     add_weights: bool = setting(read.switch, False)
 
-    sizes: ClassVar[tuple[str, ...]]  # the fields that can set the size
-    by_position: ClassVar[bool] = False  # so clusters are taken in the input's order
+    sizes: ClassVar[tuple[str, ...]]  # These fields can set the size.
+    by_position: ClassVar[bool] = False  # A design that goes by position takes clusters in the input's order.
     random_size: ClassVar[bool] = False
 
     @abstractmethod
