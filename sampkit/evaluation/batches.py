@@ -42,7 +42,7 @@ class _BySlice(Summaries):
 @dataclass(frozen=True)
 class Batch:
     slices: Array
-    summaries: list[list[Summaries]]  # by model, then by input
+    summaries: list[list[Summaries]]  # They are indexed by model, then by input.
 
 
 class SliceBatches:
@@ -84,7 +84,7 @@ class SliceBatches:
             for place, measure in enumerate(measures):
                 if measure.metric.is_sliceable and not measure.metric.remark:
                     is_left[place, batch.slices] = _fill(grid, place, measure, batch)
-        for code in np.flatnonzero(is_left.any(axis=0)).tolist():  # these are worked out alone
+        for code in np.flatnonzero(is_left.any(axis=0)).tolist():  # These slices are worked out alone.
             subset = self.subset(code)
             for place in np.flatnonzero(is_left[:, code]).tolist():
                 value, notes = figure_of(measures[place], subset)
@@ -104,7 +104,7 @@ def _fill(grid: EstimateGrid, place: int, measure: Measure, batch: Batch) -> Arr
     finally:
         ZERO_DIVISORS.reset(token)
     is_left = np.ones(len(values), np.bool_)
-    for is_zero, reason_given in zeros:  # the first counts, as it would for a slice alone
+    for is_zero, reason_given in zeros:  # The first reason counts, as it would for a slice alone.
         is_undefined = is_left & is_zero.reshape(len(values), -1).all(axis=1)
         grid.set(place, batch.slices[is_undefined], np.nan, (reason_given,))
         is_left &= ~is_undefined

@@ -22,9 +22,9 @@ from sampkit.metrics.summaries import weighted
 
 @dataclass(frozen=True)
 class SliceFolds:
-    rows: Sequence[Array]  # of each fold, as places in the table
+    rows: Sequence[Array]  # Each fold's rows are given as places in the table.
     layout: FoldLayout
-    pooled: Array  # which folds stand for several of one row each
+    pooled: Array  # These folds stand for several of one row each.
     share_times: bool  # Time folds may overlap, which the standard error does not allow for.
 
     @property
@@ -38,7 +38,7 @@ class SliceFolds:
 
 @dataclass(frozen=True)
 class Folds:
-    codes: Array  # of each row's fold, which run through all repeats
+    codes: Array  # Each row has the code of its fold, and the codes run through all repeats.
     repeat_of_fold: Array
     pooled: Array
     held_out_ratio: float | None

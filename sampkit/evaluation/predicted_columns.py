@@ -12,7 +12,7 @@ from sampkit.metrics.models import Model
 @dataclass(frozen=True)
 class PredictedColumns:
     truth: Assignment
-    predicted: Sequence[tuple[str, Assignment]]  # by model
+    predicted: Sequence[tuple[str, Assignment]]  # Each model has one entry.
     as_input: Callable[[Array, Array], Rows]
 
     def for_block(self, start: int, stop: int) -> "PredictedColumns":

@@ -23,7 +23,7 @@ from sampkit.evaluation.slices import Slices
 from sampkit.intervals.sampling import Sampling, Stage
 from sampkit.io.table import Table
 
-_NEGLIGIBLE_FRACTION = 0.02  # below this, a second stage is allowed for by leaving out the first one's correction
+_NEGLIGIBLE_FRACTION = 0.02  # Below this fraction, leaving out the first stage's correction allows for a second stage.
 
 
 class SamplingFields:
@@ -81,7 +81,7 @@ class SamplingFields:
         fractions = _shares(scanned, self._fraction) if is_own and is_whole else None
         population = Population(rows, strata, groups)
         first = self._first_stage(population, None if groups else counts, fractions, own_strata is not None and is_own)
-        if not is_whole:  # how many of the rows meet a filter is itself a matter of chance
+        if not is_whole:  # How many of the rows meet a filter is itself a matter of chance.
             first = replace(first, random_size=True)
         if groups and fractions is not None and weights is not None and counts is None:
             if (within := _shares(scanned, self._within)) is not None:

@@ -30,7 +30,7 @@ class SliceOptions(Settings):
     count: str | None = setting(read.column)
     by: Names = setting(read.columns, ())
 
-    by_model: bool = setting(read.switch, False)  # the last of `by` names models that do not share their rows
+    by_model: bool = setting(read.switch, False)  # If set, the last of `by` names models that do not share their rows.
 
 
 _EQUAL_WEIGHTS = 0.05  # Rounding the counts of a proportional sample moves its weights a little.
@@ -65,7 +65,7 @@ class SliceFields:
 @dataclass(frozen=True)
 class Slices:
     rows: int
-    weights: Array | None  # times the counts
+    weights: Array | None  # The weights are already multiplied by the counts.
     counts: Array | None
     by: LabelColumns | None
 

@@ -22,7 +22,7 @@ from sampkit.metrics.models import SHARD_ROWS, Measure, Observed, Subset
 from sampkit.metrics.summaries import Contributions, S, Summary, weighted
 from sampkit.metrics.tallies import Tally
 
-Need = tuple[Any, ...]  # a model's place, a summariser and its arguments
+Need = tuple[Any, ...]  # A need has a model's place, a summariser and its arguments.
 Found = dict[Need, Summary]
 _FEW_SLICES = 6
 

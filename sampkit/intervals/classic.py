@@ -21,7 +21,7 @@ from sampkit.intervals.unit_totals import reweighted_values
 from sampkit.metrics.models import Measure, Subset
 
 _NORMAL = NormalDist()
-_MOST_LEFT_OUT = 1000  # beyond this many units, the jackknife leaves out several at a time
+_MOST_LEFT_OUT = 1000  # Beyond this many units, the jackknife leaves out several at a time.
 
 
 class _Resampling:
@@ -38,7 +38,7 @@ class _Resampling:
         elif stage.stratum_of_unit is not None:
             sizes = stage.stratum_sizes
             strata = Labels(stage.stratum_of_unit, pl.Series(np.arange(len(sizes))))
-            # n draws from a stratum of n would shrink its variance by (n - 1) / n.
+            # Drawing n from a stratum of n would shrink its variance by (n - 1) / n.
             drawn = np.maximum(sizes - 1, 1)
             self._resampler, self._factor = Urn(stage.units, strata, drawn), (sizes / drawn)[strata.codes]
         self.left_out_count = min(-(-stage.units // self._block), _MOST_LEFT_OUT)
@@ -101,7 +101,7 @@ class ClassicIntervals:
 
 def _bca_tails(estimate: float, replicates: Array, influence: Array, tails: list[float]) -> list[float] | None:
     gaps = replicates - estimate
-    gaps[np.abs(gaps) <= 1e-9 * np.abs(gaps).mean()] = 0  # ties, but for rounding
+    gaps[np.abs(gaps) <= 1e-9 * np.abs(gaps).mean()] = 0  # These would be ties but for rounding.
     below = float((1 - np.sign(gaps)).mean() / 2)
     largest = np.abs(influence).max()
     if not 0 < below < 1 or not 0 < largest < np.inf:

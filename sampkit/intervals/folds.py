@@ -15,7 +15,8 @@ from sampkit.core.arrays import Array
 @dataclass(frozen=True)
 class FoldLayout:
     repeat_of_fold: Array
-    held_out_ratio: float | None = None  # to the training rows; None if each repeat holds out every row once
+    # The ratio is of held-out to training rows, or None if each repeat holds out every row once.
+    held_out_ratio: float | None = None
     are_holdouts: bool = False  # They are drawn at random, so they share rows.
 
     @property
@@ -46,7 +47,7 @@ class FoldLayout:
         if self.folds < 2:
             return None
         sizes = np.bincount(self.repeat_of_fold)
-        centred = values - values[0]  # so that equal values have exactly no spread
+        centred = values - values[0]  # Equal values then have exactly no spread.
         centred = centred - (np.bincount(self.repeat_of_fold, centred) / sizes)[self.repeat_of_fold]
         variance = float((centred**2).sum() / (sizes - 1).sum())
         return math.sqrt(variance * self.variance_factor)

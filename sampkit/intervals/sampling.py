@@ -19,11 +19,11 @@ class Stage:
     """Units that were drawn independently of each other, within strata. A unit is a row, or a group of rows."""
 
     rows: int
-    unit_of_row: Array | None = None  # None if each row is a unit
+    unit_of_row: Array | None = None  # None means that each row is a unit.
     stratum_of_unit: Array | None = None
-    fpc: Array | float = 1.0  # by stratum: the finite-population correction, 1 - the share that was drawn
-    random_size: bool = False  # each unit was taken or left by itself
-    counts: Array | None = None  # how many like units each row stands for
+    fpc: Array | float = 1.0  # Each stratum's finite-population correction is 1 - the share that was drawn.
+    random_size: bool = False  # The size is random if each unit was taken or left by itself.
+    counts: Array | None = None  # Each row stands for this many like units.
     cell_of_unit: Array | None = None  # Rows that are matched to a population alike are dealt together.
 
     @cached_property
@@ -50,9 +50,9 @@ class Stage:
 @dataclass(frozen=True, eq=False)
 class Sampling:
     first: Stage
-    second: Stage | None = None  # rows within the first stage's units, where that adds to the variance
-    counts: Array | None = None  # how many cases each row stands for
-    block: int | None = None  # if the units are runs of so many rows
+    second: Stage | None = None  # It draws rows within the first stage's units, where that adds to the variance.
+    counts: Array | None = None  # Each row stands for this many cases.
+    block: int | None = None  # If it is set, the units are runs of this many rows.
     places: Array | None = None  # Where the table is a subgroup of the sample, these are its rows in that.
     margins: "Margins | None" = None  # The weights were matched to these.
 

@@ -84,7 +84,7 @@ def _resampled(
 
     def left_out(start: int, stop: int) -> Array:
         is_out = copies[start:stop] == 0
-        return np.asarray(is_out * count / is_out.sum(axis=1, keepdims=True).clip(1))  # so that totals keep their size
+        return np.asarray(is_out * count / is_out.sum(axis=1, keepdims=True).clip(1))  # Totals keep their size.
 
     drawn = values(lambda start, stop: copies[start:stop] * 1.0, resamples)
     return values(lambda start, stop: np.ones((1, count)), 1)[:, 0], drawn, values(left_out, resamples)

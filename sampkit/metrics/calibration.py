@@ -42,7 +42,7 @@ def _recalibrated(summaries: Summaries, with_slope: bool) -> tuple[Array, Array]
         turn = dot(gaps, centred) / dot(spreads, centred**2) if with_slope else np.zeros(middle.shape)
         shift = gaps.sum(axis=-1) / spreads.sum(axis=-1) - turn * middle
         size = np.maximum(np.abs(shift), np.abs(turn) * np.abs(x).max() / 4)
-        brake = np.maximum(size / 2, 1)  # a full step can overshoot from far away
+        brake = np.maximum(size / 2, 1)  # A full step can overshoot from far away.
         intercept, slope = intercept + (shift / brake)[..., None], slope + (turn / brake)[..., None]
         if not (size > 1e-10).any():
             break

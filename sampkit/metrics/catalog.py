@@ -33,7 +33,7 @@ FAMILIES: tuple[ModuleType, ...] = (
     items,
     ranking,
 )
-_ELSEWHERE = {  # what other tools call them
+_ELSEWHERE = {  # Other tools use these names.
     "average_precision": ("pr_auc", "prauc", "auprc", "aucpr", "auc_pr", "ap"),
     "roc_auc": ("auc", "auroc", "rocauc", "auc_roc", "c_statistic", "c_index"),
     "kappa_quadratic": ("qwk", "quadratic_kappa", "weighted_kappa"),
@@ -49,7 +49,7 @@ _ELSEWHERE = {  # what other tools call them
 }
 
 
-_APART = (multilabel.LabelSets, multilabel.LabelScores, items.Scored)  # they have to be asked for
+_APART = (multilabel.LabelSets, multilabel.LabelScores, items.Scored)  # These inputs have to be asked for.
 
 
 def catalog() -> list[Metric]:

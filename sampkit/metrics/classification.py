@@ -64,7 +64,7 @@ class Classes(Answers):
     """`truth` and `predicted` are places among the classes."""
 
     classes: tuple[str, ...]
-    may_abstain: bool = False  # so the last class is none, but a missing prediction
+    may_abstain: bool = False  # If so, the last class stands for a missing prediction.
     title: ClassVar = "Any classes"
     source: ClassVar = "predicted classes (`pred`, probabilities, or scores with `threshold`)"
 
@@ -180,7 +180,7 @@ def confusion(rows: Classes) -> Contributions[Summary]:
     return Contributions(Summary(np.zeros((count, count))), len(rows), [Term(cells)])
 
 
-_CELLS = {"tn": (0, 0), "tp": (0, 1), "fp": (1, 0), "fn": (1, 1)}  # for two classes: where each lies in Outcomes
+_CELLS = {"tn": (0, 0), "tp": (0, 1), "fp": (1, 0), "fn": (1, 1)}  # With two classes, the cells lie here in Outcomes.
 
 
 def _cells(summaries: Summaries, names: str) -> Array:

@@ -80,12 +80,12 @@ def lift(curve: ScoreCurve, bins: int) -> pl.DataFrame:
     scores, tp, fp = np.atleast_2d(curve.scores, curve.tp, curve.fp)
     running, number = tp + fp, np.arange(1, bins + 1)
     depth, total = number / bins, running[:, -1:]
-    slack = total * 1e-12  # an edge that falls between two scores must not touch both
+    slack = total * 1e-12  # An edge that falls between two scores must not touch both.
     last, first = _reaching(running, depth * total - slack), _reaching(running, (number - 1) / bins * total + slack)
     through, found, positive, negative = (
         np.take_along_axis(each, last, axis=1) for each in (running, tp, *np.atleast_2d(curve.positive, curve.negative))
     )
-    found -= (through - depth * total).clip(0) * positive / (positive + negative)  # ties on an edge go pro rata
+    found -= (through - depth * total).clip(0) * positive / (positive + negative)  # Ties on an edge go pro rata.
     positives, gain = np.diff(found, prepend=0), divide(found, tp[:, -1:])
     columns = {
         "bin": number,

@@ -21,8 +21,8 @@ ANY, POSITIVE, SHARE, CORRELATION, AT_MOST_ONE = (-math.inf, math.inf), (0, math
 class Rows:
     """A family's input. Every array in it has an entry for each row."""
 
-    title: ClassVar[str]  # heads its metrics in the help and the manual
-    source: ClassVar[str]  # how a user supplies it
+    title: ClassVar[str]  # The title heads its metrics in the help and the manual.
+    source: ClassVar[str]  # The source says how a user supplies the input.
 
     task: ClassVar[str] = "classification"
 
@@ -132,10 +132,10 @@ Compute = Callable[[Summaries], Array]
 class Share:
     """A metric that is the share of some rows which are hits."""
 
-    counts: Callable[[Summaries], tuple[Array, Array]]  # the weight of the hits, and of all those rows
+    counts: Callable[[Summaries], tuple[Array, Array]]  # It gives the weight of the hits, and of all those rows.
     if_none: str = "there are no rows"
 
-    is_of_hits: Callable[[Summaries], bool] = lambda summaries: True  # else some rows are hits in part
+    is_of_hits: Callable[[Summaries], bool] = lambda summaries: True  # If this is false, some rows are hits in part.
 
     def __call__(self, summaries: Summaries) -> Array:
         return ratio(*self.counts(summaries), self.if_none)
@@ -147,7 +147,7 @@ class Quantile:
 
     summariser: Callable[..., Contributions[Tally]]
     share: float
-    between: Callable[[Tally, float], Array]  # how it is read off where it falls between two values
+    between: Callable[[Tally, float], Array]  # It reads off a quantile that falls between two values.
 
     def __call__(self, summaries: Summaries) -> Array:
         return self.between(summaries.of(self.summariser), self.share)
@@ -169,8 +169,8 @@ class Distance:
     """A metric that is the size of some gaps. Noise alone makes it positive, so it is biased upward."""
 
     gaps: Compute
-    order: float  # 1 for their sum, or infinity for the largest
-    by_chance: Compute | None = None  # each gap's variance if all were 0, for rows of weight 1, where that is known
+    order: float  # Order 1 gives their sum, and infinity the largest.
+    by_chance: Compute | None = None  # Where known, it gives each gap's variance if all were 0, for rows of weight 1.
 
     is_one_sided: bool = False  # Only the gaps above 0 count.
 
@@ -185,7 +185,7 @@ class Distance:
 class PerClass:
     """A metric that has a value for each class or, where one class is the positive, for that one."""
 
-    of: Callable[[int, str], Compute]  # from the class's code and name
+    of: Callable[[int, str], Compute]  # It takes the class's code and name.
 
 
 @dataclass(frozen=True)
@@ -196,13 +196,13 @@ class Metric:
     limits: tuple[float, float]
     about: str
     compute: Compute | PerClass
-    default: bool | type[Rows] = False  # a type makes it a default for that input alone
-    also_for: type[Rows] | None = None  # a wider input, for which it is given only if asked for by name
-    streams: bool = True  # its summary stays small
-    is_sliceable: bool = True  # it can be worked out for many slices at once
-    ranks: bool = False  # it compares the scores of different rows
+    default: bool | type[Rows] = False  # A type makes it a default for that input alone.
+    also_for: type[Rows] | None = None  # For this wider input, the metric is given only if asked for by name.
+    streams: bool = True  # A metric streams if its summary stays small.
+    is_sliceable: bool = True  # A sliceable metric can be worked out for many slices at once.
+    ranks: bool = False  # A metric ranks if it compares the scores of different rows.
     averages_classes: bool = False  # Each class counts the same, however few rows it has.
-    is_count: bool = False  # more of one is had at the cost of another, so no model is best at it
+    is_count: bool = False  # More of one count is had at the cost of another, so no model is best at it.
     remark: Callable[[Summaries], str | None] | None = None
 
 

@@ -16,7 +16,7 @@ from sampkit.metrics.tallies import Tallying
 
 R = TypeVar("R", bound=Rows)
 
-SHARD_ROWS = 1 << 19  # shards are cut by row number, so no figure depends on blocks or threads
+SHARD_ROWS = 1 << 19  # Shards are cut by row number, so no figure depends on blocks or threads.
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Observed(Summaries):
     def _of_shard(
         self, summariser: Callable[..., Contributions[S]], arguments: tuple[Hashable, ...], shard: slice
     ) -> S:
-        with np.errstate(all="ignore"):  # a loss that is not finite becomes an undefined metric, with its reason
+        with np.errstate(all="ignore"):  # A loss that is not finite becomes an undefined metric, with its reason.
             return summariser(self.rows.take(shard), *arguments).summary(
                 None if self.weights is None else self.weights[shard]
             )
@@ -82,7 +82,7 @@ class Subset:
     """The rows of one slice or fold, with each model's predictions for them. No row has a weight of 0."""
 
     def __init__(self, models: Sequence[Model], weights: Array | None, rows: Array | slice) -> None:
-        self.rows = rows  # their places in the table
+        self.rows = rows  # Rows are given by their places in the table.
         self.models, self.weights = list(models), weights
         self.observed = [[Observed(each, weights) for each in model.inputs] for model in models]
 
@@ -123,7 +123,7 @@ class Measure:
 
     metric: Metric
     model: int
-    input: int | None  # None if the model has nothing that the metric can read
+    input: int | None  # None means that the model has nothing that the metric can read.
     compute: Compute
     label: str | None = None
     baseline: "Measure | None" = None

@@ -66,10 +66,10 @@ class _Lists:
             return np.asarray(np.nan_to_num(divide(found, total(ideal * discounts))))
         if kind in ("mrr", "hit"):
             return np.asarray(total(self._is_first_relevant * is_seen / (self._places + 1 if kind == "mrr" else 1)))
-        chance = self._relevant_in_tie / self._tied * is_seen  # that this place holds a relevant row
+        chance = self._relevant_in_tie / self._tied * is_seen  # A place holds a relevant row with this chance.
         if kind == "precision":
             return np.asarray(total(chance) / int(depth))
-        if kind == "map":  # given that it does, the others before it in its tie are relevant in proportion
+        if kind == "map":  # Given that it does, the others before it in its tie are relevant in proportion.
             others = self._before_in_tie * (self._relevant_in_tie - 1) / (self._tied - 1).clip(1)
             chance = chance * (self._relevant_above + others + 1) / (self._places + 1)
         return np.asarray(total(chance) / total((self._gains > 0).astype(np.int64)).clip(1))

@@ -29,7 +29,7 @@ _ENDS = np.arange(-_DEPTH, _DEPTH + 1)
 
 @dataclass(frozen=True, eq=False)
 class Scores(Rows):
-    truth: Array  # 1 for the positive class
+    truth: Array  # The positive class is 1.
     scores: Array
     classes: tuple[str, str]
 

@@ -23,7 +23,7 @@ from sampkit.metrics.metric import (
 from sampkit.metrics.summaries import Contributions, Moments, Sums, moments, ratio, sums
 from sampkit.metrics.tallies import Tally, tally
 
-SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}  # what parts the argument of a statistic
+SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}  # These marks divide the argument of a statistic.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ _KINDS: dict[str, tuple[type[Values], tuple[float, float], Compute]] = {
     "mean": (Values, ANY, lambda s: s.of(value_sums).mean()),
     "sum": (Values, ANY, lambda s: s.of(value_sums).total()),
     "share": (Flags, SHARE, Share(lambda s: (s.of(value_sums).total(), s.of(value_sums).weight))),
-    "count": (Flags, POSITIVE, lambda s: s.of(value_sums).total()),  # the sum of a column of flags
+    "count": (Flags, POSITIVE, lambda s: s.of(value_sums).total()),  # A count is the sum of a column of flags.
     "ratio": (Values, ANY, _ratio),
     "var": (CountedValues, POSITIVE, _variance),
     "sd": (CountedValues, POSITIVE, lambda s: np.sqrt(_variance(s))),

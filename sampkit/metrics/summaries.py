@@ -36,8 +36,8 @@ ZERO_DIVISORS = ContextVar[list[tuple[Array, str]] | None]("zero divisors", defa
 class Term(NamedTuple):
     """Each row adds its weight times its amount to one of the totals."""
 
-    places: Array | int  # in the flattened totals: one for each row, or one for all
-    amounts: Array | None = None  # None is 1 for every row
+    places: Array | int  # Places are in the flattened totals, with one for each row or one for all.
+    amounts: Array | None = None  # None stands for 1 in every row.
 
 
 class Contributions(Generic[S]):

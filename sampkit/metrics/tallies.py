@@ -18,11 +18,11 @@ class Tally(Summary):
 
     values: Array
 
-    is_ordered: ClassVar[bool] = True  # so neighbouring values may share a bin
+    is_ordered: ClassVar[bool] = True  # Where values are ordered, neighbours may share a bin.
 
     def merge(self, later: Self) -> Self:
         values = np.concatenate([self.values, later.values])
-        order = np.argsort(values, kind="stable")  # two sorted runs, so this takes linear time
+        order = np.argsort(values, kind="stable")  # There are two sorted runs, so this takes linear time.
         values = values[order]
         is_new = np.append(True, values[1:] != values[:-1])
         places = np.empty(len(values), np.intp)
