@@ -29,7 +29,7 @@ from sampkit.reports.report import Report
 
 # They hold for each figure on which the user sets no rule.
 _LIMITS = {**dict.fromkeys([*LEAKS, "contaminated_rows"], 0), "target_leak": 0.95}
-_FOR_LABELS = {"ks": "tvd", "out_of_range": "unseen"}  # what labels have in place of each figure of numbers
+_FOR_LABELS = {"ks": "tvd", "out_of_range": "unseen"}  # Labels have these in place of the figures of numbers.
 
 
 def leaks_among(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[Part], list[Leak]]:

@@ -13,7 +13,7 @@ from sampkit.core.errors import Error, listed
 from sampkit.core.text import as_text
 from sampkit.io.table import Table
 
-# pandas and R write an index under these names. It tells copies of one row apart.
+# Both pandas and R write an index under these names. It tells copies of one row apart.
 _UNNAMED_INDEX = {"", "unnamed: 0", "__index_level_0__"}
 
 

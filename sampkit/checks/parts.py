@@ -16,7 +16,8 @@ from sampkit.reports.omissions import SKIPPED_FILES, omission
 from sampkit.storage.markers import RESAMPLE_FOLDER, refuse_unfinished
 from sampkit.storage.volumes import joined, parent, volume_of
 
-PART_NAMES = ("train", "training", "valid", "validation", "val", "dev", "oob", "eval", "test", "holdout")  # past first
+# The parts are in order of time, with the past first.
+PART_NAMES = ("train", "training", "valid", "validation", "val", "dev", "oob", "eval", "test", "holdout")
 
 
 def open_sets(job: Job, given: Sequence[Any], least: int) -> tuple[list[list[Table]], list[Estimate]]:
@@ -50,7 +51,7 @@ def open_sets(job: Job, given: Sequence[Any], least: int) -> tuple[list[list[Tab
 def _written_parts(folder: str, takes_any_file: bool) -> Iterator[tuple[list[str], list[str]]]:
     """Each set of parts, with the other files and folders beside them."""
     _, folders, files = volume_of(folder).contents(folder)
-    # train.csv.gz is "train", but train.smote.csv is another version of it and no part.
+    # The file train.csv.gz is "train", but train.smote.csv is another version of it and no part.
     stems = {
         name: Path(re.sub(r"\.(gz|zst)$", "", name.lower())).stem
         for name in files

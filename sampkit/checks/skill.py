@@ -18,7 +18,7 @@ from sampkit.metrics.tallies import tally
 from sampkit.parsing.cell_values import plain_moments, value_of
 from sampkit.parsing.dates import certain_dates
 
-LEAST_OF_A_CLASS = 5  # held-out rows; with fewer, a useless column could rank them all first by chance
+LEAST_OF_A_CLASS = 5  # With fewer held-out rows, a useless column could rank them all first by chance.
 _MOST_CLASSES = 100
 _SAME_ORDER = 0.99
 _AMOUNT = r"^(?<before>\D*)(?<digits>\d+(?:[.,'\s]\d+)*)(?<after>\D*)$"
@@ -27,9 +27,9 @@ _MINUS = "[-\u2212()]"
 
 @dataclass(frozen=True)
 class Feature:
-    codes: Array  # of each row's value, in the order of the positions
-    positions: Array  # of each value on a line; NaN if it has none, as when it is missing
-    learnt_rows: int  # they come first
+    codes: Array  # Each row has the code of its value, and codes follow the order of the positions.
+    positions: Array  # Each value has a position on a line, or NaN if it has none, as when it is missing.
+    learnt_rows: int  # The learnt rows come first.
 
     @staticmethod
     def of(labels: pl.Series, learnt_rows: int) -> "Feature":

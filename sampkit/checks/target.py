@@ -26,7 +26,7 @@ from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_values, stacked
 from sampkit.reports.omissions import UNJUDGED_CLASSES, omission
 
-_MOST_ROWS = 100_000  # of a part; rare classes keep more than their share of these
+_MOST_ROWS = 100_000  # The limit is for each part, and rare classes keep more than their share of it.
 _CELLS_A_PASS = 1 << 22
 
 

@@ -16,13 +16,13 @@ from sampkit.storage.markers import refuse_unfinished
 from sampkit.storage.sources import sha256_of
 from sampkit.storage.volumes import joined, parent, resolved, volume_of
 
-Finding = tuple[str, str, str | None]  # a file's name, its role, and what is wrong
+Finding = tuple[str, str, str | None]  # A finding has a file's name, its role, and what is wrong.
 
 
 def _sha256(path: str) -> str:
     if is_url(path):
         return sha256_of(volume_of(path).span(path, path))
-    with open(path, "rb") as file:  # a saved copy may come through a pipe
+    with open(path, "rb") as file:  # A saved copy may come through a pipe.
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
@@ -78,10 +78,10 @@ def _changes_in(manifest: str, folder: str, recorded: Collection[str]) -> Iterat
     """The files that the same command would now read too, or no longer."""
     place = locate(manifest, folder)
     if not volume_of(place).is_folder(place):
-        return  # each of its files is reported as missing
+        return  # Each of its files is reported as missing.
     listing = expand([place])
     live = {relative_to(manifest, path) or "" for path in listing.paths}
     yield from ((name, "input", "is not in the manifest") for name in sorted(live - set(recorded)))
-    if listing.schema is not None:  # a Delta table keeps the files that it has dropped
+    if listing.schema is not None:  # A Delta table keeps the files that it has dropped.
         dropped = (name for name in recorded if name.startswith(f"{folder}/") and name not in live)
         yield from ((name, "input", "has left the table") for name in dropped)

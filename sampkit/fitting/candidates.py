@@ -14,7 +14,7 @@ from sampkit.core.settings import Names, Settings, setting
 from sampkit.designs.cv.train_sizes import Size, read_sizes
 
 MAX_CANDIDATES = 1000
-MAX_RUNS = 10_000  # where there are several candidates
+MAX_RUNS = 10_000  # The limit applies only where there are several candidates.
 Grid = Mapping[str, Sequence[Any]]
 
 
@@ -37,7 +37,7 @@ def _grid(value: Any, keyword: str) -> Grid:
 
 @dataclass(frozen=True)
 class Candidate:
-    model: int  # its place among the programs or functions
+    model: int  # A model is known by its place among the programs or functions.
     values: Mapping[str, Any]
     name: str = ""  # It goes into the names of all of its columns.
 

@@ -74,7 +74,7 @@ def _fitted(
     train, valid = request.frames(builder, run)
     if request.hidden:
         valid = without_columns(valid, [request.dataset.names[column] for column in request.hidden])
-    given = valid.copy(deep=False) if is_pandas(valid) else None  # `fit` may sort its own in place
+    given = valid.copy(deep=False) if is_pandas(valid) else None  # `fit` may sort its own frame in place.
     returned = model(train, valid, **run.candidate.values)
     if given is not None:
         returned = in_order_of(given, returned, was_sorted=was_reordered(valid, given))

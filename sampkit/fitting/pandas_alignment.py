@@ -51,7 +51,7 @@ def in_order_of(valid: Any, returned: Any, was_sorted: bool) -> Any:
     if not is_pandas(returned):
         return returned
     ours = _labels_for(returned.index, valid)
-    if (keys := returned.index.nlevels - ours.nlevels) > 0:  # groupby puts its own in front
+    if (keys := returned.index.nlevels - ours.nlevels) > 0:  # A groupby puts its own keys in front.
         returned = returned.droplevel(list(range(keys)))
     theirs = returned.index
     if not _is_shuffle(theirs, ours):

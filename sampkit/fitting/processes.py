@@ -53,7 +53,7 @@ class Processes:
                 _end(process)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _named, (self._name,)  # so the tasks on a worker share one, and it can be stopped
+        return _named, (self._name,)  # The tasks on a worker then share one, and it can be stopped.
 
 
 _BY_NAME = WeakValueDictionary[str, Processes]()

@@ -73,7 +73,7 @@ class Programs(Trials):
                 raise Error(f"`grid`: sampkit itself fills in {{{name}}}. Choose another name.")
             if not any(f"{{{name}}}" in command for command in self.exec):
                 raise Error(f"`grid`: no program has {{{name}}}. Write that in `exec` where the value goes.")
-        self.to_try()  # too large a grid is refused before the input is read
+        self.to_try()  # Too large a grid is refused before the input is read.
 
     def to_try(self) -> list[Candidate]:
         return self.candidates([_PLACEHOLDER.findall(command) for command in self.exec])
@@ -89,7 +89,8 @@ def run_programs(
     with closing(executor.map(runner.run, request.runs(plan, candidates), jobs, runner.processes.stop)) as results:
         shown = progress(results, "running", plan.resample_count * len(candidates))
         for index, frame in request.side_by_side(candidates, shown):
-            stored[index] = spool.write(frame.write_ipc(None).getvalue())  # so memory does not grow with the runs
+            # Spooling keeps memory from growing with the runs.
+            stored[index] = spool.write(frame.write_ipc(None).getvalue())
     types = typing.types_of(_load(stored, index).get_columns() for index in stored) if typing else []
     return request.plan_with(plan, partial(_typed, stored, typing, types))
 
@@ -145,7 +146,8 @@ class _Runner:
             logs = [stderr] if output == stdout else [stdout, stderr]
             said = (f"  {name} | {line}" for log in logs for line in _last_lines(log))
             self.processes.stop(Error(f"`exec`, {name}: {error.args[0]}", *error.args[1:], *said))
-            raise self.processes.failure or error from None  # the first failure, not that of a run which it stopped
+            # The first failure is raised, not that of a run which it stopped.
+            raise self.processes.failure or error from None
 
     def _read(self, output: Path, asked: int) -> pl.DataFrame:
         if not output.exists():

@@ -42,7 +42,7 @@ class PredictionRequest:
     writing: WriteOptions
     with_train: bool
     hidden: Sequence[int]
-    own_columns: Sequence[str]  # that sampkit adds after the predictions
+    own_columns: Sequence[str]  # We add these after the predictions.
     target: pl.Series | None = None  # It is written before the predictions, if the data lacks it.
 
     @staticmethod

@@ -15,11 +15,11 @@ from sampkit.scoring.prediction_options import KINDS, PredictionOptions
 @dataclass(frozen=True)
 class Inputs:
     table: Table
-    predicted: PredictionOptions  # with one entry for each model
+    predicted: PredictionOptions  # Each model has one entry.
     names: Sequence[str]
     baseline: int | None
-    sides: Sequence[Side] = ()  # of a join
-    origins: Sequence[tuple[Side, str]] = ()  # of each model's predictions there
+    sides: Sequence[Side] = ()  # Only a join has sides.
+    origins: Sequence[tuple[Side, str]] = ()  # Each model's predictions come from one of the sides.
     on: Names = ()
     joins_judgments: bool = False  # A run of retrieved items is joined with the judgments of its queries.
 

@@ -49,7 +49,7 @@ class Lifter(BatchTabulator):
         self._gated = [find_metric(name, "require") for name in names]
         if confidence and self._bins > _MOST_BINS_WITH_INTERVALS:
             raise Error(f"`bins` is limited to {_MOST_BINS_WITH_INTERVALS} with `ci`. Give fewer.")
-        depths = range(1, self._bins) if confidence else ()  # at the last, the gain is 1 for certain
+        depths = range(1, self._bins) if confidence else ()  # At the last depth, the gain is 1 for certain.
         self._gains = [find_metric(f"gain@{100 * number / self._bins:.12f}%", "bins") for number in depths]
 
     def report(self, cases: Cases) -> Report:

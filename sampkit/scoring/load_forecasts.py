@@ -120,7 +120,7 @@ class History:
         if scored_moments:
             first_scored = _first_of_each(scored_series, scored_moments[0])
             is_past = moments < np.array([first_scored.get(name, np.inf) for name in names])[codes]
-            if not is_past.all():  # the whole data was given, and the future must not set the scale
+            if not is_past.all():  # The whole data was given, and the future must not set the scale.
                 warn(f"`history`: left out {counted(int((~is_past).sum()), 'row')} from the first scored time on")
             codes, moments, ordered = codes[is_past], moments[is_past], ordered[is_past]
         later, earlier = a_season_apart(codes, moments, instants[0].dated, seasons.season)

@@ -119,7 +119,7 @@ def _is_regression(truth: LabelColumns, predicted: Sequence[LabelColumns]) -> bo
     for column in predicted:
         if column.labels.numbers is None and not column.labels.names.str.contains(r"\d").any():
             column.refuse_stray_cells(alternative=_IF_LABELS)
-            return False  # labels of another kind, which the caller reports
+            return False  # These are labels of another kind, which the caller reports.
         column.require_numbers(alternative=_IF_LABELS)
     fractions = [each for each in columns if each.labels.numbers is not None and np.any(each.labels.numbers % 1)]
     if not fractions and all(len(column.labels) <= FEW for column in columns):

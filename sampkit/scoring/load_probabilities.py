@@ -87,10 +87,10 @@ def _load(truth: LabelColumns, pattern: str, found: dict[str, int]) -> tuple[lis
 
 def _tolerance(chances: Array) -> float:
     """Half a unit of the last printed digit for each class, and never less than single precision can miss by."""
-    large = chances[chances >= 0.1][:100_000]  # small values may be printed with more decimals
+    large = chances[chances >= 0.1][:100_000]  # Small values may be printed with more decimals.
     digits = next((digits for digits in range(1, 7) if np.abs(large.round(digits) - large).max(initial=0) < 1e-12), 6)
     if np.isin(large, (1,)).all():
-        digits = 6  # zeros and ones are exact
+        digits = 6  # Zeros and ones are exact.
     return float(chances.shape[1] * 0.5 * 10.0**-digits * (1 - 1e-6) if digits < 6 else chances.shape[1] * 1e-6)
 
 

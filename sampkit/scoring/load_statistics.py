@@ -34,7 +34,7 @@ from sampkit.reports.report import Report
 from sampkit.scoring import score_charts
 from sampkit.scoring.value_range import limits_of, read_range
 
-_OF_FLAGS = {"mean": "share", "sum": "count"}  # what a statistic of a yes-or-no column comes to
+_OF_FLAGS = {"mean": "share", "sum": "count"}  # The statistics of a yes-or-no column come to these.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -106,7 +106,7 @@ class Request:
         self._names = [name.strip().lower() for text in scoring.metrics for name in text.split(",")]
         self.selector = self._selector()
         figures = [rule.metric.lower() for rule in self.rules]
-        if isinstance(scoring.threshold, Tuning):  # it is then a figure too, though of no metric
+        if isinstance(scoring.threshold, Tuning):  # A tuned threshold is a figure too, though of no metric.
             figures = [name for name in figures if name != "threshold"]
         if WORST_GAP in figures and not scoring.worst:
             raise Error(f"`require`: {WORST_GAP} needs `worst=...`.")

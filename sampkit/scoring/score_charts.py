@@ -21,7 +21,7 @@ from sampkit.reports.trends import along_slices, ordered_column, validation_curv
 from sampkit.scoring.request import WORST_GAP, ScoreOptions
 
 _DIAGONAL = ([0.0, 1.0], [0.0, 1.0])
-MOST_SHOWN = 12  # models times slices; with more, their figures are drawn in place of their curves
+MOST_SHOWN = 12  # If models times slices exceed this, their figures are drawn in place of their curves.
 _MOST_INTERVALS = 6
 _DEFAULT_TRENDS = 3
 _NOT_DRAWN = ("_selected", "_rows", "_p", "threshold")
@@ -37,12 +37,12 @@ def title(model: str, names: Sequence[str], by: Slice) -> str:
 class Shown:
     """One model on one slice."""
 
-    names: Sequence[str]  # of the columns that slices are by
+    names: Sequence[str]  # The slices are by these columns.
     by: Slice
     subset: Subset
     place: int
 
-    asked: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # the table that the report has
+    asked: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # The report already has this table.
 
     @property
     def model(self) -> Model:

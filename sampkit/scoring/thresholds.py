@@ -17,8 +17,8 @@ from sampkit.metrics.scores import ScoreCurve, Scores, score_curve
 
 @dataclass(frozen=True)
 class Tuning:
-    rule: str  # youden, f1, cost, or a limit such as precision>=0.9
-    costs: tuple[float, float] = (1, 1)  # of a false positive and a false negative
+    rule: str  # A rule is youden, f1, cost, or a limit such as precision>=0.9.
+    costs: tuple[float, float] = (1, 1)  # The cost of a false positive comes first, then that of a false negative.
 
     limit: tuple[str, float] | None = (
         None  # It is a rate and the least that it may be, or for `selection_rate` the most.
