@@ -24,7 +24,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S", bound=Settings)
 
-_TABLES = ("data", "population", "tune_on", "history")  # arguments that are not settings
+_TABLES = ("data", "population", "tune_on", "history")  # These arguments are not settings.
 
 
 _RUNNING = ContextVar[tuple[Mapping[str, Any], ExitStack]]("the keywords of the call, and what to close when it ends")

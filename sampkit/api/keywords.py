@@ -34,10 +34,10 @@ ColumnOrValues: TypeAlias = Column | Values | Columnar
 ColumnsOrValues: TypeAlias = ColumnOrValues | Mapping[str, ColumnOrValues]
 Texts: TypeAlias = str | Sequence[str]
 Label: TypeAlias = str | float | bool
-Amount: TypeAlias = float | Fraction | str  # 0.2 or "20%"; as a size, a whole number is a count of rows
-Length: TypeAlias = timedelta | float | str  # of time, such as "7d" or "3mo"
+Amount: TypeAlias = float | Fraction | str  # An amount is 0.2 or "20%". As a size, a whole number counts rows.
+Length: TypeAlias = timedelta | float | str  # A length of time is written like "7d" or "3mo".
 Moment: TypeAlias = date | float | str
-Grid: TypeAlias = Mapping[str, Sequence[Any]] | Texts  # {"leaves": [4, 31]} or "leaves=4,31"
+Grid: TypeAlias = Mapping[str, Sequence[Any]] | Texts  # A grid is written {"leaves": [4, 31]} or "leaves=4,31".
 Range: TypeAlias = str | Sequence[float | str]
 Cuts: TypeAlias = str | float | Sequence[float]
 SampleMethod: TypeAlias = Literal["random", "bernoulli", "systematic", "head", "pps"]
@@ -70,7 +70,7 @@ class ReadKeywords(TypedDict, total=False):
     where: Texts | None
     drop_missing: bool
 
-    scheduler: Any  # "local", an address or a Dask Client: see docs/scale.md
+    scheduler: Any  # Give "local", an address or a Dask Client, as docs/scale.md describes.
 
 
 class FormKeywords(ReadKeywords, total=False):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sampkit.api.design_registry import BY_METHOD
 
-METRIC_NAMES_FILE = Path(__file__).with_name("metric_names.json")  # made from the catalog by: make docs
+METRIC_NAMES_FILE = Path(__file__).with_name("metric_names.json")  # `make docs` writes it from the catalog.
 
 
 def method_names(command: str) -> list[str]:

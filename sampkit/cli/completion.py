@@ -94,6 +94,6 @@ def _values(flag: Flag, inputs: Sequence[str], typed: str) -> Sequence[str]:
         if ":" in typed:
             return [f"{typed.rpartition(':')[0]}:{form}" for form in _FORMS]
         for path in map(os.path.expanduser, inputs):
-            with suppress(Exception):  # whatever is wrong with the file, running the command will say
+            with suppress(Exception):  # Running the command will say what is wrong with the file.
                 return column_names(path)
     return flag.choices or _WORDS.get(flag.names[-1], [])

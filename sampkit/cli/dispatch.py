@@ -66,10 +66,10 @@ def _call(name: str, files: list[str], keywords: dict[str, Any], terminal: Termi
     if "out_dir" not in keywords:
         keywords.setdefault("output", "-")
     if "plot" in keywords:
-        os.environ.pop("MPLBACKEND", None)  # a notebook's may not be installed here, and a file needs none
+        os.environ.pop("MPLBACKEND", None)  # A notebook's backend may not be installed here, and a file needs none.
     if terminal.quiet and keywords.get("seed", "").lower() == "random":
         keywords["seed"] = read_seed("random", "seed")
-        tell([f"seed {keywords['seed']}"])  # without it the run could never be repeated
+        tell([f"seed {keywords['seed']}"])  # Without the seed, the run could never be repeated.
     return list(getattr(getattr(sampkit, name)(files, **keywords), "failures", ()))
 
 

@@ -21,7 +21,7 @@ def _prepare_process() -> None:
     import polars  # noqa: F401
 
     stop_on_signals()
-    with suppress(ValueError, OSError):  # a pass writes to many files at once
+    with suppress(ValueError, OSError):  # A pass writes to many files at once.
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     # Once it has freed a buffer this large, glibc reuses smaller ones; else each block would fault in new pages.

@@ -8,7 +8,7 @@ from sampkit.api.names import method_names
 
 @dataclass(frozen=True)
 class Flag:
-    spelling: str  # such as "-w --weight COL"; COL and COLS also make the shell complete column names
+    spelling: str  # In a spelling such as "-w --weight COL", COL or COLS makes the shell complete column names.
     help: str
     whole: bool = False
     repeated: bool = False

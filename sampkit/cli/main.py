@@ -63,7 +63,7 @@ def run(arguments: Sequence[str]) -> int:
         return 2 if end.code == 1 or isinstance(end.code, str) else int(end.code or 0)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BaseException:  # our bug, or a panic in Polars, which is no Exception
+    except BaseException:  # We have a bug, or Polars has panicked, which raises no Exception.
         tell(traceback.format_exc().splitlines())
         return 2
     return 0
@@ -74,13 +74,13 @@ def _fill_closed_streams() -> None:
     for descriptor, name, mode in ((0, "stdin", "r"), (1, "stdout", "w"), (2, "stderr", "w")):
         if getattr(sys, name) is None:
             os.dup2(os.open(os.devnull, os.O_WRONLY if mode == "r" else os.O_RDONLY), descriptor)
-            setattr(sys, name, open(descriptor, mode))  # noqa: SIM115 - lives as long as the process
+            setattr(sys, name, open(descriptor, mode))  # noqa: SIM115 - It lives as long as the process.
 
 
 def main() -> None:
     # Start-up is most of a small job: skip needless collections and the teardown of large libraries.
     gc.set_threshold(200_000)
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle BLAS threads sleep, and leave the cores to ours
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Idle BLAS threads sleep and leave the cores to ours.
     _fill_closed_streams()
     status = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):

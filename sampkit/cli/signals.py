@@ -20,7 +20,7 @@ def stop_on_signals() -> None:
         raise Stopped(number)
 
     for number in STOP_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+        if signal.getsignal(number) != signal.SIG_IGN:  # A signal that nohup ignores must stay ignored.
             signal.signal(number, stop)
 
 

@@ -23,7 +23,7 @@ _QUOTES = ('"', "'")
 
 
 def tell(lines: Iterable[str]) -> None:
-    with suppress(OSError):  # with nowhere to say it, the status must still come through
+    with suppress(OSError):  # The status must come through even if stderr cannot be written.
         sys.stderr.writelines(printable(line) + "\n" for line in lines)
         sys.stderr.flush()
 

@@ -33,6 +33,6 @@ def _is_clear(leader: Estimate, other: Estimate, differences: Mapping[str | None
 def _reach(figure: Estimate) -> tuple[float, float]:
     value, endless = figure.value or 0, float("inf")
     if figure.lower is None and figure.upper is None:
-        is_unknown = figure.se is not None or bool(figure.why_no_interval)  # folds show noise, but not its reach
+        is_unknown = figure.se is not None or bool(figure.why_no_interval)  # Folds show noise, but not its reach.
         return (-endless, endless) if is_unknown else (value, value)
     return -endless if figure.lower is None else figure.lower, endless if figure.upper is None else figure.upper

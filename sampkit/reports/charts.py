@@ -18,7 +18,7 @@ _MOST_ROWS = 25
 class Matrix:
     title: str
     classes: Sequence[str]
-    counts: Array  # truth down, prediction across
+    counts: Array  # Truth runs down, and prediction across.
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,12 @@ class Chart:
     series: Mapping[str, tuple[Array, Array]]
     guides: Mapping[str, tuple[Sequence[float], Sequence[float]]] = field(default_factory=dict)
     ticks: Sequence[str] = ()
-    bounds: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)  # of x in "intervals", else of y
-    markers: Mapping[str, tuple[float, float, str]] = field(default_factory=dict)  # a labelled point on a series
-    remarks: Mapping[str, str] = field(default_factory=dict)  # on a series, for the legend
-    failed: str = ""  # the figures shown here that broke a rule
+    # Bounds are of x in an "intervals" chart, and otherwise of y.
+    bounds: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)
+    # A marker labels a point on a series.
+    markers: Mapping[str, tuple[float, float, str]] = field(default_factory=dict)
+    remarks: Mapping[str, str] = field(default_factory=dict)  # The legend shows these remarks on its series.
+    failed: str = ""  # It names the figures shown here that broke a rule.
     failures: Mapping[str, Array] = field(default_factory=dict)  # It marks those points of each series.
     tick_places: Sequence[float] = ()  # They are 0, 1, 2... unless given.
     is_logarithmic: bool = False
@@ -52,7 +54,7 @@ def of_estimates(estimates: Sequence[Estimate], by: Sequence[str], failed: Seque
             by_metric.setdefault(each.metric, []).append(each)
     charts, failing = [], set(failed)
     for metric, every in by_metric.items():
-        if len(every) > _MOST_ROWS:  # what failed, then the worst
+        if len(every) > _MOST_ROWS:  # What failed is shown first, then the worst.
             every = sorted(every, key=lambda each: (each not in failing, (each.value or 0) * each.better.value))
         figures, has_models = every[:_MOST_ROWS], len({each.model for each in every}) > 1
         values, lower, upper = np.array([(each.value, each.lower, each.upper) for each in figures], np.float64).T

@@ -23,11 +23,12 @@ class Findings:
     matrices: Sequence[Matrix] = ()
     charts: Sequence[Chart | Matrix] = ()
     verdicts: Sequence[Verdict] = ()
-    column_metrics: Sequence[str] = ()  # whose `class` is a column; columns are ranked by the first that they have
-    caveat: str = ""  # what passing does not show
+    # The `class` of these metrics is a column, and columns are ranked by the first of them that they have.
+    column_metrics: Sequence[str] = ()
+    caveat: str = ""  # The caveat says what passing does not show.
     summary: str = ""
     omissions: Sequence[Estimate] = ()  # They say what was left out, and follow the estimates.
-    command: str = ""  # that made it
+    command: str = ""  # This command made the findings.
 
     @property
     def failures(self) -> list[str]:

@@ -21,10 +21,10 @@ def families_for(texts: Iterable[str]) -> list[str]:
 
     families = [_DEFAULT]
     left = lacking({each for each in "".join(texts) if each.isprintable()}, font_manager.findfont(_DEFAULT))
-    # matplotlib's own list is cached, and lacks a font that was installed after its first run.
+    # The list that matplotlib keeps is cached, and lacks a font that was installed after its first run.
     paths = font_manager.findSystemFonts() if left else []
     for path in sorted(paths, key=lambda path: ("Regular" not in path, "Sans" not in path, path)):
-        with suppress(OSError, RuntimeError, NotImplementedError):  # such as a font of bitmaps
+        with suppress(OSError, RuntimeError, NotImplementedError):  # A font of bitmaps, for one, cannot be used.
             if left and (rest := lacking(left, path)) != left:
                 font_manager.fontManager.addfont(path)
                 families.append(font_manager.get_font(path).family_name)

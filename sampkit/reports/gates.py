@@ -31,7 +31,7 @@ class Rule:
     def holds(self, value: float | None) -> bool:
         if value is None:
             return False
-        is_equal = math.isclose(value, self.limit, rel_tol=1e-13)  # 0.8 reached by way of sums is still 0.8
+        is_equal = math.isclose(value, self.limit, rel_tol=1e-13)  # A 0.8 reached by way of sums is still 0.8.
         return bool(_TESTS[self.test](self.limit if is_equal else value, self.limit))
 
     def covered(self, figures: Sequence[Estimate]) -> list[Estimate]:
@@ -39,7 +39,7 @@ class Rule:
         own = of_metric(figures, self.metric)
         if self.label is None:
             return own
-        whole = f"{self.metric}[{self.label}]".lower()  # brackets in a column's name
+        whole = f"{self.metric}[{self.label}]".lower()  # The brackets may be part of a column's name.
         model, _, label = self.label.rpartition(",")
         return (
             of_metric(figures, whole)
@@ -70,9 +70,9 @@ class Verdict:
     """Of one rule or check."""
 
     rule: str
-    failures: Sequence[str] = ()  # in words
+    failures: Sequence[str] = ()  # Each failure is put in words.
     failed: Sequence[Estimate] = ()
-    seen: str = ""  # the values that it was held against
+    seen: str = ""  # The rule was held against these values.
     covered: Sequence[Estimate] = ()
     limit: float | None = None
 

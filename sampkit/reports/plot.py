@@ -19,7 +19,7 @@ _MOST_POINTS = 4000
 _LARGEST = 1e300
 _RED = "#b3261e"
 _MOST_LEGEND_LINES = 16
-_MOST_LINES_INSIDE = 5  # a longer legend would hide the curves
+_MOST_LINES_INSIDE = 5  # A longer legend would hide the curves.
 # No dates or random ids, so that the same report gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _STYLE: Any = {
@@ -61,7 +61,7 @@ def draw(charts: Sequence[Chart | Matrix], format: str, for_browser: bool = Fals
     across = len(charts) if len(charts) < 4 else 2 if len(charts) == 4 else 3
     down, image = math.ceil(len(charts) / across), io.BytesIO()
     fonts = {"svg.fonttype": "none"} if for_browser else {"font.family": families_for(_texts(charts))}
-    pairs = matplotlib.color_sequences["tab20"]  # the usual ten, each with a paler twin
+    pairs = matplotlib.color_sequences["tab20"]  # Each of the usual ten colours has a paler twin.
     colours = {"axes.prop_cycle": cycler(color=[*pairs[::2], *pairs[1::2]])}
     with matplotlib.style.context(["default", {**_STYLE, **fonts, **colours}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")

@@ -85,7 +85,7 @@ class Report(Findings):
         >>> import sampkit
         >>> sampkit.score("preds.csv", truth="churn", prob="new", require="roc_auc>=0.75").raise_if_failed()
         """
-        __tracebackhide__ = True  # pytest then points at the caller's line.
+        __tracebackhide__ = True  # This makes pytest point at the caller's line.
         if self.failures:
             raise GateFailed(*(printable(unescaped(each)) for each in self.failures))
 

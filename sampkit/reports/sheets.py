@@ -35,7 +35,7 @@ class Sheet:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = field(default_factory=list)
-    keys: int = 1  # the columns that name the rows
+    keys: int = 1  # This many columns name the rows.
 
 
 def number(value: float | None, decimals: int | None = None) -> str:
