@@ -46,12 +46,8 @@ def wide(rows: int, columns: int) -> Path:
 
 
 def texts(rows: int, words: int, seed: int) -> Path:
-    """Words follow Zipf's law."""
-
     def make() -> pl.DataFrame:
-        random, vocabulary = np.random.default_rng(seed), pl.Series([f"w{number:x}" for number in range(50_000)])
-        chosen = vocabulary.gather((50_000 ** random.random(size(rows) * words)).astype(np.uint32) - 1)
-        return chosen.reshape((-1, words)).arr.join(" ").to_frame("text")
+        return tables.sentences(size(rows), words, np.random.default_rng(seed)).to_frame("text")
 
     return tables.stored(WORK / f"{size(rows)}-texts-of-{words}.csv", make)
 

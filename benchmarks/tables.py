@@ -1,5 +1,6 @@
 """The tables that the benchmarks read. Each is written once, from a fixed seed."""
 
+import gzip
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,10 +45,87 @@ def wide(rows: int, columns: int, positives: float = 0.05) -> pl.DataFrame:
     return table.with_columns(y=(np.arange(rows) < rows * positives).astype(np.int8), p=random.random(rows).round(6))
 
 
-def stored(path: Path, make: Callable[[], pl.DataFrame]) -> Path:
+def events(rows: int, seed: int = 1) -> pl.DataFrame:
+    """Its ids, times and floats are all distinct, and its users are texts with ten rows each."""
+    random = np.random.default_rng([seed, 1])
+    amount, kind = random.lognormal(3, 1, rows), random.integers(20, size=rows)
+    odds = np.exp(random.normal(-1, 1.5, rows))
+    return pl.DataFrame(
+        {
+            "id": "ev-" + pl.Series(random.integers(2**63, size=rows)).cast(pl.String),
+            "user": "user-" + pl.Series(random.integers(rows // 10, size=rows)).cast(pl.String),
+            "ts": np.datetime64("2024-01-01", "us") + random.integers(365 * 86_400 * 10**6, size=rows),
+            "amount": amount,
+            "forecast": amount * random.lognormal(0, 0.3, rows),
+            "kind": "kind-" + pl.Series(kind).cast(pl.String),
+            "guess": "kind-" + pl.Series(np.where(random.random(rows) < 0.8, kind, kind // 2)).cast(pl.String),
+            "y": (random.random(rows) < odds / (1 + odds)).astype(np.int64),
+            "p": odds / (1 + odds),
+        }
+    )
+
+
+def sentences(rows: int, words: int, random: np.random.Generator) -> pl.Series:
+    """Words follow Zipf's law."""
+    vocabulary = pl.Series([f"w{number:x}" for number in range(50_000)])
+    chosen = vocabulary.gather((50_000 ** random.random(rows * words)).astype(np.uint32) - 1)
+    return chosen.reshape((-1, words)).arr.join(" ")
+
+
+def reviews(rows: int, seed: int = 1) -> pl.DataFrame:
+    """Each text has 100 words, with line breaks, commas and quotes among them."""
+    random = np.random.default_rng([seed, 2])
+    first, second, third, last = (sentences(rows, 25, random) for _ in range(4))
+    text = first + ",\n" + second + ' "' + third + '"\n\n' + last
+    return pl.DataFrame({"id": np.arange(rows), "text": text, "y": (random.random(rows) < 0.2).astype(np.int8)})
+
+
+def chats(rows: int, seed: int = 1) -> pl.DataFrame:
+    random = np.random.default_rng([seed, 3])
+    turns = [
+        pl.struct(role=pl.lit(role), content=pl.lit(sentences(rows, words, random) + "\n"))
+        for role, words in [("user", 20), ("assistant", 60), ("user", 10), ("assistant", 40)]
+    ]
+    about = pl.struct(model=_pick(["small", "large"], rows, random), seconds=pl.Series(random.random(rows)))
+    return pl.select(id=pl.int_range(rows), messages=pl.concat_list(turns), about=about)
+
+
+def embeddings(rows: int, seed: int = 1) -> pl.DataFrame:
+    random = np.random.default_rng([seed, 4])
+    table = pl.DataFrame(random.standard_normal((rows, 500), np.float32))
+    return table.with_columns(y=(random.random(rows) < 0.2).astype(np.int8))
+
+
+def _write_gzip(table: pl.DataFrame, path: Path) -> None:
+    path.write_bytes(gzip.compress(table.write_csv().encode(), compresslevel=1))
+
+
+def _write_workbook(table: pl.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in [table.columns, *table.iter_rows()]:
+        sheet.append(row)
+    book.save(path)
+
+
+_WRITERS = {
+    ".parquet": pl.DataFrame.write_parquet,
+    ".jsonl": pl.DataFrame.write_ndjson,
+    ".csv": pl.DataFrame.write_csv,
+    ".gz": _write_gzip,
+    ".xlsx": _write_workbook,
+}
+
+
+def stored(path: Path, make: Callable[[], pl.DataFrame | bytes]) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         partial, table = path.with_suffix(".partial"), make()
-        {".parquet": table.write_parquet, ".jsonl": table.write_ndjson, ".csv": table.write_csv}[path.suffix](partial)
+        if isinstance(table, bytes):
+            partial.write_bytes(table)
+        else:
+            _WRITERS[path.suffix](table, partial)
         partial.rename(path)
     return path

@@ -1,0 +1,39 @@
+"""A time counts only if sampkit and its peer did the same job. These compare the folders that they wrote."""
+
+from pathlib import Path
+
+import polars as pl
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return {".parquet": pl.scan_parquet, ".jsonl": pl.scan_ndjson, ".csv": pl.scan_csv}[path.suffix](path)
+
+
+def _rows(path: Path) -> int:
+    return _scan(path).select(pl.len()).collect().item()
+
+
+def assert_agree(ours: Path, theirs: Path) -> None:
+    files = [path.name for path in theirs.iterdir() if path.name != "stdout.csv"]
+    for name in files:
+        # Keys and groups give a part its size by chance.
+        rows, expected = _rows(ours / name), _rows(theirs / name)
+        assert abs(rows - expected) <= 6 * expected**0.5, (name, rows, expected)
+        assert (ours / name).stat().st_size <= 1.25 * (theirs / name).stat().st_size + 200_000, name
+    if not files:
+        _assert_same_figures(pl.read_csv(ours / "stdout.csv"), pl.read_csv(theirs / "stdout.csv"))
+
+
+def _assert_same_figures(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
+    """Where a metric has a figure for each slice or column, the first are compared."""
+    key, figure = theirs.columns[:2]
+    both = theirs.unique(key, keep="first").join(ours.unique(key, keep="first"), on=key, suffix="_ours")
+    assert both.height and ((both[figure] - both[f"{figure}_ours"]).abs() < 1e-5).all(), both
+    if "lower" in theirs.columns:
+        slack = both["se"] * (0.5 if both["n"][0] >= 10_000 else 4)  # With few positives, ours is wider on purpose.
+        assert all(((both[end] - both[f"{end}_ours"]).abs() < slack).all() for end in ("lower", "upper")), both
+
+
+def assert_same_files(ours: Path, theirs: Path, column: str) -> None:
+    for path in theirs.glob("t*.csv"):
+        assert _scan(path).select(column).collect().equals(_scan(ours / path.name).select(column).collect())
