@@ -131,7 +131,7 @@ class Resamples(Generic[Rows]):
         Args:
             fit: An estimator or a function. Several, in a list or a dict, add their names to their columns.
             target: What estimators learn: a column, or its values.
-            features: Their inputs. Unless given, all columns but the target, the design's and the hidden ones.
+            features: Their inputs. Unless given, all but the target, the design's, the hidden and those sampkit added.
             positive: The class whose chance is wanted, if it is not 1 or true.
             grid: Such as {"C": [0.1, 1]}: an estimator's parameters, or a function's keywords. Each gets columns.
             hide: Columns to leave out of valid, such as the truth.
@@ -180,7 +180,8 @@ class Resamples(Generic[Rows]):
         refuse_other_length(self._numbered_rows, X=X, y=y)
         if isinstance(self._source, StoredPositions):
             return iter(self._source)
-        refuse_other_order(self._drawn.builder.dataset, X)
+        refuse_other_order(self._drawn.builder.dataset, X, "X")
+        refuse_other_order(self._drawn.builder.dataset, y, "y")
         return positions_of(self._drawn.builder.dataset, self._drawn.plan)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

@@ -67,7 +67,9 @@ class Estimate:
         return round(float(self), digits)
 
     def __eq__(self, other: object) -> bool:
-        return astuple(self) == astuple(other) if isinstance(other, Estimate) else float(self) == other
+        if isinstance(other, Estimate):
+            return astuple(self) == astuple(other)
+        return (_defined(self) if isinstance(other, int | float) else float(self)) == other
 
     def __hash__(self) -> int:
         return hash(self.value)

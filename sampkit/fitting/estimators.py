@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from sampkit.columns.provenance import read_provenance
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import EVERY_ROW
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.labels import known_pair
 from sampkit.core.plans import chosen_rows
+from sampkit.core.text import as_text
 from sampkit.fitting.runs import PredictionRequest, Run
 from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.frames.open_frame import frame_as_polars
@@ -22,6 +24,8 @@ from sampkit.io.formats.frames.vectors import as_numpy, is_pandas
 from sampkit.io.table import Dataset
 from sampkit.output.to_frames import FrameBuilder
 from sampkit.parsing.cell_values import typed_label
+
+_LEAST_ROWS_A_CLASS = 10  # With fewer, a column may follow the classes by chance.
 
 
 def is_estimator(model: Any) -> bool:
@@ -45,10 +49,19 @@ class Supervision:
         if hasattr(target, "__len__") and not isinstance(target, str):
             values, given = _given_target(dataset, target)
             targets = _columns_equal_to(dataset, given)
+            # A Series that was worked out from a column keeps its name.
+            unwanted = [*unwanted, *dataset.matches(str(getattr(target, "name", None) or ""))]
         else:
             targets, given = [dataset.find(read.column(target, "target"), "target")], None
             values = _values_of(builder, targets[0])
+        labels = dataset.column(targets[0]) if given is None else given
+        if len(missing := (labels.is_null() | (labels.is_nan() if labels.dtype.is_float() else False)).arg_true()):
+            raise Error(
+                f"{dataset.place(missing[0])}: the target is missing. Leave such rows out before drawing folds."
+            )
         columns = _feature_columns(dataset, features, targets, unwanted)
+        if features is None:
+            _refuse_giveaways(dataset, columns, labels)
         is_whole = columns == list(range(_own_columns(dataset)))
         keep = () if is_whole else tuple(f"@{column + 1}" for column in columns)
         label = None if positive is None else read.label(positive, "positive")
@@ -104,13 +117,28 @@ def _columns_equal_to(dataset: Dataset, target: pl.Series) -> list[int]:
     """The caller may have taken the target from the data, and a model must not get it as a feature."""
 
     def is_target(cells: pl.Series) -> bool:
-        return cells.cast(target.dtype, strict=False).equals(target.head(len(cells))) and (
-            not cells.dtype.is_float() or cells.equals(target.head(len(cells)))
-        )
+        ours, theirs = (each.cast(pl.UInt8) if each.dtype == pl.Boolean else each for each in (cells, target))
+        return as_text(ours).equals(as_text(theirs.head(len(cells))))
 
     columns = range(_own_columns(dataset))
     alike = [column for column, cells in zip(columns, dataset.head(columns, 50)) if is_target(cells)]
     return [column for column in alike if is_target(dataset.column(column))]
+
+
+def _refuse_giveaways(dataset: Dataset, columns: Sequence[int], target: pl.Series) -> None:
+    """Class weights, or a second spelling of the target, would let a model be perfect."""
+
+    def restates(cells: pl.Series) -> bool:
+        pairs = pl.DataFrame({"cell": cells, "class": target.head(len(cells))})
+        return pairs.n_unique() == pairs["class"].n_unique()
+
+    if target.n_unique() <= len(target) // _LEAST_ROWS_A_CLASS:
+        for column in (column for column, cells in zip(columns, dataset.head(columns, 50)) if restates(cells)):
+            if restates(cells := dataset.column(column)) and cells.n_unique() > 1:
+                raise Error(
+                    f"column {quoted(dataset.all_names[column])} has one value for each class, so it gives the target "
+                    "away. Name the columns to learn from with `features=...`."
+                )
 
 
 def _values_of(builder: FrameBuilder, column: int) -> Array:
@@ -127,7 +155,10 @@ def _own_columns(dataset: Dataset) -> int:
 
 def _feature_columns(dataset: Dataset, features: Any, targets: Sequence[int], unwanted: Sequence[int]) -> list[int]:
     if features is None:
-        columns = [column for column in range(_own_columns(dataset)) if column not in (*targets, *unwanted)]
+        written = read_provenance(dataset)
+        of_designs = [column for weight, design in written.designs.items() for column in (weight, *design.values())]
+        left_out = {*targets, *unwanted, *written.bookkeeping, *of_designs}
+        columns = [column for column in range(_own_columns(dataset)) if column not in left_out]
     else:
         columns = dataset.find_all(read.columns(features, "features"), "features")
     if given := [dataset.all_names[column] for column in columns if column in targets]:

@@ -28,18 +28,18 @@ def refuse_other_length(rows: int, **given: Any) -> None:
             raise Error(f"{name} has {size}, but these resamples were drawn for {rows:,}. {_REMEDY}")
 
 
-def refuse_other_order(dataset: Dataset, X: Any) -> None:
+def refuse_other_order(dataset: Dataset, X: Any, name: str) -> None:
     """The pandas index shows it or, where that was reset or there is none, the columns that both have."""
     file = dataset.files[0]
     index = file.pandas_index() if isinstance(file, Frame) else None
     if is_pandas(X) and index is not None and not X.index.equals(index) and not _is_renumbered(X.index):
         if X.index.nlevels == index.nlevels and X.index.isin(index).all():
             raise Error(
-                f"X has its index in another order than the rows that these resamples were drawn for. {_REMEDY}"
+                f"{name} has its index in another order than the rows that these resamples were drawn for. {_REMEDY}"
             )
     elif is_table(X) and (moved := _moved_column(dataset, X)):
         raise Error(
-            f"X has {quoted(moved)} in another order than the rows that these resamples were drawn for. {_REMEDY}"
+            f"{name} has {quoted(moved)} in another order than the rows that these resamples were drawn for. {_REMEDY}"
         )
 
 
@@ -56,7 +56,8 @@ def _moved_column(dataset: Dataset, X: Any) -> str | None:
         ours = dataset.column(dataset.names.index(name))
         theirs = as_cells(given.column(given.names.index(name)), name)[dataset.row_numbers()]
         if theirs.dtype.is_numeric() and ours.dtype != theirs.dtype:
-            ours, theirs = (as_numbers(each, dataset.spelling).fill_nan(None) for each in (ours, theirs))
+            # Either may have been rounded to 32 bits.
+            ours, theirs = (as_numbers(each, dataset.spelling).cast(pl.Float32) for each in (ours, theirs))
         if _are_equal(ours, theirs):
             if ours.n_unique() > 1:
                 return None

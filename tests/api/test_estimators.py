@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn import metrics
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score, cross_validate, learning_curve
 from sklearn.neighbors import KNeighborsClassifier
@@ -261,3 +262,58 @@ def test_a_scorer_takes_queries_from_x_and_another_positive_class():
 def test_what_cannot_work_is_refused(call, message):
     with pytest.raises(sampkit.Error, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy", "f1_macro"])
+def test_a_scorer_counts_a_class_that_the_model_never_saw(name):
+    labels = np.where(X["a"] > 1, "NA", np.where(X["b"] > 0, "EU", "AS"))
+    model = LogisticRegression().fit(X[labels != "NA"], labels[labels != "NA"])
+    assert sampkit.scorer(name)(model, X, labels) == pytest.approx(metrics.get_scorer(name)(model, X, labels))
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "name"),
+    [
+        (IsolationForest(n_estimators=10, random_state=0), Y * 2 - 1, "roc_auc"),
+        (LogisticRegression(), pd.Series(Y, dtype="boolean"), "roc_auc"),
+        (RandomForestClassifier(3, max_depth=1, random_state=0), (X.to_numpy() > 0) * 1, "roc_auc_macro"),
+    ],
+    ids=["outliers", "nullable flags", "several labels"],
+)
+def test_a_scorer_ranks_by_what_scikit_learn_does(model, y, name):
+    assert sampkit.scorer(name)(model.fit(X, y), X, y) == pytest.approx(metrics.get_scorer("roc_auc")(model, X, y))
+
+
+def test_a_scorer_in_a_dict_takes_sample_weights():
+    found = [
+        GridSearchCV(LogisticRegression(), {"C": [1]}, scoring={"auc": each}, refit="auc").fit(X, Y, sample_weight=USER)
+        for each in ("roc_auc", sampkit.scorer("roc_auc"))
+    ]
+    assert found[0].best_score_ == pytest.approx(found[1].best_score_)
+
+
+def test_default_features_leave_out_what_the_target_was_made_from():
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(ROWS, 2)), columns=["x", "spend"])
+    predicted = sampkit.cv(noise).predict(NEAREST, target=noise["spend"] > 1)
+    assert sampkit.score(predicted, truth="target", prob="p")["roc_auc"] < 0.6
+
+
+def test_default_features_leave_out_a_samples_weights_and_refuse_class_weights():
+    rows = pd.DataFrame({"x": np.random.default_rng(1).normal(size=ROWS), "y": (USER % 5 == 0) * 1})
+    sample = sampkit.sample(rows, n=200, strata="y", allocation="equal", add_weights=True)
+    predicted = sampkit.cv(sample).predict(NEAREST, target="y")
+    assert sampkit.score(predicted, truth="y", prob="p", weight="weight")["roc_auc"] < 0.65
+    with pytest.raises(sampkit.Error, match="gives the target away"):
+        sampkit.cv(sampkit.balance(rows, target="y", method="weights")).predict(NEAREST, target="y")
+
+
+def test_a_missing_target_is_named():
+    with pytest.raises(sampkit.Error, match="row 3: the target is missing"):
+        sampkit.cv(X.assign(y=np.where(X.index == 3, None, "a"))).predict(NEAREST, target="y")
+
+
+def test_rows_that_were_sorted_are_noticed_in_32_bits_and_by_the_index_of_y():
+    folds, moved = sampkit.cv(DATA, group="user"), DATA.sort_values("a")
+    for features, y in ((moved[["a"]].reset_index(drop=True).astype("float32"), None), (X.to_numpy(), moved["y"])):
+        with pytest.raises(sampkit.Error, match="another order"):
+            folds.split(features, y)
