@@ -16,6 +16,7 @@ from sampkit.metrics.tallies import Tally
 
 _SMOOTH_STEP = 1e-6
 _TALLY_STEP = 0.02  # A figure that is read off a tally moves in jumps, so the step must span some.
+_STRETCHES = (1, 10, 100)  # Among many ties, only a longer step moves a median at all.
 
 
 def influence_values(subset: Subset, measure: Measure) -> Array:
@@ -62,15 +63,22 @@ def _of_one_model(observed: Observed, measure: Measure) -> Array:
     centre = values_of(measure, [_Nudged(base, None, np.zeros((1, 0)))], 1)[0]
     values, weights = np.zeros(len(observed.rows)), observed.weights
     for key, (layout, terms) in list(base.terms.items()):
-        steps, gradient = _steps(layout.blank, terms, len(values), weights), []
-        for start, stop in spans(len(steps), max(1, CELLS_A_BATCH // len(steps))):
-            nudged = _Nudged(base, key, np.eye(stop - start, len(steps), start) * steps)
-            gradient.append((values_of(measure, [nudged], stop - start) - centre) / steps[start:stop])
-        slopes = np.nan_to_num(np.concatenate(gradient), posinf=0, neginf=0)
+        steps = _steps(layout.blank, terms, len(values), weights)
+        for stretch in _STRETCHES if isinstance(layout.blank, Tally) else [1]:
+            if (slopes := _slopes(measure, base, key, steps * stretch, centre)).any():
+                break
         for places, amounts in terms:
             values += slopes[places] * (1 if amounts is None else amounts)
     values -= np.average(values, weights=weights)
     return np.asarray(weighted(values, weights))
+
+
+def _slopes(measure: Measure, base: _Binned, key: Hashable, steps: Array, centre: float) -> Array:
+    gradient = []
+    for start, stop in spans(len(steps), max(1, CELLS_A_BATCH // len(steps))):
+        nudged = _Nudged(base, key, np.eye(stop - start, len(steps), start) * steps)
+        gradient.append((values_of(measure, [nudged], stop - start) - centre) / steps[start:stop])
+    return np.nan_to_num(np.concatenate(gradient), posinf=0, neginf=0)
 
 
 def _steps(blank: Any, terms: list[Term], rows: int, weights: Array | None) -> Array:

@@ -1,7 +1,7 @@
 """Testing the slices that screening proposes, at a level that allows for all that it looked at."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -32,8 +32,8 @@ class WeakSlice:
     n: int
     value: float
     rest: float
-    lower: float
-    upper: float
+    lower: float | None = None
+    upper: float | None = None
 
     @property
     def gap(self) -> float:
@@ -74,8 +74,8 @@ class Search:
         return [counts, whole.weights, harms, variances]
 
     def weak_slices(self) -> list[WeakSlice]:
-        """The worst comes first."""
-        return sorted(self._in_turn(), key=lambda each: -abs(each.gap))
+        """The worst comes first, and before it any whose figure is undefined."""
+        return sorted(self._in_turn(), key=lambda each: -np.nan_to_num(abs(each.gap), nan=np.inf))
 
     def _in_turn(self) -> Iterator[WeakSlice]:
         """A later slice must be weak even without the rows of those before it, or it would only repeat them."""
@@ -96,18 +96,26 @@ class Search:
         slices, measure = self._cases.slices, self._measure
         own, rest = (Subset.of(self._cases.models, slices.weights, self._rows[marks]) for marks in (inside, outside))
         value, other = figure_of(measure, own)[0], figure_of(measure, rest)[0]
-        if not (value - other) * measure.metric.better.value < 0 or not (gaps := self._gaps(own, value, rest, other)):
+        if np.isnan(other) or (value - other) * measure.metric.better.value >= 0:
             return None
+        found = WeakSlice(words, slices.size(own.rows), value, other)
+        if np.isnan(value) or not (gaps := self._gaps(own, value, rest, other)):
+            # The figure is undefined, or no resample moves it, so the rows' influence values decide.
+            is_sure = self._screening.errors_between(inside, outside) > -NormalDist().inv_cdf(self._tail)
+            return found if is_sure and min(self._units(own), self._units(rest)) >= _LEAST_UNITS else None
         lower, upper = np.clip(gaps.bounds(value - other, self._tail), *limits_of_difference(measure.limits)).tolist()
-        return WeakSlice(words, slices.size(own.rows), value, other, lower, upper) if lower * upper > 0 else None
+        return replace(found, lower=lower, upper=upper) if lower * upper > 0 else None
+
+    def _units(self, subset: Subset) -> float:
+        sampling = self._method.sampling
+        return Units(sampling.first, sampling.among_all(subset).rows, None).cases
 
     def _gaps(self, own: Subset, value: float, rest: Subset, other: float) -> Replicates | None:
         """Where all of one side's values are equal, it is taken to vary as the other's do."""
         ours, theirs = self._replicates(own, value), self._replicates(rest, other)
         if ours and theirs:
             return ours.minus(theirs)
-        sampling = self._method.sampling
-        units = [Units(sampling.first, sampling.among_all(each).rows, None).cases for each in (own, rest)]
+        units = [self._units(own), self._units(rest)]
         if min(units) < _LEAST_UNITS or not (known := ours or theirs):
             return None
         scaled = known.scaled((sum(units) / units[1 if ours else 0]) ** 0.5)

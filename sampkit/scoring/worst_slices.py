@@ -1,5 +1,6 @@
 """The table of `worst`, and the figure by which it can be gated."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -40,7 +41,7 @@ def worst_slices(cases: Cases, measures: Sequence[Measure], uncertainty: Uncerta
             tables.append((by, name, _table(weak, measure.name)))
             gap = Estimate(name, WORST_GAP, 0.0, slices.size(rows), by=by, better=Better.LOWER)
             if weak:
-                gap = replace(gap, value=abs(weak[0].gap)).noted(weak[0].words)
+                gap = replace(gap, value=None if math.isnan(weak[0].gap) else abs(weak[0].gap)).noted(weak[0].words)
             gaps.append(gap if search.size else replace(gap, value=None).noted("too few rows to search"))
     by_names, table = slices.stack(tables)
     more = f"; no more than {MOST_SLICES} are listed" if any(len(each) == MOST_SLICES for *_, each in tables) else ""

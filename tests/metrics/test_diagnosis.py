@@ -315,3 +315,16 @@ def test_a_printed_threshold_is_short_and_gives_the_same_table():
     curve = sampkit.score(truth=keywords["truth"], prob=keywords["prob"], curve="pr")
     shown = [float(line.split()[0]) for line in repr(curve).splitlines()[3:]]
     assert [(keywords["prob"] >= each).sum() for each in shown] == list(range(1, 301))
+
+
+@pytest.mark.parametrize(
+    ("pred", "metric", "gap"), [("tied", "median_ae", 8), ("off", "rmse", 3), ("never", "mcc", None)]
+)
+def test_a_weak_slice_is_found_among_ties_without_any_spread_and_with_no_figure(pred, metric, gap):
+    random = np.random.default_rng(5)
+    store, y, noise = random.integers(6, size=3000), random.integers(2, size=3000), random.binomial(4, 0.5, 3000) - 2
+    is_bad, is_flipped = store == 0, random.random(3000) < 0.1
+    wrong = {"tied": y + noise + 9 * is_bad, "off": y + 3 * is_bad, "never": (y ^ is_flipped) * ~is_bad}
+    rows = pl.DataFrame({"store": np.array(list("abcdef"))[store], "y": y, **wrong})
+    report = sampkit.score(rows, truth="y", pred=pred, metrics=metric, worst="store", require="worst_gap<=0.2")
+    assert not report.passed and report["worst_gap"].value == gap and report["worst_gap"].note == "store=a"

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, divide
 from sampkit.core.executor import ordered_map
 from sampkit.evaluation.search.conditions import LEAST_ROWS, Conditions
 
@@ -66,6 +66,14 @@ class Screening:
 
     def leave_out(self, rows: Array) -> None:
         self._sums = [sums - theirs for sums, theirs in zip(self._sums, self._sums_of(rows))]
+
+    def errors_between(self, inside: Array, outside: Array) -> float:
+        """By how many standard errors the marked rows do more harm than those outside."""
+        sums = [
+            np.array([marks.sum() if each is None else each[marks].sum() for each in self._amounts])
+            for marks in (inside, outside)
+        ]
+        return float(divide(*_contrast(*sums)))
 
     def leader(self, errors: float) -> Candidate | None:
         """The slice that is furthest from the rest after so many standard errors are taken off, if any is."""
