@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from contextvars import ContextVar
 from functools import cache, wraps
+from itertools import combinations
 from typing import Any, ParamSpec, TypeVar, get_args
 
 from sampkit.api.build_design import build_design
@@ -19,11 +20,13 @@ from sampkit.engine.cluster import executor_for
 from sampkit.engine.job import Job
 from sampkit.intervals.confidence import Confidence
 from sampkit.io.read_options import ReadOptions
+from sampkit.storage.volumes import resolved
 
 P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S", bound=Settings)
 
+_OUTPUTS = ("output", "plot", "write_leaks", "write_clean")
 _TABLES = ("data", "population", "tune_on", "history")  # These arguments are not settings.
 
 
@@ -120,6 +123,7 @@ class Call:
 
     def job(self) -> Job:
         assert not self._left, f"no settings took {list(self._left)}"
+        _refuse_shared_outputs(self._recorded)
         return Job(self._command, self._reading, self._seed, self._recorded, self._executor)
 
     def _record(self, keywords: Mapping[str, Any], *settings: Settings) -> None:
@@ -129,6 +133,14 @@ class Call:
                 valid = next((getattr(each, name) for each in settings if name in each.keywords()), None)
                 is_names = isinstance(valid, tuple) and all(isinstance(each, str) for each in valid)
                 self._recorded[name] = valid if is_names else value
+
+
+def _refuse_shared_outputs(keywords: Mapping[str, Any]) -> None:
+    """The one that is written last would replace the other."""
+    paths = {name: resolved(str(keywords[name])) for name in _OUTPUTS if keywords.get(name, "-") != "-"}
+    for (one, path), (other, its_path) in combinations(paths.items(), 2):
+        if path == its_path and not path.startswith("/dev/"):
+            raise Error(f"`{one}` and `{other}` name the same file. Give each its own.")
 
 
 def _is_set(value: object) -> bool:

@@ -11,6 +11,7 @@ from sampkit.checks.parts import open_sets
 from sampkit.checks.repair import repaired
 from sampkit.checks.verify_manifest import verify_manifest
 from sampkit.core.errors import Error, counted
+from sampkit.io.deriving import refuse_own_bands
 from sampkit.io.opening import paths_in
 from sampkit.output.publish import ReportOptions, publish
 from sampkit.reports.omissions import rules_on_figures
@@ -89,10 +90,12 @@ def check(
         return publish(job, reporting, report, f"{counted(len(report.estimates), 'file')} in {checking.manifest}")
     if not parts:
         raise Error("check has no data. Give two or more parts, a sample with `population`, or `manifest`.")
+    sets, omissions = open_sets(job, parts, least=2 if population is None and not checking.target else 1)
+    for keyword in ("columns", "key", "group"):
+        refuse_own_bands(sets[0][0], sets[0][0].split_names(getattr(checking, keyword)), keyword)
     if population is None:
         if not (checking.columns or checking.target):
             reporting.refuse(["plot"], "draws the figures of `columns=...` or `target=...`. Give one")
-        sets, omissions = open_sets(job, parts, least=1 if checking.target else 2)
         if checking.write_leaks or checking.write_clean:
             sets = repaired(job, sets, checking)
         report = audit.of_parts(sets, omissions)
@@ -103,7 +106,6 @@ def check(
         )
         if not audit.confidence:
             checking.refuse(["group"], "only widens the intervals of a comparison with `population`. Add `ci=True`")
-        sets, omissions = open_sets(job, parts, least=1)
         samples = [table for tables in sets for table in tables]
         report = audit.of_samples(job.open_other(population, "population"), samples, omissions)
     return publish(job, reporting, report, f"{counted(len(job.inputs), 'file')}, {audit.verdict(report)}")

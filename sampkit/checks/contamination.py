@@ -1,6 +1,7 @@
 """Held-out texts that are largely in an earlier part. Their n-grams are held, and the earlier parts stream past."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -55,6 +56,9 @@ def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]],
         [] if counts.all() else [f"a template of {counted(int(is_template.sum()), 'run')} of words does not count"]
     )
     row, ngram = row[counts], ngram[counts]
+    if is_template[ngram].any():
+        search = replace(search, is_template=is_template)
+        firsts, frequencies = zip(*(_occurrences(search, *each) for each in earlier))
     sources = np.array([first[ngram] for first in firsts])  # Its axes are part and n-gram.
     sizes, seen = np.bincount(row), np.bincount(row, (sources >= 0).any(axis=0))
     contaminated, parts = np.flatnonzero((sizes > 0) & (seen * 2 >= sizes)), [each for each, _ in earlier]
@@ -66,10 +70,12 @@ def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]],
     def trace() -> LeakedRows:
         # A run that another earlier part has would stay seen, so it leaves less room for those of the first.
         is_elsewhere = (sources[1:] >= 0).any(axis=0)
-        is_own, room = (sources[0] >= 0) & ~is_elsewhere, (sizes - 2 * np.bincount(row, is_elsewhere)).astype(np.int64)
-        culprits = _culprits(
-            search, earlier[0], row[is_own], ngram[is_own], frequencies[0][ngram[is_own]], room.clip(1)
-        )
+        room = (sizes - 2 * np.bincount(row, is_elsewhere)).astype(np.int64).clip(1)
+        needed = [
+            _rarest(row[is_own], ngram[is_own], frequencies[0], limit)
+            for is_own, limit in ((sources[0] >= 0, sizes), ((sources[0] >= 0) & ~is_elsewhere, room))
+        ]
+        culprits = _rows_with(np.concatenate(needed), search, *earlier[0])
         return LeakedRows(contaminated, *_twins(row, sources, contaminated), culprits)
 
     name, notes = part.all_names[column], (*examples, *remarks)
@@ -108,13 +114,16 @@ def _twins(rows: Array, sources: Array, wanted: Array) -> tuple[Array, Array]:
     return best["part"].to_numpy(), best["twin"].to_numpy()
 
 
-def _culprits(
-    search: RunSearch, first: tuple[Dataset, int], rows: Array, ngrams: Array, frequencies: Array, sizes: Array
-) -> Array:
-    """The first part's rows that have the rarest runs of the contaminated texts. It has `frequencies` of each."""
-    width = int(frequencies.max(initial=0)) + 1
-    keys, counts = np.unique(rows * width + frequencies, return_counts=True)
-    is_needed = np.zeros(len(search.ngrams), np.bool_)
-    is_needed[ngrams[frequencies <= rarest_to_cover(*np.divmod(keys, width), counts, sizes)[rows]]] = True
-    found = first[0].map(partial(search.hits, first[1]), [first[1]], "searching")
-    return np.unique(np.concatenate([theirs[is_needed[hits]] for hits, theirs, _ in found]))
+def _rarest(rows: Array, ngrams: Array, frequencies: Array, sizes: Array) -> Array:
+    """The runs that the first part must lose, for each text to share under half of its `sizes` with it."""
+    own = frequencies[ngrams]
+    width = int(own.max(initial=0)) + 1
+    keys, counts = np.unique(rows * width + own, return_counts=True)
+    return np.asarray(ngrams[own <= rarest_to_cover(*np.divmod(keys, width), counts, sizes)[rows]])
+
+
+def _rows_with(ngrams: Array, search: RunSearch, part: Dataset, column: int) -> Array:
+    is_wanted = np.zeros(len(search.ngrams), np.bool_)
+    is_wanted[ngrams] = True
+    found = part.map(partial(search.hits, column), [column], "searching")
+    return np.unique(np.concatenate([rows[is_wanted[hits]] for hits, rows, _ in found]))

@@ -45,9 +45,8 @@ class Words:
         words = pieces.explode(empty_as_null=True)
         is_word = (words.str.len_bytes() > 0).fill_null(False).to_numpy()
         (distinct,), codes = dictionary_encode([words.fill_null("")])
-        self.hashes = xxh64(*bytes_of(distinct))[
-            codes[is_word]
-        ]  # Seeded rows rest on these, so they must never change.
+        # Seeded rows rest on these hashes, so they must never change.
+        self.hashes = xxh64(*bytes_of(distinct))[codes[is_word]]
         self.row = np.repeat(np.arange(len(texts), dtype=np.int32), pieces.list.len().to_numpy().clip(1))[is_word]
         self.counts = np.bincount(self.row, minlength=len(texts))
 
@@ -60,6 +59,11 @@ class Words:
             hashes += self.hashes[length - 1 :]
             if length in lengths:
                 yield length, hashes
+
+    def are_covered(self, starts: Array, stops: Array) -> Array:
+        """Whether these runs hold every word of each text."""
+        opened, closed = (np.bincount(each, minlength=len(self.row) + 1) for each in (starts, stops))
+        return np.asarray(np.bincount(self.row, np.cumsum(opened - closed)[:-1] == 0, len(self.counts)) == 0)
 
     def ngrams(self, n: int) -> tuple[Array, Array, set[int]]:
         """Each run of n words, or the whole of a shorter text; their rows; and the lengths that occur."""
@@ -96,6 +100,7 @@ class RunSearch:
 
     ngrams: Array  # They are distinct, and in order.
     lengths: set[int]
+    is_template: Array | None = None  # Such a run counts only in a text that has nothing else.
 
     @cached_property
     def _sieve(self) -> Array:
@@ -105,16 +110,21 @@ class RunSearch:
         return sieve
 
     def __reduce__(self) -> tuple[object, ...]:
-        return RunSearch, (self.ngrams, self.lengths)  # A worker makes its own sieve.
+        return RunSearch, (self.ngrams, self.lengths, self.is_template)  # A worker makes its own sieve.
 
     def hits(self, column: int, block: Block) -> tuple[Array, Array, int]:
         """Each run's place among those sought, with each row that has it, in that order; and the block's words."""
-        words, found, rows = Words(block.text([column])[0]), [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        words, found = Words(block.text([column])[0]), [np.zeros((3, 0), np.int64)]
         for length, hashes in words.runs(self.lengths):
             starts = np.flatnonzero(self._sieve.take((hashes >> (64 - _SIEVE_BITS)).view(np.int64)))
             places = np.searchsorted(self.ngrams, hashes[starts]).clip(max=len(self.ngrams) - 1)
             is_hit = (self.ngrams[places] == hashes[starts]) & (words.row[starts] == words.row[starts + length - 1])
-            found.append(places[is_hit])
-            rows.append(words.row[starts[is_hit]])
-        hits, their_rows = np.divmod(np.unique(np.concatenate(found) * block.rows + np.concatenate(rows)), block.rows)
+            found.append(np.array([places, starts, starts + length])[:, is_hit])
+        places, starts, stops = np.concatenate(found, axis=1)
+        rows = words.row[starts]
+        if self.is_template is not None:
+            is_template = self.is_template[places]
+            counts = ~is_template | words.are_covered(starts[is_template], stops[is_template])[rows]
+            places, rows = places[counts], rows[counts]
+        hits, their_rows = np.divmod(np.unique(places * block.rows + rows), block.rows)
         return hits, their_rows + block.start, len(words.hashes)

@@ -83,6 +83,16 @@ def derived_column(table: Source, name: str) -> int | None:
     return _item(table, name, found[0], [rest]) if top and len(found := table.matches(top)) == 1 else None
 
 
+def refuse_own_bands(table: Source, names: Sequence[str], keyword: str) -> None:
+    """For names that are compared between tables, each of which would cut its own bands of equal rows."""
+    for name in names:
+        if name not in table.names and (match := re.fullmatch(r"(.+):\d+", name)):
+            raise Error(
+                f"`{keyword}`: each table would cut {quoted(name)} at its own points. Name {quoted(match[1])} itself, "
+                f"or give the points, as in {match[1]}:cuts=30/50."
+            )
+
+
 def hint_for(table: Source, name: str) -> str | None:
     """For a name that starts with a column, and goes on in a way that means nothing."""
     base, colon, _ = name.partition(":")
