@@ -23,7 +23,7 @@ import sampkit
 ROWS, RUNS = int(os.environ.get("BENCH_ROWS", 10_000_000)) // 10, int(os.environ.get("BENCH_RUNS", 3))
 SMALL_ROWS = 1000
 _PLACES = pl.int_range(pl.len()).shuffle(0)
-_IN_A_FIFTH = _PLACES < pl.len() // 5
+_IN_A_FIFTH = pl.len() // 5 > _PLACES
 _ERROR = pl.col("forecast") - pl.col("amount")
 
 
@@ -103,7 +103,7 @@ CALLS = [
     Call("`sample(p=)`", lambda t: sampkit.sample(t, p=0.1), lambda t: t.sample(frac=0.1),
          lambda t: t.sample(fraction=0.1)),
     Call("`sample(strata=)`", lambda t: sampkit.sample(t, p=0.1, strata="kind"),
-         lambda t: t.groupby("kind").sample(frac=0.1), lambda t: t.filter((_PLACES < pl.len() // 10).over("kind"))),
+         lambda t: t.groupby("kind").sample(frac=0.1), lambda t: t.filter((pl.len() // 10 > _PLACES).over("kind"))),
     Call("`split()`", sampkit.split, lambda t: train_test_split(t, test_size=0.2), lambda t: _parted(t, _IN_A_FIFTH)),
     Call("`split(strata=)`", lambda t: sampkit.split(t, strata="y"),
          lambda t: train_test_split(t, test_size=0.2, stratify=t["y"]), lambda t: _parted(t, _IN_A_FIFTH.over("y"))),
@@ -116,8 +116,9 @@ CALLS = [
     Call("`cv(strata=)`", lambda t: list(sampkit.cv(t, strata="y").split(t)), _folds, _folds_in_polars),
     Call("`bootstrap()`", lambda t: [each.train for each in sampkit.bootstrap(t)],
          lambda t: t.sample(frac=1, replace=True), lambda t: t.sample(fraction=1, with_replacement=True)),
-    Call("`balance()`", lambda t: sampkit.balance(t, target="y"), lambda t: RandomUnderSampler().fit_resample(t, t["y"]),
-         lambda t: t.filter(_PLACES.over("y") < pl.sum("y")), _NUMBERS),
+    Call("`balance()`", lambda t: sampkit.balance(t, target="y"),
+         lambda t: RandomUnderSampler().fit_resample(t, t["y"]), lambda t: t.filter(_PLACES.over("y") < pl.sum("y")),
+         _NUMBERS),
     Call("`balance(method='smote')`", lambda t: sampkit.balance(t, target="y", method="smote"), _smote, _smote,
          _NUMBERS),
     Call("`score(prob=)`", lambda t: sampkit.score(t, truth="y", prob="p"), _scores, _scores_in_polars),

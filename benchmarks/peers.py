@@ -211,13 +211,12 @@ def worst(source):
     import polars as pl
 
     loss = -pl.when(pl.col("y") == 1).then("p").otherwise(1 - pl.col("p")).log()
-    bands = pl.col("^x.*$", "user").qcut(5, allow_duplicates=True)
+    bands = pl.col("^x.*$", "user").bin_quantiles(10)
     table = _scan(source).select(bands, "region", "note", loss=loss).collect()
     names = table.drop("loss").columns
     slices = [*combinations(names, 1), *combinations(names, 2)]
     cells = pl.collect_all(table.lazy().group_by(by).agg(pl.mean("loss"), pl.len()) for by in slices)
-    pl.concat(each.select("loss", "len") for each in cells).top_k(10, by="loss")
-    _print(table.lazy().select(log_loss=pl.mean("loss")))
+    print(pl.concat(each.select("loss", "len") for each in cells).top_k(10, by="loss").write_csv(), end="")
 
 
 def post_stratified(source, population):

@@ -125,6 +125,19 @@ class JoinedFile(File):
         return merged
 
 
+def absent_rows(table: Table, column: int) -> Array | None:
+    """Marks the rows whose id is in none of the files that have this column. None if the table is no join."""
+    file = table.files[0]
+    if not isinstance(file, JoinedFile) or column >= len(file.columns):
+        return None
+    (side, own), *others = file.columns[column].origins
+    inner = None if others or own is None else absent_rows(side.dataset, own)
+    if inner is None:
+        return file.columns[column].is_absent()
+    rows, places = side.members or (side.rows, np.arange(len(side.rows)))
+    return np.asarray(np.bincount(places, ~inner[side.dataset.row_numbers()][rows]) == 0)
+
+
 def _whole_columns(dataset: Dataset, columns: Collection[int | None]) -> dict[int | None, pl.Series]:
     stored = sorted(column for column in columns if column is not None)
     blocks = dataset.map(methodcaller("cells", stored), stored) if stored else ()

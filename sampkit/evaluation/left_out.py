@@ -77,3 +77,16 @@ def unanswered(
             share, notes = float(shares[code]), ("the share of rows with no value",)
             found.append(Estimate(named[place].name, UNANSWERED, share, int(sizes[code]), notes=notes, by=where))
     return found
+
+
+def unanswered_slices(slices: Slices, models: Sequence[Model]) -> list[Estimate]:
+    """In a long table, a model may have no row at all in a slice in which another has some."""
+    present = dict.fromkeys(slices.coded()[0] if slices.by_model else ())
+    wheres, names = dict.fromkeys(each[:-1] for each in present), dict.fromkeys(each[-1] for each in present)
+    absent = (
+        slices.named((*where, name), models) for where in wheres for name in names if (*where, name) not in present
+    )
+    notes = ("only other models have rows here",)
+    return [
+        Estimate(model.name, UNANSWERED, 1.0, 0, notes=notes, by=where) for where, named in absent for model in named
+    ]

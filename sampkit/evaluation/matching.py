@@ -95,7 +95,7 @@ class MatchFields:
         matched = {field.columns[0] for field in self.fields}
         if loose := [rule.text for rule in table.filters if rule.named not in matched]:
             raise Error(
-                f"`where`: {quoted(loose[0])} is on no column of `match`, so it is unclear which population is meant. "
+                f"`where`: {quoted(loose[0])} is on no name that `match` has, so the population is unclear. "
                 "For a subgroup use `by`; for rows that have no answer, `drop_missing=True`."
             )
 

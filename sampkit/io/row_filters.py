@@ -19,6 +19,7 @@ from sampkit.parsing.spelling import Spelling
 _SIGN = re.compile("<=|>=|!=|==|<|>|=")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPEN_QUOTE = re.compile(r"(?s)=\s*(['\"])(?!.*\1$)")
+_ANOTHER_RULE = re.compile(r"(?i)^[<>=]|(\s(and|or)\s|[&|;,]\s*\w).*[<>=]")
 EXAMPLES = "'amount>100', 'day>=2024-03-01' or 'region=north,south'"
 
 
@@ -103,9 +104,10 @@ def _comparison(table: Source, rule: str, column: int, sign: str, value: str) ->
     if is_quoted := bool(re.fullmatch(r"(?s)'.*'|\".*\"", value)):
         value = value[1:-1]
     if sign not in _ORDERS:
-        if not is_quoted and re.search(r"(?i)^[<>=]|\s(and|or|&&|\|\|?)\s.*[<>=]", value):
+        if not is_quoted and _ANOTHER_RULE.search(value):
             raise Error(
-                f"`where`: cannot read {quoted(rule)}. Give a rule for each column, like '{name}=a,b' or '{name}>=5'."
+                f"`where`: cannot read {quoted(rule)}. Give a rule for each column, like '{name}=a,b' or '{name}>=5'; "
+                "put a label that has such signs in quotes of its own."
             )
         labels = plain_moments(as_labels(pl.Series([value] if is_quoted else [value, *value.split(",")]), spelling))
         return _Among(rule, column, column, frozenset(labels), sign == "!=", spelling)

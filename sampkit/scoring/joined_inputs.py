@@ -79,12 +79,25 @@ def open_inputs(
     ]
     leader = keyed[0] if in_order else next((each for each in holders if not models[each]), None)
     sides = dict(zip(keyed, join(keyed, leader, may_lack, _remedy(predicted))))
+    if not joins_judgments and (predicted.missing_wrong or joining.absent_truth):
+        _refuse_partial_rules(list(sides.values()))
     origins = [(sides[each], entry) for each in keyed for entry in models[each]]
     truth = _truth_column([sides[each] for each in holders], predicted, joining)
     if truth and not predicted.truth:
         predicted = replace(predicted, truth=truth.name)
     inputs = _of_join(list(sides.values()), truth, origins, predicted, baseline)
     return replace(inputs, on=joining.on, joins_judgments=joins_judgments)
+
+
+def _refuse_partial_rules(sides: Sequence[Side]) -> None:
+    """An absent id counts here, and nothing shows whether it meets a rule on the file that lacks it."""
+    held = {rule.text for side in sides if side.is_present is None for rule in side.dataset.filters}
+    for side in sides:
+        if partial := [rule.text for rule in side.dataset.filters if rule.text not in held]:
+            raise Error(
+                f"`where`: {quoted(partial[0])} is on a column of {side.dataset.name}, which lacks some of the ids. "
+                "Put that column in a file that has every id, or slice by it with `by`."
+            )
 
 
 def _remedy(predicted: PredictionOptions) -> str:

@@ -6,28 +6,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sampkit.columns.joined_table import JoinedFile
-from sampkit.columns.label_fields import LabelColumns, LabelField, label_field
+from sampkit.columns.label_fields import LabelColumns, label_field
 from sampkit.columns.provenance import read_provenance
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.columns.spill import Spilled
 from sampkit.core.draws import Draws
-from sampkit.core.errors import Error, counted, listed
+from sampkit.core.errors import Error, listed
 from sampkit.core.labels import cross
 from sampkit.core.log import note
 from sampkit.core.settings import Names
 from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.fold_fields import FoldFields
 from sampkit.evaluation.independence import refuse_repeats, refuse_training_rows
-from sampkit.evaluation.left_out import dropped_rows, left_out_of
+from sampkit.evaluation.left_out import dropped_rows, left_out_of, unanswered_slices
 from sampkit.evaluation.matching import Census, MatchFields
 from sampkit.evaluation.sampling_fields import SamplingFields
 from sampkit.evaluation.slices import SliceFields, SliceOptions, Slices, refuse_ignored_weights, weighing_fields
-from sampkit.io.table import Dataset, Table
+from sampkit.io.table import Table
 from sampkit.metrics.decomposition import repeated
 from sampkit.metrics.models import Model
 from sampkit.metrics.regression import Numbers
 from sampkit.metrics.scores import Scores
+from sampkit.scoring.absent_ids import refuse_only_positives, refuse_partial_columns
 from sampkit.scoring.inputs import Inputs, columns_for
 from sampkit.scoring.joined_inputs import JoinOptions
 from sampkit.scoring.load_forecasts import History
@@ -122,6 +122,7 @@ def load_into_memory(
     search = _search_fields(table, inputs, scoring.worst, others) if scoring.worst else None
     matching = MatchFields(table, census) if census else None
     others += [*(search.fields if search else ()), *(matching.fields if matching else ())]
+    refuse_partial_columns(inputs, table, others)
     if units:
         models, scanned = _with_units(units.models, table, others)
         inputs.finish()
@@ -130,7 +131,7 @@ def load_into_memory(
         models, scanned = load_models(table, predicted, others, request.asked)
         omissions = left_out_of(scanned.dataset, inputs.truth_columns(), inputs.model_columns(), slicing)
         omissions += unscored_labels(inputs, models)
-        _refuse_only_positives(inputs, scanned.dataset)
+        refuse_only_positives(inputs, scanned.dataset)
         models = _finished(models, inputs)
     for dataset in dict.fromkeys(side.dataset for side in inputs.sides):
         omissions += dropped_rows(dataset.dropped_rows, dataset.with_dropped_rows())
@@ -139,6 +140,7 @@ def load_into_memory(
         if slicing.weight and series:
             note("in mase, `weight` counts within each series, and all series count the same")
     sliced = slices.loaded(scanned)
+    omissions += unanswered_slices(sliced, models)
     if ids:
         models = [_with_ids(model, scanned[ids], sliced) for model in models]
     if isinstance(scoring.threshold, float):
@@ -182,19 +184,6 @@ def _with_units(
     scanned = scan(replace(table, reading=replace(table.reading, drop_missing=may_drop)), fields)
     kept = scanned.dataset.row_numbers() if may_drop else slice(None)
     return [model.take(kept) for model in models], scanned
-
-
-def _refuse_only_positives(inputs: Inputs, dataset: Dataset) -> None:
-    """Where the truth's file lists just one class, the ids that it lacks are of the other."""
-    file, columns = dataset.files[0], inputs.truth_columns()
-    if isinstance(file, JoinedFile) and dataset.dropped_rows and len(columns) == 1:
-        truth, field = file.columns[columns[0]], LabelField(dataset, columns)
-        absent = int(truth.is_absent().sum()) if truth.if_absent is None else 0
-        if absent and len(labels := scan(dataset, [field])[field].labels) == 1:
-            raise Error(
-                f"`on`: {truth.origins[0][0].dataset.name} lists only the class {labels.listed()}, and lacks "
-                f"{counted(absent, 'id')}. Their mistakes would not show. Give their truth with `absent_truth=...`."
-            )
 
 
 def _finished(models: Sequence[Model], inputs: Inputs) -> list[Model]:

@@ -23,6 +23,7 @@ class LatestOfEach(SplitDesign):
     """A series' rows at one time stay together, and those at its first time always train."""
 
     uses: ClassVar = (*TIME, "per")
+    why_not: ClassVar = dict.fromkeys(["gap", "test_from", "valid_from"], "does not combine with `per`. Drop one")
 
     def check_roles(self, roles: Roles) -> None:
         if not roles.time:
