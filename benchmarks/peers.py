@@ -211,7 +211,7 @@ def worst(source):
     import polars as pl
 
     loss = -pl.when(pl.col("y") == 1).then("p").otherwise(1 - pl.col("p")).log()
-    bands = pl.col("^x.*$", "user").bin_quantiles(10)
+    bands = pl.col("^x.*$", "user").bin_quantiles(10, labels=False)
     table = _scan(source).select(bands, "region", "note", loss=loss).collect()
     names = table.drop("loss").columns
     slices = [*combinations(names, 1), *combinations(names, 2)]

@@ -112,7 +112,7 @@ def test_a_judge_narrows_the_interval():
         ({"data": PEOPLE.filter(pl.col("region") != "b")}, r'no row of the sample has "region" = "b", which is 3\d'),
         ({"population": PEOPLE.filter(pl.col("region") != "b")}, 'the sample has "region" = "b"'),
         ({"data": PEOPLE.filter((pl.col("region") == "a") == (pl.col("sex") == "f"))}, "no weights meet all margins"),
-        ({"where": "x>50"}, "no column of `match`"),
+        ({"where": "x>50"}, "no name that `match` has"),
         ({"match": None}, "needs `match"),
         ({"population": None}, "needs `population"),
         ({"interval": "bca"}, "match the weights again"),
