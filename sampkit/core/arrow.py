@@ -10,9 +10,20 @@ import pyarrow.compute as pc
 from sampkit.core.arrays import Array
 
 
+def as_arrow_numbers(numbers: Array) -> pa.Array:
+    """Handed a NumPy array, Arrow would import pandas, which doubles the start-up time."""
+    return pa.Array.from_buffers(
+        pa.int64(), len(numbers), [None, pa.py_buffer(np.ascontiguousarray(numbers, np.int64))]
+    )
+
+
+def as_binary(data: bytes | Array, offsets: Array) -> pa.Array:
+    """The bytes between each offset and the next, without a copy."""
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
 def take(table: pa.Table, rows: Array) -> pa.Table:
-    # Handed a NumPy array, Arrow would import pandas, which doubles the start-up time.
-    indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))])
+    indices = as_arrow_numbers(rows)
     try:
         return table.take(indices)
     except pa.ArrowNotImplementedError:  # View types have no take kernel.

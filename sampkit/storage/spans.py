@@ -80,7 +80,7 @@ class Spool:
         with self._lock:
             if self._kept + len(data) <= self._in_memory and not self._is_filling:
                 self._kept += len(data)
-                return Span(InMemory(bytes(data)), 0, len(data))
+                return as_span(bytes(data))
             try:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile()  # noqa: SIM115 - It lives as long as the spool.
@@ -188,6 +188,10 @@ class Span:
         if self.store.is_shared:
             return Span, (self.store, self.offset, self.size)
         return Span, (InMemory(self.read()), 0, self.size)  # No other process can open a spool.
+
+
+def as_span(data: bytes) -> Span:
+    return Span(InMemory(data), 0, len(data))
 
 
 class _SpanFile(io.RawIOBase):

@@ -9,7 +9,7 @@ from helpers import cells, put, shell, table
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sampkit.io.formats.csv.csv_chunks import CsvPiece
+from sampkit.io.formats.csv.grammar import Grammar
 
 ALL = "sample in.csv -p 100%"
 CLEAN = "id,name,score\n1,Ann,0.5\n2,Zoë,1.5\n3,Bob,2\n4,Eve,7\n"
@@ -199,8 +199,8 @@ def test_an_unclosed_quote_stops_at_the_row_limit(refused):
 
 
 @pytest.mark.parametrize("form", ["semicolons", "BOM", "CRLF", "no final newline", "all quoted", "title", "gzip"])
-def test_regular_files_stay_on_the_fast_path(sk, monkeypatch, form):
-    monkeypatch.delattr(CsvPiece, "_repaired")
+def test_no_row_of_a_sound_file_is_read_on_its_own(sk, monkeypatch, form):
+    monkeypatch.delattr(Grammar, "check")
     put(FORMS[form])
     assert len(cells(sk(ALL).out)) == 5
 

@@ -33,7 +33,7 @@ class RecordSink:
         self._output, self._stream, self._header = output, output.compressing(), header
 
     def write(self, rows: pa.Table) -> None:
-        self._stream.write(self._header)  # not before there are rows, so that an early error leaves stdout empty
+        self._stream.write(self._header)  # It waits for rows, so that an early error leaves stdout empty.
         self._header = b""
         for records in rows[0].chunks:
             if len(records):

@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 import numpy as np
 import pyarrow as pa
 
+from sampkit.core.arrow import as_binary
 from sampkit.io.chunks import block_bytes
 from sampkit.storage.spans import Span
 
@@ -26,4 +27,4 @@ def lines_of(data: bytes) -> pa.Array:
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
     ends = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
-    return pa.Array.from_buffers(pa.large_binary(), len(ends) - 1, [None, pa.py_buffer(ends), pa.py_buffer(data)])
+    return as_binary(data, ends)

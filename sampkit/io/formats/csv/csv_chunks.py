@@ -14,12 +14,14 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.io.chunks import Chunk, Piece
+from sampkit.io.formats.csv.bit_masks import positions_of
 from sampkit.io.formats.csv.csv_writer import RecordChunk
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
-from sampkit.io.formats.csv.regular import LF, QUOTE
+from sampkit.io.formats.csv.structure import QUOTE, line_ends
+from sampkit.io.formats.csv.tidying import Tidying
 from sampkit.storage.sources import Source
-from sampkit.storage.spans import Span
+from sampkit.storage.spans import MAX_ROW_BYTES, Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,24 +43,20 @@ class DelimitedChunk(RecordChunk):
 @dataclass(frozen=True, eq=False)
 class CsvChunk(DelimitedChunk):
     span: Span
-    start: int  # of the span, in the file
+    start: int  # The span starts at this byte of the file.
     line: int
     lines: int
     rows: int
-    crlf: bool = False
-    is_tidy: bool = True
-    repaired: Span | None = None  # the regular version of untidy records, in the process that made it
+    is_regular: bool = True
     kept_numbers: Sequence[int] = ()
     not_data: Mapping[str, int] = field(default_factory=dict)
-    loaded: bytes | None = field(default=None, repr=False)
+    loaded: Tidying | None = field(default=None, repr=False)
 
     def records(self) -> bytes:
-        if self.repaired:
-            return self.repaired.read()
-        if not self.is_tidy:
-            return self.grammar.repair(self.span, self.line, self.span.size).data
-        data = self.loaded or ended(self.span.read())
-        return data.replace(b"\r\n", b"\n") if self.crlf else data
+        if self.loaded:
+            return self.loaded.records
+        data = ended(self.span.read())
+        return data if self.is_regular else self.grammar.tidied(data)
 
     def place(self, row: int) -> str:
         records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))
@@ -75,7 +73,7 @@ class CsvChunk(DelimitedChunk):
         return replace(self, line=line) if start == self.start else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "repaired": None, "loaded": None}
+        return {**self.__dict__, "loaded": None}
 
     def unloaded(self) -> "CsvChunk":
         return replace(self, loaded=None)
@@ -103,13 +101,14 @@ class CsvPiece(Piece):
 
     def attempt(self) -> Chunk | None:
         start = self._guess_border(self.start)
-        return None if start is None or start >= self.stop else self._regular(start, 1) or self._repaired(start, 1)
+        return None if start is None or start >= self.stop else self._chunk(start, 1)
 
     def read_after(self, previous: Chunk | None) -> Chunk:
         start, line = _position_after(previous, self.grammar.dialect)
-        if start >= self.stop:  # a long record has swallowed this piece
-            return CsvChunk(self.grammar, self.source.content.slice(start, start), start, line, lines=0, rows=0)
-        return self._regular(start, line) or self._repaired(start, line)
+        rest = self.source.content.slice(start, self.grammar.dialect.end)
+        if start >= self.stop:  # A long record has swallowed this piece.
+            return CsvChunk(self.grammar, rest.slice(0, 0), start, line, lines=0, rows=0)
+        return self._chunk(start, line) or self.grammar.refuse(rest, line)
 
     def _guess_border(self, offset: int) -> int | None:
         """Where the first record at or after an offset seems to start."""
@@ -117,37 +116,30 @@ class CsvPiece(Piece):
         if offset in (dialect.start, dialect.end):
             return offset
         size, rest = 1 << 13, self.source.content.slice(offset - 1, dialect.end)
-        while (window := rest.read(0, size)).count(b"\n") < 3 and size < min(rest.size, self.stop - self.start):
+        while len((window := rest.read(0, size)).splitlines()) < 4 and size < min(rest.size, self.stop - self.start):
             size *= 8
-        text = np.frombuffer(window, np.uint8)
-        breaks = np.flatnonzero(text == LF)
-        if not len(breaks):
+        # A CR at the window's end may be half of a line's end.
+        window = window if size >= rest.size else window.removesuffix(b"\r")
+        if not len(breaks := positions_of(line_ends(window)[0])):
             return dialect.end if size >= rest.size else None
-        return offset + self._break_outside_quotes(window, breaks, np.flatnonzero(text == QUOTE))
+        return offset + self._break_outside_quotes(window, breaks)
 
-    def _break_outside_quotes(self, window: bytes, breaks: Array, quotes: Array) -> int:
+    def _break_outside_quotes(self, window: bytes, breaks: Array) -> int:
         """Either the first line break, or the first that has an odd number of quotes between the two."""
-        parity = np.searchsorted(quotes, breaks) % 2
+        parity = np.searchsorted(np.flatnonzero(np.frombuffer(window, np.uint8) == QUOTE), breaks) % 2
         others = breaks[parity != parity[0]]
-        if len(others) and not self.grammar.prove(window[breaks[0] + 1 :]):
+        if len(others) and not ((found := self.grammar.tidying(window[breaks[0] + 1 :])) and found.size):
             return int(others[0])
         return int(breaks[0])
 
-    def _regular(self, start: int, line: int) -> CsvChunk | None:
-        stop = self._guess_border(self.stop)
-        if stop is None or stop <= start:
+    def _chunk(self, start: int, line: int) -> CsvChunk | None:
+        """The whole records up to the next piece's border. What is cut short there is left to that piece."""
+        grammar, stop = self.grammar, self._guess_border(self.stop) or self.stop
+        data, is_last = self.source.content.read(start, stop - start), stop == grammar.dialect.end
+        found = grammar.tidying(ended(data) if is_last else data)
+        if not found or len(data) - found.size > (0 if is_last else MAX_ROW_BYTES):
             return None
-        span = self.source.content.slice(start, stop)
-        data = ended(span.read())
-        proof = self.grammar.prove(data)
-        if not proof or proof.size < len(data):
-            return None
-        return CsvChunk(self.grammar, span, start, line, proof.lines, proof.rows, proof.crlf, loaded=data)
-
-    def _repaired(self, start: int, line: int) -> CsvChunk:
-        grammar, content = self.grammar, self.source.content
-        found = grammar.repair(content.slice(start, grammar.dialect.end), line, self.stop - start)
-        span, repaired = content.slice(start, start + found.size), self.source.spool.write(found.data)
+        span = self.source.content.slice(start, start + min(found.size, len(data)))
         return CsvChunk(
-            grammar, span, start, line, found.lines, found.rows, False, False, repaired, found.gaps, found.skipped
+            grammar, span, start, line, found.lines, found.rows, found.is_needless, found.gaps, found.skipped, found
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sampkit.io.chunks import File, Piece, Target, block_bytes
+from sampkit.io.chunks import Chunk, File, Piece, Target, block_bytes
 from sampkit.io.formats.csv.aligned import with_tabs
 from sampkit.io.formats.csv.csv_chunks import CsvPiece
 from sampkit.io.formats.csv.csv_writer import CsvEncoder, CsvTarget
@@ -44,11 +44,16 @@ class CsvFile(File):
         """Only the whole file can show that an unnamed last column is empty."""
         chunk = None
         try:
-            for piece in self._pieces:
-                chunk = piece.read_after(chunk)
+            for piece, attempt in zip(self._pieces, self._source.executor.map(_attempt, self._pieces)):
+                chunk = (attempt and attempt.following(chunk)) or piece.read_after(chunk)
         except ValueInPadding:
             return True
         return False
+
+
+def _attempt(piece: Piece) -> Chunk | None:
+    chunk = piece.attempt()
+    return chunk and chunk.unloaded()
 
 
 class Csv(Format):

@@ -9,14 +9,14 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sampkit.core.arrow import take
+from sampkit.core.arrow import as_binary, take
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
 from sampkit.io.chunks import Target, TextChunk
 from sampkit.io.formats.csv.records import join_cells
-from sampkit.io.formats.csv.regular import record_offsets
+from sampkit.io.formats.csv.structure import record_offsets
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink
 from sampkit.io.formats.sinks import RecordSink
 from sampkit.io.metadata import is_for_pandas_only
@@ -45,7 +45,7 @@ class RecordChunk(TextChunk):
 @dataclass(frozen=True)
 class CsvTarget(Target):
     delimiter: str
-    header: bytes | None = None  # as an input file has it
+    header: bytes | None = None  # An input file has it so.
     has_header: bool = True
 
     quotes: bool = True
@@ -65,8 +65,7 @@ class LinesTarget(CsvTarget):
 
 
 def _as_column(data: bytes, rows: int) -> pa.Table:
-    buffers = [None, pa.py_buffer(record_offsets(data, rows)), pa.py_buffer(data)]
-    return pa.Table.from_arrays([pa.Array.from_buffers(pa.large_binary(), rows, buffers)], ["record"])
+    return pa.Table.from_arrays([as_binary(data, record_offsets(data, rows))], ["record"])
 
 
 class CsvEncoder(Encoder):
@@ -84,7 +83,7 @@ class CsvEncoder(Encoder):
         fields = [] if indices else list(dataset.schema or ())
         self._left_out = {column for column, field in enumerate(fields) if is_for_pandas_only(field)}
         opaque = [field for field in fields if not has_text(field)]
-        if opaque and not own.is_text:  # what is nested in JSON is written as JSON
+        if opaque and not own.is_text:  # What is nested in JSON is written as JSON.
             raise Error(
                 f"{dataset.name}: column {quoted(opaque[0].name)} ({opaque[0].type}) has a type that CSV cannot hold. "
                 "Use `to='parquet'`."
@@ -126,7 +125,7 @@ class CsvEncoder(Encoder):
         if not self._quotes and not self._is_by_lines:
             self._refuse_separators(columns)
         if len(columns) == 1:
-            columns[0] = columns[0].fill_null("")  # written as "", since a blank line is no row
+            columns[0] = columns[0].fill_null("")  # It is written as "", since a blank line is no row.
         buffer = pa.BufferOutputStream()
         frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
         frame.write_csv(
@@ -152,6 +151,6 @@ class CsvEncoder(Encoder):
         # The empty first cell of each ending brings the separator.
         nothing = pl.repeat(None, records.num_rows, dtype=pl.String, eager=True)
         endings = self.from_cells([nothing], added)
-        glue = pc.binary_slice(endings[0][0], 0, 0)  # an empty scalar; pa.scalar would import pandas
+        glue = pc.binary_slice(endings[0][0], 0, 0)  # pa.scalar(b"") would import pandas.
         joined = pc.binary_join_element_wise(pc.binary_slice(records[0], 0, -1), endings[0], glue)
         return pa.Table.from_arrays([joined], ["record"])

@@ -16,24 +16,25 @@ from sampkit.io.read_options import ReadOptions
 from sampkit.storage.sources import Source
 
 _MOST_FOOTER_LINES = 40
-_CANDIDATES = "\t;,|"  # the first wins a tie: commas inside cells are common, tabs are not
+_CANDIDATES = "\t;,|"  # The first wins a tie, since cells often hold commas and seldom tabs.
 
 
 @dataclass(frozen=True)
 class Dialect:
     syntax: Syntax
     names: list[str]
-    header: bytes | None  # as a regular record
-    padded_width: int  # cells in a row that ends in separators
-    trimmed: bool  # the header's trailing separators were taken as padding
+    header: bytes | None  # It is a regular record.
+    header_as_written: bytes
+    padded_width: int  # A row that ends in separators has so many cells.
+    trimmed: bool  # The header's trailing separators were taken as padding.
     typed: dict[int, str]  # If a column has a kind, a copy of the header cannot be data.
-    starts_with_numbers: bool  # so a line that starts with # cannot be data
-    wary: bool  # of stray quotes, which tabs and pipes are often written with
+    starts_with_numbers: bool  # If so, a line that starts with # cannot be data.
+    wary: bool  # Files with tabs or pipes often have stray quotes.
     start: int
     line: int
     end: int
     remarks: tuple[str, ...]
-    is_plain: bool  # the header says all, so a file with the same one is written the same way
+    is_plain: bool  # The header says all, so a file with the same one is written the same way.
 
 
 def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
@@ -90,6 +91,7 @@ def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
         syntax=syntax,
         names=names,
         header=text,
+        header_as_written=header.raw.rstrip("\r\n").encode("latin-1"),
         padded_width=padded_width,
         trimmed=width < len(header.cells),
         typed=below.kinds,
@@ -184,7 +186,7 @@ def _choose_delimiter(
 def _is_spaced(rows: Sequence[Record], delimiter: str) -> bool:
     """Whether a space follows every separator. Before a quote it may be absent, or the quote would not count."""
     unquoted = [re.sub('"[^"]*"', '""', row.raw) for row in rows[:20]]
-    tight = re.search(f'{re.escape(delimiter)}[^ "\r\n]', "".join(unquoted))
+    tight = re.search(f'{re.escape(delimiter)}[^ "\r\n{re.escape(delimiter)}]', "".join(unquoted))
     return delimiter != " " and delimiter + " " in unquoted[0] and not tight
 
 

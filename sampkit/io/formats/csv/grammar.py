@@ -1,36 +1,33 @@
-"""What counts as a row of one delimited file: proving a stretch regular, or repairing it record by record."""
+"""What counts as a row of one delimited file: for a block at once or, to name a fault, record by record."""
 
 import re
 from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NoReturn
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
+from sampkit.core.arrays import Array
+from sampkit.core.arrow import as_binary
 from sampkit.core.errors import Error, counted
 from sampkit.io.chunks import column_key
+from sampkit.io.formats.csv.bit_masks import count_before, is_marked, nth_marks, positions_of
 from sampkit.io.formats.csv.dialect import Dialect
-from sampkit.io.formats.csv.records import HAS_NUL, Record, as_utf8, read_records, regular_text
-from sampkit.io.formats.csv.regular import Regular, prove_regular
-from sampkit.storage.spans import Span
+from sampkit.io.formats.csv.records import BLANKS, HAS_NUL, Record, as_utf8, read_records
+from sampkit.io.formats.csv.structure import Structure
+from sampkit.io.formats.csv.tidying import Tidying
+from sampkit.storage.spans import MAX_ROW_BYTES, Span, as_span
 
 _ERROR_CELL = re.compile(r"#[A-Za-z/0]+[!?]?|#+")  # A spreadsheet writes #N/A so.
+_PROBE_BYTES = 64
 
 
 class ValueInPadding(Error):
     """A cell holds a value where the first rows had only trailing separators."""
-
-
-class _Repair(NamedTuple):
-    data: bytes
-    size: int  # of the records as they were
-    lines: int
-    rows: int
-    gaps: Sequence[int]
-    skipped: Mapping[str, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,37 +73,81 @@ class Grammar:
         return True
 
     @cached_property
-    def _odd_starts(self) -> list[bytes]:
-        """Of records that may not be data."""
-        dialect, comment = self.dialect, self.dialect.syntax.comment
-        starts = [dialect.header, BOM_UTF8] if dialect.header and dialect.typed else []
-        if comment:
-            return [*starts, comment.encode("latin-1"), b" "]
-        return [*starts, b"#"] if dialect.starts_with_numbers else starts
+    def _header_starts(self) -> set[bytes]:
+        """How a copy of the header may start, if it cannot be data."""
+        dialect, delimiter = self.dialect, self.dialect.syntax.delimiter
+        if not (dialect.header and dialect.typed):
+            return set()
+        spelt = (delimiter.join(form.format(name) for name in dialect.names).encode() for form in ("{}", '"{}"'))
+        return {each[:_PROBE_BYTES] for each in (*spelt, dialect.header, dialect.header_as_written, BOM_UTF8) if each}
 
-    def prove(self, data: bytes) -> Regular | None:
-        dialect, syntax = self.dialect, self.dialect.syntax
-        if syntax.spaced or b"\0" in data:
+    def tidying(self, data: bytes) -> Tidying | None:
+        """Of the whole records at the start of `data`. None if one is broken, which `refuse` can then explain."""
+        found = Structure(data, self.dialect.syntax)
+        if (size := int(found.ends[-1]) + 1 if len(found.ends) else 0) < len(data):
+            found = Structure(data[:size], self.dialect.syntax)
+        if found.has_text_after_a_quote() or (
+            size > MAX_ROW_BYTES and (found.ends - found.starts).max() > MAX_ROW_BYTES
+        ):
             return None
-        return prove_regular(data, syntax.delimiter, len(dialect.names), self._odd_starts, syntax.quotes, dialect.wary)
+        try:
+            tidying = self._sorted_out(found)
+        except Error:
+            return None
+        return tidying if tidying and (_is_text(found.data) or _is_text(tidying.records)) else None
 
-    def repair(self, span: Span, line: int, size: int) -> _Repair:
-        """The regular version of the records that start in the first `size` bytes."""
-        kept, gaps, skipped = list[str](), list[int](), Counter[str]()
-        for record in self.records(span, line):
-            if self.is_data(record):
+    def tidied(self, data: bytes) -> bytes:
+        """For records that have been checked."""
+        tidying = self._sorted_out(Structure(data, self.dialect.syntax))
+        assert tidying
+        return tidying.records
+
+    def _sorted_out(self, found: Structure) -> Tidying | None:
+        """Tell rows from comments, empty rows and headers, and count their cells."""
+        dialect, width = self.dialect, len(self.dialect.names)
+        running = count_before(found.separators, found.ends)
+        cells = np.diff(running, prepend=0) + 1
+        is_comment, is_header = np.zeros((2, len(cells)), np.bool_)
+        if comment := dialect.syntax.comment:
+            is_comment[found.starting_with(comment.encode("latin-1"), found.past_spaces(found.starts))] = True
+        is_empty = found.are_blank(found.starts, found.ends) & ~is_comment
+        if width == 1:  # A table of one column spells an empty cell as "".
+            is_empty &= (cells > 1) | (np.diff(count_before(found.quoting.quotes, found.ends), prepend=0) == 0)
+        for place in self._doubtful(found, ~(is_comment | is_empty)):
+            record = next(self.records(as_span(found.data[found.starts[place] : found.ends[place] + 1]), 1))
+            is_header[place] = not self.is_data(record)
+            if not is_header[place]:
                 self.check(record)
-                kept.append(regular_text(record, len(self.dialect.names), self.dialect.syntax))
-            elif self.dialect.syntax.is_comment(record.raw):
-                skipped["comment line"] += 1
-            else:
-                skipped["empty row" if record.is_empty() else "repeated header"] += 1
-                if len(record.cells) > 1 or not record.is_empty():
-                    gaps.append(len(kept))
-            if record.end >= size:
-                break
-        data = "\n".join([*kept, ""]).encode("latin-1")
-        return _Repair(data, record.end, record.next_line - line, len(kept), gaps, skipped)
+        is_row = ~(is_comment | is_empty | is_header)
+        padded = np.flatnonzero(is_row & (cells != width))
+        if (cells[padded] != dialect.padded_width).any():
+            return None
+        cuts = nth_marks(found.separators, running[padded] - cells[padded] + width) if len(padded) else padded
+        if len(padded) and not found.are_blank(cuts, found.ends[padded]).all():
+            return None
+        keeps_number = is_header | (is_empty & (cells > 1))
+        gaps = np.cumsum(is_row)[keeps_number].tolist() if keeps_number.any() else []
+        kinds = {"comment line": is_comment, "empty row": is_empty, "repeated header": is_header}
+        skipped = {name: int(marks.sum()) for name, marks in kinds.items() if marks.any()}
+        return Tidying(found, is_row, cuts, found.ends[padded], gaps, skipped)
+
+    def _doubtful(self, found: Structure, is_open: Array) -> list[int]:
+        """The few records that must be read one by one: they may be a header, a comment, or rows that a quote joins."""
+        dialect = self.dialect
+        places = [np.zeros(0, np.intp), *(found.starting_with(probe, found.starts) for probe in self._header_starts)]
+        if dialect.starts_with_numbers and b"#" in found.data:
+            places.append(found.starting_with(b"#", found.past_spaces(found.starts)))
+        if dialect.wary and (found.breaks & found.quoting.inside).any():
+            lines = positions_of(found.breaks)
+            is_whole = np.diff(count_before(found.delimiters, lines), prepend=0) == len(dialect.names) - 1
+            places.append(np.searchsorted(found.ends, lines[is_whole & is_marked(found.quoting.inside, lines)]))
+        return sorted({place for place in np.concatenate(places).tolist() if is_open[place]})
+
+    def refuse(self, span: Span, line: int) -> NoReturn:
+        """Name the first broken record."""
+        for record in filter(self.is_data, self.records(span, line)):
+            self.check(record)
+        raise AssertionError(f"{self.name} was taken for broken after line {line}")
 
     def check(self, record: Record) -> None:
         dialect, width = self.dialect, len(self.dialect.names)
@@ -126,7 +167,7 @@ class Grammar:
 
     def _check_padding(self, record: Record) -> None:
         cells, width = len(record.cells), len(self.dialect.names)
-        if cells == self.dialect.padded_width and not "".join(record.cells[width:]).strip():
+        if cells == self.dialect.padded_width and not "".join(record.cells[width:]).strip(BLANKS):
             return
         remedy = "Name every column, and quote cells that hold the separator" if cells > width else "Complete the row"
         remedy += f"; or see `delimiter`, `skip_rows` and {'`decimal_comma`' if width == 1 else '`footer_rows`'}."
@@ -144,3 +185,11 @@ def _looks_like_a_comment(row: Record, width: int, starts_with_numbers: bool) ->
 def _joins_whole_rows(row: Record, delimiter: str, width: int) -> bool:
     lines = row.raw.encode("latin-1").splitlines() if row.next_line > row.line + 1 else []
     return bool(lines) and all(line.count(delimiter.encode()) == width - 1 for line in lines)
+
+
+def _is_text(data: bytes) -> bool:
+    try:
+        as_binary(data, np.array([0, len(data)])).view(pa.large_string()).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return b"\0" not in data

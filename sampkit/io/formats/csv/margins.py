@@ -14,14 +14,14 @@ from sampkit.storage.sources import Source
 
 _UTF16_OR_32 = re.compile(rb"\xff\xfe|\xfe\xff|\x00\x00\xfe\xff|([^\x00]\x00){2}|(\x00[^\x00]){2}")
 _PLAIN_REMARK = re.compile(r"#([\s#]|[^,;\t|]*$)")
-_LEFT_TO_JUDGE = 2  # of the remarks at the top: the header may be the last of them
+_LEFT_TO_JUDGE = 2  # The header may be the last of the remarks at the top.
 
 
 class Start(NamedTuple):
     offset: int
     line: int
-    delimiter: str | None  # that the file declares
-    remarks: int  # lines that were stepped over unasked
+    delimiter: str | None  # The file may declare it.
+    remarks: int  # So many lines were stepped over unasked.
 
 
 def lines_from(source: Source, start: int, stop: int | None = None) -> Iterator[str]:
@@ -59,7 +59,7 @@ def last_lines(source: Source, start: int, end: int, syntax: Syntax) -> Iterator
     """Each as a record of its own, the last first."""
     offset = max(start, end - (1 << 18))
     lines = source.content.read(offset, end - offset).splitlines(keepends=True)
-    for line in reversed(lines[1:] if offset > start else lines):  # the first may be cut short
+    for line in reversed(lines[1:] if offset > start else lines):  # The first may be cut short.
         text = line.decode("latin-1")
         yield next(read_records([text], syntax), Record([text], text, 1, 0, 2))
 

@@ -1,4 +1,4 @@
-"""Delimited text a record at a time, by the csv module: the careful path, for a file's head and untidy blocks."""
+"""Delimited text a record at a time, by the csv module: for a file's head, and to name a broken line."""
 
 import csv
 import re
@@ -9,8 +9,9 @@ from typing import NamedTuple
 from sampkit.core.errors import Error, quoted
 from sampkit.storage.spans import MAX_ROW_BYTES
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))  # the whole process shares it, so never lower it
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))  # The whole process shares this limit.
 
+BLANKS = " \t\x1a"  # Old programs end a file with the last of these.
 HAS_NUL = (
     "has a NUL byte, so it is binary or damaged. Save it as CSV again; if it is text, remove them with tr -d '\\0'"
 )
@@ -22,7 +23,7 @@ class Record(NamedTuple):
     cells: list[str]
     raw: str
     line: int
-    end: int  # bytes read so far
+    end: int  # So many bytes have been read.
     next_line: int
 
     def shown(self, column: int | None = None) -> str:
@@ -31,12 +32,12 @@ class Record(NamedTuple):
         return quoted(text.encode("latin-1").decode(errors="replace").strip())
 
     def is_empty(self) -> bool:
-        return not "".join(self.cells).strip(" \t\x1a")
+        return not "".join(self.cells).strip(BLANKS)
 
 
 class Syntax(NamedTuple):
     delimiter: str
-    spaced: bool  # spaces after a separator are not part of the cell
+    spaced: bool  # Spaces after a separator are not part of the cell.
     quotes: bool
     comment: str | None = None
 
@@ -102,7 +103,7 @@ def join_cells(cells: Sequence[str], delimiter: str) -> str:
 
 
 def regular_text(record: Record, width: int, syntax: Syntax) -> str:
-    """The record as it was written if that is regular, so that no byte depends on which path read it."""
+    """The record as it was written if that is regular, and else with no more quotes than it needs."""
     if not syntax.quotes:
         return syntax.delimiter.join(record.cells[:width])
     raw = record.raw.rstrip("\r\n")

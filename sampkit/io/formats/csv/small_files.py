@@ -1,7 +1,7 @@
 """Many small files as one chunk. Judging a file's layout costs more than reading a few rows.
 
 They are joined only where there is nothing to judge: each starts with the very header of a file that has been judged,
-starts and ends with plain data, and is regular throughout. Else each is opened alone, and any doubt is raised there.
+starts and ends with plain data, and has nothing but rows. Else each is opened alone, and any doubt is raised there.
 """
 
 from collections.abc import Sequence
@@ -19,13 +19,13 @@ from sampkit.storage.spans import Span
 
 @dataclass(frozen=True, eq=False)
 class JoinedChunk(DelimitedChunk):
-    bodies: Sequence[tuple[str, Span]]  # each file's name, and its rows
+    bodies: Sequence[tuple[str, Span]]  # Each pair has a file's name and its rows.
     rows: int
-    crlf: bool
+    is_regular: bool
 
     def records(self) -> bytes:
         data = b"".join(ended(body.read()) for _, body in self.bodies)
-        return data.replace(b"\r\n", b"\n") if self.crlf else data
+        return data if self.is_regular else self.grammar.tidied(data)
 
     def place(self, row: int) -> str:
         places = (
@@ -43,11 +43,11 @@ def joined(sources: Sequence[Source], head: bytes, dialect: Dialect) -> JoinedCh
     if not all(content.startswith(head) for content in contents) or not all(_is_plain(b, dialect) for b in bodies):
         return None
     data = b"".join(bodies)
-    proof = grammar.prove(data)
-    if not proof or proof.size < len(data):
+    found = grammar.tidying(data)
+    if not found or found.size < len(data) or found.skipped:
         return None
     spans = [(source.name, source.content.slice(len(head), source.content.size)) for source in sources]
-    return JoinedChunk(grammar, spans, proof.rows, proof.crlf)
+    return JoinedChunk(grammar, spans, found.rows, found.is_needless)
 
 
 def _is_plain(body: bytes, dialect: Dialect) -> bool:

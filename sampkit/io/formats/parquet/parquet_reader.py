@@ -46,8 +46,8 @@ class Decoder:
     span: Span
     footer: Any
     int96_unit: str
-    stored: Sequence[str]  # the names of the columns in the file
-    ranges: RangeIndexes  # further columns
+    stored: Sequence[str]  # The file names its columns so.
+    ranges: RangeIndexes  # They become further columns.
 
     @cached_property
     def leaves(self) -> dict[int, int]:
@@ -89,10 +89,10 @@ def _rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Tabl
 @dataclass(frozen=True, eq=False)
 class ParquetChunk(TypedChunk):
     decoder: Decoder
-    groups: range  # one, unless they are small
+    groups: range  # There is one, unless they are small.
     group_start: int
-    step: int  # rows a slice
-    index: int  # among the slices of its row group
+    step: int  # A slice has so many rows.
+    index: int  # It counts the slices of its row group.
     rows: int
     loaded: tuple[Sequence[int], pa.Table] | None = field(default=None, repr=False)
 
@@ -159,7 +159,7 @@ class ParquetFile(File):
             step = rows
             if len(groups) == 1:
                 step = max(1, 2 * block_bytes(len(leaves)) // row_bytes(opened, footer, groups[0]))
-                step = rows if rows <= 3 * step else step  # whole row groups are decoded side by side
+                step = rows if rows <= 3 * step else step  # Whole row groups are decoded side by side.
             for index, (first, last) in enumerate(spans(rows, step)):
                 self._chunks.append(ParquetChunk(self._decoder, groups, start, step, index, last - first))
             start += rows

@@ -39,7 +39,7 @@ class ParquetEncoder(TypedEncoder):
 def _repetitive_columns(rows: pa.Table) -> list[str] | bool:
     """Those that are worth a dictionary. For numbers that seldom repeat, it costs both time and space."""
     if any(pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) for kind in rows.schema.types):
-        return True  # their leaves go by other names
+        return True  # Their leaves go by other names.
     head = rows.slice(0, 4096)
     return [
         name

@@ -10,11 +10,9 @@ import pyarrow as pa
 from sampkit.core.arrow import as_numpy, value_bytes
 from sampkit.core.errors import Error
 
-Opener = Callable[..., AbstractContextManager[Any]]  # gives a reader of the file, with these options
-_SHORT_TEXT, _LONG_TEXT = 128, 4096  # writers record no smallest and largest value beyond the latter
-_WINDOW = 512  # rows
-
-
+Opener = Callable[..., AbstractContextManager[Any]]  # It gives a reader of the file, with these options.
+_SHORT_TEXT, _LONG_TEXT = 128, 4096  # Writers record no smallest and largest value beyond the latter.
+_WINDOW = 512  # Rows are measured so many at a time.
 _RUN_ROWS = 4096
 
 
@@ -46,7 +44,7 @@ def row_bytes(opened: Opener, footer: Any, group: int) -> int:
         return int(stated + 16 * sum(column.physical_type == "BYTE_ARRAY" for column in columns) or 1)
     with opened(read_dictionary=coded, buffer_size=1 << 16) as reader:
         batches = reader.iter_batches(_WINDOW, [group], coded, use_threads=False)
-        first = next(batches)  # it brings the whole dictionaries
+        first = next(batches)  # It brings the whole dictionaries.
         dictionaries = (leaf.dictionary for leaf in _leaves(first) if pa.types.is_dictionary(leaf.type))
         if all(np.max(value_bytes(texts), initial=0) <= _SHORT_TEXT for texts in dictionaries):
             return int(stated + _mean_bytes(first))
@@ -87,7 +85,7 @@ def int96_unit(opened: Opener, columns: list[str], name: str) -> str:
         for batches in zip(coarse.iter_batches(columns=columns), fine.iter_batches(columns=columns)):
             for leaves in zip(*map(_leaves, batches)):
                 micros, nanos = (as_numpy(leaf.view(pa.int64())) for leaf in leaves)
-                is_fine |= bool((micros * 1000 != nanos).any())  # both overflow alike
+                is_fine |= bool((micros * 1000 != nanos).any())  # Both overflow alike.
                 is_far |= bool((np.abs(micros) >= 2**63 // 1000).any())
     if is_fine and is_far:
         raise Error(f"{name} has INT96 times with both nanoseconds and far dates. Write them as microseconds.")

@@ -1,0 +1,131 @@
+"""Where the records and cells of some delimited text lie, by the rules of the csv module."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sampkit.core.arrays import Array
+from sampkit.io.formats.csv import bit_masks as bits
+from sampkit.io.formats.csv.records import BLANKS, Syntax
+
+QUOTE, LF, CR, SPACE = b'"\n\r '
+
+
+def line_ends(data: bytes) -> tuple[Array, Array]:
+    """Masks of the bytes that end a line, which are LF or a CR alone; and of every CR."""
+    text = np.frombuffer(data, np.uint8)
+    if CR not in data:
+        (feeds,) = bits.marks_of(text, LF)
+        return feeds, np.zeros_like(feeds)
+    feeds, returns = bits.marks_of(text, LF, CR)
+    return feeds | (returns & ~bits.before(feeds)), returns
+
+
+def record_offsets(data: bytes, rows: int) -> Array:
+    """Where each of some regular records starts, and where the last one ends."""
+    text = np.frombuffer(data, np.uint8)
+    (breaks,) = bits.marks_of(text, LF)
+    if np.bitwise_count(breaks).sum() != rows:
+        breaks &= ~bits.running_parity(bits.marks_of(text, QUOTE)[0])
+    return np.concatenate([[0], bits.positions_of(breaks) + 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Quoting:
+    """Masks of the quotes that enclose cells, of what they enclose, and of quotes that are plain text."""
+
+    quotes: Array
+    inside: Array
+    bare: Array
+
+
+class Structure:
+    """Of text that starts with a record. Its arrays are masks, or have an entry for each whole record."""
+
+    def __init__(self, data: bytes, syntax: Syntax) -> None:
+        self.data, self.text, self._syntax = data, np.frombuffer(data, np.uint8), syntax
+        self.breaks, self.returns = line_ends(data)
+        self.delimiters, quotes = bits.marks_of(self.text, ord(syntax.delimiter), QUOTE)
+        edges = bits.after(self.delimiters | self.breaks, first=True)
+        leading = bits.runs_from(edges, self._spaces) if syntax.spaced else None
+        self._cell_starts = edges if leading is None else edges | bits.after(leading)
+        self.quoting = self._quoting_beside_comments(quotes if syntax.quotes else np.zeros_like(quotes))
+        self.outside = ~self.quoting.inside
+        self.separators = self.delimiters & self.outside
+        self.padding = None if leading is None else leading & self.outside
+        self.ends = bits.positions_of(self.breaks & self.outside)
+        self.starts = np.append(0, self.ends[:-1] + 1)[: len(self.ends)]
+
+    @cached_property
+    def _spaces(self) -> Array:
+        return np.asarray(bits.marks_of(self.text, SPACE)[0])
+
+    def _quoting_beside_comments(self, quotes: Array) -> Quoting:
+        """A comment's quotes count for nothing, but a line inside quotes is no comment. Each round settles more."""
+        if not self._syntax.comment:
+            return self._quoting(quotes)
+        ends = bits.positions_of(self.breaks)
+        starts = np.append(0, ends[:-1] + 1)[: len(ends)]
+        marked = self.starting_with(self._syntax.comment.encode("latin-1"), self.past_spaces(starts))
+        starts, ends, is_comment = starts[marked], ends[marked], np.ones(len(marked), np.bool_)
+        while True:
+            found = self._quoting(quotes & ~bits.marks_between(starts[is_comment], ends[is_comment], quotes))
+            is_outside = ~bits.is_marked(bits.after(found.inside), starts)
+            if np.array_equal(is_outside, is_comment):
+                return found
+            is_comment = is_outside
+
+    def _quoting(self, quotes: Array) -> Quoting:
+        inside = bits.running_parity(quotes)
+        if not (quotes & inside & ~(self._cell_starts | bits.after(quotes))).any():
+            return Quoting(quotes, inside, np.zeros_like(quotes))
+        bare = self._bare_among(quotes)
+        return Quoting(quotes & ~bare, bits.running_parity(quotes & ~bare), bare)
+
+    def _bare_among(self, quotes: Array) -> Array:
+        """An odd run of quotes opens or closes at a cell's start. Anywhere else, what follows is outside quotes."""
+        starts = bits.positions_of(quotes & ~bits.after(quotes))
+        stops = bits.positions_of(quotes & ~bits.before(quotes)) + 1
+        is_odd, may_open = (stops - starts) % 2 == 1, bits.is_marked(self._cell_starts, starts)
+        turns = np.cumsum(is_odd & may_open)
+        is_inside_after = (turns - np.maximum.accumulate(turns * (is_odd & ~may_open))) % 2 == 1
+        is_bare = ~may_open & ~np.append(False, is_inside_after[:-1])
+        return bits.marks_between(starts[is_bare], stops[is_bare], quotes)
+
+    def has_text_after_a_quote(self) -> bool:
+        closing = self.quoting.quotes & self.outside
+        return bool((bits.after(closing) & ~(self.delimiters | self.breaks | self.returns | self.quoting.quotes)).any())
+
+    def past_spaces(self, positions: Array) -> Array:
+        if len(indented := np.flatnonzero(self.text[positions] == SPACE)):
+            positions = positions.copy()
+            positions[indented] = bits.nth_marks(~self._spaces, bits.count_before(~self._spaces, positions[indented]))
+        return positions
+
+    def starting_with(self, probe: bytes, positions: Array) -> Array:
+        """The places among these positions at which the text goes on so."""
+        found = np.flatnonzero(self.text[positions] == probe[0])
+        for index, byte in enumerate(probe):
+            if len(found):
+                found = found[self.text.take(positions[found] + index, mode="clip") == byte]
+        return found
+
+    def are_blank(self, starts: Array, stops: Array) -> Array:
+        """Whether these stretches have nothing but empty cells."""
+        is_blank = np.ones(len(starts), np.bool_)
+        may_be_blank = np.zeros(256, np.bool_)
+        may_be_blank[[*BLANKS.encode(), QUOTE, LF, CR, ord(self._syntax.delimiter)]] = True
+        for step in (0, 1):  # The first two bytes settle nearly all.
+            is_blank &= may_be_blank[self.text[np.minimum(starts + step, stops)]]
+        if len(unsure := np.flatnonzero(is_blank & (starts < stops))):
+            counts = bits.count_before(self._content, np.concatenate([starts[unsure], stops[unsure]]))
+            is_blank[unsure] = counts[: len(unsure)] == counts[len(unsure) :]
+        return is_blank
+
+    @cached_property
+    def _content(self) -> Array:
+        quotes = self.quoting.quotes
+        escaped = quotes & self.quoting.inside & bits.after(quotes)
+        blanks = np.bitwise_or.reduce(bits.marks_of(self.text, *BLANKS.encode()))
+        return np.asarray(~(blanks | self.separators | quotes | (self.returns & self.outside)) | escaped)

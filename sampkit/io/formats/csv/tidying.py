@@ -1,0 +1,86 @@
+"""Making records regular, a whole block at a time.
+
+Polars pads short rows and loses rows after a stray quote, so it is only ever shown regular records: UTF-8, with quotes
+only around whole cells, the table's number of cells, and an LF at the end.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sampkit.core.arrays import Array
+from sampkit.core.arrow import as_arrow_numbers, as_binary
+from sampkit.io.formats.csv import bit_masks as bits
+from sampkit.io.formats.csv.structure import CR, LF, Structure
+
+
+@dataclass(frozen=True, eq=False)
+class Tidying:
+    """What some whole records hold, and what must change in them."""
+
+    structure: Structure
+    is_row: Array
+    cut_starts: Array  # From here to its end, a record has only padding.
+    cut_stops: Array
+    gaps: Sequence[int]
+    skipped: Mapping[str, int]
+
+    @property
+    def size(self) -> int:
+        return len(self.structure.data)
+
+    @property
+    def rows(self) -> int:
+        return int(np.count_nonzero(self.is_row))
+
+    @property
+    def lines(self) -> int:
+        return int(np.bitwise_count(self.structure.breaks).sum())
+
+    @cached_property
+    def is_needless(self) -> bool:
+        found = self.structure
+        has_odd_bytes = (found.returns & found.outside).any() or found.quoting.bare.any()
+        return bool(self.is_row.all() and not len(self.cut_starts) and found.padding is None and not has_odd_bytes)
+
+    @cached_property
+    def records(self) -> bytes:
+        found, text = self.structure, self.structure.text
+        if self.is_needless:
+            return found.data
+        unwanted = self._unwanted()
+        if len(lone := found.ends[text[found.ends] == CR]):
+            text = text.copy()
+            text[lone] = LF
+        text = bits.without(text, unwanted) if unwanted.any() else text
+        if (bare := found.quoting.bare & ~unwanted).any():
+            return _with_quotes_at(text, bits.count_before(~unwanted, self._missing_quotes(bare)))
+        return text.tobytes()
+
+    def _unwanted(self) -> Array:
+        found, others = self.structure, ~self.is_row
+        unwanted = found.returns & found.outside & ~found.breaks
+        starts = np.concatenate([found.starts[others], self.cut_starts])
+        if len(starts):
+            unwanted |= bits.marks_between(starts, np.concatenate([found.ends[others] + 1, self.cut_stops]), unwanted)
+        return np.asarray(unwanted if found.padding is None else unwanted | found.padding)
+
+    def _missing_quotes(self, bare: Array) -> Array:
+        """A cell that has bare quotes gets one on each side, and each of its own is doubled."""
+        found, quotes = self.structure, bits.positions_of(bare)
+        borders = found.separators | (found.breaks & found.outside)
+        cells = bits.count_before(borders, quotes)
+        cells = cells[np.append(True, cells[1:] != cells[:-1])]
+        starts = np.where(cells > 0, bits.nth_marks(borders, (cells - 1).clip(0)) + 1, 0)
+        return np.sort(np.concatenate([starts, quotes, bits.nth_marks(borders, cells)]), kind="stable")
+
+
+def _with_quotes_at(text: Array, positions: Array) -> bytes:
+    pieces = as_binary(text, np.concatenate([[0], positions, [len(text)]]))
+    listed = pa.LargeListArray.from_arrays(as_arrow_numbers(np.array([0, len(pieces)])), pieces)
+    joined: bytes = pc.binary_join(listed, as_binary(b'"', np.array([0, 1]))[0])[0].as_py()
+    return joined
