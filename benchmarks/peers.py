@@ -112,8 +112,9 @@ def split(source, design, ending=None):
         }[design]()
         marked = _marked(table, table.select(is_test).collect().to_series())
     parts = {"train": marked.filter(~pl.col("mark")), "test": marked.filter("mark")}
+    options = {"compression": "snappy"} if ending else {}  # sampkit writes a new Parquet file so.
     ending = ending or source.rpartition(".")[2]
-    pl.collect_all(_sink(part.drop("mark"), f"{name}.{ending}", lazy=True) for name, part in parts.items())
+    pl.collect_all(_sink(part.drop("mark"), f"{name}.{ending}", lazy=True, **options) for name, part in parts.items())
 
 
 def folds(source):

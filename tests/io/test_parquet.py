@@ -270,3 +270,22 @@ def test_check_compares_any_type_by_value(sk):
     pq.write_table(pa.table({**first, "list": [[1, 1]]}), "other.parquet")
     assert sk("check a.parquet same.parquet", status=1).value("shared_rows") == 1
     assert sk("check a.parquet other.parquet").value("shared_rows") == 0
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "gzip", "lz4"])
+def test_plain_columns_keep_their_types_and_bytes_do_not_depend_on_blocks(sk, monkeypatch, codec):
+    kinds = [pa.int8(), pa.uint64(), pa.float32(), pa.bool_(), pa.string(), pa.large_string()]
+    kinds += [pa.timestamp("ms"), pa.timestamp("ns", "UTC")]
+    numbers = pa.array([None, *range(100)] * 30)
+    table = pa.table({f"^{kind}$": numbers.cast(kind) for kind in kinds}, metadata={"origin": "café"})
+    pq.write_table(table, "in.parquet", compression=codec)
+    monkeypatch.setattr("sampkit.io.formats.typed.BATCH_BYTES", 20_000)
+    written = set()
+    for size in (1 << 20, 3000):
+        monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", str(size))
+        sk("sample in.parquet -p 100% -o out.parquet")
+        written.add(Path("out.parquet").read_bytes())
+    ours, theirs = pq.ParquetFile("out.parquet"), pq.ParquetFile("in.parquet")
+    assert len(written) == 1 and ours.read().equals(table, check_metadata=True) and ours.num_row_groups > 1
+    assert [str(each.logical_type) for each in ours.schema][-4:-2] == ["String", "String"]
+    assert ours.metadata.row_group(0).column(0).compression == theirs.metadata.row_group(0).column(0).compression

@@ -1,15 +1,17 @@
 """Rows as Parquet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sampkit.core.arrow import is_list, one_array
 from sampkit.core.errors import Error
 from sampkit.io.chunks import Target
 from sampkit.io.formats.interface import Sink
+from sampkit.io.formats.parquet.polars_writer import PolarsWriter, suits_polars
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
 from sampkit.io.lossless import Typing
 from sampkit.io.table import Dataset
@@ -36,16 +38,31 @@ class ParquetEncoder(TypedEncoder):
         return ParquetSink(output, self._codec)
 
 
-def _repetitive_columns(rows: pa.Table) -> list[str] | bool:
-    """Those that are worth a dictionary. For numbers that seldom repeat, it costs both time and space."""
-    if any(pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) for kind in rows.schema.types):
-        return True  # Their leaves go by other names.
+def _repetitive_columns(rows: pa.Table) -> list[str]:
+    """Those that are worth a dictionary. For values that seldom repeat, it costs both time and space."""
     head = rows.slice(0, 4096)
-    return [
-        name
-        for name, cells in zip(head.column_names, head.columns)
-        if cells.type not in (pa.int64(), pa.float64()) or len(pc.unique(cells)) < len(cells) / 2
-    ]
+    leaves = (leaf for name, cells in zip(head.column_names, head.columns) for leaf in _leaves(name, one_array(cells)))
+    return [path for path, cells in leaves if not _seldom_repeat(cells)]
+
+
+def _leaves(path: str, cells: pa.Array) -> Iterator[tuple[str, pa.Array]]:
+    """Parquet stores each as a column, under this path."""
+    if isinstance(cells.type, pa.BaseExtensionType):
+        yield from _leaves(path, cells.storage)
+    elif pa.types.is_struct(cells.type):
+        for field, child in zip(cells.type, cells.flatten()):
+            yield from _leaves(f"{path}.{field.name}", child)
+    elif pa.types.is_map(cells.type):
+        yield from _leaves(f"{path}.key_value", cells.values[:4096])
+    elif is_list(cells.type):
+        yield from _leaves(f"{path}.list.element", cells.flatten()[:4096])
+    else:
+        yield path, cells
+
+
+def _seldom_repeat(cells: pa.Array) -> bool:
+    is_plain = pa.types.is_primitive(cells.type) or cells.type in (pa.string(), pa.large_string())
+    return bool(is_plain and cells.type != pa.float16() and len(pc.unique(cells)) >= len(cells) / 2)
 
 
 class ParquetSink(BatchedSink):
@@ -55,21 +72,26 @@ class ParquetSink(BatchedSink):
         self._writer: Any = None
 
     def _write_batch(self, rows: pa.Table) -> None:
-        import pyarrow.parquet as pq
-
         try:
-            self._writer = self._writer or pq.ParquetWriter(
-                self._output,
-                rows.schema,
-                compression=self._codec,
-                use_dictionary=_repetitive_columns(rows),
-                write_page_checksum=True,
-                write_batch_size=1 << 15,
-            )
+            self._writer = self._writer or self._writer_for(rows)
             if rows.num_rows:
                 self._writer.write_table(rows)
         except pa.ArrowNotImplementedError as error:
             raise Error(f"Parquet cannot hold one of the columns ({error}). Use `to='arrow'`.") from None
+
+    def _writer_for(self, rows: pa.Table) -> Any:
+        if suits_polars(rows.schema, self._codec):
+            return PolarsWriter(self._output, rows, self._codec)
+        import pyarrow.parquet as pq
+
+        return pq.ParquetWriter(
+            self._output,
+            rows.schema,
+            compression=self._codec,
+            use_dictionary=_repetitive_columns(rows),
+            write_page_checksum=True,
+            write_batch_size=1 << 15,
+        )
 
     def _finish(self) -> None:
         self._writer.close()
