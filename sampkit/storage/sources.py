@@ -1,7 +1,6 @@
 """From a path to plain, seekable bytes: pipes, compressed and re-encoded files are spooled to disk."""
 
 import bz2
-import gzip
 import hashlib
 import io
 import lzma
@@ -17,6 +16,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+from isal import igzip, igzip_lib
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, quoted
@@ -27,7 +27,7 @@ from sampkit.storage.staging import Identity, identity_of
 from sampkit.storage.volumes import absolute, resolved, volume_of, whole_path
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": gzip.open,
+    rb"\x1f\x8b": igzip.open,
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": partial(pa.CompressedInputStream, compression="zstd"),
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
@@ -169,7 +169,7 @@ def _decompressed(name: str, mark: bytes, data: Span) -> Iterator[bytes]:
 def _inflated(name: str, mark: bytes, stream: Any) -> Iterator[bytes]:
     try:
         yield from _pieces(_DECOMPRESSORS[mark](stream))
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
+    except (OSError, EOFError, igzip_lib.IsalError, lzma.LZMAError, pa.ArrowException) as error:
         if "too much memory" in str(error):
             raise Error(f"{name} is zstd with a long window. Pipe it through zstd -dc --long=31.") from None
         raise Error(f"{name} is damaged or cut short ({error}). Fetch it again.") from None
