@@ -12,10 +12,11 @@ from sampkit.checks.value_counts import ValueCounts, count_values
 from sampkit.columns.kinds import Kind, infer_kind
 from sampkit.columns.label_fields import LabelField, label_field
 from sampkit.columns.scan import scan
-from sampkit.core.arrays import Array, spans, summed_by_value
+from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels, cross
+from sampkit.core.sorting import summed_by_value
 from sampkit.core.text import as_text
 from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.evaluation.slices import Slices

@@ -12,6 +12,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import FEW
+from sampkit.core.sorting import distinct
 from sampkit.core.text import as_text
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.evaluate import evaluate
@@ -88,7 +89,7 @@ class Comparison:
         ours, axes = np.diff(reference.running), (self.column, "share of rows")
         if reference.is_numeric:
             numbers = self.other.values.to_numpy()[is_shown]
-            values = np.union1d(self.known.to_numpy(), numbers[~np.isnan(numbers)])
+            values = distinct(self.known.to_numpy(), numbers[~np.isnan(numbers)])
             ours = np.bincount(np.searchsorted(values, self.known.to_numpy()), ours, len(values))
             names, places = pl.Series(values), np.searchsorted(values, numbers)
         else:

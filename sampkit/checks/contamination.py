@@ -12,6 +12,7 @@ from sampkit.columns.ngrams import RunSearch, are_templates, rarest_to_cover, wo
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.sorting import distinct
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.spelling import Spelling
@@ -37,12 +38,12 @@ def contamination(parts: Sequence[Dataset], texts: Sequence[str], n: int) -> Ite
 
 def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]], n: int) -> Leak:
     hashes, rows, lengths = zip(*part.map(partial(_ngrams, column, n, part.spelling), [column]))
-    distinct, ngram = np.unique(np.concatenate(hashes), return_inverse=True)
-    if not len(distinct):
+    runs, ngram = np.unique(np.concatenate(hashes), return_inverse=True)
+    if not len(runs):
         raise _no_words(part, column)
-    search, row = RunSearch(distinct, set[int]().union(*lengths)), np.concatenate(rows)
+    search, row = RunSearch(runs, set[int]().union(*lengths)), np.concatenate(rows)
     firsts, frequencies = zip(*(_occurrences(search, *each) for each in earlier))
-    own_frequencies = np.bincount(np.unique(row * len(distinct) + ngram) % len(distinct))
+    own_frequencies = np.bincount(distinct(row * len(runs) + ngram) % len(runs))
     is_template = np.any(
         [
             are_templates(*each)
@@ -126,4 +127,4 @@ def _rows_with(ngrams: Array, search: RunSearch, part: Dataset, column: int) -> 
     is_wanted = np.zeros(len(search.ngrams), np.bool_)
     is_wanted[ngrams] = True
     found = part.map(partial(search.hits, column), [column], "searching")
-    return np.unique(np.concatenate([rows[is_wanted[hits]] for hits, rows, _ in found]))
+    return distinct(*(rows[is_wanted[hits]] for hits, rows, _ in found))

@@ -7,11 +7,12 @@ from itertools import chain
 import numpy as np
 
 from sampkit.checks.leak import Leak, LeakedRows
-from sampkit.checks.row_hashes import Hashed, Part, is_among, shared_hashes
+from sampkit.checks.row_hashes import Hashed, Part, shared_hashes
 from sampkit.columns.time_fields import TimeColumn, instants_of
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import listed
 from sampkit.core.estimates import Estimate
+from sampkit.core.sorting import is_among
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
 _EXAMPLES = 3

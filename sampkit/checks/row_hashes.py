@@ -13,6 +13,7 @@ from sampkit.columns.scan import Collector, Field, Joined, scan
 from sampkit.columns.time_fields import TimeColumn, time_field
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
+from sampkit.core.sorting import is_among
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import value_of
@@ -104,10 +105,6 @@ def _load(table: Table, columns: Sequence[int], checking: CheckOptions) -> Part:
     hashed = {"shared_rows": Hashed(whole.dataset, columns, whole[rows])} if rows else {}
     hashed |= {metric: Hashed(complete.dataset, field.columns, complete[field]) for metric, field in fields.items()}
     return Part(whole.dataset, complete.dataset, hashed, complete.get(times), whole[marks] if marks.columns else None)
-
-
-def is_among(values: Array, ordered: Array) -> Array:
-    return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
 
 
 def shared_hashes(own: Hashed, earlier: Sequence[Hashed]) -> Array:

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 
 from sampkit.columns.coding import dictionary_encode
-from sampkit.core.arrays import Array, narrow, summed_by_value
+from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Assignment
-from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.labels import Labels
+from sampkit.core.sorting import summed_by_value
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
-from sampkit.parsing.cell_values import as_labels, as_values, is_time
+from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numbers
 from sampkit.parsing.spelling import Spelling
 
 _FIRST_LOOK = 8  # So many cells show most columns of text not to hold numbers.
@@ -107,7 +107,7 @@ def _numbers_and_times(cells: Sequence[pl.Series], spelling: Spelling) -> dict[i
         for rows in (_FIRST_LOOK, len(cells[0])):
             if places:
                 stack = pl.concat([cells[place].head(rows) for place in places], rechunk=True)
-                parsed, height = evaluated(spelling.number(CELLS, kind), stack), len(stack) // len(places)
+                parsed, height = read_numbers(stack, spelling), len(stack) // len(places)
                 has_words = np.asarray(parsed.is_nan().fill_null(False).to_numpy().reshape(-1, height).any(axis=1))
                 numbers = [parsed.slice(start * height, height) for start in np.flatnonzero(~has_words).tolist()]
                 places = [place for place, is_out in zip(places, has_words) if not is_out]

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from sampkit.columns.spill import SavedArray
-from sampkit.core.arrays import Array, narrow, summed_by_value
+from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Assignment
 from sampkit.core.passes import Passes
+from sampkit.core.sorting import summed_by_value
 from sampkit.storage.spans import Spool
 
 _VALUES_IN_MEMORY = 1 << 20

@@ -6,11 +6,11 @@ import polars as pl
 from sampkit.columns.scan import Collector, Field, Joined, Scanned
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
-from sampkit.core.text import as_text, to_text
+from sampkit.core.text import as_text
 from sampkit.core.xxh64 import xxh64
 from sampkit.io.blocks import Block
 from sampkit.io.table import Table
-from sampkit.parsing.cell_values import as_labels, bytes_of
+from sampkit.parsing.cell_values import as_labels, bytes_of, read_numbers
 from sampkit.parsing.spelling import Spelling
 from sampkit.storage.spans import Spool
 
@@ -23,15 +23,16 @@ def not_a_number(spelling: Spelling, place: str, name: str, cell: str, alternati
 class NumberField(Field[Array]):
     alternative = ""  # It ends the message about a cell that is no number.
 
-    def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
-        return self.spelling.number(cells, kind)
+    def numbers(self, cells: pl.Series) -> pl.Series:
+        return read_numbers(cells, self.spelling)
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
-        if len(strays := cells[0].is_nan().arg_true()):
-            cell = block.text(self.columns)[0][strays[0]]
-            raise not_a_number(self.spelling, block.place(strays[0]), self.name, cell, self.alternative)
-        values = cells[0].to_numpy()
-        return values, np.isnan(values)
+        numbers = self.numbers(cells[0])
+        missing = np.isnan(values := numbers.to_numpy())
+        if np.count_nonzero(missing) > numbers.null_count():
+            stray = numbers.is_nan().arg_true()[0]
+            raise not_a_number(self.spelling, block.place(stray), self.name, as_text(cells[0])[stray], self.alternative)
+        return values, missing
 
     def collector(self, spool: Spool) -> Collector[Array]:
         return Joined(np.float64)
@@ -42,12 +43,14 @@ class ScoreField(NumberField):
 
     alternative = " If the cells are labels, name the good one with `positive=...`."
 
-    def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
-        if kind == pl.Boolean:
+    def numbers(self, cells: pl.Series) -> pl.Series:
+        if cells.dtype == pl.Boolean:
             return cells.cast(pl.Float64)
-        number = super().expression(cells, kind)
-        word = to_text(pl.when(number.is_nan()).then(cells), kind).str.strip_chars().str.to_lowercase()
-        return pl.when(word == "true").then(1.0).when(word == "false").then(0.0).otherwise(number)
+        numbers = super().numbers(cells)
+        if not len(odd := numbers.is_nan().arg_true()):
+            return numbers
+        words = as_text(cells.gather(odd)).str.strip_chars().str.to_lowercase()
+        return numbers.clone().scatter(odd, words.replace_strict({"true": 1.0, "false": 0.0}, default=np.nan))
 
 
 class WeightField(NumberField):

@@ -12,6 +12,7 @@ from sampkit.columns.scan import Collector, Field, Joined
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed, quoted
+from sampkit.core.sorting import distinct, is_among, stable_order
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
@@ -51,6 +52,8 @@ def _whole_numbers(cells: pl.Series) -> pl.Series:
         return cells.cast(pl.Int64, strict=False).cast(pl.UInt64, strict=False)
     text = as_text(cells)
     numbers = text.cast(pl.UInt64, strict=False)
+    if not numbers.count():
+        return numbers
     return numbers.set(((numbers.cast(pl.String) != text) | (numbers >= _TEXT)).fill_null(False), None)
 
 
@@ -114,29 +117,32 @@ class Keyed:
 
     def side(self, ids: Array, order: Array | None) -> Side:
         """What it gives to a table of these ids, which are ascending, once that is put in this order."""
-        distinct, rows, is_new = self._sorted
-        places, is_present = np.arange(len(ids)), None
-        if len(ids) > len(distinct):
-            places, is_present = np.searchsorted(distinct, ids).clip(max=len(distinct) - 1), _is_in(ids, distinct)
-        if order is not None:
-            places, is_present = places[order], None if is_present is None else is_present[order]
+        own, rows, is_new = self._sorted
+        places, is_present = np.arange(len(ids)) if order is None else order, None
+        if len(ids) > len(own):
+            is_present = is_among(ids, own)[places]
+            places = np.searchsorted(own, ids).clip(max=len(own) - 1)[places]
         side = Side(self.name, self.dataset, self.first_rows()[places], is_present=is_present)
         if is_new.all():
             return side
         joined_rows = np.arange(len(ids)) if is_present is None else np.flatnonzero(is_present)
-        row_of_id = np.empty(len(distinct), np.int64)
+        row_of_id = np.empty(len(own), np.int64)
         row_of_id[places[joined_rows]] = joined_rows
         return replace(side, members=(rows, row_of_id[np.cumsum(is_new) - 1]))
 
 
 def without_filtered_ids(tables: Sequence[Keyed]) -> list[Keyed]:
     """An id that `where` has removed from one table is removed from all, and so is not unmatched."""
-    removed = [np.setdiff1d(each.filtered_ids, each.ids) for each in tables if each.filtered_ids is not None]
-    if not removed:
+    removed = [
+        each.filtered_ids[~is_among(each.filtered_ids, each.distinct)]
+        for each in tables
+        if each.filtered_ids is not None
+    ]
+    if not any(map(len, removed)):
         return list(tables)
-    unwanted, found = np.concatenate(removed), []
+    unwanted, found = distinct(*removed), []
     for table in tables:
-        if not len(kept := np.flatnonzero(~np.isin(table.ids, unwanted))):
+        if not len(kept := np.flatnonzero(~is_among(table.ids, unwanted))):
             raise Error(f"`where` leaves no id of {table.name}. Check the rules, and how the ids are spelt.")
         found.append(replace(table, ids=table.ids[kept], rows=kept if table.rows is None else table.rows[kept]))
     return found
@@ -150,29 +156,25 @@ def join(tables: Sequence[Keyed], in_order_of: Keyed | None, may_lack: Collectio
     ids = tables[0].distinct
     for table in tables[1:]:
         if not np.array_equal(ids, table.distinct):
-            ids = np.union1d(ids, table.distinct)
+            ids = distinct(ids, table.distinct)
     for table in tables:
         if len(table.distinct) < len(ids) and table not in may_lack:
-            other = next(each for each in tables if not _is_in(each.distinct, table.distinct).all())
+            other = next(each for each in tables if not is_among(each.distinct, table.distinct).all())
             first, second = sorted([table, other], key=tables.index)
             raise _unmatched(first, second, may_lack, remedy)
-        if len(table.distinct) < len(ids) and not _is_in(table.distinct, tables[0].distinct).any():
+        if len(table.distinct) < len(ids) and not is_among(table.distinct, tables[0].distinct).any():
             raise Error(f"`on`: no id is in both {listed([tables[0].name, table.name])}. Check how they are spelt.")
     order = None
     if in_order_of:
         leader = in_order_of.side(ids, None)
         is_absent = None if leader.is_present is None else ~leader.is_present
-        order = narrow(np.argsort(leader.rows) if is_absent is None else np.lexsort((leader.rows, is_absent)))
+        order = narrow(stable_order(leader.rows) if is_absent is None else stable_order(is_absent, leader.rows))
     return [table.side(ids, order) for table in tables]
-
-
-def _is_in(ids: Array, others: Array) -> Array:
-    return np.asarray(others.take(np.searchsorted(others, ids), mode="clip") == ids)
 
 
 def _unmatched(one: Keyed, other: Keyed, may_lack: Collection[Keyed], remedy: str) -> Error:
     faults = []
     for has, lacks in ((one, other), (other, one)):
-        if lacks not in may_lack and len(rows := has.first_rows()[~_is_in(has.distinct, lacks.distinct)]):
+        if lacks not in may_lack and len(rows := has.first_rows()[~is_among(has.distinct, lacks.distinct)]):
             faults.append(f"{lacks.name} lacks {counted(len(rows), 'id')} of {has.name}, such as {has.examples(rows)}")
     return Error(f"`on`: {'; and '.join(faults)}. {remedy}")

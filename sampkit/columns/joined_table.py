@@ -141,7 +141,9 @@ def absent_rows(table: Table, column: int) -> Array | None:
 def _whole_columns(dataset: Dataset, columns: Collection[int | None]) -> dict[int | None, pl.Series]:
     stored = sorted(column for column in columns if column is not None)
     blocks = dataset.map(methodcaller("cells", stored), stored) if stored else ()
-    found: dict[int | None, pl.Series] = dict(zip(stored, map(stacked, zip(*blocks))))
+    found: dict[int | None, pl.Series] = {
+        column: stacked(parts).rechunk() for column, parts in zip(stored, zip(*blocks))
+    }
     if None in columns:
         found[None] = pl.repeat(1, dataset.rows, eager=True)
     return found

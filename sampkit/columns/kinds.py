@@ -9,6 +9,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.labels import FEW
+from sampkit.core.sorting import distinct
 from sampkit.core.text import as_text
 from sampkit.io.table import Table
 from sampkit.parsing.cell_values import as_values, is_time, value_of
@@ -72,7 +73,7 @@ def infer_kind(values: pl.Series, counts: Array | None = None) -> ColumnKind:
     if not others or (others <= few and words.filter(is_date[is_word]).n_unique() > FEW):
         return ColumnKind(Kind.TIME, is_known & ~is_date)
     amounts = words.filter(words.str.contains(NUMBER_WITH_UNIT)).unique()
-    are_amounts = len(np.unique(numbers[is_number])) + len(amounts) > _MOSTLY * values.drop_nulls().n_unique()
+    are_amounts = len(distinct(numbers[is_number])) + len(amounts) > _MOSTLY * values.drop_nulls().n_unique()
     is_continuous = is_continuous or len(amounts) > FEW or bool(amounts.str.contains(r"\d[.,]\d").any())
     return ColumnKind(Kind.LABEL, no_strays, is_continuous and are_amounts, are_amounts)
 
@@ -84,7 +85,7 @@ def kind_at_a_glance(table: Table, column: int) -> ColumnKind:
 
 def _are_continuous(numbers: Array) -> bool:
     # The first few mostly settle it, and spare going through millions.
-    return any((some % 1).any() or len(np.unique(some)) > FEW for some in (numbers[:1000], numbers))
+    return any((some % 1).any() or len(distinct(some)) > FEW for some in (numbers[:1000], numbers))
 
 
 def _are_strays(words: pl.Series, has_numbers: bool, is_continuous: bool, are_few_cells: bool) -> bool:

@@ -162,7 +162,7 @@ class _LabelCollector:
         self._spiller.add(part.codes, block)
         self._waiting.append(part._replace(codes=None))
         self._waiting_bytes += _bytes_in(part.distinct) + 1000
-        if self._waiting_bytes > max(self._merged_bytes, 1 << 22):
+        if self._waiting_bytes > max(4 * self._merged_bytes, 1 << 22):
             self._merge()
 
     def _merge(self) -> None:

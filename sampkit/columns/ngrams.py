@@ -9,6 +9,7 @@ import polars as pl
 
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core.arrays import Array, positions_within, starts_of
+from sampkit.core.sorting import distinct, places_in
 from sampkit.core.xxh64 import xxh64
 from sampkit.io.blocks import Block
 from sampkit.parsing.cell_values import bytes_of, is_missing
@@ -69,7 +70,10 @@ class Words:
         """Each run of n words, or the whole of a shorter text; their rows; and the lengths that occur."""
         wanted = np.minimum(self.counts, n)[self.row]
         fits = positions_within(self.counts) + wanted <= self.counts[self.row]
-        hashes, lengths = np.zeros(len(wanted), np.uint64), set(np.unique(wanted).tolist())
+        hashes, lengths = (
+            np.zeros(len(wanted), np.uint64),
+            set(distinct(np.minimum(self.counts[self.counts > 0], n)).tolist()),
+        )
         for length, runs in self.runs(lengths or [1]):
             starts = np.flatnonzero(fits & (wanted == length))
             hashes[starts] = runs[starts]
@@ -117,7 +121,7 @@ class RunSearch:
         words, found = Words(block.text([column])[0]), [np.zeros((3, 0), np.int64)]
         for length, hashes in words.runs(self.lengths):
             starts = np.flatnonzero(self._sieve.take((hashes >> (64 - _SIEVE_BITS)).view(np.int64)))
-            places = np.searchsorted(self.ngrams, hashes[starts]).clip(max=len(self.ngrams) - 1)
+            places = places_in(self.ngrams, hashes[starts]).clip(max=len(self.ngrams) - 1)
             is_hit = (self.ngrams[places] == hashes[starts]) & (words.row[starts] == words.row[starts + length - 1])
             found.append(np.array([places, starts, starts + length])[:, is_hit])
         places, starts, stops = np.concatenate(found, axis=1)
@@ -126,5 +130,5 @@ class RunSearch:
             is_template = self.is_template[places]
             counts = ~is_template | words.are_covered(starts[is_template], stops[is_template])[rows]
             places, rows = places[counts], rows[counts]
-        hits, their_rows = np.divmod(np.unique(places * block.rows + rows), block.rows)
+        hits, their_rows = np.divmod(distinct(places * block.rows + rows), block.rows)
         return hits, their_rows + block.start, len(words.hashes)

@@ -19,6 +19,8 @@ from sampkit.io.blocks import Block, CellRule
 from sampkit.io.table import Dataset, Table
 from sampkit.storage.spans import Spool
 
+_HELD_BYTES = 1 << 25  # Past so many, what the fields set aside goes to disk.
+
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
@@ -86,7 +88,7 @@ def scan(
 
     Unless the work is `out_of_core`, holding nothing for each row, their number is limited.
     """
-    spool = Spool()
+    spool = Spool(_HELD_BYTES)
     collectors = {field: field.collector(spool) for field in fields if field}
     needed = _columns_to_drop_by(table, list(collectors), also_needed)
     columns = [column for field in collectors for column in field.columns]

@@ -68,12 +68,3 @@ def divide(top: Array | float, bottom: Array | float) -> Array:
     """NaN where the divisor is 0."""
     shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
     return np.asarray(np.divide(top, bottom, out=np.full(shape, np.nan), where=np.not_equal(bottom, 0)))
-
-
-def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
-    """The distinct values in order, and the total count of each."""
-    # Sorting is several times as quick as finding the order, so the counts above 1 are added afterwards.
-    distinct, totals = np.unique(values, return_counts=True)
-    repeated = np.flatnonzero(counts > 1)
-    np.add.at(totals, np.searchsorted(distinct, values[repeated]), counts[repeated].astype(np.int64) - 1)
-    return distinct, totals

@@ -10,6 +10,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, code_type
 from sampkit.core.draws import Draws
+from sampkit.core.sorting import places_in
 
 
 class Assignment(ABC):
@@ -126,7 +127,7 @@ class Ranges(Derived):
     edges: Array
 
     def apply(self, values: Array) -> Array:
-        return np.searchsorted(self.edges, values).astype(code_type(len(self.edges) + 1))
+        return places_in(self.edges, values).astype(code_type(len(self.edges) + 1), copy=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
 from sampkit.core.passes import Passes
+from sampkit.core.sorting import stable_order
 from sampkit.designs.strata import deal, shuffled
 
 _LAST_DRAW = np.iinfo(np.uint64).max
@@ -105,7 +106,7 @@ def _cutoffs(
     if ((places < 0) | (places >= counts))[is_open].any():
         return None
     cutoffs = np.where(ranks.ravel() > 0, np.uint64(_LAST_DRAW), np.uint64(0))
-    cutoffs[is_open] = bits[np.lexsort((bits, bands))][(starts_of(counts) + places)[is_open]]
+    cutoffs[is_open] = bits[stable_order(bands, bits)][(starts_of(counts) + places)[is_open]]
     return cutoffs.reshape(ranks.shape)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from sampkit.core.arrays import Array, code_type, narrow, spans, starts_of
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels, cross
+from sampkit.core.sorting import stable_order
 from sampkit.designs.roles import Roles
 
 
@@ -57,8 +58,8 @@ def shuffled(strata: Labels | None, rows: int, draws: Draws) -> Array:
 
 def in_order(strata: Labels | None, rows: int, ranks: Array | None = None) -> Array:
     """The rows stratum by stratum, by rank within each; ties keep the input's order."""
-    keys = [key for key in (ranks, strata.codes if strata else None) if key is not None]
-    return np.lexsort(keys) if keys else np.arange(rows)
+    keys = [key for key in (strata.codes if strata else None, ranks) if key is not None]
+    return stable_order(*keys) if keys else np.arange(rows)
 
 
 def deal(order: Array, table: Array) -> Array:
@@ -70,6 +71,16 @@ def deal(order: Array, table: Array) -> Array:
 def first_of_each(order: Array, sizes: Array, counts: Array) -> Array:
     """Mark the first counts[s] rows of each stratum's run of `order`."""
     return np.asarray(deal(order, np.column_stack([counts, sizes - counts])) == 0)
+
+
+def least_of_each(values: Array, strata: Labels | None, counts: Array) -> Array:
+    """Mark the counts[s] rows of each stratum that have the least values. Among ties, the first rows win."""
+    if strata or not counts[0]:
+        return first_of_each(in_order(strata, len(values), values), sizes_of(strata, len(values)), counts)
+    limit = np.partition(values, counts[0] - 1)[counts[0] - 1]
+    marks = values < limit
+    marks[np.flatnonzero(values == limit)[: counts[0] - np.count_nonzero(marks)]] = True
+    return np.asarray(marks)
 
 
 def scatter(order: Array, values: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from sampkit.core.arrays import Array, positions_within, starts_of
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Slice
+from sampkit.core.sorting import stable_order
 from sampkit.evaluation.estimation import blank_estimate, figure_of
 from sampkit.evaluation.slices import Slices
 from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
@@ -56,7 +57,7 @@ class SliceBatches:
             labels.sizes if slices.counts is None else np.bincount(labels.codes, slices.counts).astype(np.int64)
         )
         self._models, self._weights = models, slices.weights
-        self._order = np.argsort(labels.codes, kind="stable")
+        self._order = stable_order(labels.codes)
         if slices.weights is not None:
             self._order = self._order[slices.weights[self._order] > 0]
         self._sizes = np.bincount(labels.codes[self._order], minlength=len(labels))

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.errors import quoted
-from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.text import as_text
-from sampkit.parsing.cell_values import as_labels, as_values, is_time
+from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numbers
 from sampkit.parsing.dates import TimeError, parse_dates, parse_iso, split_clocks
 from sampkit.parsing.spelling import Spelling
 
@@ -76,7 +75,7 @@ class Numbers(Derivation):
     spelling: Spelling
 
     def of(self, cells: pl.Series) -> pl.Series:
-        numbers = evaluated(self.spelling.number(CELLS, cells.dtype), cells)
+        numbers = read_numbers(cells, self.spelling)
         if len(strays := numbers.is_nan().arg_true()):
             cell = as_text(cells.gather(strays[:1]))[0]
             remedy = self.spelling.number_remedy(cell)

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from sampkit.core.arrow import is_list
 from sampkit.core.errors import Error, quoted
+from sampkit.core.sorting import distinct
 from sampkit.core.text import as_text, shortest_decimal
 from sampkit.io.blocks import Block
 from sampkit.io.derived import (
@@ -154,7 +155,7 @@ def _bands(table: Source, column: int, form: str) -> Bands:
     numbers.sort()
     lasts = np.unique(numbers[-(-np.arange(1, count + 1) * len(numbers) // count) - 1])
     if np.count_nonzero(numbers[1:] != numbers[:-1]) < count:
-        lasts = np.unique(numbers)
+        lasts = distinct(numbers)
     firsts = numbers[np.append(0, np.searchsorted(numbers, lasts[:-1], "right"))]
     labels = [
         f"{shortest_decimal(low)} to {shortest_decimal(high)}" for low, high in zip(firsts.tolist(), lasts.tolist())

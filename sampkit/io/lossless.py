@@ -13,16 +13,18 @@ from sampkit.core.arrays import Array
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
-from sampkit.parsing.cell_values import as_numbers, bytes_of, is_missing
+from sampkit.parsing.cell_values import as_numbers, is_missing
 from sampkit.parsing.spelling import Spelling
 
 _FIRST_LOOK = 8
+_NUMBERS = {pa.int64(): pl.Int64, pa.float64(): pl.Float64}
 
 
 def _is_float(text: pl.Series) -> pl.Series:
     # Programs write 5.0 and 1e-07 for floats; neither says more than the value does.
     fits = text.str.contains(r"^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?$") & (text.str.len_bytes() <= 15)
-    unsure = (~fits & text.cast(pl.Float64, strict=False).is_finite()).arg_true()
+    unsure = (~fits).arg_true()
+    unsure = unsure.filter(text.gather(unsure).cast(pl.Float64, strict=False).is_finite())
     long = text.gather(unsure)
     exact = (as_text(long.cast(pl.Float64)) == long) & long.str.contains(".", literal=True)
     with_exponent = long.filter(long.str.contains("e[-+]")).unique()
@@ -51,7 +53,7 @@ class Typing:
         return {"int64": _is_whole, "double": _is_float, "bool": _is_flag, "date32": _is_date}
 
     def is_absent(self, text: pl.Series) -> pl.Series:
-        return pl.Series(np.diff(bytes_of(text)[0]) == 0)
+        return (text.str.len_bytes() == 0).fill_null(True)
 
     def types(self, dataset: Dataset) -> list[pa.DataType]:
         return self._chosen(dataset.map(partial(self._examine_block, len(dataset.names)), None))
@@ -71,20 +73,28 @@ class Typing:
     def _examine(self, named: Sequence[pl.Series]) -> tuple[Array, Array]:
         """Which types fit each column of a block, and which columns have a value."""
         columns, width = [column.alias("") for column in named], len(named)
-        absent = self.is_absent(pl.concat(columns)).to_numpy().reshape(width, -1)
+        stack = pl.concat(columns)
+        absent = self.is_absent(stack).to_numpy().reshape(width, -1)
         fits = np.ones((len(self.tests()), width), np.bool_)
-        for open_columns, test in zip(fits, self.tests().values()):
+        is_whole = np.zeros(width, np.bool_)
+        for open_columns, (name, test) in zip(fits, self.tests().items()):
             for rows in (_FIRST_LOOK, len(columns[0])):  # A few cells rule out most types.
-                if len(chosen := np.flatnonzero(open_columns)):
+                if len(chosen := np.flatnonzero(open_columns & ~(is_whole & (name == "double")))):
                     # End to end, so that a wide table does not cost a call per column.
                     text = pl.concat([columns[index].head(rows) for index in chosen], rechunk=True)
                     passed = test(text).fill_null(False).to_numpy().reshape(len(chosen), -1)
                     open_columns[chosen] = (passed | absent[chosen, :rows]).all(axis=1)
+            if name == "int64":  # Whole numbers that are not too long fit a float as well.
+                is_whole = open_columns & (
+                    stack.str.len_bytes().fill_null(0).to_numpy().reshape(width, -1).max(axis=1) < 16
+                )
         return fits, np.asarray(~absent.all(axis=1))
 
     def convert(self, cells: pl.Series, kind: pa.DataType) -> pa.Array:
         if cells.dtype == pl.String and kind != pa.string() and (absent := self.is_absent(cells)).any():
             cells = cells.set(absent, None)
+        if cells.dtype == pl.String and kind in _NUMBERS:  # Polars parses numbers twice as fast as Arrow.
+            cells = cells.cast(_NUMBERS[kind])
         return pa.nulls(len(cells), kind) if cells.null_count() == len(cells) else cells.to_arrow().cast(kind)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, divide, narrow, positions_within, starts_of
 from sampkit.core.executor import ordered_map
+from sampkit.core.sorting import stable_order
 from sampkit.metrics.items import Scored, mean_over_units
 from sampkit.metrics.metric import HIGHER, SHARE, Metric
 
@@ -53,7 +54,7 @@ class _Lists:
 
     def _best_first(self, values: Array) -> Array:
         order = np.argsort(-values)
-        return order[np.argsort(self._query[order], kind="stable")]
+        return order[stable_order(self._query[order])]
 
     def values(self, metric: str) -> Array:
         kind, _, depth = metric.partition("@")

@@ -9,6 +9,7 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 
 from sampkit.core.arrays import Array, spans, starts_of
+from sampkit.core.sorting import stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
 
 
@@ -117,7 +118,7 @@ class Tallying(Contributions[T]):
     def by_slice(self, weights: Array | None, sizes: Array) -> T:
         """Each slice has its own values, and as many as the longest: its last is repeated, with no weight."""
         slices = np.repeat(np.arange(len(sizes)), sizes)
-        order = np.lexsort((self.values, slices))
+        order = stable_order(slices, self.values)
         values, firsts = self.values[order], starts_of(sizes)
         ranks = np.cumsum(np.append(True, values[1:] != values[:-1]))
         ranks -= np.repeat(ranks[firsts], sizes)

@@ -1,6 +1,6 @@
 """The rules of `spelling.py`, applied to a column that is already in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -10,12 +10,33 @@ from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.text import as_text, to_text
 from sampkit.parsing.spelling import MOMENT, Spelling, plain_moment, to_number
 
+_SPACE, _LOWER_CASE = ord(" "), 0x20
 
-def _are_digits(text: pl.Series) -> bool:
-    if text.dtype != pl.String or text.null_count() or not len(text) or not text[0].isdigit():
-        return False
+
+def _may_change(text: pl.Series, spelling: Spelling) -> Array:
+    """Marks the cells that some rule might trim, respell or take as missing. Most ids and words are none of them."""
     offsets, data = bytes_of(text)
-    return bool(np.diff(offsets).all() and data.min() >= ord("0") and data.max() <= ord("9"))
+    if spelling.missing_numbers or not len(data) or data.max() > 127:
+        return np.ones(len(text), np.bool_)
+    lengths = np.diff(offsets)
+    first, last = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
+    marks = (lengths == 0) | (first <= _SPACE) | (last <= _SPACE) | text.is_null().to_numpy()
+    if (data == ord(".")).any() or spelling.decimal_comma:
+        marks |= first <= ord("9")
+    words = [word.encode() for word in (*spelling.missing, "true", "false") if word]
+    short = np.flatnonzero(lengths <= max(map(len, words)))
+    is_a_word = np.zeros((max(map(len, words)) + 1, 256), np.bool_)
+    is_a_word[[len(word) for word in words], [word[0] | _LOWER_CASE for word in words]] = True
+    marks[short] |= is_a_word[lengths[short], first[short] | _LOWER_CASE]
+    return np.asarray(marks)
+
+
+def _where(marks: Array, rule: Callable[[pl.Series], pl.Series], cells: pl.Series, others: pl.Series) -> pl.Series:
+    """What the rule makes of the marked cells, with `others` for the rest."""
+    if marks.all():
+        return rule(cells)
+    rows = np.flatnonzero(marks)
+    return others.clone().scatter(rows, rule(cells.gather(rows))) if len(rows) else others
 
 
 def bytes_of(text: pl.Series) -> tuple[Array, Array]:
@@ -26,21 +47,35 @@ def bytes_of(text: pl.Series) -> tuple[Array, Array]:
 
 
 def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
-    if not spelling.missing_numbers and _are_digits(text):  # Ids are often digits, which no rule changes.
-        return text
-    return evaluated(spelling.label(CELLS), evaluated(spelling.tidied(CELLS), text))
+    def labelled(some: pl.Series) -> pl.Series:
+        return evaluated(spelling.label(CELLS), evaluated(spelling.tidied(CELLS), some))
+
+    return labelled(text) if spelling.ignore_case else _where(_may_change(text, spelling), labelled, text, text)
+
+
+def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    """Null where a cell is missing, and NaN where it is no finite number. Plain numbers need none of the rules."""
+
+    def by_the_rules(some: pl.Series) -> pl.Series:
+        return evaluated(spelling.number(CELLS, some.dtype), some)
+
+    is_plain_text = cells.dtype == pl.String and not spelling.decimal_comma
+    if spelling.missing_numbers or not (is_plain_text or cells.dtype == pl.Float64 or cells.dtype.is_integer()):
+        return by_the_rules(cells)
+    numbers = cells.cast(pl.Float64, strict=False)
+    return _where(~np.isfinite(numbers.to_numpy()), by_the_rules, cells, numbers)
 
 
 def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
     """Null where a cell is missing, or no finite number."""
-    return evaluated(spelling.number(CELLS, cells.dtype).fill_nan(None), cells)
+    return pl.Series(read_numbers(cells, spelling).to_numpy(), nan_to_null=True)
 
 
 def as_values(cells: pl.Series, spelling: Spelling) -> pl.Series:
     """Typed numbers and times stay as they are, and all else becomes labels. What is missing is null."""
     if not (cells.dtype.is_numeric() or is_time(cells.dtype)):
         return as_labels(as_text(cells), spelling)
-    return evaluated(pl.when(~spelling.lacks_value(CELLS, cells.dtype)).then(CELLS), cells)
+    return cells.set(missing, None) if (missing := is_missing(cells, spelling)).any() else cells
 
 
 def is_time(kind: pl.DataType) -> bool:
@@ -55,9 +90,14 @@ def stacked(columns: Sequence[pl.Series]) -> pl.Series:
 
 
 def is_missing(cells: pl.Series, spelling: Spelling) -> pl.Series:
-    if not spelling.missing_numbers and _are_digits(cells):
-        return cells.is_null()
-    return evaluated(spelling.lacks_value(CELLS, cells.dtype), cells)
+    def by_the_rules(some: pl.Series) -> pl.Series:
+        return evaluated(spelling.lacks_value(CELLS, some.dtype), some)
+
+    if cells.dtype.is_numeric():
+        return read_numbers(cells, spelling).is_null()
+    if cells.dtype == pl.String:
+        return _where(_may_change(cells, spelling), by_the_rules, cells, cells.is_null())
+    return cells.is_null() if is_time(cells.dtype) and not spelling.names_a_time else by_the_rules(cells)
 
 
 def value_of(values: pl.Series) -> pl.Series:

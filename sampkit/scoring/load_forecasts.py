@@ -16,6 +16,7 @@ from sampkit.core.arrays import Array, divide
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.log import warn
 from sampkit.core.settings import Names, Settings, setting
+from sampkit.core.sorting import stable_order
 from sampkit.designs.durations import Duration, read_duration
 from sampkit.io.table import Table
 from sampkit.metrics.forecasts import Covered, ScaledErrors, Widths
@@ -110,7 +111,7 @@ class History:
         names, codes = _series_of(scanned.get(series), scanned.dataset.rows)
         instants = instants_of([scanned[times], *filter(None, [scored_times])])
         moments, *scored_moments = (each.in_memory() for each in instants)
-        order = np.lexsort((moments, codes))
+        order = stable_order(codes, moments)
         codes, moments, ordered = codes[order], moments[order], scanned[values][order]
         if len(twice := np.flatnonzero((codes[1:] == codes[:-1]) & (moments[1:] == moments[:-1]))):
             raise Error(

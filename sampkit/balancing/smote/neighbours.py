@@ -12,6 +12,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, positions_within, spans, starts_of
 from sampkit.core.executor import ordered_map
+from sampkit.core.sorting import stable_order
 
 _TREE_DIMENSIONS = 10
 _TREE_CELLS = 1 << 15
@@ -46,7 +47,7 @@ def nearest(numbers: Array, categories: Array, k: int) -> Array:
     # Equal rows would all tie with each other, so search among the distinct ones.
     points, point_of, sizes = _distinct(np.hstack([numbers, categories]))
     numbers, categories = points[:, : numbers.shape[1]], points[:, numbers.shape[1] :].astype(np.int32)
-    rows_by_point, firsts = np.argsort(point_of, kind="stable"), starts_of(sizes)
+    rows_by_point, firsts = stable_order(point_of), starts_of(sizes)
     closest = np.empty((len(points), k + 1), np.int64)  # The row itself takes one place.
     levels = categories.max(axis=0, initial=0) + 1
     propose = _by_tree if numbers.shape[1] + levels.sum() <= _TREE_DIMENSIONS else _by_blocks

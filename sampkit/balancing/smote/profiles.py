@@ -11,7 +11,8 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.expressions import CELLS, evaluated
-from sampkit.parsing.cell_values import is_time
+from sampkit.core.sorting import distinct
+from sampkit.parsing.cell_values import is_time, read_numbers
 from sampkit.parsing.spelling import Spelling
 
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|zipcode|postcode|(?<!of[\W_])code)(\d|[\W_]*$))|[a-z](Zip|Code)$")
@@ -95,7 +96,7 @@ def _examined(cells: pl.Series, spelling: Spelling) -> _Cells:
     if is_time(cells.dtype):
         parsed = evaluated(pl.when(~spelling.lacks_value(CELLS, cells.dtype)).then(np.nan), cells)
     else:
-        parsed = evaluated(spelling.number(CELLS, cells.dtype), cells)
+        parsed = read_numbers(cells, spelling)
     is_word = parsed.is_nan().fill_null(False).to_numpy()
     hashes = cells.hash().to_numpy().view(np.int64) if is_word.any() else np.zeros(len(cells))
     if cells.dtype != pl.String:
@@ -132,7 +133,7 @@ def _profile(cells: _Cells) -> Profile:
 
 
 def _if_distinct(values: Array) -> tuple[Array] | None:
-    return (values,) if len(np.unique(values)) == len(values) else None
+    return (values,) if len(distinct(values)) == len(values) else None
 
 
 def decimals_that_fit(largest: float) -> int:

@@ -14,7 +14,7 @@ from sampkit.designs.population import Population
 from sampkit.designs.roles import STRATA
 from sampkit.designs.sample.random import SimpleRandom
 from sampkit.designs.sample.sample_design import Chosen
-from sampkit.designs.strata import first_of_each, in_order, sizes_of
+from sampkit.designs.strata import least_of_each
 from sampkit.designs.urn import Urn
 
 
@@ -43,7 +43,7 @@ class Weighted(SimpleRandom):
                 return Chosen(Stored(Urn(rows, strata, counts, weights).draw(draws / "replace")), Stored(stands_for))
             # An exponential race: sorting by these times is the same as drawing one at a time.
             arrival = np.log(-np.log(draws.uniform(0, rows))) - np.log(weights)
-        return Chosen(Stored(first_of_each(in_order(strata, rows, arrival), sizes_of(strata, rows), counts)))
+        return Chosen(Stored(least_of_each(arrival, strata, counts)))
 
 
 def check_available(codes: Array, weights: Array, needed: Array, strata: Labels | None, noun: str) -> None:

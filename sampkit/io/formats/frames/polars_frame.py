@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
+from sampkit.core.sorting import stable_order
 from sampkit.io.formats.frames.frame import Frame, FrameChunk
 from sampkit.io.formats.interface import Added
 from sampkit.storage.spans import Span, Spool
@@ -69,7 +70,7 @@ class LazyPolarsFrame(PolarsFrame):
             raise Error(f"{name}: the lazy frame cannot be evaluated. Correct its query.", str(error)) from error
 
     def _rows(self, rows: Array) -> pl.DataFrame:
-        order = np.argsort(rows, kind="stable")
+        order = stable_order(rows)
         ascending, parts = rows[order], [self._frame]
         for chunk in self._chunks:
             first, last = np.searchsorted(ascending, [chunk.start, chunk.start + chunk.rows])

@@ -1,0 +1,63 @@
+"""Each quick way gives what the plain way does."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sampkit.core import sorting
+from sampkit.core.expressions import CELLS, evaluated
+from sampkit.parsing.cell_values import as_labels, is_missing, read_numbers
+from sampkit.parsing.spelling import Spelling
+
+PIECES = [
+    "",
+    " ",
+    "\t",
+    "NA",
+    "n/a",
+    "#N/A",
+    "True",
+    "null",
+    "x",
+    "7",
+    "0",
+    ".0",
+    ",0",
+    "-",
+    "+",
+    "e3",
+    "inf",
+    "?",
+    "É",
+]
+CELL = st.none() | st.lists(st.sampled_from(PIECES), max_size=3).map("".join)
+SPELLING = st.builds(Spelling.of, st.sampled_from([[], ["?"], ["x7,-7"]]), st.booleans(), st.booleans())
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.lists(CELL, max_size=12), SPELLING)
+def test_cells_that_skip_the_rules_are_those_that_no_rule_changes(cells, spelling):
+    text = pl.Series(cells, dtype=pl.String)
+    assert as_labels(text, spelling).equals(evaluated(spelling.label(spelling.tidied(CELLS)), text))
+    assert is_missing(text, spelling).equals(evaluated(spelling.is_missing(CELLS), text))
+    assert read_numbers(text, spelling).equals(evaluated(spelling.number(CELLS, pl.String), text))
+
+
+def keys(rows):
+    random = np.random.default_rng(rows)
+    wide = random.integers(2**64, size=rows, dtype=np.uint64)
+    odd = random.choice([np.nan, -0.0, 0.0, np.inf, 1.5, -2], rows)
+    return [wide, wide.view(np.int64), wide | np.uint64(2**64 - 8), (wide % 5).astype(np.int8) - 2, wide % 2 == 0, odd]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 50, 70_000])
+def test_sorting_agrees_with_numpy(rows):
+    for first, second in zip(keys(rows), reversed(keys(rows))):
+        assert np.array_equal(sorting.stable_order(first, second), np.lexsort((second, first)))
+        found, counts = np.unique(first, return_counts=True)
+        np.testing.assert_array_equal(sorting.distinct(first), found)
+        np.testing.assert_array_equal(sorting.summed_by_value(first, np.full(rows, 2))[1], 2 * counts)
+        for ordered in (found, found[:3], found[::2]):
+            assert np.array_equal(sorting.places_in(ordered, first), np.searchsorted(ordered, first))
