@@ -59,5 +59,6 @@ def test_sorting_agrees_with_numpy(rows):
         found, counts = np.unique(first, return_counts=True)
         np.testing.assert_array_equal(sorting.distinct(first), found)
         np.testing.assert_array_equal(sorting.summed_by_value(first, np.full(rows, 2))[1], 2 * counts)
+        np.testing.assert_equal(sorting.factorised(first), np.unique(first, return_inverse=True))
         for ordered in (found, found[:3], found[::2]):
             assert np.array_equal(sorting.places_in(ordered, first), np.searchsorted(ordered, first))

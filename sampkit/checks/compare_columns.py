@@ -16,7 +16,7 @@ from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.labels import Labels, cross
-from sampkit.core.sorting import summed_by_value
+from sampkit.core.sorting import places_in, summed_by_value
 from sampkit.core.text import as_text
 from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.evaluation.slices import Slices
@@ -164,9 +164,9 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
         numbers, counts = summed_by_value(numbers, counts)
     known, theirs = numbers[: np.searchsorted(numbers, np.nan)], other.counted.values.to_numpy()
     positions = np.empty(len(theirs), np.min_scalar_type(-2 * len(known) - 2))
-    for start, stop in spans(len(theirs)):
+    for start, stop in spans(len(theirs), 1 << 18):
         some = theirs[start:stop]
-        places = np.searchsorted(known, some)
+        places = places_in(known, some)
         is_equal = numbers.take(places, mode="clip") == some
         positions[start:stop] = np.where(np.isnan(some), NO_POSITION, 2 * places + is_equal)
     return _comparison(reference, other, pl.Series(known), counts, positions)

@@ -13,6 +13,7 @@ from sampkit.columns.scan import Collector, Field, Joined, scan
 from sampkit.columns.time_fields import TimeColumn, time_field
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
+from sampkit.core.executor import ordered_map
 from sampkit.core.sorting import is_among
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
@@ -112,4 +113,5 @@ def shared_hashes(own: Hashed, earlier: Sequence[Hashed]) -> Array:
     theirs = np.concatenate([other.hashes for other in earlier])
     theirs.sort()
     mine = np.sort(own.hashes)
-    return np.asarray(mine[np.concatenate([is_among(mine[start:stop], theirs) for start, stop in spans(len(mine))])])
+    found = ordered_map(lambda span: is_among(mine[slice(*span)], theirs), spans(len(mine), 1 << 18))
+    return np.asarray(mine[np.concatenate(list(found))])

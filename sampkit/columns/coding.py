@@ -7,13 +7,14 @@ import polars as pl
 import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array, code_type, narrow
-from sampkit.core.arrow import as_numpy, as_series
+from sampkit.core.arrow import as_numpy, as_series, copied
 from sampkit.core.labels import Labels
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.parsing.spelling import Spelling
 
 _EXACT_INTEGERS = 2**53
+_FIRST_LOOK = 1 << 12
 
 
 def dictionary_encode(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Array]:
@@ -29,6 +30,9 @@ def dictionary_encode(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Ar
 
 
 def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
+    is_long_text = cells.dtype == pl.String and len(cells) > _FIRST_LOOK
+    if is_long_text and all(each.eq_missing(cells.head(1)).all() for each in (cells.head(_FIRST_LOOK), cells)):
+        return copied(cells.head(1)), np.zeros(len(cells), np.uint8)
     encoded = pc.dictionary_encode(cells.to_arrow(), null_encoding="encode")
     return as_series(encoded.dictionary), narrow(as_numpy(encoded.indices))
 

@@ -30,6 +30,8 @@ def narrow(values: Array) -> Array:
 
 def tabulate(codes: Array, count: int) -> Array:
     """bincount without its 8-byte copy of every row."""
+    if count <= 8:
+        return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
     totals = np.zeros(count, np.int64)
     if count > 1 << 18:
         np.add.at(totals, codes, 1)

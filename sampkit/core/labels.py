@@ -11,6 +11,7 @@ from sampkit.core.arrays import Array, code_type, spans, tabulate
 from sampkit.core.assignments import Assignment, Lookup, Stored
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.passes import Passes
+from sampkit.core.sorting import distinct, factorised, places_in
 from sampkit.core.text import as_text
 
 FEW = 20  # A column with up to this many distinct whole numbers may hold classes.
@@ -99,7 +100,7 @@ class Labels:
 
     def take(self, rows: Array | slice) -> "Labels":
         """The labels that occur in some of the rows."""
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        used, codes = factorised(self.codes[rows])
         return Labels(codes, self.values.gather(used))
 
     def listed(self, which: Array | None = None) -> str:
@@ -129,11 +130,10 @@ def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
     codes, components = entries[0], [np.arange(len(columns[0]))]
     for column, own in zip(columns[1:], entries[1:]):
         pairs = codes.astype(code_type(len(components[0]) * len(column))) * len(column) + own
-        ordered = np.sort(pairs)
-        found = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+        found = distinct(pairs)
         codes = np.empty(len(pairs), code_type(len(found)))
-        for start, stop in spans(len(pairs)):
-            codes[start:stop] = np.searchsorted(found, pairs[start:stop])
+        for start, stop in spans(len(pairs), 1 << 20):
+            codes[start:stop] = places_in(found, pairs[start:stop])
         components = [*(earlier[found // len(column)] for earlier in components), found % len(column)]
     if len(columns) == 1:
         return columns[0], components

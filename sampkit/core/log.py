@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def is_listened_to() -> bool:
+    """If not, a note that takes work can be left out."""
+    return LOGGER.isEnabledFor(logging.INFO)
+
+
 def note(text: str) -> None:
     LOGGER.info("%s", printable(text))
 

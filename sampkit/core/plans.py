@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array, spans_between
 from sampkit.core.assignments import Assignment, Position, Stored
 
 T = TypeVar("T")
@@ -74,10 +74,13 @@ class Selection:
 def chosen_rows(copies: Assignment, start: int, stop: int) -> Array:
     """Each row as often as it has copies."""
     rows = [np.zeros(0, np.int64)]
-    for first, last in spans(stop - start, 1 << 18):
-        counts = copies.values(start + first, start + last)
-        within = np.flatnonzero(counts) if counts.dtype == np.bool_ else np.repeat(np.arange(len(counts)), counts)
-        rows.append(within + (start + first))
+    for first, last in spans_between(start, stop, 1 << 18):
+        counts = copies.values(first, last)
+        if counts.dtype == np.bool_ or counts.max() <= 1:
+            rows.append(np.flatnonzero(counts.astype(np.bool_, copy=False)))
+            rows[-1] += first
+        else:
+            rows.append(np.repeat(np.arange(first, last), counts))
     return np.concatenate(rows)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, spans
 
-_FEW = 4  # So few edges are compared one by one.
+_FEW = 24  # So few edges are compared one by one.
 _IN_CACHE = 1 << 15
 
 
@@ -62,14 +62,26 @@ def places_in(ordered: Array, values: Array) -> Array:
     """How many of the ordered numbers lie below each value. In a long array, searches are far quicker in order."""
     if len(ordered) <= _FEW and values.dtype.kind in "iu":
         return sum(((values > edge).view(np.uint8) for edge in ordered), np.zeros(values.shape, np.uint8))
-    if min(len(ordered), len(values)) <= _IN_CACHE or (values[1:] >= values[:-1]).all():
+    if min(len(ordered), len(values)) <= _IN_CACHE:
         return np.searchsorted(ordered, values)
-    order, places = np.argsort(values), np.empty(len(values), np.intp)
-    for start, stop in spans(len(values)):
-        some = values[order[start:stop]]
+    order, places = None if (values[1:] >= values[:-1]).all() else np.argsort(values), np.empty(len(values), np.intp)
+    for start, stop in spans(len(values), _IN_CACHE // 8):
+        rows = slice(start, stop) if order is None else order[start:stop]
+        some = values[rows]
         first, last = np.searchsorted(ordered, some[[0, -1]])
-        places[order[start:stop]] = first + np.searchsorted(ordered[first:last], some)
+        places[rows] = first + np.searchsorted(ordered[first:last], some)
     return places
+
+
+def factorised(values: Array) -> tuple[Array, Array]:
+    """The distinct values, ascending, and each one's place among them."""
+    if not (len(values) and values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < 4 * len(values)):
+        found, places = np.unique(values, return_inverse=True)
+        return found, places
+    offsets = _ranks(values, 63)
+    occurs = np.zeros(offsets.max() + 1, np.bool_)
+    occurs[offsets] = True
+    return np.flatnonzero(occurs).astype(values.dtype) + values.min(), (np.cumsum(occurs) - 1)[offsets]
 
 
 def is_among(values: Array, ordered: Array) -> Array:

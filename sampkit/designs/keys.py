@@ -14,6 +14,7 @@ from sampkit.core.assignments import Assignment, Drawn, Ranges
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
 from sampkit.core.passes import Passes
+from sampkit.core.sorting import distinct
 from sampkit.designs.quotas import threshold
 
 _KEYS_TESTED = 1 << 16
@@ -32,7 +33,7 @@ KEY_ALONE = {
 
 @dataclass
 class _Smallest:
-    """Finds up to `count` distinct keys: those with the smallest draws, in that order."""
+    """Finds up to `count` distinct keys: those with the smallest draws."""
 
     draws: Draws
     count: int
@@ -43,20 +44,20 @@ class _Smallest:
         for found in passes.map(self._of_stretch, keys):
             kept = self._merged(kept, found)
             if len(kept) == self.count:
-                self.bound = int(self.draws.at(kept[-1:])[0])
+                self.bound = int(self.draws.at(kept).max())
         return kept
 
     def _of_stretch(self, start: int, stop: int, keys: Assignment) -> Array:
         kept = np.zeros(0, np.uint64)
         for span in spans_between(start, stop, max(self.count, 1 << 18)):
             new = keys.values(*span)
-            bound = self.draws.at(kept[-1:])[0] if len(kept) == self.count else self.bound
+            bound = self.draws.at(kept).max() if len(kept) == self.count else self.bound
             kept = self._merged(kept, new[self.draws.at(new) <= bound])
         return kept
 
     def _merged(self, kept: Array, new: Array) -> Array:
-        pool = np.concatenate([kept, new])
-        return np.asarray(pool[np.unique(self.draws.at(pool), return_index=True)[1][: self.count]])
+        pool = distinct(kept, new)
+        return pool if len(pool) <= self.count else pool[np.argpartition(self.draws.at(pool), self.count)[: self.count]]
 
 
 def _reached(parts: int, start: int, stop: int, part: Assignment) -> Array:
@@ -67,7 +68,7 @@ def take_keys(keys: Assignment, passes: Passes, count: int, draws: Draws) -> Ass
     chosen = _Smallest(draws, count).of_all(keys, passes)
     if len(chosen) < count:
         raise Error(f"`n={count}` asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
-    return Drawn(keys, draws).at_most(int(draws.at(chosen[-1:])[0]))
+    return Drawn(keys, draws).at_most(int(draws.at(chosen).max()))
 
 
 def parts_by_key(

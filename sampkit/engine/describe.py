@@ -7,7 +7,7 @@ import numpy as np
 from sampkit.core.arrays import Array, dot, narrow, spans, spans_between
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.log import note
+from sampkit.core.log import is_listened_to, note
 from sampkit.core.plans import Parts, Plan
 from sampkit.designs.population import Population
 
@@ -46,6 +46,8 @@ def _refuse_empty(name: str, rows: int) -> None:
 
 
 def describe_parts(population: Population, parts: Parts) -> None:
+    if not (is_listened_to() or population.times):
+        return
     counts = rows_by_stratum(population, parts)
     totals = {name: int(count.sum()) for name, count in counts.items()}
     if population.times:

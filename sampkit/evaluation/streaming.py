@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sampkit.core.arrays import Array, members, spans
+from sampkit.core.arrays import Array, members, narrow, spans
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, Undefined
 from sampkit.core.passes import Passes
+from sampkit.core.sorting import factorised
 from sampkit.evaluation.cases import SpilledCases
 from sampkit.evaluation.estimation import estimate, figure_of
 from sampkit.evaluation.one_by_one import SliceResult
@@ -104,8 +105,8 @@ def _of_shard(
 def _rows_by_code(codes: Array | None) -> Iterator[tuple[int, Array | slice]]:
     if codes is None:
         return iter([(0, slice(None))])
-    present, places = np.unique(codes, return_inverse=True)
-    return zip(present.tolist(), members(places, len(present)))
+    present, places = factorised(codes)
+    return zip(present.tolist(), members(narrow(places), len(present)))
 
 
 def _small(summary: Summary) -> Summary:

@@ -14,9 +14,8 @@ _HELD_OUT = 1  # In a resample's codes, 0 is unused, and a training row has 1 mo
 
 
 def positions_of(dataset: Dataset, plan: Plan) -> Iterator[tuple[Array, Array]]:
-    numbers = dataset.row_numbers()
     for _, parts in plan.resamples():
-        train, valid = (numbers[chosen_rows(copies, 0, dataset.rows)] for copies in parts.values())
+        train, valid = (dataset.numbers_of(chosen_rows(copies, 0, dataset.rows)) for copies in parts.values())
         yield train, valid
 
 

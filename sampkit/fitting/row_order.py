@@ -54,12 +54,14 @@ def _moved_column(dataset: Dataset, X: Any) -> str | None:
     moved = None
     for name in shared:
         ours = dataset.column(dataset.names.index(name))
-        theirs = as_cells(given.column(given.names.index(name)), name)[dataset.row_numbers()]
+        theirs = as_cells(given.column(given.names.index(name)), name)
+        if len(theirs) > len(ours):
+            theirs = theirs[dataset.row_numbers()]
         if theirs.dtype.is_numeric() and ours.dtype != theirs.dtype:
             # Either may have been rounded to 32 bits.
             ours, theirs = (as_numbers(each, dataset.spelling).cast(pl.Float32) for each in (ours, theirs))
         if _are_equal(ours, theirs):
-            if ours.n_unique() > 1:
+            if ours.ne_missing(ours.head(1)).any():
                 return None
         elif _are_equal(ours.sort(), theirs.sort()):
             moved = name

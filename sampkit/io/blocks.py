@@ -72,8 +72,8 @@ class Block:
     def numbers(self, rows: Array) -> Array:
         """Row numbers as pandas would give them: dropped rows and rows of bare separators keep theirs."""
         rows = self.in_chunk(rows)
-        numbers: Array = self.first_number + rows + np.searchsorted(self.chunk.gaps(), rows, "right")
-        return numbers
+        gaps = self.chunk.gaps()
+        return np.asarray(rows + (self.first_number + (np.searchsorted(gaps, rows, "right") if len(gaps) else 0)))
 
     def place(self, row: int) -> str:
         return self.chunk.place(int(self.in_chunk(np.array(row))))

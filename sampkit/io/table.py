@@ -116,6 +116,9 @@ class Dataset(Table):
     def row_numbers(self) -> Array:
         return np.concatenate([block.numbers(np.arange(block.rows)) for block in self.blocks])
 
+    def numbers_of(self, rows: Array) -> Array:
+        return rows if self.rows == self.numbered_rows else np.asarray(self.row_numbers()[rows])
+
     @cached_property
     def filled_blocks(self) -> list[Block]:
         return [block for block in self.blocks if block.rows]

@@ -77,8 +77,9 @@ def net_benefit(curve: ScoreCurve) -> pl.DataFrame:
 
 def lift(curve: ScoreCurve, bins: int) -> pl.DataFrame:
     """A curve of several slices gives their bins one slice after the other."""
-    scores, tp, fp = np.atleast_2d(curve.scores, curve.tp, curve.fp)
-    running, number = tp + fp, np.arange(1, bins + 1)
+    values, tp, running = np.atleast_2d(curve.values, curve.tp, curve.positive + curve.negative)
+    np.cumsum(running, axis=1, out=running)
+    number = np.arange(1, bins + 1)
     depth, total = number / bins, running[:, -1:]
     slack = total * 1e-12  # An edge that falls between two scores must not touch both.
     last, first = _reaching(running, depth * total - slack), _reaching(running, (number - 1) / bins * total + slack)
@@ -97,9 +98,9 @@ def lift(curve: ScoreCurve, bins: int) -> pl.DataFrame:
         "cum_positives": found,
         "gain": gain,
         "cum_lift": gain / depth,
-        "ks": gain - divide(depth * total - found, fp[:, -1:]),
-        "min_score": np.take_along_axis(scores, last, axis=1),
-        "max_score": np.take_along_axis(scores, first, axis=1),
+        "ks": gain - divide(depth * total - found, np.atleast_2d(curve.negative).sum(axis=1, keepdims=True)),
+        "min_score": 0 - np.take_along_axis(values, last, axis=1),
+        "max_score": 0 - np.take_along_axis(values, first, axis=1),
     }
     return pl.DataFrame({name: np.broadcast_to(cells, found.shape).ravel() for name, cells in columns.items()})
 

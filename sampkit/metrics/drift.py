@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from sampkit.core.arrays import Array, divide, dot, spans
+from sampkit.core.sorting import places_in
 from sampkit.metrics.metric import NEITHER, POSITIVE, SHARE, Compute, Metric, Rows, Share, Summaries
 from sampkit.metrics.summaries import Contributions, Sums, ratio, sums
 from sampkit.metrics.tallies import Tally, tally
@@ -50,7 +51,7 @@ class Reference:
 
     def bins(self, positions: Array) -> Array:
         """Labels have a bin each, and numbers one for each decile. Missing values have the last."""
-        bins = np.searchsorted(self._cuts, positions) if self.is_numeric else positions // 2
+        bins = places_in(self._cuts, positions).astype(np.int8) if self.is_numeric else positions // 2
         return np.where(positions == NO_POSITION, len(self.bin_shares) - 1, bins)
 
     @cached_property

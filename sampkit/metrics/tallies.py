@@ -9,7 +9,7 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 
 from sampkit.core.arrays import Array, spans, starts_of
-from sampkit.core.sorting import stable_order
+from sampkit.core.sorting import factorised, places_in, stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
 
 
@@ -77,7 +77,7 @@ class Tallying(Contributions[T]):
 
     @cached_property
     def _placed(self) -> tuple[T, list[Term]]:
-        distinct, places = np.unique(self.values, return_inverse=True)
+        distinct, places = factorised(self.values)
         if self.classes is not None:
             places += self.classes.astype(np.intp) * len(distinct)
         return self.kind(np.zeros((1 if self.classes is None else 2, len(distinct))), distinct), [Term(places)]
@@ -111,7 +111,7 @@ class Tallying(Contributions[T]):
             ones = self.values[self.classes == 1]
             ones.sort()
             for start, stop in spans(len(ones)):
-                np.add.at(totals[1], np.searchsorted(values, ones[start:stop]), 1.0)
+                np.add.at(totals[1], places_in(values, ones[start:stop]), 1.0)
             totals[0] -= totals[1]
         return self.kind(totals, values)
 

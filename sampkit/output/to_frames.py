@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
+from sampkit.core.executor import ordered_map
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
 from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.interface import Encoder
@@ -46,7 +47,10 @@ class FrameBuilder:
         """A frame for each part of one resample."""
         selections, names = list(map(Selection, parts.values())), [part_path(tags, part) for part in parts]
         if isinstance(frame := self.dataset.files[0], Frame):
-            return [self._from_frame(frame, [selection], name) for selection, name in zip(selections, names)]
+            threads = None if len(frame.pieces()) > 1 else 1
+            return list(
+                ordered_map(lambda part: self._from_frame(frame, [part[0]], part[1]), zip(selections, names), threads)
+            )
         sinks = [MemorySink() for _ in parts]
         copy_rows(self._written, self._encoder, list(zip(selections, sinks)), self.writing)
         return list(map(self._from_files, sinks, names))
@@ -83,15 +87,14 @@ class FrameBuilder:
             )
             for column in selections[0].added
         }
-        numbers = self.dataset.row_numbers()
-        rows = numbers[np.concatenate(chosen)]
+        rows = self.dataset.numbers_of(np.concatenate(chosen) if len(chosen) > 1 else chosen[0])
         taken = frame.of_columns({"row": pl.Series(rows), **added}) if self.writing.indices else frame.take(rows, added)
         count = len(rows)
         if new_rows and (
             batches := list(new_rows.batches(self._encoder_for(new_rows.empty_columns), self.writing.prefix))
         ):
             tables, sources = zip(*batches)
-            taken = frame.extend(taken, pa.concat_tables(tables), numbers[np.concatenate(sources)])
+            taken = frame.extend(taken, pa.concat_tables(tables), self.dataset.numbers_of(np.concatenate(sources)))
             count += sum(map(len, sources))
         return frame.finish(frame.reorder(taken, self._order(count, name)) if self.writing.shuffle else taken)
 

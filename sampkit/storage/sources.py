@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from isal import igzip, igzip_lib
+from isal import igzip, isal_zlib
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, quoted
@@ -32,6 +32,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+_DAMAGE: tuple[Any, ...] = (isal_zlib.error, lzma.LZMAError, pa.ArrowException)
 _FOREIGN = {
     rb"PK\x03\x04": "a zip file that is damaged or lies inside another, and no readable .xlsx workbook. Unzip it",
     rb"\xd0\xcf\x11\xe0": "an Office file, and no readable workbook. Remove any password, or save the sheet as CSV",
@@ -169,7 +170,7 @@ def _decompressed(name: str, mark: bytes, data: Span) -> Iterator[bytes]:
 def _inflated(name: str, mark: bytes, stream: Any) -> Iterator[bytes]:
     try:
         yield from _pieces(_DECOMPRESSORS[mark](stream))
-    except (OSError, EOFError, igzip_lib.IsalError, lzma.LZMAError, pa.ArrowException) as error:
+    except (OSError, EOFError, *_DAMAGE) as error:
         if "too much memory" in str(error):
             raise Error(f"{name} is zstd with a long window. Pipe it through zstd -dc --long=31.") from None
         raise Error(f"{name} is damaged or cut short ({error}). Fetch it again.") from None

@@ -12,7 +12,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, positions_within, spans, starts_of
 from sampkit.core.executor import ordered_map
-from sampkit.core.sorting import stable_order
+from sampkit.core.sorting import distinct, stable_order
 
 _TREE_DIMENSIONS = 10
 _TREE_CELLS = 1 << 15
@@ -58,7 +58,8 @@ def nearest(numbers: Array, categories: Array, k: int) -> Array:
         taken = np.minimum(sizes[right], k + 1)
         row = rows_by_point[np.repeat(firsts[right], taken) + positions_within(taken)]
         left, distance = np.repeat(left, taken), np.repeat(distance, taken)
-        order = np.lexsort((row, distance, left))
+        is_in_order = (np.diff(left) != 0) | (np.diff(distance) > 0)  # A tree finds neighbours so, but for ties.
+        order = np.arange(len(left)) if is_in_order.all() else stable_order(left, distance, row)
         starts = np.flatnonzero(np.diff(left[order], prepend=-1))
         closest[left[order[starts]]] = row[order[starts[:, None] + np.arange(k + 1)]]
     found = closest[point_of]
@@ -68,6 +69,8 @@ def nearest(numbers: Array, categories: Array, k: int) -> Array:
 
 
 def _distinct(points: Array) -> tuple[Array, Array, Array]:
+    if len(distinct(points[:, 0])) == len(points):
+        return points, np.arange(len(points)), np.ones(len(points), np.int64)
     packed = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel()
     _, first, point_of, sizes = np.unique(packed, return_index=True, return_inverse=True, return_counts=True)
     return points[first], point_of, sizes
