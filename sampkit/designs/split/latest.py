@@ -35,7 +35,9 @@ class LatestOfEach(SplitDesign):
         ranks = times.ranks().for_block(0, population.rows).values(0, population.rows)
         order, firsts = in_order(series, population.rows, ranks), starts_of(series.sizes)
         # Each series and time is one step, and the steps run along the order.
-        steps = np.cumsum(np.append(0, (np.diff(series.codes[order]) != 0) | (np.diff(ranks[order]) != 0)))
+        is_new = np.append(True, np.diff(ranks[order]) != 0)
+        is_new[firsts] = True
+        steps = np.cumsum(is_new, dtype=np.int32)
         after_first, ends = np.searchsorted(steps, steps[firsts], "right"), firsts + series.sizes
         part = np.zeros(population.rows, np.uint8)
         for name, size in reversed(self.held_out().items()):
@@ -46,7 +48,7 @@ class LatestOfEach(SplitDesign):
                 raise Error(f"`{name}` leaves {name} empty: no series of `per` has rows to spare. Give another size.")
             if lacking:
                 note(f"{lacking:,} of {len(series):,} series are too short to give {name} a row")
-            part += np.arange(population.rows) >= starts.repeat(series.sizes)
+            part += np.arange(population.rows, dtype=np.int32) >= starts.astype(np.int32).repeat(series.sizes)
             ends = starts
         return Stored(scatter(order, part))
 

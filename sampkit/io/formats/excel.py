@@ -10,12 +10,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, time, timedelta
 from functools import partial, reduce
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, listed, quoted, suggestion
+from sampkit.core.text import as_text
 from sampkit.io.chunks import File, Target
 from sampkit.io.formats.csv.csv_reader import Csv
 from sampkit.io.formats.interface import Format
@@ -103,7 +105,7 @@ def _as_csv(name: str, sheet: str, decimal_comma: bool, content: Span) -> Iterat
         rows = _cells(book, sheet)
     margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
     for first, last in spans(len(rows), 1 << 12):
-        lines = ([_text(cell, decimal_comma) for cell in row[margin:]] for row in rows[first:last])
+        lines = zip(*(_texts(column, decimal_comma) for column in islice(zip(*rows[first:last]), margin, None)))
         # Only with this line end does every Python quote a cell that holds a CR.
         csv.writer(text := io.StringIO(), lineterminator="\r\n").writerows(map(_blank_if_empty, lines))
         yield text.getvalue().encode()
@@ -142,6 +144,18 @@ def _the_filled_one(filled: Sequence[str], file: str) -> str:
     return filled[0]
 
 
+def _texts(cells: Sequence[Any], decimal_comma: bool) -> Sequence[str]:
+    """Most columns hold only text, or only numbers that need no exponent, and are spelt at once."""
+    kinds = set(map(type, cells))
+    if kinds == {str}:
+        return cells
+    if kinds == {float}:
+        numbers = pl.Series(cells, dtype=pl.Float64)
+        if (numbers.abs().is_between(1e-4, 1e15) | (numbers == 0)).all():
+            return as_text(numbers).str.replace(".", "," if decimal_comma else ".", literal=True).to_list()
+    return [_text(cell, decimal_comma) for cell in cells]
+
+
 def _text(cell: Any, decimal_comma: bool) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
@@ -155,6 +169,6 @@ def _text(cell: Any, decimal_comma: bool) -> str:
     return str(cell)
 
 
-def _blank_if_empty(cells: list[str]) -> list[str]:
+def _blank_if_empty(cells: tuple[str, ...]) -> tuple[str, ...]:
     """The csv module would write one empty cell as "", which is a row."""
-    return [] if cells == [""] else cells
+    return () if cells == ("",) else cells

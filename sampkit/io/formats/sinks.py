@@ -8,6 +8,7 @@ import pyarrow as pa
 from sampkit.core.arrays import members
 from sampkit.core.arrow import take
 from sampkit.core.draws import Draws
+from sampkit.core.executor import ordered_map
 from sampkit.io.formats.interface import Sink
 from sampkit.storage.output_stream import Output
 from sampkit.storage.spans import Span, Spool
@@ -49,7 +50,7 @@ class RecordSink:
 
 
 class ShuffledSink:
-    """Sorts rows by a draw each. They wait on disk in buckets, so a 64th of them is in memory at a time."""
+    """Sorts rows by a draw each. They wait on disk in buckets, so each thread holds a 64th of them at a time."""
 
     def __init__(self, inner: Sink, draws: Draws) -> None:
         self._inner, self._draws, self._rows = inner, draws, 0
@@ -67,7 +68,11 @@ class ShuffledSink:
                 bucket.append(self._spool.write(pickle.dumps((draws[chosen], take(rows, chosen)))))
 
     def close(self) -> None:
-        for bucket in filter(None, self._buckets):
-            draws, tables = zip(*(pickle.loads(span.read()) for span in bucket))
-            self._inner.write(take(pa.concat_tables(tables), np.argsort(np.concatenate(draws))))
+        for rows in ordered_map(_in_order_of_draws, filter(None, self._buckets)):
+            self._inner.write(rows)
         self._inner.close()
+
+
+def _in_order_of_draws(bucket: list[Span]) -> pa.Table:
+    draws, tables = zip(*(pickle.loads(span.read()) for span in bucket))
+    return take(pa.concat_tables(tables), np.argsort(np.concatenate(draws)))

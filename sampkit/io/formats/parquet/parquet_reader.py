@@ -24,6 +24,7 @@ from sampkit.io.table import Dataset
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
+_BUFFERS_BYTES = 1 << 25  # Each column has its own buffer, and they share so much.
 _LOST_TYPE = re.compile(r"field_id=-?\d+ (?P<name>.+) \((?P<kind>Interval|Variant|Geometry|Geography|BSON)\b")
 
 
@@ -32,7 +33,8 @@ def _opened(name: str, span: Span, footer: Any = None, **options: Any) -> Iterat
     import pyarrow.parquet as pq
 
     try:
-        options = {"buffer_size": 1 << 22, "page_checksum_verification": True, **options}
+        buffer = min(max(_BUFFERS_BYTES // max(footer.num_columns if footer else 1, 1), 1 << 16), 1 << 22)
+        options = {"buffer_size": buffer, "page_checksum_verification": True, **options}
         yield pq.ParquetFile(span.open(), metadata=footer, **options)
     except (pa.ArrowException, OSError) as error:
         raise Error(f"{name} is not readable Parquet ({error}). Fetch or write it again.") from None

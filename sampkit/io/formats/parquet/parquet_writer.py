@@ -17,6 +17,8 @@ from sampkit.io.lossless import Typing
 from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 
+_FIRST_LOOK = 4096
+
 
 @dataclass(frozen=True)
 class ParquetTarget(Target):
@@ -40,7 +42,7 @@ class ParquetEncoder(TypedEncoder):
 
 def _repetitive_columns(rows: pa.Table) -> list[str]:
     """Those that are worth a dictionary. For values that seldom repeat, it costs both time and space."""
-    head = rows.slice(0, 4096)
+    head = rows.slice(0, _FIRST_LOOK if rows.num_columns <= 100 else _FIRST_LOOK // 8)
     leaves = (leaf for name, cells in zip(head.column_names, head.columns) for leaf in _leaves(name, one_array(cells)))
     return [path for path, cells in leaves if not _seldom_repeat(cells)]
 
@@ -53,9 +55,9 @@ def _leaves(path: str, cells: pa.Array) -> Iterator[tuple[str, pa.Array]]:
         for field, child in zip(cells.type, cells.flatten()):
             yield from _leaves(f"{path}.{field.name}", child)
     elif pa.types.is_map(cells.type):
-        yield from _leaves(f"{path}.key_value", cells.values[:4096])
+        yield from _leaves(f"{path}.key_value", cells.values[:_FIRST_LOOK])
     elif is_list(cells.type):
-        yield from _leaves(f"{path}.list.element", cells.flatten()[:4096])
+        yield from _leaves(f"{path}.list.element", cells.flatten()[:_FIRST_LOOK])
     else:
         yield path, cells
 

@@ -19,13 +19,14 @@ from sampkit.storage.output_stream import Output
 _CODECS: dict[str, Any] = {"none": "uncompressed", "snappy": "snappy", "zstd": "zstd", "lz4": "lz4", "gzip": "gzip"}
 _ZSTD_LEVEL = 2
 _MOST_GROUP_ROWS = 1 << 17
+_MOST_COLUMNS = 100  # With more, Polars takes longer than Arrow does, and twice the memory.
 _PATIENCE = 0.05  # After so many seconds, each side looks whether the other has given up.
 
 
 def suits_polars(schema: pa.Schema, codec: str) -> bool:
     """Whether every reader then finds the types that Arrow would have written."""
     is_plain = all(field.nullable and not field.metadata and _keeps_its_type(field.type) for field in schema)
-    return is_plain and codec.lower() in _CODECS and 0 < len(schema) == len({*schema.names} - {""})
+    return is_plain and codec.lower() in _CODECS and 0 < len(schema) == len({*schema.names} - {""}) <= _MOST_COLUMNS
 
 
 def _keeps_its_type(kind: pa.DataType) -> bool:
