@@ -8,17 +8,22 @@ import numpy as np
 
 from sampkit.core.arrays import Array, spans
 
+_IN_CACHE = 1 << 15
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
 def _mix(state: Array) -> Array:
     """SplitMix64's output function, in place. It is one-to-one, so a stream never repeats a draw."""
-    state ^= state >> 30
-    state *= 0xBF58476D1CE4E5B9
-    state ^= state >> 27
-    state *= 0x94D049BB133111EB
-    state ^= state >> 31
-    return state
+    flat = state.reshape(-1)
+    spare = np.empty(min(len(flat), _IN_CACHE), np.uint64)
+    for start, stop in spans(len(flat), _IN_CACHE):
+        some, shifted = flat[start:stop], spare[: stop - start]
+        some ^= np.right_shift(some, 30, out=shifted)
+        some *= 0xBF58476D1CE4E5B9
+        some ^= np.right_shift(some, 27, out=shifted)
+        some *= 0x94D049BB133111EB
+        some ^= np.right_shift(some, 31, out=shifted)
+    return flat.reshape(state.shape)
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,15 @@ class Draws:
         return np.uint64(int.from_bytes(sha256(self.name.encode()).digest()[:8]))
 
     def at(self, counters: Array) -> Array:
-        state: Array = counters.astype(np.uint64, copy=False) * _GAMMA
-        state += self.state
-        return _mix(state)
+        return self._in_place(counters.astype(np.uint64))
 
     def bits(self, start: int, stop: int) -> Array:
-        return self.at(np.arange(start, stop, dtype=np.uint64))
+        return self._in_place(np.arange(start, stop, dtype=np.uint64))
+
+    def _in_place(self, counters: Array) -> Array:
+        counters *= _GAMMA
+        counters += self.state
+        return _mix(counters)
 
     def uniform(self, start: int, stop: int) -> Array:
         """Strictly between 0 and 1."""

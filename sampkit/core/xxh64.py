@@ -1,13 +1,13 @@
 """XXH64 with seed 0, of many short texts at once. The library's own takes a Python call for each."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from xxhash import xxh64_intdigest
 
-from sampkit.core.arrays import Array, members
+from sampkit.core.arrays import Array, members, spans
 
 _P1, _P2, _P3 = 0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9
 _P4, _P5 = 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5
+_IN_CACHE = 1 << 14
 _LONG = 96  # From this many bytes on, the library is quicker.
 
 
@@ -17,8 +17,8 @@ def xxh64(offsets: Array, data: Array) -> Array:
     hashes = np.empty(len(lengths), np.uint64)
     *short, long = members(lengths.clip(max=_LONG).astype(np.uint8), _LONG + 1)
     for length, rows in enumerate(short):
-        if len(rows):
-            hashes[rows] = _of_equal_length(sliding_window_view(data, length)[offsets[rows]])
+        for start, stop in spans(len(rows), _IN_CACHE):
+            hashes[rows[start:stop]] = _of_equal_length(data, offsets[rows[start:stop]], length)
     hashes[long] = [xxh64_intdigest(data[start:stop].data) for start, stop in zip(offsets[long], offsets[long + 1])]
     return hashes
 
@@ -31,11 +31,12 @@ def _round(state: Array | int, lane: Array) -> Array:
     return _turned(lane * _P2 + state, 31) * _P1
 
 
-def _of_equal_length(texts: Array) -> Array:
-    count, length = texts.shape
+def _of_equal_length(data: Array, starts: Array, length: int) -> Array:
+    count = len(starts)
 
     def word(start: int, size: int) -> Array:
-        return texts[:, start : start + size].view(f"<u{size}")[:, 0].astype(np.uint64)
+        at_every_byte = np.ndarray(len(data) - start - size + 1, f"<u{size}", data, start, (1,))
+        return np.asarray(at_every_byte[starts], np.uint64)
 
     state, done = np.full(count, _P5, np.uint64), length // 32 * 32
     if done:

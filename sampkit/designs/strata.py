@@ -103,6 +103,8 @@ def evenly(sizes: Array, counts: Array, starts: Array) -> Array:
 
 def overlaps(groups: Labels, codes: Array, count: int) -> tuple[Array, Array, Array]:
     """Each (group, code) pair that occurs, sorted, with its number of rows."""
+    if count == 1:
+        return np.arange(len(groups)), np.zeros(len(groups), np.int64), groups.sizes
     pairs, rows = np.unique(groups.codes.astype(code_type(len(groups) * count)) * count + codes, return_counts=True)
     return (pairs // count).astype(np.int64), (pairs % count).astype(np.int64), rows
 

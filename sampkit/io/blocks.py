@@ -84,7 +84,7 @@ class Block:
         if not any(map(self.shape.derivation, wanted)):
             return self._stored(wanted)
         stored = self.shape.roots(wanted)
-        found = dict(zip(stored, self._stored(stored).collect().get_columns())) if stored else {}
+        found = dict(zip(stored, self._stored(stored).collect(engine="in-memory").get_columns())) if stored else {}
         return pl.LazyFrame({column_key(column): self._derived(column, found) for column in wanted})
 
     def _derived(self, column: int, found: dict[int, pl.Series]) -> pl.Series:
@@ -110,8 +110,8 @@ class Block:
         for column in columns:
             top, path = self.shape.path(column)
             place = self.shape.places[top]
-            if place is not None and (labels := self.chunk.own_labels(place, path)) is not None:
-                cells[column] = labels
+            if place is not None and (own := self.chunk.own_cells(place, path)) is not None:
+                cells[column] = own
         if rest := [column for column in columns if column not in cells]:
             table = self.arrow(rest)
             cells |= dict(zip(rest, map(as_cells, table.columns, table.column_names)))
@@ -174,12 +174,12 @@ class Block:
             str(place): rule(pl.col(column_key(column)), kinds[column_key(column)])
             for place, (column, rule) in enumerate(wanted)
         }
-        found = frame.select(**expressions).collect()
+        found = frame.select(**expressions).collect(engine="in-memory")
         assert found.height == self.rows
         return found.get_columns()
 
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
-        frame = self.lazy(columns).collect() if columns else pl.DataFrame()
+        frame = self.lazy(columns).collect(engine="in-memory") if columns else pl.DataFrame()
         assert not columns or frame.height == self.rows
         return [frame[column_key(column)] for column in columns]
 

@@ -94,8 +94,8 @@ class TypedChunk(Chunk):
     def arrow(self, columns: Sequence[int]) -> pa.Table:
         """These columns as they are stored. They come in ascending order."""
 
-    def own_labels(self, column: int, path: Sequence[str]) -> pl.Series | None:
-        """The cells of a column whose type would respell some of them, to fit the others. None for any other."""
+    def own_cells(self, column: int, path: Sequence[str]) -> pl.Series | None:
+        """The cells of a column that are better had without Arrow, whose type may respell them. None for any other."""
         return None
 
 

@@ -15,7 +15,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_binary
 from sampkit.core.errors import Error, counted
 from sampkit.io.chunks import column_key
-from sampkit.io.formats.csv.bit_masks import count_before, is_marked, nth_marks, positions_of
+from sampkit.io.formats.csv.bit_masks import count_before, is_marked, positions_of
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.records import BLANKS, HAS_NUL, Record, as_utf8, read_records
 from sampkit.io.formats.csv.structure import Structure
@@ -105,8 +105,7 @@ class Grammar:
     def _sorted_out(self, found: Structure) -> Tidying | None:
         """Tell rows from comments, empty rows and headers, and count their cells."""
         dialect, width = self.dialect, len(self.dialect.names)
-        running = count_before(found.separators, found.ends)
-        cells = np.diff(running, prepend=0) + 1
+        cells = np.diff(count_before(found.separators, found.ends), prepend=0) + 1
         is_comment, is_header = np.zeros((2, len(cells)), np.bool_)
         if comment := dialect.syntax.comment:
             is_comment[found.starting_with(comment.encode("latin-1"), found.past_spaces(found.starts))] = True
@@ -122,8 +121,7 @@ class Grammar:
         padded = np.flatnonzero(is_row & (cells != width))
         if (cells[padded] != dialect.padded_width).any():
             return None
-        cuts = nth_marks(found.separators, running[padded] - cells[padded] + width) if len(padded) else padded
-        if len(padded) and not found.are_blank(cuts, found.ends[padded]).all():
+        if (cuts := found.padding_of(padded, dialect.padded_width - width)) is None:
             return None
         keeps_number = is_header | (is_empty & (cells > 1))
         gaps = np.cumsum(is_row)[keeps_number].tolist() if keeps_number.any() else []

@@ -44,16 +44,17 @@ class Structure:
     """Of text that starts with a record. Its arrays are masks, or have an entry for each whole record."""
 
     def __init__(self, data: bytes, syntax: Syntax) -> None:
-        self.data, self.text, self._syntax = data, np.frombuffer(data, np.uint8), syntax
+        self.data, self.text = data, np.frombuffer(data, np.uint8)
+        self._syntax, self._delimiter = syntax, ord(syntax.delimiter)
         self.breaks, self.returns = line_ends(data)
-        self.delimiters, quotes = bits.marks_of(self.text, ord(syntax.delimiter), QUOTE)
+        self.delimiters, quotes = bits.marks_of(self.text, self._delimiter, QUOTE)
         edges = bits.after(self.delimiters | self.breaks, first=True)
         leading = bits.runs_from(edges, self._spaces) if syntax.spaced else None
         self._cell_starts = edges if leading is None else edges | bits.after(leading)
         self.quoting = self._quoting_beside_comments(quotes if syntax.quotes else np.zeros_like(quotes))
         self.outside = ~self.quoting.inside
         self.separators = self.delimiters & self.outside
-        self.padding = None if leading is None else leading & self.outside
+        self.indents = None if leading is None else leading & self.outside
         self.ends = bits.positions_of(self.breaks & self.outside)
         self.starts = np.append(0, self.ends[:-1] + 1)[: len(self.ends)]
 
@@ -77,6 +78,8 @@ class Structure:
             is_comment = is_outside
 
     def _quoting(self, quotes: Array) -> Quoting:
+        if QUOTE not in self.data:
+            return Quoting(quotes, quotes, quotes)
         inside = bits.running_parity(quotes)
         if not (quotes & inside & ~(self._cell_starts | bits.after(quotes))).any():
             return Quoting(quotes, inside, np.zeros_like(quotes))
@@ -94,6 +97,8 @@ class Structure:
         return bits.marks_between(starts[is_bare], stops[is_bare], quotes)
 
     def has_text_after_a_quote(self) -> bool:
+        if QUOTE not in self.data:
+            return False
         closing = self.quoting.quotes & self.outside
         return bool((bits.after(closing) & ~(self.delimiters | self.breaks | self.returns | self.quoting.quotes)).any())
 
@@ -105,23 +110,32 @@ class Structure:
 
     def starting_with(self, probe: bytes, positions: Array) -> Array:
         """The places among these positions at which the text goes on so."""
-        found = np.flatnonzero(self.text[positions] == probe[0])
+        found = np.flatnonzero(self.text.take(positions) == probe[0])
         for index, byte in enumerate(probe):
             if len(found):
                 found = found[self.text.take(positions[found] + index, mode="clip") == byte]
         return found
 
+    def padding_of(self, records: Array, cells: int) -> Array | None:
+        """Where the separator before so many last cells of each record is. None unless those cells are all blank."""
+        ends = self.ends[records]
+        guess = ends - cells - (self.text[ends - 1] == CR)
+        if (self.text[guess[:, None] + np.arange(cells)] == self._delimiter).all():
+            return np.asarray(guess)
+        cuts = bits.nth_marks(self.separators, bits.count_before(self.separators, ends) - cells)
+        return cuts if self.are_blank(cuts, ends).all() else None
+
     def are_blank(self, starts: Array, stops: Array) -> Array:
         """Whether these stretches have nothing but empty cells."""
-        is_blank = np.ones(len(starts), np.bool_)
         may_be_blank = np.zeros(256, np.bool_)
-        may_be_blank[[*BLANKS.encode(), QUOTE, LF, CR, ord(self._syntax.delimiter)]] = True
-        for step in (0, 1):  # The first two bytes settle nearly all.
-            is_blank &= may_be_blank[self.text[np.minimum(starts + step, stops)]]
+        may_be_blank[[*BLANKS.encode(), QUOTE, LF, CR, self._delimiter]] = True
+        is_blank = may_be_blank.take(self.text.take(starts))
+        if is_blank.any():  # The first two bytes settle nearly all.
+            is_blank &= may_be_blank.take(self.text.take(np.minimum(starts + 1, stops)))
         if len(unsure := np.flatnonzero(is_blank & (starts < stops))):
             counts = bits.count_before(self._content, np.concatenate([starts[unsure], stops[unsure]]))
             is_blank[unsure] = counts[: len(unsure)] == counts[len(unsure) :]
-        return is_blank
+        return np.asarray(is_blank)
 
     @cached_property
     def _content(self) -> Array:

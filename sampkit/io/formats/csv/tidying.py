@@ -44,8 +44,8 @@ class Tidying:
     @cached_property
     def is_needless(self) -> bool:
         found = self.structure
-        has_odd_bytes = (found.returns & found.outside).any() or found.quoting.bare.any()
-        return bool(self.is_row.all() and not len(self.cut_starts) and found.padding is None and not has_odd_bytes)
+        has_odd_bytes = (CR in found.data and (found.returns & found.outside).any()) or found.quoting.bare.any()
+        return bool(self.is_row.all() and not len(self.cut_starts) and found.indents is None and not has_odd_bytes)
 
     @cached_property
     def records(self) -> bytes:
@@ -67,7 +67,7 @@ class Tidying:
         starts = np.concatenate([found.starts[others], self.cut_starts])
         if len(starts):
             unwanted |= bits.marks_between(starts, np.concatenate([found.ends[others] + 1, self.cut_stops]), unwanted)
-        return np.asarray(unwanted if found.padding is None else unwanted | found.padding)
+        return np.asarray(unwanted if found.indents is None else unwanted | found.indents)
 
     def _missing_quotes(self, bare: Array) -> Array:
         """A cell that has bare quotes gets one on each side, and each of its own is doubled."""

@@ -17,10 +17,16 @@ from sampkit.io.formats.interface import Added
 from sampkit.storage.spans import Span, Spool
 
 
+class _EagerChunk(FrameChunk):
+    def own_cells(self, column: int, path: Sequence[str]) -> pl.Series | None:
+        cells: pl.Series = self.cells.to_series(column)
+        return cells if cells.dtype in (pl.String, pl.Boolean, pl.Float64, pl.Int64, pl.Int32, pl.Int8) else None
+
+
 class PolarsFrame(Frame):
     def __init__(self, frame: pl.DataFrame, name: str) -> None:
         self.name, self.names, self._frame = name, frame.columns, frame.clone()
-        self._chunks = [FrameChunk(name, frame[a:b], _to_arrow, a, b - a) for a, b in self._spans(frame.height)]
+        self._chunks = [_EagerChunk(name, frame[a:b], _to_arrow, a, b - a) for a, b in self._spans(frame.height)]
 
     @cached_property
     def schema(self) -> pa.Schema:  # type: ignore[override]

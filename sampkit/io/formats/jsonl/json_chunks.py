@@ -154,7 +154,7 @@ class JsonChunk(TypedChunk):
     def lines(self) -> pl.Series:
         return as_series(self.records().view(pa.large_string()))
 
-    def own_labels(self, column: int, path: Sequence[str]) -> pl.Series | None:
+    def own_cells(self, column: int, path: Sequence[str]) -> pl.Series | None:
         if column not in self.keys.mixed:
             return None
         return labels_at(self.lines(), self.keys.depth, self.keys.schema.names[column], path)
