@@ -40,10 +40,11 @@ lint: $(SETUP)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ONLY='split cp' runs the jobs whose names have these words. Bytecode is compiled first, as in an install.
+# ONLY='split Parquet' runs the jobs whose names have these words. Bytecode is compiled first, as in an install.
 bench: $(SETUP)
 	$(BIN)/python -m compileall -q sampkit
 	$(BIN)/python benchmarks/compare.py $(ONLY)
+	$(BIN)/python benchmarks/frames.py $(ONLY)
 
 growth: $(SETUP)
 	$(BIN)/python benchmarks/growth.py $(ONLY)

@@ -166,7 +166,7 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
     positions = np.empty(len(theirs), np.min_scalar_type(-2 * len(known) - 2))
     for start, stop in spans(len(theirs), 1 << 18):
         some = theirs[start:stop]
-        places = places_in(known, some)
+        places = places_in(known, some).astype(np.intp, copy=False)
         is_equal = numbers.take(places, mode="clip") == some
         positions[start:stop] = np.where(np.isnan(some), NO_POSITION, 2 * places + is_equal)
     return _comparison(reference, other, pl.Series(known), counts, positions)

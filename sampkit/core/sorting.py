@@ -60,8 +60,8 @@ def _ranks(key: Array, bits: int) -> Array:
 
 def places_in(ordered: Array, values: Array) -> Array:
     """How many of the ordered numbers lie below each value. In a long array, searches are far quicker in order."""
-    if len(ordered) <= _FEW and values.dtype.kind in "iu":
-        return sum(((values > edge).view(np.uint8) for edge in ordered), np.zeros(values.shape, np.uint8))
+    if len(ordered) <= _FEW and not np.isnan(ordered).any():  # NaN lies above every edge, as it is sorted.
+        return sum(((~(values <= edge)).view(np.uint8) for edge in ordered), np.zeros(values.shape, np.uint8))
     if min(len(ordered), len(values)) <= _IN_CACHE:
         return np.searchsorted(ordered, values)
     order, places = None if (values[1:] >= values[:-1]).all() else np.argsort(values), np.empty(len(values), np.intp)

@@ -22,6 +22,10 @@ class Tally(Summary):
     is_ordered: ClassVar[bool] = True  # Where values are ordered, neighbours may share a bin.
 
     def merge(self, later: Self) -> Self:
+        if len(self.values) and len(later.values) and self.values[-1] < later.values[0]:
+            return replace(
+                self, totals=np.hstack([self.totals, later.totals]), values=np.append(self.values, later.values)
+            )
         values = np.concatenate([self.values, later.values])
         order = np.argsort(values, kind="stable")  # There are two sorted runs, so this takes linear time.
         values = values[order]

@@ -60,7 +60,7 @@ def copy_rows(
     picked = executor.map_batches(copier.pick, batches, copier.load)
     results = chain.from_iterable(progress(picked, "writing", len(dataset.filled_blocks)))
     if len(sinks) > 1:  # Each sink encodes and compresses its own file.
-        in_lanes(((place, partial(sinks[place].write, rows)) for place, rows in results), ahead=4 + 2 * cores())
+        in_lanes(((place, partial(sinks[place].write, rows)) for place, rows in results), ahead=2 + cores())
     else:  # The sink may be a pipe, and a signal can only interrupt this thread.
         for _, rows in results:
             sinks[0].write(rows)

@@ -15,6 +15,7 @@ from sampkit.core.arrays import Array, narrow, positions_within
 from sampkit.core.errors import Error, listed
 from sampkit.core.labels import FEW, Labels
 from sampkit.core.log import note
+from sampkit.core.sorting import places_in
 from sampkit.core.text import shortest_between, shortest_decimal
 from sampkit.io.deriving import moments_of
 from sampkit.io.row_filters import rule_for
@@ -134,7 +135,7 @@ def _of_numbers(name: str, numbers: Array) -> Conditions:
                 words = [f"{name}>{spelt[first - 1]}"] if first else []
                 words += [f"{name}<={spelt[stop - 1]}"] if stop < count else []
                 runs.append((first, stop, " & ".join(words) or f"{name}!="))
-    levels = np.where(np.isnan(numbers), count, np.searchsorted(cuts, numbers))
+    levels = np.where(np.isnan(numbers), np.intp(count), places_in(cuts, numbers))
     return Conditions.of(levels, count + 1, [*runs, (count, count + 1, rule_for(name, None))])
 
 

@@ -1,6 +1,5 @@
 """A sheet of a workbook, read as the CSV that holds each cell's own value. No column is given a type."""
 
-import csv
 import io
 import re
 import zipfile
@@ -17,7 +16,6 @@ import polars as pl
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, listed, quoted, suggestion
-from sampkit.core.text import as_text
 from sampkit.io.chunks import File, Target
 from sampkit.io.formats.csv.csv_reader import Csv
 from sampkit.io.formats.interface import Format
@@ -104,11 +102,11 @@ def _as_csv(name: str, sheet: str, decimal_comma: bool, content: Span) -> Iterat
     with _workbook(name, content) as book:
         rows = _cells(book, sheet)
     margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
-    for first, last in spans(len(rows), 1 << 12):
-        lines = zip(*(_texts(column, decimal_comma) for column in islice(zip(*rows[first:last]), margin, None)))
-        # Only with this line end does every Python quote a cell that holds a CR.
-        csv.writer(text := io.StringIO(), lineterminator="\r\n").writerows(map(_blank_if_empty, lines))
-        yield text.getvalue().encode()
+    for first, last in spans(len(rows), 1 << 14):
+        columns = (_texts(column, decimal_comma) for column in islice(zip(*rows[first:last]), margin, None))
+        # An empty text would be written as "", which is a row.
+        frame = pl.DataFrame({str(place): each.set(each == "", None) for place, each in enumerate(columns)})
+        yield frame.write_csv(include_header=False).encode()
 
 
 def _cells(book: Any, name: str) -> list[list[Any]]:
@@ -144,16 +142,17 @@ def _the_filled_one(filled: Sequence[str], file: str) -> str:
     return filled[0]
 
 
-def _texts(cells: Sequence[Any], decimal_comma: bool) -> Sequence[str]:
+def _texts(cells: Sequence[Any], decimal_comma: bool) -> pl.Series:
     """Most columns hold only text, or only numbers that need no exponent, and are spelt at once."""
     kinds = set(map(type, cells))
     if kinds == {str}:
-        return cells
+        return pl.Series(cells, dtype=pl.String)
     if kinds == {float}:
         numbers = pl.Series(cells, dtype=pl.Float64)
         if (numbers.abs().is_between(1e-4, 1e15) | (numbers == 0)).all():
-            return as_text(numbers).str.replace(".", "," if decimal_comma else ".", literal=True).to_list()
-    return [_text(cell, decimal_comma) for cell in cells]
+            text = numbers.cast(pl.String).str.strip_suffix(".0")
+            return text.str.replace(".", ",", literal=True) if decimal_comma else text
+    return pl.Series([_text(cell, decimal_comma) for cell in cells], dtype=pl.String)
 
 
 def _text(cell: Any, decimal_comma: bool) -> str:
@@ -167,8 +166,3 @@ def _text(cell: Any, decimal_comma: bool) -> str:
         minutes, seconds = divmod(abs(cell.total_seconds()), 60)
         return f"{'-' if cell < timedelta(0) else ''}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:02g}"
     return str(cell)
-
-
-def _blank_if_empty(cells: tuple[str, ...]) -> tuple[str, ...]:
-    """The csv module would write one empty cell as "", which is a row."""
-    return () if cells == ("",) else cells

@@ -24,7 +24,7 @@ from sampkit.io.table import Dataset
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
-_BUFFERS_BYTES = 1 << 25  # Each column has its own buffer, and they share so much.
+_BUFFERS_BYTES = 1 << 24  # Each column has its own buffer, and they share so much.
 _LOST_TYPE = re.compile(r"field_id=-?\d+ (?P<name>.+) \((?P<kind>Interval|Variant|Geometry|Geography|BSON)\b")
 
 
@@ -33,7 +33,7 @@ def _opened(name: str, span: Span, footer: Any = None, **options: Any) -> Iterat
     import pyarrow.parquet as pq
 
     try:
-        buffer = min(max(_BUFFERS_BYTES // max(footer.num_columns if footer else 1, 1), 1 << 16), 1 << 22)
+        buffer = min(max(_BUFFERS_BYTES // max(footer.num_columns if footer else 1, 1), 1 << 14), 1 << 22)
         options = {"buffer_size": buffer, "page_checksum_verification": True, **options}
         yield pq.ParquetFile(span.open(), metadata=footer, **options)
     except (pa.ArrowException, OSError) as error:
@@ -160,7 +160,7 @@ class ParquetFile(File):
         for groups, rows in runs_of_groups(footer, block_bytes(len(leaves))):
             step = rows
             if len(groups) == 1:
-                step = max(1, 2 * block_bytes(len(leaves)) // row_bytes(opened, footer, groups[0]))
+                step = max(1, max(2 * block_bytes(1), block_bytes(len(leaves))) // row_bytes(opened, footer, groups[0]))
                 step = rows if rows <= 3 * step else step  # Whole row groups are decoded side by side.
             for index, (first, last) in enumerate(spans(rows, step)):
                 self._chunks.append(ParquetChunk(self._decoder, groups, start, step, index, last - first))
