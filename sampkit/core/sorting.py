@@ -59,7 +59,10 @@ def _ranks(key: Array, bits: int) -> Array:
 
 
 def places_in(ordered: Array, values: Array) -> Array:
-    """How many of the ordered numbers lie below each value. In a long array, searches are far quicker in order."""
+    """How many of the ordered numbers lie below each value, in a type that may be just wide enough for that.
+
+    In a long array, searches are far quicker in order.
+    """
     if len(ordered) <= _FEW and not np.isnan(ordered).any():  # NaN lies above every edge, as it is sorted.
         return sum(((~(values <= edge)).view(np.uint8) for edge in ordered), np.zeros(values.shape, np.uint8))
     if min(len(ordered), len(values)) <= _IN_CACHE:

@@ -28,11 +28,19 @@ class _Among(RowFilter):
     labels: frozenset[str | None]
     is_negated: bool
     spelling: Spelling
+    keeps_case: bool  # The user has said that labels which differ only in letter case are two.
 
     def holds(self, cells: pl.Series) -> pl.Series:
         distinct = cells.unique()
         labels = plain_moments(as_labels(as_text(distinct), self.spelling))
-        is_named = labels.is_in([each for each in self.labels if each]).fill_null(None in self.labels)
+        named = pl.Series([each for each in self.labels if each], dtype=pl.String)
+        is_named = labels.is_in(named.implode()).fill_null(None in self.labels)
+        is_alike = labels.str.to_lowercase().is_in(named.str.to_lowercase().implode())
+        if not self.keeps_case and len(twins := labels.filter(is_alike & ~is_named)):
+            raise Error(
+                f"`where`: {quoted(self.text)} and the label {quoted(twins.sort()[0])} differ in letter case. Add "
+                "`label_case='ignore'` if they are one, or `label_case='keep'` if they are two."
+            )
         return cells.is_in(distinct.filter(is_named != self.is_negated).implode(), nulls_equal=True)
 
     def may_hold_between(self, ends: pl.Series) -> bool:
@@ -110,7 +118,8 @@ def _comparison(table: Source, rule: str, column: int, sign: str, value: str) ->
                 "put a label that has such signs in quotes of its own."
             )
         labels = plain_moments(as_labels(pl.Series([value] if is_quoted else [value, *value.split(",")]), spelling))
-        return _Among(rule, column, column, frozenset(labels), sign == "!=", spelling)
+        keeps_case = table.reading.label_case == "keep"
+        return _Among(rule, column, column, frozenset(labels), sign == "!=", spelling, keeps_case)
     if (number := as_numbers(pl.Series([value]), spelling)[0]) is None:
         with suppress(ValueError):
             number = float(value.removesuffix("%")) / (100 if value.endswith("%") else 1)
