@@ -13,7 +13,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.estimates import Better
 from sampkit.metrics.catalog import find_metric
-from sampkit.metrics.classification import Answers
+from sampkit.metrics.classes import Answers
 from sampkit.metrics.metric import Metric
 from sampkit.metrics.probabilities import Probabilities
 from sampkit.metrics.ranking import Queries

@@ -11,7 +11,7 @@ from sampkit.core.estimates import Slice
 from sampkit.core.sorting import stable_order
 from sampkit.evaluation.estimation import blank_estimate, figure_of
 from sampkit.evaluation.slices import Slices
-from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
+from sampkit.metrics.classes import Answers, ManyClasses, TwoClasses
 from sampkit.metrics.drift import Distribution
 from sampkit.metrics.metric import Rows, Summaries
 from sampkit.metrics.models import Measure, Model, Subset

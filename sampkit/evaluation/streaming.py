@@ -17,7 +17,7 @@ from sampkit.evaluation.estimation import estimate, figure_of
 from sampkit.evaluation.one_by_one import SliceResult
 from sampkit.evaluation.predicted_columns import PredictedColumns
 from sampkit.evaluation.slices import NO_WEIGHT
-from sampkit.metrics.classification import Classes, confusion
+from sampkit.metrics.classes import Classes, confusion
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import SHARD_ROWS, Measure, Observed, Subset
 from sampkit.metrics.summaries import Contributions, S, Summary, weighted

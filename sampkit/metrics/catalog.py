@@ -16,7 +16,7 @@ from sampkit.metrics import (
     regression,
     scores,
 )
-from sampkit.metrics.classification import TwoClasses
+from sampkit.metrics.classes import TwoClasses
 from sampkit.metrics.metric import Metric, PerClass, Rows
 from sampkit.metrics.models import Measure, Model
 

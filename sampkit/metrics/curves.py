@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, divide
-from sampkit.metrics.classification import Classes, confusion
+from sampkit.metrics.classes import Classes, confusion
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Subset
 from sampkit.metrics.probabilities import (

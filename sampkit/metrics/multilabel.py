@@ -8,7 +8,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.metrics import classification
-from sampkit.metrics.classification import Answers, Outcomes, outcomes
+from sampkit.metrics.classes import Answers, Outcomes, outcomes, right_rows
 from sampkit.metrics.metric import HIGHER, LOWER, SHARE, Compute, Metric, PerClass, Rows, Summaries
 from sampkit.metrics.scores import ScoreCurve
 from sampkit.metrics.summaries import Contributions, Term, ratio
@@ -91,7 +91,7 @@ def _micro(metric: str, summaries: Summaries) -> Array:
 
 
 def _hamming_loss(summaries: Summaries) -> Array:
-    found, rows = summaries.of(outcomes), summaries.of(classification.right_rows)
+    found, rows = summaries.of(outcomes), summaries.of(right_rows)
     return np.asarray((found.actual + found.called - 2 * found.hits).mean(axis=-1) / rows.weight)
 
 

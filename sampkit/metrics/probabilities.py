@@ -8,7 +8,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, divide, tabulate
 from sampkit.core.errors import Undefined, listed
-from sampkit.metrics.classification import other_classes
+from sampkit.metrics.classes import other_classes
 from sampkit.metrics.metric import (
     HIGHER,
     LOWER,

@@ -10,7 +10,8 @@ import numpy as np
 
 from sampkit.core.arrays import Array, dot, spans
 from sampkit.core.errors import Error
-from sampkit.metrics.classification import NO_NEGATIVES, NO_POSITIVES, TwoClasses
+from sampkit.metrics.classes import TwoClasses
+from sampkit.metrics.classification import NO_NEGATIVES, NO_POSITIVES
 from sampkit.metrics.metric import (
     CORRELATION,
     HIGHER,

@@ -14,7 +14,7 @@ from sampkit.core.errors import MISSING_LABEL, Error, listed, quoted
 from sampkit.core.labels import FEW, Labels, known_pair, recode
 from sampkit.core.log import note, warn
 from sampkit.evaluation.predicted_columns import PredictedColumns
-from sampkit.metrics.classification import Answers, ManyClasses, TwoClasses
+from sampkit.metrics.classes import Answers, ManyClasses, TwoClasses
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import PositiveProbability

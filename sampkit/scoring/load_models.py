@@ -15,7 +15,7 @@ from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.labels import FEW
 from sampkit.evaluation.predicted_columns import PredictedColumns
 from sampkit.io.table import Table
-from sampkit.metrics.classification import Classes, ManyClasses
+from sampkit.metrics.classes import Classes, ManyClasses
 from sampkit.metrics.models import Model
 from sampkit.metrics.multilabel import LabelSets
 from sampkit.metrics.regression import Numbers

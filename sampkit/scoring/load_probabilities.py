@@ -14,7 +14,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.labels import recode
 from sampkit.io.table import Table
-from sampkit.metrics.classification import ManyClasses
+from sampkit.metrics.classes import ManyClasses
 from sampkit.metrics.models import Model
 from sampkit.metrics.probabilities import ClassProbabilities, Probabilities
 from sampkit.metrics.scores import Scores

@@ -14,7 +14,7 @@ from sampkit.evaluation.comparisons import DERIVED
 from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.intervals.confidence import Confidence
 from sampkit.metrics.catalog import catalog, default_metrics, find_metric, offered_metrics
-from sampkit.metrics.classification import Answers
+from sampkit.metrics.classes import Answers
 from sampkit.metrics.curves import OF_SCORES, input_for
 from sampkit.metrics.decomposition import Repeated
 from sampkit.metrics.metric import Metric

@@ -8,7 +8,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, divide
 from sampkit.core.estimates import Better, Estimate, Slice
-from sampkit.metrics.classification import Classes, TwoClasses
+from sampkit.metrics.classes import Classes, TwoClasses
 from sampkit.metrics.curves import confusion_matrix, curve_table
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model, Subset

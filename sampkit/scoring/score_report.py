@@ -10,7 +10,7 @@ from sampkit.evaluation.evaluate import Evaluation, Tabulator, evaluate
 from sampkit.evaluation.one_by_one import SliceResult
 from sampkit.intervals.sampling import Sampling
 from sampkit.metrics.catalog import measures_of
-from sampkit.metrics.classification import Classes
+from sampkit.metrics.classes import Classes
 from sampkit.metrics.curves import curve_table
 from sampkit.parsing.cell_values import typed_label
 from sampkit.reports.gates import judge

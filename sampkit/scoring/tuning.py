@@ -12,7 +12,7 @@ from sampkit.core.estimates import Estimate
 from sampkit.core.text import shortest_between
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.fold_fields import Folds
-from sampkit.metrics.classification import Answers
+from sampkit.metrics.classes import Answers
 from sampkit.metrics.models import Measure, Subset
 from sampkit.metrics.scores import Scores
 from sampkit.scoring.request import TUNE_ELSEWHERE
