@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from functools import partial
+from threading import Thread
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -35,6 +36,7 @@ class Output(io.RawIOBase):
         self.digest = hashlib.sha256() if checksum else None
         self.rows = self.size = self._on_its_way = 0
         self.is_durable = False  # A durable file must be on the disk before it gets its name.
+        self.writer: Thread | None = None  # Such a thread ends once it finds the output closed.
 
     def compressing(self) -> Any:
         """The stream to write text to. It must be closed first."""
@@ -81,6 +83,10 @@ class Output(io.RawIOBase):
     def close(self) -> None:
         if not self.closed:
             super().close()
+            if (
+                self.writer and self.path
+            ):  # It must not write to a descriptor that is in other use. A pipe may stall it.
+                self.writer.join()
             try:
                 if self.is_durable:
                     os.fsync(self._descriptor)

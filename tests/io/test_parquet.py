@@ -1,5 +1,6 @@
 import json
 import os
+import threading
 import uuid
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import put, shell
 
+import sampkit
 from sampkit.io.opening import open_table
 from sampkit.io.read_options import ReadOptions
 
@@ -289,3 +291,23 @@ def test_plain_columns_keep_their_types_and_bytes_do_not_depend_on_blocks(sk, mo
     assert len(written) == 1 and ours.read().equals(table, check_metadata=True) and ours.num_row_groups > 1
     assert [str(each.logical_type) for each in ours.schema][-4:-2] == ["String", "String"]
     assert ours.metadata.row_group(0).column(0).compression == theirs.metadata.row_group(0).column(0).compression
+
+
+@pytest.mark.parametrize("table", [pa.table({"a": [1]}, metadata={"kept": b"\x80\x04"}), pa.table({"a\0b": [1]})])
+def test_what_polars_cannot_name_is_written_all_the_same(sk, table):
+    pq.write_table(table, "in.parquet")
+    sk("sample in.parquet -n 1 -o out.parquet")
+    assert pq.read_table("out.parquet").equals(pq.read_table("in.parquet"), check_metadata=True)
+
+
+def test_no_thread_outlives_a_failed_write(sk, monkeypatch):
+    def fail(output, data):
+        raise sampkit.Error("the disk is full.")
+
+    pq.write_table(pa.table({"a": range(5000)}), "in.parquet")
+    monkeypatch.setattr("sampkit.io.formats.typed.BATCH_BYTES", 2000)
+    monkeypatch.setattr("sampkit.storage.output_stream.Output.write", fail)
+    before = {each for each in threading.enumerate() if not each.daemon}
+    with pytest.raises(sampkit.Error, match="the disk is full"):
+        sampkit.cv("in.parquet", out_dir="folds")
+    assert {each for each in threading.enumerate() if not each.daemon} == before and not Path("folds").exists()

@@ -11,7 +11,19 @@ import sampkit
 
 pytestmark = pytest.mark.filterwarnings("ignore::sampkit.DataWarning")
 PLAIN = ["a", "b c", "é", "", "!", 'a 5" disk', 'say ""hi"" now', 'x"', "it's #1"]
-QUOTED = ['"a,b"', '"x\ny"', '"x\r\n# y"', '""', '"say ""hi"""', '""""', '"a, ""b"", c"', '"\n\n"', '" a"', '"x\ry,"']
+QUOTED = [
+    '"x\n#y"',
+    '"a,b"',
+    '"x\ny"',
+    '"x\r\n# y"',
+    '""',
+    '"say ""hi"""',
+    '""""',
+    '"a, ""b"", c"',
+    '"\n\n"',
+    '" a"',
+    '"x\ry,"',
+]
 
 
 def untidy(seed):
@@ -20,7 +32,14 @@ def untidy(seed):
     joint, padding = chance.choice([",", ",", ", ", ",   "]), chance.choice(["", "", ",", ",,"])
     ends, has_comments = chance.choice([["\n"], ["\r\n"], ["\r"], ["\n", "\r\n"]]), chance.random() < 0.5
     header = joint.join(["id", "one", "two"])
-    others = ["", "  ", ",,", header + padding, *(['# a "remark', '  # "a", b'] if has_comments else [])]
+    others = [
+        "",
+        "  ",
+        ",,",
+        header + padding,
+        joint.join(['"id"', "one", '"two"']),
+        *(['# a "remark', '  # "a", b'] if has_comments else []),
+    ]
     lines, rows = [header + padding], []
     for number in range(230):
         cells = chance.choices(PLAIN + QUOTED, k=2) if 205 < number < 229 else ["a", "b"]

@@ -24,7 +24,6 @@ class Dialect:
     syntax: Syntax
     names: list[str]
     header: bytes | None  # It is a regular record.
-    header_as_written: bytes
     padded_width: int  # A row that ends in separators has so many cells.
     trimmed: bool  # The header's trailing separators were taken as padding.
     typed: dict[int, str]  # If a column has a kind, a copy of the header cannot be data.
@@ -91,7 +90,6 @@ def sniff(source: Source, reading: ReadOptions, trim: bool = True) -> Dialect:
         syntax=syntax,
         names=names,
         header=text,
-        header_as_written=header.raw.rstrip("\r\n").encode("latin-1"),
         padded_width=padded_width,
         trimmed=width < len(header.cells),
         typed=below.kinds,

@@ -72,15 +72,6 @@ class Grammar:
             return cells[: len(dialect.names)] != self._header_cells
         return True
 
-    @cached_property
-    def _header_starts(self) -> set[bytes]:
-        """How a copy of the header may start, if it cannot be data."""
-        dialect, delimiter = self.dialect, self.dialect.syntax.delimiter
-        if not (dialect.header and dialect.typed):
-            return set()
-        spelt = (delimiter.join(form.format(name) for name in dialect.names).encode() for form in ("{}", '"{}"'))
-        return {each[:_PROBE_BYTES] for each in (*spelt, dialect.header, dialect.header_as_written, BOM_UTF8) if each}
-
     def tidying(self, data: bytes) -> Tidying | None:
         """Of the whole records at the start of `data`. None if one is broken, which `refuse` can then explain."""
         found = Structure(data, self.dialect.syntax)
@@ -112,7 +103,7 @@ class Grammar:
         is_empty = found.are_blank(found.starts, found.ends) & ~is_comment
         if width == 1:  # A table of one column spells an empty cell as "".
             is_empty &= (cells > 1) | (np.diff(count_before(found.quoting.quotes, found.ends), prepend=0) == 0)
-        for place in self._doubtful(found, ~(is_comment | is_empty)):
+        for place in self._doubtful(found, ~(is_comment | is_empty), cells):
             record = next(self.records(as_span(found.data[found.starts[place] : found.ends[place] + 1]), 1))
             is_header[place] = not self.is_data(record)
             if not is_header[place]:
@@ -129,10 +120,10 @@ class Grammar:
         skipped = {name: int(marks.sum()) for name, marks in kinds.items() if marks.any()}
         return Tidying(found, is_row, cuts, found.ends[padded], gaps, skipped)
 
-    def _doubtful(self, found: Structure, is_open: Array) -> list[int]:
+    def _doubtful(self, found: Structure, is_open: Array, cells: Array) -> list[int]:
         """The few records that must be read one by one: they may be a header, a comment, or rows that a quote joins."""
         dialect = self.dialect
-        places = [np.zeros(0, np.intp), *(found.starting_with(probe, found.starts) for probe in self._header_starts)]
+        places = [self._like_the_header(found, cells)]
         if dialect.starts_with_numbers and b"#" in found.data:
             places.append(found.starting_with(b"#", found.past_spaces(found.starts)))
         if dialect.wary and (found.breaks & found.quoting.inside).any():
@@ -140,6 +131,18 @@ class Grammar:
             is_whole = np.diff(count_before(found.delimiters, lines), prepend=0) == len(dialect.names) - 1
             places.append(np.searchsorted(found.ends, lines[is_whole & is_marked(found.quoting.inside, lines)]))
         return sorted({place for place in np.concatenate(places).tolist() if is_open[place]})
+
+    def _like_the_header(self, found: Structure, cells: Array) -> Array:
+        """Records that have a column's name where that column holds numbers or dates."""
+        dialect = self.dialect
+        if not (dialect.header and dialect.typed):
+            return np.zeros(0, np.intp)
+        column = min(dialect.typed)
+        first, typed = (dialect.names[each].strip().partition('"')[0].encode()[:_PROBE_BYTES] for each in (0, column))
+        records = found.having(first, 0, np.arange(len(cells)))
+        records = records[cells[records] >= len(dialect.names)]
+        records = found.having(typed, column, records) if column else records
+        return np.concatenate([records, found.starting_with(BOM_UTF8, found.starts)])
 
     def refuse(self, span: Span, line: int) -> NoReturn:
         """Name the first broken record."""

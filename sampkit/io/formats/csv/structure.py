@@ -7,6 +7,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.io.formats.csv import bit_masks as bits
+from sampkit.io.formats.csv.quote_runs import QuoteRuns
 from sampkit.io.formats.csv.records import BLANKS, Syntax
 
 QUOTE, LF, CR, SPACE = b'"\n\r '
@@ -51,7 +52,7 @@ class Structure:
         edges = bits.after(self.delimiters | self.breaks, first=True)
         leading = bits.runs_from(edges, self._spaces) if syntax.spaced else None
         self._cell_starts = edges if leading is None else edges | bits.after(leading)
-        self.quoting = self._quoting_beside_comments(quotes if syntax.quotes else np.zeros_like(quotes))
+        self.quoting = self._quoting(self._outside_comments(quotes) if syntax.quotes else np.zeros_like(quotes))
         self.outside = ~self.quoting.inside
         self.separators = self.delimiters & self.outside
         self.indents = None if leading is None else leading & self.outside
@@ -62,20 +63,18 @@ class Structure:
     def _spaces(self) -> Array:
         return np.asarray(bits.marks_of(self.text, SPACE)[0])
 
-    def _quoting_beside_comments(self, quotes: Array) -> Quoting:
-        """A comment's quotes count for nothing, but a line inside quotes is no comment. Each round settles more."""
+    def _outside_comments(self, quotes: Array) -> Array:
+        """A comment's quotes count for nothing, but a line that starts inside quotes is no comment."""
         if not self._syntax.comment:
-            return self._quoting(quotes)
+            return quotes
         ends = bits.positions_of(self.breaks)
         starts = np.append(0, ends[:-1] + 1)[: len(ends)]
         marked = self.starting_with(self._syntax.comment.encode("latin-1"), self.past_spaces(starts))
-        starts, ends, is_comment = starts[marked], ends[marked], np.ones(len(marked), np.bool_)
-        while True:
-            found = self._quoting(quotes & ~bits.marks_between(starts[is_comment], ends[is_comment], quotes))
-            is_outside = ~bits.is_marked(bits.after(found.inside), starts)
-            if np.array_equal(is_outside, is_comment):
-                return found
-            is_comment = is_outside
+        starts, ends = starts[marked], ends[marked]
+        if not (quotes & bits.marks_between(starts, ends, quotes)).any():
+            return quotes
+        is_comment = QuoteRuns(quotes, self._cell_starts).are_comments(starts, ends)
+        return np.asarray(quotes & ~bits.marks_between(starts[is_comment], ends[is_comment], quotes))
 
     def _quoting(self, quotes: Array) -> Quoting:
         if QUOTE not in self.data:
@@ -83,18 +82,8 @@ class Structure:
         inside = bits.running_parity(quotes)
         if not (quotes & inside & ~(self._cell_starts | bits.after(quotes))).any():
             return Quoting(quotes, inside, np.zeros_like(quotes))
-        bare = self._bare_among(quotes)
+        bare = QuoteRuns(quotes, self._cell_starts).bare()
         return Quoting(quotes & ~bare, bits.running_parity(quotes & ~bare), bare)
-
-    def _bare_among(self, quotes: Array) -> Array:
-        """An odd run of quotes opens or closes at a cell's start. Anywhere else, what follows is outside quotes."""
-        starts = bits.positions_of(quotes & ~bits.after(quotes))
-        stops = bits.positions_of(quotes & ~bits.before(quotes)) + 1
-        is_odd, may_open = (stops - starts) % 2 == 1, bits.is_marked(self._cell_starts, starts)
-        turns = np.cumsum(is_odd & may_open)
-        is_inside_after = (turns - np.maximum.accumulate(turns * (is_odd & ~may_open))) % 2 == 1
-        is_bare = ~may_open & ~np.append(False, is_inside_after[:-1])
-        return bits.marks_between(starts[is_bare], stops[is_bare], quotes)
 
     def has_text_after_a_quote(self) -> bool:
         if QUOTE not in self.data:
@@ -115,6 +104,18 @@ class Structure:
             if len(found):
                 found = found[self.text.take(positions[found] + index, mode="clip") == byte]
         return found
+
+    def having(self, name: bytes, column: int, records: Array) -> Array:
+        """Those of the records whose cell in this column starts so, past any spaces and an opening quote.
+
+        For a name that is empty, they are those whose cell starts with no letter or digit.
+        """
+        starts = self.starts[records]
+        if column and len(records):
+            starts = bits.nth_marks(self.separators, bits.count_before(self.separators, starts) + column - 1) + 1
+        starts = self.past_spaces(starts)
+        starts = starts + (self.text.take(starts) == QUOTE)
+        return np.asarray(records[self.starting_with(name, starts) if name else self.text.take(starts) < ord("-")])
 
     def padding_of(self, records: Array, cells: int) -> Array | None:
         """Where the separator before so many last cells of each record is. None unless those cells are all blank."""

@@ -20,13 +20,25 @@ _CODECS: dict[str, Any] = {"none": "uncompressed", "snappy": "snappy", "zstd": "
 _ZSTD_LEVEL = 2
 _MOST_GROUP_ROWS = 1 << 17
 _MOST_COLUMNS = 100  # With more, Polars takes longer than Arrow does, and twice the memory.
-_PATIENCE = 0.05  # After so many seconds, each side looks whether the other has given up.
+_PATIENCE = 0.02  # After so many seconds, each side looks whether the other has given up.
 
 
 def suits_polars(schema: pa.Schema, codec: str) -> bool:
     """Whether every reader then finds the types that Arrow would have written."""
     is_plain = all(field.nullable and not field.metadata and _keeps_its_type(field.type) for field in schema)
-    return is_plain and codec.lower() in _CODECS and 0 < len(schema) == len({*schema.names} - {""}) <= _MOST_COLUMNS
+    with suppress(UnicodeDecodeError):
+        return is_plain and "\0" not in "".join([*schema.names, *_footer_of(schema)]) and _is_supported(schema, codec)
+    return False
+
+
+def _is_supported(schema: pa.Schema, codec: str) -> bool:
+    return codec.lower() in _CODECS and 0 < len(schema) == len({*schema.names} - {""}) <= _MOST_COLUMNS
+
+
+def _footer_of(schema: pa.Schema) -> dict[str, str]:
+    """Arrow's own schema among these keys tells its readers the very types."""
+    keys = {key.decode(): value.decode() for key, value in (schema.metadata or {}).items()}
+    return keys | {"ARROW:schema": base64.b64encode(schema.serialize()).decode()}
 
 
 def _keeps_its_type(kind: pa.DataType) -> bool:
@@ -42,7 +54,8 @@ class PolarsWriter:
     def __init__(self, output: Output, first: pa.Table, codec: str) -> None:
         self._output, self._done = _Relay(output), Future[None]()
         self._waiting: queue.Queue[pa.Table | None] = queue.Queue(1)
-        Thread(target=self._run, args=(first.schema, first.num_rows, _CODECS[codec.lower()]), daemon=True).start()
+        output.writer = Thread(target=self._run, args=(first.schema, first.num_rows, _CODECS[codec.lower()]))
+        output.writer.start()
 
     def write_table(self, rows: pa.Table | None) -> None:
         while not self._done.done():
@@ -63,14 +76,12 @@ class PolarsWriter:
 
     def _run(self, schema: pa.Schema, rows: int, codec: Any) -> None:
         try:
-            footer = {key.decode(): value.decode() for key, value in (schema.metadata or {}).items()}
-            footer["ARROW:schema"] = base64.b64encode(schema.serialize()).decode()
             register_io_source(self._frames, schema=pl.Schema(schema)).sink_parquet(
                 self._output,  # type: ignore[call-overload]
                 compression=codec,
                 compression_level=_ZSTD_LEVEL if codec == "zstd" else None,
                 row_group_size=min(max(rows, 1), _MOST_GROUP_ROWS),
-                metadata=footer,
+                metadata=_footer_of(schema),
             )
             self._done.set_result(None)
         except BaseException as error:
