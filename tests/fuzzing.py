@@ -72,6 +72,8 @@ def of_csv(generator):
         is_sound = theirs and len(theirs) > 1 and {len(row) for row in theirs} == {width}
         assert not is_sound or any(mark in text for mark in "\0\udcff#"), text
         return
+    if not ours.startswith("c0"):  # Rows that all have one more cell have names, as R writes them.
+        theirs, width = [["", *theirs[0]], *theirs[1:]], width + 1
     assert theirs and not any("".join(row[width:]).strip() for row in theirs), text
     found = list(csv.reader(io.StringIO(ours, newline=""), delimiter="," if to == "csv" else "\t"))
     assert found == [row[:width] for row in theirs], text
