@@ -150,9 +150,11 @@ def in_turn(ours: Callable, theirs: Callable, table, runs: int) -> list[float]:
 
 
 def main(words: list[str]) -> None:
-    print("| Call | pandas | Its peer | Ratio | Small | Polars | Its peer | Ratio | Small |\n|---|" + "--:|" * 8)
+    if not (calls := [call for call in CALLS if all(word in call.name for word in words)]):
+        return
+    print("\n| Call | pandas | Its peer | Ratio | Small | Polars | Its peer | Ratio | Small |\n|---|" + "--:|" * 8)
     large, small, ratios = tables.events(ROWS, SEED), tables.events(SMALL_ROWS, SEED), ([], [])
-    for call in (call for call in CALLS if all(word in call.name for word in words)):
+    for call in calls:
         cells, frames = [], [table.select(call.columns or table.columns) for table in (large, small)]
         sides = [(call.on_pandas, [frame.to_pandas() for frame in frames]), (call.on_polars, frames)]
         for found, (peer, (many, few)) in zip(ratios, sides):
@@ -163,8 +165,7 @@ def main(words: list[str]) -> None:
             found.append(ours / theirs)
             cells += [f"{ours:,.0f} ms", f"{theirs:,.0f} ms", f"{found[-1]:.2f}", f"{ours_few - theirs_few:+.1f} ms"]
         print(f"| {call.name} | {' | '.join(cells)} |", flush=True)
-    if ratios[0]:
-        print(f"| Geometric mean | | | {geometric_mean(ratios[0]):.2f} | | | | {geometric_mean(ratios[1]):.2f} | |")
+    print(f"| Geometric mean | | | {geometric_mean(ratios[0]):.2f} | | | | {geometric_mean(ratios[1]):.2f} | |")
 
 
 if __name__ == "__main__":

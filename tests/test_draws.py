@@ -46,7 +46,10 @@ def typed_table():
             "zoned": pa.array([time.replace(tzinfo=UTC) for time in times], pa.timestamp("us", "Europe/Paris")),
             "day_first": [time.strftime("%d/%m/%Y %H:%M:%S") for time in times],
             "list": [[row % 40, row % 7] for row in range(3000)],
-            "record": [{"b": share, "a": f"caf\xe9 {row}"} for row, share in enumerate(shares)],
+            "record": pa.array(
+                [{"b": share, "a": f"caf\xe9 {row}"} for row, share in enumerate(shares)],
+                pa.struct([("b", pa.float64()), ("a", pa.string())]),  # Left to itself, pyarrow 21 sorts the fields.
+            ),
         }
     )
 

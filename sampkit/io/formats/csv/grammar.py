@@ -135,9 +135,8 @@ class Grammar:
     def _like_the_header(self, found: Structure, cells: Array) -> Array:
         """Records that have a column's name where that column holds numbers or dates."""
         dialect = self.dialect
-        if not (dialect.header and dialect.typed):
+        if not dialect.header or (column := min(dialect.typed, default=len(dialect.names))) >= len(dialect.names):
             return np.zeros(0, np.intp)
-        column = min(dialect.typed)
         first, typed = (dialect.names[each].strip().partition('"')[0].encode()[:_PROBE_BYTES] for each in (0, column))
         records = found.having(first, 0, np.arange(len(cells)))
         records = records[cells[records] >= len(dialect.names)]
