@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+PROGRAMS = ("qsv", "shuf")  # These peers are no Python scripts.
+
 
 class Job(NamedTuple):
     name: str
@@ -21,11 +23,12 @@ def _sample(name: str, source: str, ending: str, peer: str = "DuckDB") -> Job:
 
 # fmt: off
 JOBS = [
-    _sample("`sample -n`, CSV", "customers.csv", "csv"),
-    _sample("`sample -n`, Parquet", "customers.parquet", "parquet", "Polars"),
+    Job("`sample -n`, CSV", "sample @customers.csv -n {n} -o out.csv",
+        "qsv", "qsv sample --seed 1 {n} @customers.csv -o out.csv"),
+    _sample("`sample -n`, Parquet", "customers.parquet", "parquet"),
     _sample("`sample -n`, CSV with a space after each comma", "spaced.csv", "csv"),
     _sample("`sample -n`, nested JSON Lines", "chats.jsonl", "jsonl"),
-    _sample("`sample -n`, gzip", "events.csv.gz", "csv"),
+    _sample("`sample -n`, gzip", "events.csv.gz", "csv", "Polars"),
     _sample("`sample -n`, workbook", "fewest.xlsx", "csv", "Polars"),
     Job("`sample -p`, Parquet to CSV", "sample @events.parquet -p 0.5 -o out.csv",
         "Polars", "sample_share @events.parquet 0.5 out.csv"),

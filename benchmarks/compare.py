@@ -2,12 +2,13 @@
 
 import os
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from agreement import assert_agree, assert_same_files
-from commands import IRREGULAR, JOBS, Job
+from commands import IRREGULAR, JOBS, PROGRAMS, Job
 from inputs import path_of
 from measure import SAMPKIT, WORK, measure
 
@@ -30,7 +31,7 @@ def in_turn(ours: str, theirs: str) -> list[tuple[float, float]]:
 
 def beside_its_peer(job: Job, rows: int) -> list[tuple[float, float]]:
     theirs = filled(job.theirs, rows)
-    found = in_turn(f"{SAMPKIT} {filled(job.ours, rows)} -q", theirs if job.peer == "shuf" else f"{PEERS} {theirs}")
+    found = in_turn(f"{SAMPKIT} {filled(job.ours, rows)} -q", theirs if job.peer in PROGRAMS else f"{PEERS} {theirs}")
     assert_agree(OURS, THEIRS)
     return found
 
@@ -63,7 +64,10 @@ def print_irregular(names: list[str]) -> None:
 
 
 def main(words: list[str]) -> None:
-    if jobs := [job for job in JOBS if all(word in job.name for word in words)]:
+    lacking = [program for program in PROGRAMS if not shutil.which(program)]
+    for program in lacking:
+        print(f"{program} is not installed, so its job is left out.", file=sys.stderr)
+    if jobs := [job for job in JOBS if job.peer not in lacking and all(word in job.name for word in words)]:
         print_matrix(jobs)
     if names := [name for name in IRREGULAR if all(word in f"irregular {name}" for word in words)]:
         print_irregular(names)

@@ -27,7 +27,7 @@ OFFLINE = {
     "PYTEST_ADDOPTS": "tests/test_draws.py -k splitmix",
     "BENCH_ROWS": "20000",
     "BENCH_RUNS": "1",
-    "ONLY": "score 000",
+    "ONLY": "score pred",
 }
 
 
