@@ -49,6 +49,8 @@ def _shared_rows(part: Part, earlier: Sequence[Part]) -> Leak:
         return found
     alike = [other.likeness for other in earlier if other.likeness]
     copies = _shared("shared_rows", part.likeness, alike)
+    if copies.estimate.value == found.estimate.value:
+        return found
     distinct = np.unique(np.concatenate([each.hashes for each in exact]), return_index=True)[1]
     sizes = np.unique(np.concatenate([each.hashes for each in alike])[distinct], return_counts=True)[1]
     tells_rows_apart = len(sizes) > 1 and len(sizes) >= _TOLD_APART * len(distinct)

@@ -1,7 +1,7 @@
 """One figure of a report."""
 
 import math
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from typing import SupportsFloat
 
@@ -68,11 +68,12 @@ class Estimate:
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Estimate):
-            return astuple(self) == astuple(other)
+            return all(getattr(self, each.name) == getattr(other, each.name) for each in fields(self))
         return (_defined(self) if isinstance(other, int | float) else float(self)) == other
 
     def __hash__(self) -> int:
-        return hash(self.value)
+        """By its place in a report, since thousands of figures may share one value."""
+        return hash((self.model, self.metric, self.label, self.by))
 
     def __lt__(self, other: SupportsFloat) -> bool:
         return _defined(self) < _defined(other)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.errors import quoted
+from sampkit.core.sorting import places_in
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numbers
 from sampkit.parsing.dates import TimeError, parse_dates, parse_iso, split_clocks
@@ -94,7 +95,7 @@ class Bands(Derivation):
 
     def of(self, cells: pl.Series) -> pl.Series:
         numbers = cells.to_numpy()
-        bands = pl.Series(np.searchsorted(self.edges, numbers)).set(cells.is_null(), None)
+        bands = pl.Series(places_in(np.array(self.edges), numbers)).set(cells.is_null(), None)
         return pl.Series(self.labels, dtype=pl.String).gather(bands)
 
     def order(self) -> Sequence[str]:
