@@ -63,3 +63,9 @@ def test_rows_are_those_of_the_csv_module_and_bytes_do_not_depend_on_blocks(seed
     assert list(csv.reader(io.StringIO(found, newline=""), strict=True))[1:] == rows
     read = sampkit.sample("in.csv", p="100%", na="", **keywords)
     assert [[str(cell) if cell is not None else "" for cell in row] for row in read.rows()] == rows
+
+
+def test_rows_that_start_like_a_header_of_numbers_are_not_read_one_by_one(monkeypatch):
+    monkeypatch.delattr("sampkit.io.formats.csv.grammar.Grammar.check")
+    Path("in.csv").write_text("0,1,2\n" + "0.5,1.5,2.5\n0,1,7\n" * 50)
+    assert sampkit.sample("in.csv", p="100%", header=True).height == 100

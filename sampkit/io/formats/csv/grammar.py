@@ -23,7 +23,7 @@ from sampkit.io.formats.csv.tidying import Tidying
 from sampkit.storage.spans import MAX_ROW_BYTES, Span, as_span
 
 _ERROR_CELL = re.compile(r"#[A-Za-z/0]+[!?]?|#+")  # A spreadsheet writes #N/A so.
-_PROBE_BYTES = 64
+_PROBED_COLUMNS = 8
 
 
 class ValueInPadding(Error):
@@ -133,14 +133,14 @@ class Grammar:
         return sorted({place for place in np.concatenate(places).tolist() if is_open[place]})
 
     def _like_the_header(self, found: Structure, cells: Array) -> Array:
-        """Records that have a column's name where that column holds numbers or dates."""
+        """Records whose first few cells are the columns' names. Only beside numbers or dates can they not be data."""
         dialect = self.dialect
-        if not dialect.header or (column := min(dialect.typed, default=len(dialect.names))) >= len(dialect.names):
+        if not (dialect.header and dialect.typed):
             return np.zeros(0, np.intp)
-        first, typed = (dialect.names[each].strip().partition('"')[0].encode()[:_PROBE_BYTES] for each in (0, column))
-        records = found.having(first, 0, np.arange(len(cells)))
-        records = records[cells[records] >= len(dialect.names)]
-        records = found.having(typed, column, records) if column else records
+        records = np.flatnonzero(cells >= len(dialect.names))
+        for column, name in enumerate(dialect.names[:_PROBED_COLUMNS]):
+            if len(records):
+                records = found.having(name.strip().partition('"')[0].encode(), column, records)
         return np.concatenate([records, found.starting_with(BOM_UTF8, found.starts)])
 
     def refuse(self, span: Span, line: int) -> NoReturn:

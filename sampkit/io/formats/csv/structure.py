@@ -105,17 +105,16 @@ class Structure:
                 found = found[self.text.take(positions[found] + index, mode="clip") == byte]
         return found
 
-    def having(self, name: bytes, column: int, records: Array) -> Array:
-        """Those of the records whose cell in this column starts so, past any spaces and an opening quote.
-
-        For a name that is empty, they are those whose cell starts with no letter or digit.
-        """
+    def having(self, word: bytes, column: int, records: Array) -> Array:
+        """Those of the records whose cell in this column starts with the whole word, past any spaces and a quote."""
         starts = self.starts[records]
-        if column and len(records):
+        if column:
             starts = bits.nth_marks(self.separators, bits.count_before(self.separators, starts) + column - 1) + 1
         starts = self.past_spaces(starts)
         starts = starts + (self.text.take(starts) == QUOTE)
-        return np.asarray(records[self.starting_with(name, starts) if name else self.text.take(starts) < ord("-")])
+        found = self.starting_with(word, starts) if word else np.arange(len(starts))
+        following = self.text.take(starts[found] + len(word), mode="clip")
+        return np.asarray(records[found[(following <= QUOTE) | (following == self._delimiter)]])
 
     def padding_of(self, records: Array, cells: int) -> Array | None:
         """Where the separator before so many last cells of each record is. None unless those cells are all blank."""

@@ -24,15 +24,16 @@ _PATIENCE = 0.02  # After so many seconds, each side looks whether the other has
 
 
 def suits_polars(schema: pa.Schema, codec: str) -> bool:
-    """Whether every reader then finds the types that Arrow would have written."""
-    is_plain = all(field.nullable and not field.metadata and _keeps_its_type(field.type) for field in schema)
-    with suppress(UnicodeDecodeError):
-        return is_plain and "\0" not in "".join([*schema.names, *_footer_of(schema)]) and _is_supported(schema, codec)
-    return False
-
-
-def _is_supported(schema: pa.Schema, codec: str) -> bool:
-    return codec.lower() in _CODECS and 0 < len(schema) == len({*schema.names} - {""}) <= _MOST_COLUMNS
+    """Whether every reader then finds the names, types and metadata that Arrow would have written."""
+    try:
+        has_nul = "\0" in "".join([*schema.names, *_footer_of(schema)])
+    except UnicodeDecodeError:
+        return False
+    are_named_apart = len({*schema.names} - {""}) == len(schema)
+    are_plain = all(field.nullable and not field.metadata and _keeps_its_type(field.type) for field in schema)
+    return (
+        are_plain and are_named_apart and not has_nul and codec.lower() in _CODECS and 0 < len(schema) <= _MOST_COLUMNS
+    )
 
 
 def _footer_of(schema: pa.Schema) -> dict[str, str]:
