@@ -168,6 +168,7 @@ def test_a_column_that_is_not_kept_does_not_clash(sk, refused):
 
 
 @pytest.mark.parametrize("source", ["(echo a,b; yes 1,x)", "yes '{\"a\":1}'", "(echo a; yes 1) | gzip"])
+@pytest.mark.slow
 def test_the_head_of_an_endless_pipe(source):
     assert len(shell(f"{source} | sampkit sample --method head -n 3 --where a=1 --to jsonl").stdout.splitlines()) == 3
 

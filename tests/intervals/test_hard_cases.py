@@ -48,6 +48,7 @@ def test_rows_that_were_sampled_by_their_truth_keep_their_class_s_weight(sk):
     "options", ["--truth y --prob p --metrics all", "--truth z --pred p", "--value p", "--truth y --prob p --query g"]
 )
 @pytest.mark.parametrize("design", ["", "--fold fold"])
+@pytest.mark.slow
 def test_an_unchanged_model_is_no_worse(sk, options, design):
     random = np.random.default_rng(0)
     p, row = random.random(600), np.arange(600)

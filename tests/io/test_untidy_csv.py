@@ -50,7 +50,7 @@ def untidy(seed):
     return text.rstrip() if seed % 3 else text, rows, {"comment": "#"} if has_comments else {}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(each, marks=pytest.mark.slow) for each in range(8, 40))])
 def test_rows_are_those_of_the_csv_module_and_bytes_do_not_depend_on_blocks(seed, monkeypatch):
     text, rows, keywords = untidy(seed)
     Path("in.csv").write_bytes(text.encode())

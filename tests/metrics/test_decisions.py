@@ -108,6 +108,7 @@ def test_few_differences_give_no_small_p_value(sk):
     assert sk("score in.csv --truth y --pred a --baseline b --metrics accuracy --p-values").value("accuracy_p") > 0.05
 
 
+@pytest.mark.slow
 def test_the_best_of_useless_models_is_expected_to_be_useless():
     random, found = np.random.default_rng(0), []
     for seed in range(40):
