@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from sampkit.core.arrays import Array, code_type, narrow
 from sampkit.core.arrow import as_numpy, as_series, copied
 from sampkit.core.labels import Labels
+from sampkit.core.sorting import are_new
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.parsing.spelling import Spelling
@@ -73,7 +74,7 @@ def dense_ranks(numbers: Array) -> tuple[Array, Array]:
     keys[(keys == 0) & np.signbit(keys)] = np.nextafter(0, -1)  # As a label, -0 is not 0, and comes before it.
     order = narrow(np.argsort(keys))
     keys.sort()
-    is_new = np.append(True, keys[1:] != keys[:-1])
+    is_new = are_new(keys)
     ranks = np.empty(len(keys), order.dtype)
     ranks[order] = np.cumsum(is_new, dtype=code_type(len(keys))) - 1
     return narrow(ranks), order[is_new]

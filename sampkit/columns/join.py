@@ -12,7 +12,7 @@ from sampkit.columns.scan import Collector, Field, Joined
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed, quoted
-from sampkit.core.sorting import distinct, is_among, stable_order
+from sampkit.core.sorting import are_new, distinct, is_among, stable_order
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
@@ -73,7 +73,7 @@ class Keyed:
         """The distinct ids; the rows in their order; and which of those start an id."""
         order = narrow(np.argsort(self.ids))
         ids = self.ids[order]
-        is_new = np.append(True, ids[1:] != ids[:-1])
+        is_new = are_new(ids)
         return ids if is_new.all() else ids[is_new], order if self.rows is None else self.rows[order], is_new
 
     @property

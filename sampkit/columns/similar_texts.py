@@ -17,6 +17,7 @@ from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.executor import ordered_map
 from sampkit.core.labels import Labels
 from sampkit.core.log import note, warn
+from sampkit.core.sorting import are_new
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.parsing.spelling import Spelling
@@ -98,7 +99,7 @@ def _shared_runs(row_bits: int, spans: Sequence[Span]) -> tuple[Array, Array, Ar
     runs, rows = keys >> row_bits, (keys & np.uint64((1 << row_bits) - 1)).astype(np.int32)
     starts = np.flatnonzero(np.append(len(keys) > 0, runs[1:] != runs[:-1]))
     lengths = np.diff(starts, append=len(keys))
-    holders = np.add.reduceat(np.append(True, keys[1:] != keys[:-1]), starts, dtype=np.int32) if len(keys) else lengths
+    holders = np.add.reduceat(are_new(keys), starts, dtype=np.int32) if len(keys) else lengths
     is_shared = (holders > 1).repeat(lengths)
     return rows[is_shared], np.arange(len(starts)).repeat(lengths)[is_shared], holders.repeat(lengths)[is_shared]
 

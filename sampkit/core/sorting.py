@@ -12,21 +12,28 @@ def distinct(*arrays: Array) -> Array:
     """The values of them all, ascending."""
     values = np.concatenate(arrays)
     values.sort()
-    return np.asarray(values[_are_new(values)])
+    return np.asarray(values[_are_first(values)])
 
 
-def _are_new(values: Array) -> Array:
+def are_new(values: Array) -> Array:
+    """Marks the first value, and each that differs from the one before it."""
     is_new = np.ones(len(values), np.bool_)
     np.not_equal(values[1:], values[:-1], out=is_new[1:])
-    if values.dtype.kind == "f":
-        is_new[np.searchsorted(values, np.nan) + 1 :] = False
     return is_new
+
+
+def _are_first(ordered: Array) -> Array:
+    """The same for sorted values, among which all NaN count as one."""
+    is_first = are_new(ordered)
+    if ordered.dtype.kind == "f":
+        is_first[np.searchsorted(ordered, np.nan) + 1 :] = False
+    return is_first
 
 
 def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
     """The distinct values in order, and the total count of each."""
     found = np.sort(values)
-    if (is_new := _are_new(found)).all():
+    if (is_new := _are_first(found)).all():
         totals = np.ones(len(found), np.int64)
     else:
         found, totals = found[is_new], np.diff(np.flatnonzero(is_new), append=len(found))
@@ -67,7 +74,8 @@ def places_in(ordered: Array, values: Array) -> Array:
         return sum(((~(values <= edge)).view(np.uint8) for edge in ordered), np.zeros(values.shape, np.uint8))
     if min(len(ordered), len(values)) <= _IN_CACHE:
         return np.searchsorted(ordered, values)
-    order, places = None if (values[1:] >= values[:-1]).all() else np.argsort(values), np.empty(len(values), np.intp)
+    order = None if (values[1:] >= values[:-1]).all() else np.argsort(values)
+    places = np.empty(len(values), np.intp)
     for start, stop in spans(len(values), _IN_CACHE // 8):
         rows = slice(start, stop) if order is None else order[start:stop]
         some = values[rows]

@@ -10,7 +10,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, divide, narrow, positions_within, starts_of
 from sampkit.core.executor import ordered_map
-from sampkit.core.sorting import stable_order
+from sampkit.core.sorting import are_new, stable_order
 from sampkit.metrics.items import Scored, mean_over_units
 from sampkit.metrics.metric import HIGHER, SHARE, Metric
 
@@ -49,7 +49,7 @@ class _Lists:
         order = self._best_first(scores)
         self._gains, scores, self._places = relevance[order], scores[order], positions_within(sizes)
         self._is_retrieved = scores > -np.inf
-        starts_a_tie = (self._places == 0) | np.append(True, scores[1:] != scores[:-1])
+        starts_a_tie = (self._places == 0) | are_new(scores)
         self._tie, self._tie_starts = np.cumsum(starts_a_tie) - 1, np.flatnonzero(starts_a_tie)
 
     def _best_first(self, values: Array) -> Array:

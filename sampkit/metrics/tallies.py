@@ -9,7 +9,7 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 
 from sampkit.core.arrays import Array, spans, starts_of
-from sampkit.core.sorting import factorised, places_in, stable_order
+from sampkit.core.sorting import are_new, factorised, places_in, stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
 
 
@@ -29,7 +29,7 @@ class Tally(Summary):
         values = np.concatenate([self.values, later.values])
         order = np.argsort(values, kind="stable")  # There are two sorted runs, so this takes linear time.
         values = values[order]
-        is_new = np.append(True, values[1:] != values[:-1])
+        is_new = are_new(values)
         places = np.empty(len(values), np.intp)
         places[order] = np.cumsum(is_new) - 1
         totals = np.zeros((len(self.totals), np.count_nonzero(is_new)))
@@ -105,7 +105,7 @@ class Tallying(Contributions[T]):
         )
         for start, stop in spans(len(values)):
             some = values[start:stop]
-            starts = np.flatnonzero(np.append(True, some[1:] != some[:-1]))
+            starts = np.flatnonzero(are_new(some))
             filled -= bool(filled and values[filled - 1] == some[0])
             totals[0, filled : filled + len(starts)] += np.diff(starts, append=len(some))
             values[filled : filled + len(starts)] = some[starts]
@@ -124,7 +124,7 @@ class Tallying(Contributions[T]):
         slices = np.repeat(np.arange(len(sizes)), sizes)
         order = stable_order(slices, self.values)
         values, firsts = self.values[order], starts_of(sizes)
-        ranks = np.cumsum(np.append(True, values[1:] != values[:-1]))
+        ranks = np.cumsum(are_new(values))
         ranks -= np.repeat(ranks[firsts], sizes)
         shape = len(sizes), 1 if self.classes is None else 2, int(ranks.max()) + 1
         classes = 0 if self.classes is None else self.classes[order]

@@ -14,6 +14,7 @@ from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, narrow, starts_of
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.sorting import are_new
 from sampkit.evaluation.left_out import dropped_rows, unanswered
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.io.table import Dataset, Table
@@ -128,7 +129,7 @@ def _query_by_query(ids: Array, relevance: Array, skips_empty: bool) -> tuple[Ar
     """The rows of the queries that count, how many each has, and how many queries do not count."""
     order = narrow(np.argsort(ids))
     ids = ids[order]
-    starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
+    starts = np.flatnonzero(are_new(ids))
     sizes, has_any = np.diff(starts, append=len(ids)), np.logical_or.reduceat((relevance > 0)[order], starts)
     if not has_any.any():
         raise Error("`query`: no query has a relevant row. Check `truth`: relevant rows are those above 0.")

@@ -11,6 +11,7 @@ from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
 from sampkit.core.log import note
+from sampkit.core.sorting import are_new
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import exactly
 from sampkit.designs.roles import TIME, Roles
@@ -35,7 +36,7 @@ class LatestOfEach(SplitDesign):
         ranks = times.ranks().for_block(0, population.rows).values(0, population.rows)
         order, firsts = in_order(series, population.rows, ranks), starts_of(series.sizes)
         # Each series and time is one step, and the steps run along the order.
-        is_new = np.append(True, np.diff(ranks[order]) != 0)
+        is_new = are_new(ranks[order])
         is_new[firsts] = True
         steps = np.cumsum(is_new, dtype=np.int32)
         after_first, ends = np.searchsorted(steps, steps[firsts], "right"), firsts + series.sizes

@@ -15,7 +15,7 @@ from sampkit.core.arrays import Array, narrow, positions_within
 from sampkit.core.errors import Error, listed
 from sampkit.core.labels import FEW, Labels
 from sampkit.core.log import note
-from sampkit.core.sorting import places_in
+from sampkit.core.sorting import are_new, places_in
 from sampkit.core.text import shortest_between, shortest_decimal
 from sampkit.io.deriving import moments_of
 from sampkit.io.row_filters import rule_for
@@ -122,7 +122,7 @@ def _of_labels(name: str, labels: Labels) -> Conditions:
 def _of_numbers(name: str, numbers: Array) -> Conditions:
     """Everything below or above a cut, one or two bands between cuts, and the missing values."""
     ordered = np.sort(numbers[~np.isnan(numbers)])
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+    distinct = ordered[are_new(ordered)]
     are_codes = len(distinct) <= FEW and not (distinct % 1).any()
     cuts = distinct[:-1] if are_codes else _round_cuts(ordered, distinct)
     spelt, count = list(map(shortest_decimal, cuts.tolist())), len(cuts) + 1

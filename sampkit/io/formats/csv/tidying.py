@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_arrow_numbers, as_binary
+from sampkit.core.sorting import are_new
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.structure import CR, LF, Structure
 
@@ -74,7 +75,7 @@ class Tidying:
         found, quotes = self.structure, bits.positions_of(bare)
         borders = found.separators | (found.breaks & found.outside)
         cells = bits.count_before(borders, quotes)
-        cells = cells[np.append(True, cells[1:] != cells[:-1])]
+        cells = cells[are_new(cells)]
         starts = np.where(cells > 0, bits.nth_marks(borders, (cells - 1).clip(0)) + 1, 0)
         return np.sort(np.concatenate([starts, quotes, bits.nth_marks(borders, cells)]), kind="stable")
 
