@@ -120,8 +120,8 @@ class Keyed:
         own, rows, is_new = self._sorted
         places, is_present = np.arange(len(ids)) if order is None else order, None
         if len(ids) > len(own):
-            is_present = is_among(ids, own)[places]
-            places = np.searchsorted(own, ids).clip(max=len(own) - 1)[places]
+            nearest = np.searchsorted(own, ids).clip(max=len(own) - 1)
+            is_present, places = (own[nearest] == ids)[places], nearest[places]
         side = Side(self.name, self.dataset, self.first_rows()[places], is_present=is_present)
         if is_new.all():
             return side

@@ -70,10 +70,8 @@ class Words:
         """Each run of n words, or the whole of a shorter text; their rows; and the lengths that occur."""
         wanted = np.minimum(self.counts, n)[self.row]
         fits = positions_within(self.counts) + wanted <= self.counts[self.row]
-        hashes, lengths = (
-            np.zeros(len(wanted), np.uint64),
-            set(distinct(np.minimum(self.counts[self.counts > 0], n)).tolist()),
-        )
+        lengths = set(distinct(np.minimum(self.counts, n)).tolist()) - {0}
+        hashes = np.zeros(len(wanted), np.uint64)
         for length, runs in self.runs(lengths or [1]):
             starts = np.flatnonzero(fits & (wanted == length))
             hashes[starts] = runs[starts]

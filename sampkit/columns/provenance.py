@@ -56,6 +56,11 @@ class Provenance:
         tags = (column for each in self.folds for column in (each.fold, each.repeat) if column is not None)
         return {*self.origins, *self.source_rows, *tags}
 
+    @property
+    def beside_weights(self) -> set[int]:
+        """All that describe how a row was drawn or added, but for the weights themselves."""
+        return self.bookkeeping | {column for design in self.designs.values() for column in design.values()}
+
 
 def read_provenance(table: Table) -> Provenance:
     columns = _Columns(table)

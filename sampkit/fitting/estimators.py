@@ -156,8 +156,7 @@ def _own_columns(dataset: Dataset) -> int:
 def _feature_columns(dataset: Dataset, features: Any, targets: Sequence[int], unwanted: Sequence[int]) -> list[int]:
     if features is None:
         written = read_provenance(dataset)
-        of_designs = [column for weight, design in written.designs.items() for column in (weight, *design.values())]
-        left_out = {*targets, *unwanted, *written.bookkeeping, *of_designs}
+        left_out = {*targets, *unwanted, *written.designs, *written.beside_weights}
         columns = [column for column in range(_own_columns(dataset)) if column not in left_out]
     else:
         columns = dataset.find_all(read.columns(features, "features"), "features")

@@ -117,7 +117,12 @@ class Dataset(Table):
         return np.concatenate([block.numbers(np.arange(block.rows)) for block in self.blocks])
 
     def numbers_of(self, rows: Array) -> Array:
-        return rows if self.rows == self.numbered_rows else np.asarray(self.row_numbers()[rows])
+        return rows if self.rows == self.numbered_rows else np.asarray(self._held_numbers[rows])
+
+    @cached_property
+    def _held_numbers(self) -> Array:
+        """Each part of each fold asks for them."""
+        return self.row_numbers()
 
     @cached_property
     def filled_blocks(self) -> list[Block]:

@@ -161,7 +161,7 @@ def load_into_memory(
 def _search_fields(table: Table, inputs: Inputs, names: Names, others: Sequence[Field[Any] | None]) -> "SearchFields":
     from sampkit.evaluation.search.conditions import SearchFields  # It loads SciPy, which most runs can do without.
 
-    provenance, predicted = read_provenance(table), inputs.predicted
+    predicted = inputs.predicted
     named = [
         predicted.truth or "",
         *(name for kind in (*KINDS, "lower", "upper", "query") for name in getattr(predicted, kind)),
@@ -169,10 +169,7 @@ def _search_fields(table: Table, inputs: Inputs, names: Names, others: Sequence[
     in_use = {column for name in table.split_names(named) if name for column in columns_for(table, name)}
     in_use |= {column for field in others if field for column in field.columns}
     in_use |= {column for name in table.split_names(inputs.on) for column in table.matches(name)}
-    in_use |= {
-        *provenance.bookkeeping,
-        *(column for design in provenance.designs.values() for column in design.values()),
-    }
+    in_use |= read_provenance(table).beside_weights
     return SearchFields(table, names, in_use)
 
 

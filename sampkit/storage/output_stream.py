@@ -83,9 +83,8 @@ class Output(io.RawIOBase):
     def close(self) -> None:
         if not self.closed:
             super().close()
-            if (
-                self.writer and self.path
-            ):  # It must not write to a descriptor that is in other use. A pipe may stall it.
+            # The writer must end before its descriptor is reused. A pipe could stall it, so there we do not wait.
+            if self.writer and self.path:
                 self.writer.join()
             try:
                 if self.is_durable:

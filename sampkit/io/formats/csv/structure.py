@@ -32,6 +32,12 @@ def record_offsets(data: bytes, rows: int) -> Array:
     return np.concatenate([[0], bits.positions_of(breaks) + 1])
 
 
+def _stretches_to(breaks: Array) -> tuple[Array, Array]:
+    """The first and the last byte of each stretch that one of these ends."""
+    ends = bits.positions_of(breaks)
+    return np.append(0, ends[:-1] + 1)[: len(ends)], ends
+
+
 @dataclass(frozen=True, eq=False)
 class Quoting:
     """Masks of the quotes that enclose cells, of what they enclose, and of quotes that are plain text."""
@@ -56,8 +62,7 @@ class Structure:
         self.outside = ~self.quoting.inside
         self.separators = self.delimiters & self.outside
         self.indents = None if leading is None else leading & self.outside
-        self.ends = bits.positions_of(self.breaks & self.outside)
-        self.starts = np.append(0, self.ends[:-1] + 1)[: len(self.ends)]
+        self.starts, self.ends = _stretches_to(self.breaks & self.outside)
 
     @cached_property
     def _spaces(self) -> Array:
@@ -67,8 +72,7 @@ class Structure:
         """A comment's quotes count for nothing, but a line that starts inside quotes is no comment."""
         if not self._syntax.comment:
             return quotes
-        ends = bits.positions_of(self.breaks)
-        starts = np.append(0, ends[:-1] + 1)[: len(ends)]
+        starts, ends = _stretches_to(self.breaks)
         marked = self.starting_with(self._syntax.comment.encode("latin-1"), self.past_spaces(starts))
         starts, ends = starts[marked], ends[marked]
         if not (quotes & bits.marks_between(starts, ends, quotes)).any():
