@@ -2,7 +2,6 @@
 
 import pickle
 import sys
-from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,7 +23,6 @@ from sampkit.metrics.regression import Numbers
 from sampkit.metrics.summaries import sums
 
 
-@dataclass(frozen=True, kw_only=True)
 class Tail(SizedSample):
     uses = ("cluster",)
 

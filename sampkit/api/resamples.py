@@ -1,7 +1,6 @@
 """What `cv` and `bootstrap` return."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
 from sampkit.core.executor import Executor, cores
 from sampkit.core.forks import refuse_forked_child
+from sampkit.core.frozen import frozen
 from sampkit.core.plans import Plan
 from sampkit.designs.cv.train_sizes import with_train_sizes
 from sampkit.designs.population import Population
@@ -35,7 +35,7 @@ class Estimator(Protocol):
 Model: TypeAlias = Estimator | Callable[..., Any]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Resample(Generic[Rows]):
     """The rows of one fold or resample. It unpacks as train and valid.
 
@@ -53,7 +53,7 @@ class Resample(Generic[Rows]):
         return iter((self.train, self.valid))
 
 
-@dataclass(frozen=True)
+@frozen
 class Drawn:
     """Resamples with their data."""
 

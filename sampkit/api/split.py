@@ -1,6 +1,5 @@
 """sampkit.split"""
 
-from dataclasses import dataclass
 from typing import Any, Unpack, overload
 
 import polars as pl
@@ -38,7 +37,6 @@ from sampkit.output.to_files import Written
 from sampkit.output.write_options import WriteOptions
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Only(Settings):
     only: str | None = setting(read.choice("train", "valid", "test"))
 

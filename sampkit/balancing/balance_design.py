@@ -1,7 +1,6 @@
 """What all ways of balancing share: the classes, and the sizes that they are to reach."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
@@ -26,7 +25,6 @@ from sampkit.output.write_options import WriteOptions
 _CLASSES_SHOWN = 10
 
 
-@dataclass(frozen=True, kw_only=True)
 class BalanceDesign(Design, ABC):
     target: str = required(read.column, "the class column")
     ratio: Fraction | None = setting(read.share)

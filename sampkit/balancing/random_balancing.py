@@ -1,6 +1,6 @@
 """The ways of balancing that only drop, repeat or weigh rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import ClassVar
 
@@ -12,6 +12,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.assignments import EVERY_ROW, Lookup, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.passes import Passes
 from sampkit.core.plans import Column, NumberColumn, Selection
@@ -22,7 +23,6 @@ from sampkit.designs.urn import Urn
 from sampkit.io.table import Dataset
 
 
-@dataclass(frozen=True, kw_only=True)
 class DownSampling(BalanceDesign):
     """Drops rows of the larger classes at random."""
 
@@ -38,7 +38,6 @@ class DownSampling(BalanceDesign):
         return Selection(take_at_random(classes, classes.sizes, targets, draws, passes))
 
 
-@dataclass(frozen=True, kw_only=True)
 class UpSampling(BalanceDesign):
     """Keeps every row, and repeats rows of the smaller classes, drawn with replacement."""
 
@@ -46,7 +45,6 @@ class UpSampling(BalanceDesign):
         return Selection(Stored(Urn(classes.rows, classes, targets - classes.sizes).draw(draws) + 1))
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClassWeights(BalanceDesign):
     """Appends weights that average 1."""
 
@@ -64,7 +62,6 @@ class ClassWeights(BalanceDesign):
         return Selection(EVERY_ROW, {"weight": NumberColumn(Lookup(classes.by_row, weights))})
 
 
-@dataclass(frozen=True, kw_only=True)
 class Unchanged(BalanceDesign):
     """Leaves the class sizes to the cleaning."""
 
@@ -80,7 +77,7 @@ class Unchanged(BalanceDesign):
         return Selection(EVERY_ROW)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Origin:
     """The first copy of a row is the original."""
 

@@ -1,6 +1,5 @@
 """SMOTE and its variants, which differ in their base rows. Start here: `synthesis.py` then makes the new ones."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
@@ -28,7 +27,6 @@ _MOST_NEIGHBOURS = 1000
 _BORDERLINE_NEIGHBOURS = 10
 
 
-@dataclass(frozen=True, kw_only=True)
 class Smote(BalanceDesign):
     """Keeps every row, and appends new ones."""
 
@@ -86,7 +84,6 @@ class Smote(BalanceDesign):
         return (codes[neighbours] != codes[:, None]).sum(axis=1), k
 
 
-@dataclass(frozen=True, kw_only=True)
 class Borderline(Smote):
     """Borderline-SMOTE 1 starts from the rows of whose neighbours half or more, but not all, are of other classes."""
 
@@ -97,7 +94,6 @@ class Borderline(Smote):
         return np.asarray((k / 2 <= strangers) & (strangers < k), np.int64)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Adasyn(Smote):
     """ADASYN starts from each row in proportion to its neighbours of other classes."""
 

@@ -1,7 +1,7 @@
 """Checking parts for leaks and drift, or samples against their population."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sampkit.checks.check_charts import DRIFT, charts_of
 from sampkit.checks.check_options import CheckOptions
@@ -18,6 +18,7 @@ from sampkit.columns.scan import scan
 from sampkit.core.draws import Draws
 from sampkit.core.errors import counted, listed, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.log import warn
 from sampkit.evaluation.left_out import dropped_rows
 from sampkit.evaluation.one_by_one import Uncertainty
@@ -39,7 +40,7 @@ def leaks_among(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[P
     return parts, [*find_leaks(parts, remarks), *(each if columns[0] else each.noted(*remarks) for each in texts)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Audit:
     checking: CheckOptions
     rules: Sequence[Rule]

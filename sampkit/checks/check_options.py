@@ -1,7 +1,5 @@
 """What `check` is asked to look at."""
 
-from dataclasses import dataclass
-
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
 from sampkit.core.settings import Names, Settings, setting
@@ -9,7 +7,6 @@ from sampkit.core.settings import Names, Settings, setting
 _LONGEST_NGRAM = 100
 
 
-@dataclass(frozen=True, kw_only=True)
 class CheckOptions(Settings):
     key: Names = setting(read.columns, ())
     group: Names = setting(read.columns, ())

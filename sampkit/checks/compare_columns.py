@@ -1,7 +1,7 @@
 """Lining up the values of each column with those of a reference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.sorting import places_in, summed_by_value
 from sampkit.core.text import as_text
@@ -29,7 +30,7 @@ from sampkit.parsing.dates import certain_dates
 _MOST_COMPARISONS = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class ComparedTable:
     slices: Slices
     columns: Sequence[Comparison]
@@ -108,7 +109,7 @@ def _design_effects(reference: Dataset, counted: dict[int, ValueCounts], checkin
     return effects
 
 
-@dataclass(frozen=True)
+@frozen
 class _Side:
     dataset: Dataset
     column: int

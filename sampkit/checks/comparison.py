@@ -1,7 +1,7 @@
 """One column against its reference: the figures, and the picture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from sampkit.columns.kinds import infer_kind
 from sampkit.core.arrays import Array
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import FEW
 from sampkit.core.sorting import distinct
 from sampkit.core.text import as_text
@@ -30,7 +31,7 @@ _MOST_BARS = 15
 _EXAMPLES = 3
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Comparison:
     column: str
     tables: tuple[str, str]

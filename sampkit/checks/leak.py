@@ -1,19 +1,20 @@
 """One kind of leak into one part: its figure, and the way to its rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.io.table import Dataset
 
 _COLUMNS = {"file": pl.String, "row": pl.Int64, "metric": pl.String, "earlier_file": pl.String, "earlier_row": pl.Int64}
 
 
-@dataclass(frozen=True)
+@frozen
 class LeakedRows:
     rows: Array  # They are the later part's.
     sources: Array  # For each, it has the place of an earlier part, or -1.
@@ -21,7 +22,7 @@ class LeakedRows:
     culprits: Array  # These rows of the first part must go for the leak from there to end.
 
 
-@dataclass(frozen=True)
+@frozen
 class Leak:
     estimate: Estimate
     part: Dataset

@@ -1,7 +1,7 @@
 """Loading the parts as hashes of their rows, keys and groups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from sampkit.columns.time_fields import TimeColumn, time_field
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import is_among
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
@@ -40,14 +41,14 @@ class _HashField(Field[Array]):
         return Joined(np.uint64)
 
 
-@dataclass(frozen=True)
+@frozen
 class Hashed:
     dataset: Dataset
     columns: Sequence[int]
     hashes: Array
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     dataset: Dataset  # It has all the rows.
     complete: Dataset  # It has those that `drop_missing` leaves.

@@ -5,13 +5,13 @@ values that were never seen. The better of the two forms counts.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from sampkit.columns.kinds import Kind, infer_kind
 from sampkit.core.arrays import Array, divide, starts_of
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.metrics.scores import ScoreCurve
 from sampkit.metrics.tallies import tally
@@ -25,7 +25,7 @@ _AMOUNT = r"^(?<before>\D*)(?<digits>\d+(?:[.,'\s]\d+)*)(?<after>\D*)$"
 _MINUS = "[-\u2212()]"
 
 
-@dataclass(frozen=True)
+@frozen
 class Feature:
     codes: Array  # Each row has the code of its value, and codes follow the order of the positions.
     positions: Array  # Each value has a position on a line, or NaN if it has none, as when it is missing.

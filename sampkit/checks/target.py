@@ -1,7 +1,6 @@
 """How well each column alone predicts the target. One that does so almost perfectly was probably made from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -17,6 +16,7 @@ from sampkit.core.arrow import copied
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.log import note
 from sampkit.core.text import as_text
@@ -30,7 +30,7 @@ _MOST_ROWS = 100_000  # The limit is for each part, and rare classes keep more t
 _CELLS_A_PASS = 1 << 22
 
 
-@dataclass(frozen=True)
+@frozen
 class _Side:
     target: LabelColumns
     rows: Array

@@ -4,7 +4,7 @@ Columns of text go through the rules end to end, so a wide table costs only its 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ import polars as pl
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Assignment
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.sorting import summed_by_value
 from sampkit.core.text import as_text
@@ -25,7 +26,7 @@ _FIRST_LOOK = 8  # So many cells show most columns of text not to hold numbers.
 _LEAST_MERGED = 1 << 20
 
 
-@dataclass(frozen=True)
+@frozen
 class ValueCounts:
     """A value may be listed more than once. Without slices, numbers and times are in order."""
 

@@ -1,13 +1,13 @@
 """The eight commands. Each calls the library's function of the same name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sampkit.cli import flags
 from sampkit.cli.flags import Flag
+from sampkit.core.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Command:
     help: str
     groups: Sequence[Sequence[Flag]]

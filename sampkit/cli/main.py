@@ -15,7 +15,7 @@ from typer.core import TyperGroup
 from sampkit import __version__
 from sampkit.cli import completion
 from sampkit.cli.commands import COMMANDS
-from sampkit.cli.dispatch import add_command
+from sampkit.cli.dispatch import SETTINGS, add_command
 from sampkit.cli.exit_status import Finished
 from sampkit.cli.help import MORE, of_program, of_what_is_shared
 from sampkit.cli.terminal import tell
@@ -41,16 +41,20 @@ def _top(
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
-    if arguments and arguments[0] == completion.REQUEST:
-        return completion.answer(arguments[1:])
+    first, *rest = arguments or [""]
+    if first == completion.REQUEST:
+        return completion.answer(rest)
     if MORE in arguments[:2]:
         return typer.echo(of_what_is_shared())
-    settings = {"help_option_names": ["-h", "--help"]}
-    app = typer.Typer(cls=_Program, add_completion=False, context_settings=settings)
-    app.callback(invoke_without_command=True)(_top)
-    for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        add_command(app, name)
-    app(list(arguments), prog_name="sampkit")
+    app = typer.Typer(cls=_Program, add_completion=False, context_settings=SETTINGS)
+    if first in COMMANDS:  # Typer starts sooner with one command alone.
+        add_command(app, first)
+        app(rest, prog_name=f"sampkit {first}")
+    else:
+        app.callback(invoke_without_command=True)(_top)
+        for name in COMMANDS:
+            add_command(app, name)
+        app(list(arguments), prog_name="sampkit")
 
 
 def run(arguments: Sequence[str]) -> int:

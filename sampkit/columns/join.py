@@ -1,7 +1,7 @@
 """Matching the rows of tables by their ids. Every id is accounted for."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -12,6 +12,7 @@ from sampkit.columns.scan import Collector, Field, Joined
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new, distinct, is_among, stable_order
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
@@ -57,7 +58,7 @@ def _whole_numbers(cells: pl.Series) -> pl.Series:
     return numbers.set(((numbers.cast(pl.String) != text) | (numbers >= _TEXT)).fill_null(False), None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Keyed:
     """Some rows of a table, with their ids."""
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from operator import methodcaller
 
 import numpy as np
@@ -10,6 +9,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.io.chunks import File, Piece, Target, TextChunk, column_key
 from sampkit.io.shapes import Shape
@@ -20,7 +20,7 @@ from sampkit.parsing.value_hashes import value_hashes
 _ROWS_A_CHUNK = 1 << 17
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Side:
     """What one table gives to the joined one."""
 
@@ -35,7 +35,7 @@ class Side:
         return self.is_present is None or bool(self.is_present[row])
 
 
-@dataclass(frozen=True)
+@frozen
 class JoinedColumn:
     name: str
     origins: Sequence[tuple[Side, int | None]]  # They must agree. None stands for a 1 in each row of its side.
@@ -149,7 +149,7 @@ def _whole_columns(dataset: Dataset, columns: Collection[int | None]) -> dict[in
     return found
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _Chunk(TextChunk):
     file: JoinedFile
     start: int

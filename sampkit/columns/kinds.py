@@ -1,13 +1,13 @@
 """The one judge of what a column holds: numbers, times or labels. docs/files.md states the rule."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import FEW
 from sampkit.core.sorting import distinct
 from sampkit.core.text import as_text
@@ -31,7 +31,7 @@ class Kind(Enum):
     LABEL = "label"
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnKind:
     kind: Kind
     strays: Array  # It marks the values that do not fit the kind.

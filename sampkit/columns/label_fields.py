@@ -1,7 +1,7 @@
 """Columns loaded as labels. Each block codes its own cells, so the rules for labels meet each distinct one once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from sampkit.columns.scan import Collector, Field
 from sampkit.columns.spill import Spiller, stays_behind
 from sampkit.core.arrays import Array, tabulate
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import DictionaryCodes, Labels, cross
 from sampkit.core.log import warn
 from sampkit.io.blocks import Block
@@ -26,7 +27,7 @@ from sampkit.storage.spans import Spool
 _THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # The point in 1.234 may separate thousands.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class LabelColumns:
     """What a `LabelField` loaded."""
 

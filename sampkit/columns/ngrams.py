@@ -1,7 +1,6 @@
 """Texts as hashes of their runs of words."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +8,7 @@ import polars as pl
 
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core.arrays import Array, positions_within, starts_of
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct, places_in
 from sampkit.core.xxh64 import xxh64
 from sampkit.io.blocks import Block
@@ -96,7 +96,7 @@ def rarest_to_cover(rows: Array, frequencies: Array, counts: Array, sizes: Array
     return limits
 
 
-@dataclass(frozen=True)
+@frozen
 class RunSearch:
     """Finds some runs of words in other texts."""
 

@@ -4,7 +4,6 @@ A name alone proves nothing. The whole set of columns must be there, with values
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ import polars as pl
 from sampkit.columns.scan import Collector, Field, Joined, Scanned
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted
+from sampkit.core.frozen import frozen
 from sampkit.core.plans import TRAIN_SIZE
 from sampkit.core.text import as_text
 from sampkit.designs.sample import design_columns
@@ -23,7 +23,7 @@ from sampkit.storage.spans import Spool
 ADDED_ORIGINS = ("copy", "synthetic")
 
 
-@dataclass(frozen=True)
+@frozen
 class FoldColumns:
     """What `cv` and `bootstrap` append."""
 
@@ -43,7 +43,7 @@ class FoldColumns:
         return [*([self.fold] if may_overlap else []), *([] if self.repeat is None else [self.repeat])]
 
 
-@dataclass(frozen=True)
+@frozen
 class Provenance:
     origins: Sequence[int]  # These columns of `balance` say which rows were added.
     source_rows: Sequence[int]

@@ -6,7 +6,6 @@ Its `Collector` merges the blocks' results, in their order.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -15,6 +14,7 @@ import polars as pl
 
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.errors import Error, counted, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.io.blocks import Block, CellRule
 from sampkit.io.table import Dataset, Table
 from sampkit.storage.spans import Spool
@@ -68,7 +68,7 @@ class Joined:
         return np.frombuffer(self._bytes, self._kind)
 
 
-@dataclass(frozen=True)
+@frozen
 class Scanned:
     dataset: Dataset
     results: Mapping[Field[Any], Any]

@@ -6,7 +6,7 @@ On one machine the values wait on disk. On a cluster they may stay behind, and a
 from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,12 +16,13 @@ import polars as pl
 from sampkit.columns.scan import Collector, Field
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment
+from sampkit.core.frozen import frozen
 from sampkit.io.blocks import Block, CellRule, in_turn
 from sampkit.io.table import Dataset, Table
 from sampkit.storage.spans import Span, Spool
 
 
-@dataclass(frozen=True)
+@frozen
 class SavedArray:
     span: Span
     kind: np.dtype[Any]
@@ -38,7 +39,7 @@ class SavedArray:
         return np.frombuffer(self.span.read(start * self.kind.itemsize, size), self.kind)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _ByBlock(Assignment):
     borders: Sequence[int]  # They mark where each block starts, and where the last ends.
     mappings: Sequence[SavedArray]  # If there are any, they turn each block's own codes into the table's.
@@ -59,7 +60,7 @@ class _ByBlock(Assignment):
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _OnDisk(_ByBlock):
     saved: Sequence[SavedArray]
 
@@ -67,7 +68,7 @@ class _OnDisk(_ByBlock):
         return self.saved[number].read(start, stop)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _Reread(_ByBlock):
     """Cut it down before asking for values: it reads all its blocks at once."""
 

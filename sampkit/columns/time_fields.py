@@ -6,7 +6,7 @@ as a typed time, is wholly an offset from the first day of 1970.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +22,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, quoted
 from sampkit.core.expressions import CELLS, evaluated
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
@@ -37,7 +38,7 @@ _EPOCH, _MIDNIGHT_IN_UTC = "1970-01-01", " 00:00Z"
 _WHOLE_ZERO, _FLOAT_ZERO = "0", "0e0"  # These are the days of plain numbers. One float makes all of them floats.
 
 
-@dataclass(frozen=True)
+@frozen
 class TimeColumn:
     """What a `TimeField` loaded."""
 
@@ -49,7 +50,7 @@ class TimeColumn:
         return self.days.dataset.text_at(row, self.days.columns)[0]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Instants(Assignment):
     """Each row's time: microseconds since 1970 if it is `dated`, and else a plain number."""
 
@@ -124,7 +125,7 @@ class TimeField(LabelField):
         return _TimeCollector(super().collector(spool), Spiller(spool, self.columns, self.offsets_of_block), self)
 
 
-@dataclass(frozen=True)
+@frozen
 class _TimeCollector:
     days: Collector[LabelColumns]
     offsets: Spiller

@@ -4,12 +4,13 @@ Assignments are data, so they can be pickled. Most are rules that hold nothing p
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from sampkit.core.arrays import Array, code_type
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import places_in
 
 
@@ -45,7 +46,7 @@ class Assignment(ABC):
         return Compared(self, np.less_equal, value)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Stored(Assignment):
     array: Array
     first: int = 0  # The array starts at this row.
@@ -54,7 +55,7 @@ class Stored(Assignment):
         return self.array[start - self.first : stop - self.first]
 
 
-@dataclass(frozen=True)
+@frozen
 class Constant(Assignment):
     value: float
 
@@ -65,7 +66,7 @@ class Constant(Assignment):
         return self
 
 
-@dataclass(frozen=True)
+@frozen
 class Position(Assignment):
     """The row's own number, counted from `first`."""
 
@@ -81,7 +82,7 @@ class Position(Assignment):
 EVERY_ROW = Constant(True)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Derived(Assignment):
     """A function of another assignment."""
 
@@ -101,7 +102,7 @@ class Derived(Assignment):
         return (self.apply(known[0]), known[1]) if known else None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Drawn(Derived):
     """A 64-bit draw for each row. The source is the counter: its position, or the hash of its key."""
 
@@ -111,7 +112,7 @@ class Drawn(Derived):
         return self.draws.at(values)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Compared(Derived):
     test: np.ufunc
     value: int
@@ -120,7 +121,7 @@ class Compared(Derived):
         return np.asarray(self.test(values, self.value))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Ranges(Derived):
     """Which range a value falls in. Each edge is the last value of its range."""
 
@@ -130,7 +131,7 @@ class Ranges(Derived):
         return places_in(self.edges, values).astype(code_type(len(self.edges) + 1), copy=False)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Lookup(Derived):
     """A value for each code, such as each group's part."""
 

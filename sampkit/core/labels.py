@@ -1,7 +1,6 @@
 """Columns reduced to codes: what designs and metrics see of labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ import polars as pl
 from sampkit.core.arrays import Array, code_type, spans, tabulate
 from sampkit.core.assignments import Assignment, Lookup, Stored
 from sampkit.core.errors import MISSING_LABEL, listed
+from sampkit.core.frozen import frozen
 from sampkit.core.passes import Passes
 from sampkit.core.sorting import distinct, factorised, places_in
 from sampkit.core.text import as_text
@@ -23,7 +23,7 @@ def known_pair(labels: Sequence[str]) -> tuple[str, str] | None:
     return next((pair for pair in _KNOWN_PAIRS if set(labels) <= set(pair)), None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class DictionaryCodes(Assignment):
     """Each row's place among the distinct cells of some columns. The rows are counted, and need not be held."""
 
@@ -41,7 +41,7 @@ class DictionaryCodes(Assignment):
         return np.arange(len(self.sizes)), self.sizes[None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Labels:
     """A code for each row. Codes follow the values in sorted order; a missing value is null and comes last."""
 

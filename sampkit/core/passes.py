@@ -1,12 +1,13 @@
 """Going over every row's values without holding them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
 from sampkit.core.arrays import spans
 from sampkit.core.executor import Executor
+from sampkit.core.frozen import frozen
 
 R = TypeVar("R")
 
@@ -21,7 +22,7 @@ def cut_for(executor: Executor, values: ByRow | None, start: int, stop: int) -> 
     return values if values is None or executor.is_local else values.for_block(start, stop)
 
 
-@dataclass(frozen=True)
+@frozen
 class Passes:
     stretches: Sequence[tuple[int, int]]  # Together the stretches cover all rows.
     executor: Executor = field(default_factory=Executor)

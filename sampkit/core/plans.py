@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import product
 from typing import Any, Protocol, TypeVar
@@ -12,6 +12,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array, spans_between
 from sampkit.core.assignments import Assignment, Position, Stored
+from sampkit.core.frozen import frozen
 
 T = TypeVar("T")
 TRAIN_SIZE = "train_size"
@@ -27,7 +28,7 @@ class Column(Protocol):
     def for_block(self, start: int, stop: int) -> "Column": ...
 
 
-@dataclass(frozen=True)
+@frozen
 class NumberColumn:
     values: Assignment
 
@@ -39,7 +40,7 @@ class NumberColumn:
         return NumberColumn(self.values.for_block(start, stop))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class LabelColumn:
     """Each row's cell is the one among `names` that its code points at."""
 
@@ -55,7 +56,7 @@ class LabelColumn:
         return LabelColumn(self.codes.for_block(start, stop), self.names)
 
 
-@dataclass(frozen=True)
+@frozen
 class Selection:
     """One pass over the input: the copies of each row to write, and the columns to append."""
 
@@ -106,7 +107,7 @@ class OnDemand(Sequence[T]):
         return map(self.__getitem__, range(self._count))
 
 
-@dataclass(frozen=True)
+@frozen
 class Round:
     """Resamples that come from one set of draws, such as the folds of one repeat."""
 
@@ -114,7 +115,7 @@ class Round:
     resamples: Sequence[Parts] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     rounds: Sequence[Round]
     parts: Sequence[str] = ()

@@ -8,12 +8,13 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, field, fields
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from sampkit.core.errors import Error, quoted, suggestion
+from sampkit.core.frozen import frozen
 from sampkit.core.urls import checked_name
 
 T = TypeVar("T")
@@ -31,19 +32,25 @@ def required(read: Reader[Any], meaning: str) -> Any:
     return field(default=None, metadata={"read": read, "meaning": meaning})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
 class Settings:
     """Frozen, and valid once built. A field has the name of the keyword that sets it."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        frozen(cls, kw_only=True)
 
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
             if value is not None:
-                object.__setattr__(self, each.name, each.metadata["read"](value, each.name))
+                setattr(self, each.name, each.metadata["read"](value, each.name))
             elif "meaning" in each.metadata:
                 raise Error(f"`{each.name}=...` is required: {each.metadata['meaning']}.")
             elif each.default is not MISSING:
-                object.__setattr__(self, each.name, each.default)
+                setattr(self, each.name, each.default)
         self.check()
 
     def check(self) -> None:

@@ -1,18 +1,19 @@
 """What a design sees of a column of times."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.assignments import Assignment, Ranges
+from sampkit.core.frozen import frozen
 
 DAY = 86_400 * 10**6
 
 
-@dataclass(frozen=True)
+@frozen
 class Times:
     """Dates count in microseconds since 1970. A rank is a place among the distinct `instants`.
 

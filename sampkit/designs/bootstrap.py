@@ -1,6 +1,5 @@
 """Bootstrap resamples. A resample is the number of copies of each row."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import ClassVar, Protocol
@@ -12,6 +11,7 @@ from sampkit.core.arrays import MAX_ROWS, Array, narrow
 from sampkit.core.assignments import EVERY_ROW, Constant, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
+from sampkit.core.frozen import frozen
 from sampkit.core.plans import Column, NumberColumn, OnDemand, Plan, Round, Selection
 from sampkit.core.settings import required, setting
 from sampkit.designs.design import Design
@@ -36,7 +36,6 @@ class Resampler(Protocol):
         """The copies of each unit."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Bootstrap(Design):
     """Draws rows or whole groups with replacement. Each stratum keeps its share."""
 
@@ -77,7 +76,6 @@ class Bootstrap(Design):
         return Round([listing], [{"train": copies, "oob": copies.equals(0)}])
 
 
-@dataclass(frozen=True, kw_only=True)
 class MovingBlocks(Bootstrap):
     """Draws runs of consecutive rows, for a series."""
 
@@ -94,7 +92,7 @@ class MovingBlocks(Bootstrap):
         return _Runs(units.rows, self.block, size)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Runs:
     rows: int
     length: int

@@ -4,7 +4,7 @@ The first k of a stratum's n rows are those up to its k-th smallest draw. Draws 
 narrow band around k / n. One pass counts the draws below the band, and keeps the few inside it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import field, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from sampkit.core.arrays import MAX_ROWS, Array, spans_between, starts_of
 from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.passes import Passes
 from sampkit.core.sorting import stable_order
@@ -21,7 +22,7 @@ _LAST_DRAW = np.iinfo(np.uint64).max
 _BAND = 6  # A band spans this many standard deviations each way, and is widened if it misses.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Dealt(Assignment):
     strata: Assignment | None
     draws: Draws
@@ -43,11 +44,11 @@ class Dealt(Assignment):
         return None if self.table is None else (np.arange(self.table.shape[1]), self.table)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen
 class _Sorted(Stored):
     """The parts of small strata, which lie wholly in their bands, are found by sorting."""
 
-    table: Array
+    table: Array = field(kw_only=True)
 
     def tally(self) -> tuple[Array, Array]:
         return np.arange(self.table.shape[1]), self.table

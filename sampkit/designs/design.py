@@ -1,14 +1,12 @@
 """What every design is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
 from sampkit.core.settings import Settings
 from sampkit.designs.roles import Roles
 
 
-@dataclass(frozen=True, kw_only=True)
 class Design(Settings):
     """One way of choosing rows. It has a field for each keyword that it honours, and so can ignore none."""
 

@@ -1,12 +1,13 @@
 """What a design sees of the input."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment, Constant, Lookup, Stored
 from sampkit.core.errors import counted
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.log import warn
 from sampkit.core.passes import Passes
@@ -14,7 +15,7 @@ from sampkit.core.times import Times
 from sampkit.designs.strata import overlaps, strongest
 
 
-@dataclass(frozen=True)
+@frozen
 class EarlierSplit:
     """What a split that is being extended says about today's rows."""
 
@@ -25,7 +26,7 @@ class EarlierSplit:
     part_of_group: Array | None  # Groups are coded alike, even if their earlier rows are no longer there.
 
 
-@dataclass(frozen=True)
+@frozen
 class Population:
     rows: int
     strata: Labels | None = None

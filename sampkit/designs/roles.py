@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from sampkit.core import settings as read
@@ -23,7 +22,6 @@ def _cut_points(value: Any, keyword: str) -> tuple[float, ...]:
     raise Error(f"`{keyword}`: {quoted(value)} is not a list of numbers. Write it like 30,50.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Roles(Settings):
     strata: Names = setting(read.columns, ())
     bins: int | None = setting(read.count(2))

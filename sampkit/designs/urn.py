@@ -1,18 +1,18 @@
 """Drawing with replacement."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sampkit.core.arrays import Array, narrow, spans, starts_of
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.designs.quotas import refuse_too_many
 from sampkit.designs.strata import in_order, scatter, sizes_of
 
 
-@dataclass(frozen=True)
+@frozen
 class Urn:
     """Draws counts[s] times from each stratum, every unit of it equally likely or as `weights` say."""
 

@@ -1,12 +1,13 @@
 """What one run of a command knows about itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.executor import Executor
+from sampkit.core.frozen import frozen
 from sampkit.io.opening import filtered, open_table
 from sampkit.io.prefix import open_prefix
 from sampkit.io.read_options import FOR_SOME_FORMATS, ReadOptions
@@ -15,7 +16,7 @@ from sampkit.io.table import Table
 from sampkit.storage.staging import Staging
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     command: str
     reading: ReadOptions

@@ -1,13 +1,13 @@
 """Thousands of slices, scored a batch at a time: they take the place of resamples on a summary's leading axis."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from sampkit.core.arrays import Array, positions_within, starts_of
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Slice
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import stable_order
 from sampkit.evaluation.estimation import blank_estimate, figure_of
 from sampkit.evaluation.slices import Slices
@@ -40,7 +40,7 @@ class _BySlice(Summaries):
         return summariser(self.rows, *arguments).by_slice(self._weights, self._sizes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     slices: Array
     summaries: list[list[Summaries]]  # They are indexed by model, then by input.

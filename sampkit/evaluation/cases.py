@@ -1,7 +1,7 @@
 """What is evaluated: rows in memory, or columns that are read shard by shard."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error
 from sampkit.core.estimates import Estimate
 from sampkit.core.executor import Executor
+from sampkit.core.frozen import frozen
 from sampkit.evaluation.fold_fields import Folds
 from sampkit.evaluation.predicted_columns import PredictedColumns
 from sampkit.evaluation.slices import NO_WEIGHT, Slices
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from sampkit.evaluation.search.conditions import Conditions
 
 
-@dataclass(frozen=True)
+@frozen
 class Cases:
     models: Sequence[Model]
     slices: Slices
@@ -35,7 +36,7 @@ class Cases:
         return self.folds is not None and groups is not None and self.folds.splits_any(groups)
 
 
-@dataclass(frozen=True)
+@frozen
 class SpilledCases:
     """Predicted numbers or labels that wait on disk, or on the workers of a cluster."""
 

@@ -7,12 +7,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.evaluation.batches import SliceBatches, are_many
 from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.comparisons import with_gaps
@@ -38,7 +39,7 @@ class BatchTabulator(Tabulator):
         """The tables of a batch of slices, one below the other. All must be of one length."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Evaluation:
     by: Sequence[str]  # These are the names of the slices' columns.
     estimates: Sequence[Estimate]

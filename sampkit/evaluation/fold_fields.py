@@ -1,7 +1,6 @@
 """The folds of a table of predictions: which rows each holds out, and in which repeat."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from sampkit.columns.provenance import FoldColumns, read_provenance
 from sampkit.columns.scan import Field, Scanned
 from sampkit.core.arrays import Array, lies_in_two, members
 from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.log import warn
 from sampkit.core.settings import Names
@@ -20,7 +20,7 @@ from sampkit.io.table import Table
 from sampkit.metrics.summaries import weighted
 
 
-@dataclass(frozen=True)
+@frozen
 class SliceFolds:
     rows: Sequence[Array]  # Each fold's rows are given as places in the table.
     layout: FoldLayout
@@ -36,7 +36,7 @@ class SliceFolds:
         return np.flatnonzero(self.layout.repeat_of_fold == 0)[: self.layout.folds_in_a_pass]
 
 
-@dataclass(frozen=True)
+@frozen
 class Folds:
     codes: Array  # Each row has the code of its fold, and the codes run through all repeats.
     repeat_of_fold: Array

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from sampkit.columns.scan import Field, Scanned
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.log import note
 from sampkit.core.settings import Names, Settings, setting
@@ -37,7 +38,6 @@ _MOST_BANDS, _ROWS_A_BAND = 20, 30
 _MET = 1e-6  # A margin that is off by a larger share cannot be met.
 
 
-@dataclass(frozen=True, kw_only=True)
 class MatchOptions(Settings):
     match: Names = setting(read.columns, ())
     totals: str | None = setting(read.column)
@@ -51,7 +51,7 @@ class MatchOptions(Settings):
         return Census(job.open_other(data, "population"), self)
 
 
-@dataclass(frozen=True)
+@frozen
 class Census:
     """The table that stands for the population, and how the sample is matched to it."""
 
@@ -59,7 +59,7 @@ class Census:
     options: MatchOptions
 
 
-@dataclass(frozen=True)
+@frozen
 class _Margin:
     name: str
     levels: Labels  # They are those of the sample's rows.

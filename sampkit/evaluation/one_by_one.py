@@ -1,7 +1,7 @@
 """Evaluating one slice after the other. Only this strategy has folds and intervals."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
+from sampkit.core.frozen import frozen
 from sampkit.core.host import HOST
 from sampkit.core.log import note
 from sampkit.core.power import units_to_detect
@@ -28,7 +29,7 @@ from sampkit.reports.charts import slice_title
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
 
 
-@dataclass(frozen=True)
+@frozen
 class Uncertainty:
     """What is asked of the resamples."""
 
@@ -41,7 +42,7 @@ class Uncertainty:
     detect: float = 0  # The rows that would show such a difference are added.
 
 
-@dataclass(frozen=True)
+@frozen
 class SliceResult:
     by: Slice
     subset: Subset  # It has all the slice's rows, for tables and charts.

@@ -1,15 +1,16 @@
 """Truth and predicted numbers or labels, as columns that need not be in memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment
+from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Model
 
 
-@dataclass(frozen=True)
+@frozen
 class PredictedColumns:
     truth: Assignment
     predicted: Sequence[tuple[str, Assignment]]  # Each model has one entry.

@@ -1,7 +1,7 @@
 """The weights of a table's rows, and the slices that a report is given for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from sampkit.core import settings as read
 from sampkit.core.arrays import Array, members
 from sampkit.core.errors import MISSING_LABEL, Error, quoted
 from sampkit.core.estimates import Slice
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.io.table import Dataset, Table
@@ -24,7 +25,6 @@ from sampkit.metrics.summaries import weighted
 from sampkit.reports.findings import ESTIMATE_COLUMNS
 
 
-@dataclass(frozen=True, kw_only=True)
 class SliceOptions(Settings):
     weight: str | None = setting(read.column)
     count: str | None = setting(read.column)
@@ -62,7 +62,7 @@ class SliceFields:
         return slices
 
 
-@dataclass(frozen=True)
+@frozen
 class Slices:
     rows: int
     weights: Array | None  # The weights are already multiplied by the counts.

@@ -4,12 +4,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from sampkit.core import settings as read
 from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.designs.cv.train_sizes import Size, read_sizes
 
@@ -35,7 +35,7 @@ def _grid(value: Any, keyword: str) -> Grid:
     return dict(axes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     model: int  # A model is known by its place among the programs or functions.
     values: Mapping[str, Any]
@@ -46,7 +46,6 @@ class Candidate:
         return "".join(f"_{name}={value}" for name, value in self.values.items())
 
 
-@dataclass(frozen=True, kw_only=True)
 class Trials(Settings):
     grid: Grid | None = setting(_grid)
     hide: Names = setting(read.columns, ())

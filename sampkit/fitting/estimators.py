@@ -1,7 +1,7 @@
 """Estimators that follow scikit-learn's protocol, as models for `predict`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from sampkit.core import settings as read
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import EVERY_ROW
 from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import known_pair
 from sampkit.core.plans import chosen_rows
 from sampkit.core.text import as_text
@@ -32,7 +33,7 @@ def is_estimator(model: Any) -> bool:
     return hasattr(model, "fit") and hasattr(model, "get_params") and not isinstance(model, type)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Supervision:
     """What estimators learn from: the features of any rows, and the target of all."""
 

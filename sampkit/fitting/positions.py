@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from sampkit.core.arrays import Array, narrow
+from sampkit.core.frozen import frozen
 from sampkit.core.plans import Plan, Round, chosen_rows
 from sampkit.io.table import Dataset
 
@@ -19,7 +19,7 @@ def positions_of(dataset: Dataset, plan: Plan) -> Iterator[tuple[Array, Array]]:
         yield train, valid
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredPositions:
     """A code for each row, compressed: one array for each partition into folds, or else for each resample."""
 

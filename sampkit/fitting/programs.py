@@ -6,7 +6,6 @@ import shlex
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -59,7 +58,6 @@ def _command(value: object, keyword: str) -> str:
     return command
 
 
-@dataclass(frozen=True, kw_only=True)
 class Programs(Trials):
     exec: tuple[str, ...] = setting(read.several(_command), ())
     jobs: int | None = setting(read.count())

@@ -1,7 +1,6 @@
 """Asking models for predictions, resample by resample, and joining those to their rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ import polars as pl
 from sampkit.core.arrays import Array, spans
 from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.errors import Error, listed
+from sampkit.core.frozen import frozen
 from sampkit.core.log import warn
 from sampkit.core.plans import LabelColumn, OnDemand, Parts, Plan, Round, Selection, chosen_rows
 from sampkit.fitting.alignment import in_order_asked
@@ -20,7 +20,7 @@ from sampkit.output.to_frames import FrameBuilder
 from sampkit.output.write_options import WriteOptions
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     """One candidate on one resample."""
 
@@ -34,7 +34,7 @@ class Run:
         return ", ".join([*tags, *(f"{name}={value}" for name, value in self.candidate.values.items())])
 
 
-@dataclass(frozen=True)
+@frozen
 class PredictionRequest:
     """What every run is asked for. It goes to the workers, so it holds no plan."""
 

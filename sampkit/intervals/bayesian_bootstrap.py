@@ -4,7 +4,7 @@ docs/uncertainty.md derives the method.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse
 
 from sampkit.core.arrays import Array, spans, tabulate
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.intervals.binning import Resolution
 from sampkit.intervals.pseudo_observations import (
     Pool,
@@ -35,7 +36,7 @@ _ROUNDING = 1e-12  # A change below this share of a figure is only that of round
 Pooling = Callable[[Sequence[Rows], Array, Array], Pool | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Copies:
     buckets: Array
     by_unit: Sequence[ByUnit]  # Each copy is a unit.

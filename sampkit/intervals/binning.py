@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sampkit.core.arrays import Array, code_type
+from sampkit.core.frozen import frozen
 from sampkit.metrics.summaries import Contributions, Summary, Term
 from sampkit.metrics.tallies import Pairs, Tally, Tallying
 
@@ -24,7 +25,7 @@ class Resolution:
     is_fine: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """The cells of one summary, for the contributions of any rows."""
 

@@ -1,14 +1,11 @@
 """What kind of interval is asked for."""
 
-from dataclasses import dataclass
-
 from sampkit.core import settings as read
 from sampkit.core.errors import Error
 from sampkit.core.settings import Settings, setting
 from sampkit.designs.bootstrap import read_resamples
 
 
-@dataclass(frozen=True, kw_only=True)
 class Confidence(Settings):
     level: float = setting(read.level, 0.95)
     resamples: int = setting(read_resamples, 2000)

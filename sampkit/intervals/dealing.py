@@ -3,19 +3,18 @@
 A resample then costs the same for any number of rows. The standard error gains a noise of 1 / sqrt(2 * buckets).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sampkit.core.arrays import Array, narrow, positions_within, starts_of, tabulate
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.intervals.units import Units
 
 BUCKETS = 1024  # With so many, that noise is 2%, which is less than that of 2,000 resamples.
 _STEPS = 8  # Numbers within a factor of 2 ** (1 / 8) count as alike, which is 4% of a variance either way.
 
 
-@dataclass(frozen=True)
+@frozen
 class Dealt:
     """Buckets lie in cells, and cells in strata, each in order. A cell has the units that vary alike."""
 

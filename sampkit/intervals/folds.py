@@ -5,14 +5,14 @@ s^2 (1/K + held-out rows / training rows), with s^2 the variance among the K fol
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class FoldLayout:
     repeat_of_fold: Array
     # The ratio is of held-out to training rows, or None if each repeat holds out every row once.

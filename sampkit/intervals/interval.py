@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 
 if TYPE_CHECKING:
     from sampkit.intervals.replicates import Replicates
@@ -18,7 +19,7 @@ class NoInterval(Exception):
     """No honest bound exists. The message is the reason."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Interval:
     """`bounds` gives those that each miss with some chance: 0.025 for a 95% interval."""
 

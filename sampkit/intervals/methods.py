@@ -1,13 +1,13 @@
 """The one way in: how a table's rows were sampled gives the figures of each slice their intervals."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.intervals.confidence import Confidence
 from sampkit.intervals.interval import Interval
 from sampkit.intervals.sampling import Sampling
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Intervals = Callable[[Measure, float], Interval]  # It takes a figure and its value, and may raise NoInterval.
 
 
-@dataclass(frozen=True)
+@frozen
 class IntervalMethod:
     """Slices that are to be compared `share_resamples`, which are then those of the whole table and its `weights`."""
 

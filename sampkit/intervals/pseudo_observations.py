@@ -5,12 +5,12 @@ therefore a copy of a sampled row with another truth. Only a few hundred rows ar
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from sampkit.core.arrays import Array, spans, tabulate
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.models import Observed
 
@@ -18,7 +18,7 @@ _COPIED_ROWS = 128  # So many show the mean effect of a copy to within a tenth o
 _LEAST_OF_A_KIND = 4  # Each kind of row is then missed with a chance of 2%.
 
 
-@dataclass(frozen=True)
+@frozen
 class Pool:
     """Copies of some rows, as a model and any baseline would have them."""
 

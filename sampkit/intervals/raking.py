@@ -4,17 +4,17 @@ With one margin that is post-stratification, and takes one step.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 
 _MOST_ROUNDS = 1000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Margins:
     """A cell is a combination of levels that the sample has."""
 

@@ -1,13 +1,14 @@
 """From a figure's resampled values to its bounds."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.intervals.replicate_weights import shortfall
 
 _LEAST_IN_TAIL = 10  # A quantile with fewer resamples beyond it is too noisy to be read off.
@@ -15,7 +16,7 @@ _DIGITS = 9  # The last digits of a matrix product may depend on the number of t
 _ONE_SIGMA = 0.16  # Nearer the middle, a quantile says little of the scale.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Replicates:
     """How far each resample lies from the estimate: as it is, and with the copy of a row for either bound."""
 

@@ -1,20 +1,20 @@
 """How the rows of a table came to be in it, and so what varies from one sample to the next."""
 
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.metrics.models import Subset
 
 if TYPE_CHECKING:
     from sampkit.intervals.raking import Margins
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Stage:
     """Units that were drawn independently of each other, within strata. A unit is a row, or a group of rows."""
 
@@ -47,7 +47,7 @@ class Stage:
         return np.arange(self.rows)[rows] if isinstance(rows, slice) else rows
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Sampling:
     first: Stage
     second: Stage | None = None  # It draws rows within the first stage's units, where that adds to the variance.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import step_into
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.io.cells import as_cells
 from sampkit.io.chunks import Chunk, Piece, TextChunk, TypedChunk, column_key
@@ -22,7 +23,7 @@ from sampkit.parsing.spelling import Spelling
 CellRule = Callable[[pl.Expr, pl.DataType], pl.Expr]  # It is given a column and its type.
 
 
-@dataclass(frozen=True)
+@frozen
 class RowFilter(ABC):
     text: str
     column: int  # It is the one compared, which may be the numbers or times of the one `named`.
@@ -36,7 +37,7 @@ class RowFilter(ABC):
         """For stored values of which only the least and the most are known."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Block:
     """The rows from `start` to `stop` of a table. Designs count rows this way; `numbers` is what users see."""
 

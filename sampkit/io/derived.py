@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.errors import quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import places_in
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numbers
@@ -36,7 +37,7 @@ class BadCell(Exception):
         self.row, self.problem = row, problem
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Derivation(ABC):
     source: int | None  # It is None if only the file matters.
 
@@ -49,7 +50,7 @@ class Derivation(ABC):
         return None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class FileName(Derivation):
     of_folder: bool
 
@@ -59,7 +60,7 @@ class FileName(Derivation):
         return cells.str.split("/").list.last().str.replace(r"(?i)(.)\.[a-z][a-z0-9]*(\.(gz|zst|bz2|xz|zip))?$", "$1")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class JsonItem(Derivation):
     """It reaches into cells that hold JSON as text."""
 
@@ -70,7 +71,7 @@ class JsonItem(Derivation):
         return as_text(cells).str.json_path_match(f"${path}")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Numbers(Derivation):
     name: str
     spelling: Spelling
@@ -86,7 +87,7 @@ class Numbers(Derivation):
         return numbers
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Bands(Derivation):
     """Its source holds numbers. Each band includes its upper edge."""
 
@@ -102,7 +103,7 @@ class Bands(Derivation):
         return self.labels
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Moments(Derivation):
     """Microseconds since 1970. `days` has those of the dates whose order of day and month the whole column told."""
 
@@ -138,7 +139,7 @@ class Moments(Derivation):
         return f"column {quoted(self.name)} holds {quoted(cell)}, {error.problem}{remedy}."
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Periods(Derivation):
     """Its source holds `Moments`."""
 

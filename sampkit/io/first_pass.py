@@ -6,7 +6,6 @@ again from there, and so is one that failed, which then raises its error with th
 
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from sampkit.core.errors import Error, Unavailable, counted
 from sampkit.core.executor import Executor
+from sampkit.core.frozen import frozen
 from sampkit.core.host import progress
 from sampkit.io.blocks import Block, RowFilter, loaded, runs_of
 from sampkit.io.chunks import Chunk, Piece
@@ -31,7 +31,7 @@ class _Visit(NamedTuple):
     result: object
 
 
-@dataclass(frozen=True)
+@frozen
 class FirstPass(Generic[R]):
     work: Callable[[Block], R]  # The work is not yet told where its block starts.
     columns: Sequence[int]  # The work reads these columns.

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from sampkit.core.errors import Error, counted, listed
+from sampkit.core.frozen import frozen
 from sampkit.core.log import warn
 from sampkit.core.urls import is_url
 from sampkit.io import delta
@@ -27,7 +28,7 @@ PART_FILE = re.compile(rf"({PART.pattern})\.(txt|{'|'.join(BY_ENDING)})(\.({'|'.
 _TABLE_FOLDERS = (delta.LOG, "metadata", ".hoodie")
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     paths: list[str]
     constants: list[dict[str, Any]]  # Each file has the values of the name=value folders that it lies in.

@@ -1,7 +1,6 @@
 """Types for the columns of a text file: only those that lose nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial, reduce
 
@@ -10,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
@@ -44,7 +44,7 @@ def _is_date(text: pl.Series) -> pl.Series:
     return (text.str.to_date("%F", strict=False).cast(pl.String) == text) & (text.str.len_bytes() == 10)
 
 
-@dataclass(frozen=True)
+@frozen
 class Typing:
     """Keeps every cell's text: a column gets a type only if the text can be had back from its values."""
 
@@ -98,7 +98,7 @@ class Typing:
         return pa.nulls(len(cells), kind) if cells.null_count() == len(cells) else cells.to_arrow().cast(kind)
 
 
-@dataclass(frozen=True)
+@frozen
 class ValueTyping(Typing):
     """Keeps every cell's value, for a frame in memory: 1.10 is a number and NA is missing, but 007 is still text."""
 

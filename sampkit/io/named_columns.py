@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
 
@@ -11,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.errors import Error, quoted, suggestion
+from sampkit.core.frozen import frozen
 from sampkit.io.blocks import Block
 from sampkit.io.chunks import File
 from sampkit.io.derived import FurtherColumns
@@ -22,7 +22,7 @@ from sampkit.parsing.spelling import Spelling
 R = TypeVar("R")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class NamedColumns(ABC):
     name: str
     names: Sequence[str]

@@ -1,6 +1,5 @@
 """How to read a table."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from sampkit.core import settings as read
@@ -29,7 +28,6 @@ def _marker(value: object, keyword: str) -> str:
     return "" if value == "" else read.label(value, keyword)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadOptions(Settings):
     delimiter: str | None = setting(_delimiter)
     encoding: str | None = setting(read.text)

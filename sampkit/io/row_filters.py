@@ -4,11 +4,11 @@ import math
 import operator
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 import polars as pl
 
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.io.blocks import RowFilter
 from sampkit.io.deriving import Source, moments_of, numbers_of
@@ -23,7 +23,7 @@ _ANOTHER_RULE = re.compile(r"(?i)^[<>=]|(\s(and|or)\s|[&|;,]\s*\w).*[<>=]")
 EXAMPLES = "'amount>100', 'day>=2024-03-01' or 'region=north,south'"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Among(RowFilter):
     labels: frozenset[str | None]
     is_negated: bool
@@ -53,7 +53,7 @@ class _Among(RowFilter):
         return ends[0] != ends[1] or bool(self.holds(ends).any())
 
 
-@dataclass(frozen=True)
+@frozen
 class _Beyond(RowFilter):
     sign: str
     limit: float

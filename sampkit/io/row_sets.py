@@ -1,13 +1,12 @@
 """Some of a chunk's rows, at a bit for each."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class RowSet:
     bits: Array  # It is empty if no row is in the set.
     size: int

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import pyarrow as pa
 
 from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File
 from sampkit.io.derived import Derivation, FurtherColumns, Path
 from sampkit.io.metadata import UNNAMED_INDEX, coordinate_systems, of_shards
@@ -15,7 +16,7 @@ from sampkit.io.widening import common_type
 from sampkit.parsing.cell_values import as_typed
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Shape:
     """Where one file keeps each column of its table."""
 
@@ -70,7 +71,7 @@ class Shape:
                 raise Error(conflict)
 
 
-@dataclass(frozen=True)
+@frozen
 class TableColumns:
     names: list[str]
     shapes: list[Shape]  # Each file has one.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from functools import cached_property, partial
 from itertools import accumulate, groupby
 from typing import TypeVar
@@ -14,6 +14,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.errors import NoRows, listed
 from sampkit.core.executor import Executor
+from sampkit.core.frozen import frozen
 from sampkit.core.host import progress
 from sampkit.core.log import warn
 from sampkit.core.passes import Passes
@@ -30,7 +31,7 @@ R = TypeVar("R")
 Work = Callable[[Block], R]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Table(NamedColumns):
     sources: Sequence[Source] = ()  # A frame has no sources.
     folders: Sequence[str] = ()  # These were given as inputs.
@@ -97,7 +98,7 @@ class Table(NamedColumns):
         return NoRows(f"{self.name} has no rows. Check the step that made it.")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Dataset(Table):
     """A table in which every row has been checked."""
 
@@ -237,7 +238,7 @@ class Dataset(Table):
         return [text[row - block.start] for text in block.text(columns)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _Unread(Table):
     rows_of: Dataset = field(kw_only=True)
 

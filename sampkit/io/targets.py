@@ -1,10 +1,10 @@
 """Which format rows are written in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import Target
 from sampkit.io.formats.excel import Excel
 from sampkit.io.formats.interface import Encoder
@@ -15,7 +15,7 @@ _UNWRITABLE = {"json", "zip", "bz2", "xz", *Excel.endings}
 _WRITABLE = "csv, tsv, jsonl, parquet or arrow; .gz or .zst compresses text"
 
 
-@dataclass(frozen=True)
+@frozen
 class FileKind:
     target: Target
     compression: str | None = None

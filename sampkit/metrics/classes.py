@@ -1,6 +1,6 @@
 """True and predicted classes, and the counts that summarise them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from sampkit.core.arrays import Array, dot, tabulate
 from sampkit.core.errors import Undefined
+from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import Rows
 from sampkit.metrics.summaries import Contributions, Summary, Sums, Term, sums
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Answers(Rows):
     """Answers that are right or wrong, however many different ones there are."""
 
@@ -41,7 +42,7 @@ class Answers(Rows):
         return np.full(len(answers), -2)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Classes(Answers):
     """`truth` and `predicted` are places among the classes."""
 
@@ -106,7 +107,7 @@ class ManyClasses(Classes):
     source: ClassVar = "classes without a positive one"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Outcomes(Summary):
     """By class: its rows that were found and missed, then its predictions that were right and wrong."""
 

@@ -1,17 +1,17 @@
 """The bias and variance of repeated predictions of the same cases."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array, divide
+from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import LOWER, POSITIVE, Metric, Summaries
 from sampkit.metrics.regression import Numbers, mse
 from sampkit.metrics.summaries import Contributions, Sums, ratio, sums
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Repeated(Numbers):
     spread: Array  # Its mean over a case's rows is their sample variance. It is NaN for a case's only row.
 

@@ -5,13 +5,14 @@ it lies just below that one. So a slice costs what its own values do, however ma
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from sampkit.core.arrays import Array, divide, dot, spans
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import places_in
 from sampkit.metrics.metric import NEITHER, POSITIVE, SHARE, Compute, Metric, Rows, Share, Summaries
 from sampkit.metrics.summaries import Contributions, Sums, ratio, sums
@@ -23,7 +24,7 @@ _MOST_STEPS = 200  # Each side gives so many to the cumulative distributions tha
 _NO_NUMBERS = "one file has no numbers in this column"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Reference:
     running: Array  # It counts the rows below each distinct value, and then all that have one.
     missing: int
@@ -60,7 +61,7 @@ class Reference:
         return np.asarray(np.append(np.diff(running), self.missing) / self.rows)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Distribution(Rows):
     """Some values of a column. Their weights count their rows."""
 
@@ -167,7 +168,7 @@ def _table_of_steps(rows: Distribution, counts: Array | None) -> Array:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class TwoSample:
     """A distance from the reference, which is itself only a sample."""
 

@@ -1,12 +1,12 @@
 """Metrics of forecasts: of their points, against a history, and of their intervals."""
 
 import re
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array, divide
+from sampkit.core.frozen import frozen
 from sampkit.metrics.measurements import Measurements
 from sampkit.metrics.metric import LOWER, NEITHER, POSITIVE, SHARE, Metric, Share, Summaries
 from sampkit.metrics.regression import Numbers
@@ -14,7 +14,7 @@ from sampkit.metrics.statistics import Flags
 from sampkit.metrics.summaries import Contributions, Sums, ratio, sums
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class ScaledErrors(Measurements):
     """Each absolute error, over its series' mean change from one season to the next."""
 
@@ -29,7 +29,7 @@ class ScaledErrors(Measurements):
         return np.asarray(each / np.bincount(self.series, each)[self.series])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Covered(Flags):
     """1 where the truth lies within the bounds."""
 
@@ -38,7 +38,7 @@ class Covered(Flags):
     task: ClassVar = "regression"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Widths(Measurements):
     title: ClassVar = Covered.title
     source: ClassVar = Covered.source

@@ -1,19 +1,20 @@
 """Metrics of items that are scored already, such as an evaluation's answers. Each is a mean over the items."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Undefined
+from sampkit.core.frozen import frozen
 from sampkit.metrics.measurements import Measurements
 from sampkit.metrics.metric import ANY, HIGHER, LOWER, SHARE, Metric, Share, Summaries
 from sampkit.metrics.summaries import Contributions, Sums, sums
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Scored(Measurements):
     """A row for each unit, with its value of each metric."""
 

@@ -1,17 +1,18 @@
 """The input of metrics that read a number from each row, and no truth."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Self
 
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import Rows
 
 Limit = Array | float  # It is one number, or one for each row.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Measurements(Rows):
     """`least` and `most` are the ends of the values' range, if that is known."""
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.estimates import Better
+from sampkit.core.frozen import frozen
 from sampkit.metrics.summaries import Contributions, S, ratio
 from sampkit.metrics.tallies import Tally
 
@@ -17,7 +18,7 @@ HIGHER, LOWER, NEITHER = Better.HIGHER, Better.LOWER, Better.NEITHER
 ANY, POSITIVE, SHARE, CORRELATION, AT_MOST_ONE = (-math.inf, math.inf), (0, math.inf), (0, 1), (-1, 1), (-math.inf, 1)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Rows:
     """A family's input. Every array in it has an entry for each row."""
 
@@ -128,7 +129,7 @@ class Summaries(ABC):
 Compute = Callable[[Summaries], Array]
 
 
-@dataclass(frozen=True)
+@frozen
 class Share:
     """A metric that is the share of some rows which are hits."""
 
@@ -141,7 +142,7 @@ class Share:
         return ratio(*self.counts(summaries), self.if_none)
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantile:
     """A metric that is the value below which a share of the rows lie."""
 
@@ -153,7 +154,7 @@ class Quantile:
         return self.between(summaries.of(self.summariser), self.share)
 
 
-@dataclass(frozen=True)
+@frozen
 class Largest:
     """A metric that is the largest value."""
 
@@ -164,7 +165,7 @@ class Largest:
         return np.asarray(np.where(found.totals[..., 0, :] > 0, found.values, -np.inf).max(axis=-1))
 
 
-@dataclass(frozen=True)
+@frozen
 class Distance:
     """A metric that is the size of some gaps. Noise alone makes it positive, so it is biased upward."""
 
@@ -181,7 +182,7 @@ class Distance:
         return self.size(self.gaps(summaries))
 
 
-@dataclass(frozen=True)
+@frozen
 class PerClass:
     """A metric that has a value for each class or, where one class is the positive, for that one."""
 

@@ -1,7 +1,6 @@
 """A model's predictions, and the figures that are measured on them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -10,6 +9,7 @@ import numpy as np
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import Compute, Metric, Rows, Summaries, limits_of_difference
 from sampkit.metrics.summaries import Contributions, S, merge_all
 from sampkit.metrics.tallies import Tallying
@@ -19,7 +19,7 @@ R = TypeVar("R", bound=Rows)
 SHARD_ROWS = 1 << 19  # Shards are cut by row number, so no figure depends on blocks or threads.
 
 
-@dataclass(frozen=True)
+@frozen
 class Model:
     """What one model's predictions offer to the families, such as scores and the classes that they predict."""
 
@@ -117,7 +117,7 @@ class Subset:
         return next((each for each in self.observed[model] if isinstance(each.rows, kind)), None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Measure:
     """One figure of one model or, with a baseline, its difference from the same figure of another."""
 

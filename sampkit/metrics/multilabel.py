@@ -1,12 +1,13 @@
 """Metrics of rows that may each have several labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.metrics import classification
 from sampkit.metrics.classes import Answers, Outcomes, outcomes, right_rows
 from sampkit.metrics.metric import HIGHER, LOWER, SHARE, Compute, Metric, PerClass, Rows, Summaries
@@ -21,7 +22,7 @@ def _with_one_flipped(flags: Array) -> Array:
     return np.asarray(flags != (turns[:, None] == np.arange(flags.shape[1])))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class LabelSets(Answers):
     """`truth` and `predicted` have a column of flags for each label."""
 
@@ -53,7 +54,7 @@ class LabelSets(Answers):
         return replace(self.take(rows), predicted=_with_one_flipped(self.predicted[rows]))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class LabelScores(Rows):
     truth: Array
     scores: Array

@@ -1,6 +1,5 @@
 """Metrics of predicted probabilities."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, divide, tabulate
 from sampkit.core.errors import Undefined, listed
+from sampkit.core.frozen import frozen
 from sampkit.metrics.classes import other_classes
 from sampkit.metrics.metric import (
     HIGHER,
@@ -28,7 +28,7 @@ CALIBRATION_BINS = 10
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Probabilities(Rows):
     truth: Array
     chances: Array

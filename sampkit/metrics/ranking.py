@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, partial
 from typing import ClassVar
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, divide, narrow, positions_within, starts_of
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new, stable_order
 from sampkit.metrics.items import Scored, mean_over_units
 from sampkit.metrics.metric import HIGHER, SHARE, Metric
@@ -17,7 +18,7 @@ from sampkit.metrics.metric import HIGHER, SHARE, Metric
 _ROWS_AT_A_TIME = 1 << 16
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Queries(Scored):
     score_sums: Array = field(kw_only=True)  # They show whether two models gave the same scores.
 

@@ -1,11 +1,11 @@
 """Metrics of predicted numbers."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array, dot
+from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import (
     ANY,
     AT_MOST_ONE,
@@ -24,7 +24,7 @@ from sampkit.metrics.summaries import Contributions, Moments, Sums, moments, rat
 from sampkit.metrics.tallies import Pairs, Tally, tally
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Numbers(Rows):
     truth: Array
     predicted: Array

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar, Self
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, dot, spans
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.metrics.classes import TwoClasses
 from sampkit.metrics.classification import NO_NEGATIVES, NO_POSITIVES
 from sampkit.metrics.metric import (
@@ -28,7 +28,7 @@ _DEPTH = 16
 _ENDS = np.arange(-_DEPTH, _DEPTH + 1)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Scores(Rows):
     truth: Array  # The positive class is 1.
     scores: Array

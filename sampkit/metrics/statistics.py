@@ -1,12 +1,13 @@
 """The statistics of `bootstrap` with `stat`: figures of any columns, with no model."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.metrics.measurements import Limit, Measurements
 from sampkit.metrics.metric import (
     ANY,
@@ -26,7 +27,7 @@ from sampkit.metrics.tallies import Tally, tally
 SEPARATORS = {"share": "=", "ratio": "/", "corr": ","}  # These marks divide the argument of a statistic.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Values(Measurements):
     second: Array | None = None  # A ratio and a correlation have two columns.
 
@@ -38,7 +39,7 @@ class Values(Measurements):
         return _columns(self) if self.least is None else []
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Flags(Values):
     """Values that can only be 0 or 1."""
 

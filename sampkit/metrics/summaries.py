@@ -7,7 +7,7 @@ a metric that is written with `...` indexing then gives all their values at once
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations_with_replacement
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -16,9 +16,10 @@ import numpy as np
 from sampkit.core.arrays import Array, divide, dot, starts_of
 from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Summary:
     totals: Array
 
@@ -119,7 +120,7 @@ def sums(*columns: Array) -> Contributions[Sums]:
     return Contributions(Sums(np.zeros(len(terms))), len(columns[0]), terms)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Moments(Summary):
     """Sums of the products of (1, x, y...), each column measured from an origin near its middle to keep its digits."""
 

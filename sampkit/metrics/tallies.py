@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
 from sampkit.core.arrays import Array, spans, starts_of
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new, factorised, places_in, stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Tally(Summary):
     """The weight at each distinct value, ascending, with a row for each of some classes."""
 

@@ -1,7 +1,6 @@
 """The pass that writes: each block is read once, and its chosen rows go to any number of sinks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Protocol
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.executor import cores, in_lanes
+from sampkit.core.frozen import frozen
 from sampkit.core.host import progress
 from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection, chosen_rows
@@ -67,7 +67,7 @@ def copy_rows(
     dataset.check_unchanged()
 
 
-@dataclass(frozen=True)
+@frozen
 class Copier:
     encoder: Encoder
     writing: WriteOptions
@@ -87,7 +87,7 @@ class Copier:
         return list(picked) if total <= _MOST_COPIES * block.rows else picked
 
 
-@dataclass(frozen=True)
+@frozen
 class _Picked:
     copier: Copier
     block: Block

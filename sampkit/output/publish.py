@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from sampkit.core import settings as read
@@ -37,7 +37,6 @@ _BY_SUFFIX = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReportOptions(Settings):
     """Checked before the work starts, so that a bad destination is refused at once."""
 

@@ -1,7 +1,6 @@
 """Carrying out a plan in memory. Rows come back as the kind that went in, and as Polars for files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
 from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.interface import Encoder
@@ -23,7 +23,7 @@ from sampkit.output.copy import NewRows, copy_rows, narrowed, part_path
 from sampkit.output.write_options import WriteOptions
 
 
-@dataclass(frozen=True)
+@frozen
 class FrameBuilder:
     dataset: Dataset
     writing: WriteOptions

@@ -11,7 +11,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment
 from sampkit.core.errors import Error, Unavailable, listed
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.core.host import progress, uninterrupted
 from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection
@@ -53,7 +54,7 @@ def shard_borders(dataset: Dataset) -> list[tuple[int, int]]:
     return borders
 
 
-@dataclass(frozen=True)
+@frozen
 class _Within(Assignment):
     copies: Assignment
     first: int
@@ -65,7 +66,7 @@ class _Within(Assignment):
         return copies
 
 
-@dataclass(frozen=True)
+@frozen
 class _Task:
     blocks: Sequence[Block]
     selections: Sequence[Selection]
@@ -73,7 +74,7 @@ class _Task:
     is_first: bool  # The first shard is written even without rows, to give the columns.
 
 
-@dataclass(frozen=True)
+@frozen
 class _ShardWriter:
     """A shard gets its name only once it is whole, so a task may be killed, or run twice."""
 

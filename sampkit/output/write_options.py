@@ -1,7 +1,6 @@
 """Where chosen rows go, and in what form."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from sampkit.core import settings as read
 from sampkit.core.errors import Error, listed, quoted
@@ -13,7 +12,6 @@ def _prefix(value: object, keyword: str) -> str:
     return "" if value == "" else read.text(value, keyword)
 
 
-@dataclass(frozen=True, kw_only=True)
 class WriteOptions(Settings):
     """With no `output` or `out_dir`, they are returned."""
 

@@ -1,7 +1,7 @@
 """What a report can show besides its figures, before it has a format."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 import numpy as np
@@ -9,19 +9,20 @@ import numpy as np
 from sampkit.core.arrays import Array
 from sampkit.core.errors import or_missing
 from sampkit.core.estimates import DIFFERENCES, Estimate
+from sampkit.core.frozen import frozen
 
 MOST_PANELS = 24
 _MOST_ROWS = 25
 
 
-@dataclass(frozen=True)
+@frozen
 class Matrix:
     title: str
     classes: Sequence[str]
     counts: Array  # Truth runs down, and prediction across.
 
 
-@dataclass(frozen=True)
+@frozen
 class Chart:
     """One panel of a plot. Each series is (x, y); in a histogram x holds the bin edges."""
 

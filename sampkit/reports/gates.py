@@ -4,10 +4,10 @@ import math
 import operator
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sampkit.core.errors import Error, quoted, suggestion
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.power import growth_to_settle
 from sampkit.reports.charts import slice_title
 from sampkit.reports.grid import of_metric
@@ -19,7 +19,7 @@ _RULE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     text: str
     metric: str
@@ -65,7 +65,7 @@ def parse_rules(texts: Sequence[str], intervals: bool, errors: bool = False) -> 
     return rules
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     """Of one rule or check."""
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
 from sampkit.core.errors import MISSING_LABEL, listed, or_missing
 from sampkit.core.estimates import Better, Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.text import shortest_between
 from sampkit.reports.best import best_figures
 from sampkit.reports.charts import Matrix, slice_title
@@ -22,14 +23,14 @@ _BAR_WIDTH = 12
 _LIFT_COLUMNS = ["bin", "depth", "positives", "rate", "lift", "gain", "cum_lift", "min_score"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell:
     text: str
     best: bool = False
     failed: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Sheet:
     title: str
     header: Sequence[str]

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sampkit.columns.joined_table import JoinedFile, Side
 from sampkit.core.errors import Error, listed
+from sampkit.core.frozen import frozen
 from sampkit.core.settings import Names
 from sampkit.io.shapes import loosely
 from sampkit.io.table import Table
 from sampkit.scoring.prediction_options import KINDS, PredictionOptions
 
 
-@dataclass(frozen=True)
+@frozen
 class Inputs:
     table: Table
     predicted: PredictionOptions  # Each model has one entry.

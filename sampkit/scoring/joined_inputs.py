@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -27,7 +27,6 @@ MAX_MODELS = 2000
 _LISTED = "(listed)"  # This truth is 1 for each id of a file that only lists ids.
 
 
-@dataclass(frozen=True, kw_only=True)
 class JoinOptions(Settings):
     on: Names = setting(read.columns, ())
     model: str | None = setting(read.column)

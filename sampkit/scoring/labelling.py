@@ -4,7 +4,7 @@ The scores are cut into strata. Each gets rows by how much its unknown truths wo
 probabilities were right (Neyman's allocation), and a part by its size alone, in case they are not.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -35,7 +35,6 @@ _MOST_STRATA, _ROWS_A_STRATUM, _LEAST_ROWS = 12, 50, 10
 _STEPS = 128  # The scores are first cut at so many quantiles, and at as many even steps.
 
 
-@dataclass(frozen=True, kw_only=True)
 class LabellingSample(SimpleRandom):
     estimate: Names = setting(read.several(read.text), ())
     prob: str = required(read.column, "the model's probabilities")
@@ -107,7 +106,6 @@ class LabellingSample(SimpleRandom):
         return np.flatnonzero(np.diff(keys, prepend=-1))
 
 
-@dataclass(frozen=True, kw_only=True)
 class _GivenCounts(SimpleRandom):
     given_counts: Array = setting(lambda counts, _: counts)
 

@@ -1,7 +1,6 @@
 """The lift table of loaded scores, slice by slice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -26,7 +25,6 @@ MAX_BINS = 10_000
 _MOST_BINS_WITH_INTERVALS = 100
 
 
-@dataclass(frozen=True, kw_only=True)
 class LiftOptions(Settings):
     bins: int = setting(read.count(), 10)
 

@@ -1,7 +1,7 @@
 """Loading what forecasts have besides their points: bounds, and the history that scales their errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -14,6 +14,7 @@ from sampkit.columns.time_fields import TimeColumn, instants_of, time_field
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, divide
 from sampkit.core.errors import Error, counted, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.log import warn
 from sampkit.core.settings import Names, Settings, setting
 from sampkit.core.sorting import stable_order
@@ -53,7 +54,6 @@ def _season(value: object, keyword: str) -> int | Duration:
     return read_duration(value, keyword) if is_span else read.count()(value, keyword)
 
 
-@dataclass(frozen=True, kw_only=True)
 class HistoryOptions(Settings):
     """How to read a history."""
 
@@ -70,7 +70,7 @@ class HistoryOptions(Settings):
         return replace(predicted, task="regression")
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     table: Table
     seasons: HistoryOptions

@@ -1,7 +1,7 @@
 """Estimating statistics of a table's columns, with intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,6 @@ from sampkit.scoring.value_range import limits_of, read_range
 _OF_FLAGS = {"mean": "share", "sum": "count"}  # The statistics of a yes-or-no column come to these.
 
 
-@dataclass(frozen=True, kw_only=True)
 class StatisticOptions(Settings):
     stat: Names = setting(read.several(read.text), ())
     block: int | None = setting(read.count())

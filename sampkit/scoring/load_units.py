@@ -1,7 +1,7 @@
 """Loading predictions whose units are not rows: queries, and ids with several tries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -14,6 +14,7 @@ from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, narrow, starts_of
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new
 from sampkit.evaluation.left_out import dropped_rows, unanswered
 from sampkit.evaluation.slices import SliceOptions
@@ -29,7 +30,7 @@ from sampkit.scoring.prediction_options import PredictionOptions
 from sampkit.scoring.value_range import limits_of
 
 
-@dataclass(frozen=True)
+@frozen
 class Units:
     models: Sequence[Model]  # They have their names.
     table: Table  # It has a row for each unit.

@@ -1,6 +1,5 @@
 """Where the truth and the predictions are."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from sampkit.core import settings as read
@@ -24,7 +23,6 @@ def _prior(value: Any, keyword: str) -> tuple[float, ...]:
     return tuple(read.level(share, keyword) for share in shares)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictionOptions(Settings):
     truth: str | None = setting(read.column)
     pred: Names = setting(read.columns, ())

@@ -1,7 +1,7 @@
 """What `score` is asked for, checked before any row is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from sampkit.core import settings as read
@@ -36,7 +36,6 @@ _NEEDED_BY = {"_diff": "baseline", "_gap": "reference", "_p": "p_values", "_sele
 WORST_GAP = "worst_gap"
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScoreOptions(Settings):
     metrics: Names = setting(read.several(read.text), ())
     threshold: float | Tuning | None = setting(read_threshold)

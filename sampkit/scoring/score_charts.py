@@ -1,13 +1,14 @@
 """Which pictures `plot` draws for scores, lift and statistics."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, divide
 from sampkit.core.estimates import Better, Estimate, Slice
+from sampkit.core.frozen import frozen
 from sampkit.metrics.classes import Classes, TwoClasses
 from sampkit.metrics.curves import confusion_matrix, curve_table
 from sampkit.metrics.metric import Rows
@@ -33,7 +34,7 @@ def title(model: str, names: Sequence[str], by: Slice) -> str:
     return f"{model}, {slice_title(names, by)}" if by else model
 
 
-@dataclass(frozen=True)
+@frozen
 class Shown:
     """One model on one slice."""
 

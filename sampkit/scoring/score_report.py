@@ -1,10 +1,11 @@
 """From loaded predictions to the report of `score`: thresholds, estimates, gaps, verdicts, tables and charts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.evaluate import Evaluation, Tabulator, evaluate
 from sampkit.evaluation.one_by_one import SliceResult
@@ -25,7 +26,7 @@ from sampkit.scoring.tuning import tune
 _MOST_MATRICES = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class _Curves(Tabulator):
     request: Request
     sampling: Sampling | None

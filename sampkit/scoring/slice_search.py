@@ -1,13 +1,14 @@
 """Testing the slices that screening proposes, at a level that allows for all that it looked at."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.estimation import figure_of
 from sampkit.evaluation.search.conditions import Conditions
@@ -26,7 +27,7 @@ _SCREENING_SLACK = 0.7  # Influence values only approximate a gap, so slices som
 _LEAST_UNITS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class WeakSlice:
     words: str
     n: int

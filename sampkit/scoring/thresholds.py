@@ -3,19 +3,19 @@
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
 from sampkit.core import settings as read
 from sampkit.core.arrays import Array, divide
 from sampkit.core.errors import Error, Undefined, quoted
+from sampkit.core.frozen import frozen
 from sampkit.metrics.models import Model, Subset
 from sampkit.metrics.multilabel import LabelScores
 from sampkit.metrics.scores import ScoreCurve, Scores, score_curve
 
 
-@dataclass(frozen=True)
+@frozen
 class Tuning:
     rule: str  # A rule is youden, f1, cost, or a limit such as precision>=0.9.
     costs: tuple[float, float] = (1, 1)  # The cost of a false positive comes first, then that of a false negative.

@@ -1,7 +1,7 @@
 """Setting each model's one threshold by a rule, on other rows wherever a verdict rests on it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from sampkit.core.arrays import Array, members
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.text import shortest_between
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.fold_fields import Folds
@@ -21,7 +22,7 @@ from sampkit.scoring.thresholds import Tuning, at_threshold
 _TUNED_HERE = "threshold tuned on these rows, so optimistic"
 
 
-@dataclass(frozen=True)
+@frozen
 class Tuned:
     cases: Cases  # Its models predict their classes at the thresholds.
     thresholds: Mapping[str, float]  # They go by the models' names in the report.

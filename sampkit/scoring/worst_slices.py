@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
 from sampkit.core.errors import Error, counted
 from sampkit.core.estimates import Better, Estimate
+from sampkit.core.frozen import frozen
 from sampkit.core.log import note
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.one_by_one import Uncertainty
@@ -20,7 +21,7 @@ from sampkit.scoring.slice_search import MOST_SLICES, Search, WeakSlice
 _FIGURES = ("value", "rest", "gap", "lower", "upper")
 
 
-@dataclass(frozen=True)
+@frozen
 class WorstSlices:
     by: Sequence[str]
     table: pl.DataFrame

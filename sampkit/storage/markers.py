@@ -4,9 +4,9 @@ import json
 import posixpath
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.core.urls import is_url
 from sampkit.storage.object_stores import Denied
 from sampkit.storage.volumes import joined, parent, resolved, volume_of
@@ -18,7 +18,7 @@ SHARD = re.compile(r"part-\d{5,}(\.[a-z]+){1,2}")
 _KEY = "sampkit_shards"
 
 
-@dataclass(frozen=True)
+@frozen
 class Marker:
     """`rows` has those of each shard, by its path from the folder. It is None if the marker lists none."""
 

@@ -9,12 +9,12 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from sampkit.core.errors import Error, Unavailable
+from sampkit.core.frozen import frozen
 from sampkit.core.urls import canonical_bucket, split_url
 from sampkit.storage.spans import Span, changed
 
@@ -90,7 +90,7 @@ def _explained(url: str, message: str) -> Unavailable:
     return Unavailable(f"{url} cannot be used. Check the URL, and the store's settings in the environment.")
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoteFile:
     """An object as it was when first seen."""
 

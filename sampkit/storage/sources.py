@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from isal import igzip, isal_zlib
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, quoted
 from sampkit.core.executor import Executor
+from sampkit.core.frozen import frozen
 from sampkit.core.urls import is_url
 from sampkit.storage.spans import LocalFile, Span, Spool
 from sampkit.storage.staging import Identity, identity_of
@@ -55,7 +56,7 @@ _FOREIGN = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """One input file or pipe."""
 

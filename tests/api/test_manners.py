@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from datetime import timedelta
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ def test_no_message_of_the_library_names_a_flag():
 
 
 def test_a_design_is_valid_once_built():
-    assert RandomSplit(test=0.2) == RandomSplit(test="20%")
+    assert RandomSplit(test=0.2).test == RandomSplit(test="20%").test == Fraction(1, 5)
     with pytest.raises(sampkit.Error, match="`test`"):
         RandomSplit(test="a fifth")
 

@@ -55,7 +55,7 @@ def test_a_block_of_a_file_is_small():
 def test_assignments_survive_pickle_and_can_be_cut_down(line):
     name, keywords = keywords_of(line)
     (design, roles), data, draws = build_design(name, keywords), open_table(DATA, ReadOptions()), Draws("0")
-    assert copied(design) == design
+    assert repr(copied(design)) == repr(design)
     if name == "balance":
         field = LabelField(data, [data.find(design.target, "target")])
         classes = scan(data, [field])[field]

@@ -1,7 +1,6 @@
 """Reading the rows among which neighbours are sought, and deciding what SMOTE does with each column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property, partial, reduce
 
@@ -18,6 +17,7 @@ from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import copied
 from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.log import note
 from sampkit.core.settings import Names
 from sampkit.io.blocks import Block
@@ -41,7 +41,7 @@ class Role(Enum):
     CATEGORY = "categories, from neighbours"
 
 
-@dataclass(frozen=True)
+@frozen
 class HeldColumns:
     """The cells of the `held` rows. Nothing of the other classes is kept."""
 

@@ -5,13 +5,13 @@ and ties go to the earlier row.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from sampkit.core.arrays import Array, positions_within, spans, starts_of
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct, stable_order
 
 _TREE_DIMENSIONS = 10
@@ -21,7 +21,7 @@ _BLOCK_CELLS = 1 << 22
 Pairs = Iterator[tuple[Array, Array]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Points:
     """Rows as distances see them. Each array has a row for each, and a column for each feature."""
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.expressions import CELLS, evaluated
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct
 from sampkit.parsing.cell_values import is_time, read_numbers
 from sampkit.parsing.spelling import Spelling
@@ -19,7 +19,7 @@ _CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|zipcode|postcode|(?<!of[\W_])code)(\
 MOST_DIGITS = 12  # A new number has no more than these.
 
 
-@dataclass(frozen=True)
+@frozen
 class Profile:
     """What has been seen of a column. The profiles of blocks merge."""
 

@@ -1,16 +1,16 @@
 """SMOTE as recipes: which rows a new row is made from, and how."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipes:
     """Recipes for the new rows of one class, from `start` on. Rows are counted within the class."""
 
@@ -32,7 +32,7 @@ class Recipes:
         return np.asarray(self.neighbours[self.base, choice])
 
 
-@dataclass(frozen=True)
+@frozen
 class Growth:
     """How one class grows."""
 

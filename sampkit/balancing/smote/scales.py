@@ -1,7 +1,6 @@
 """Numbers and dates as whole steps for SMOTE to interpolate, and the way back to the column's own spelling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import polars as pl
 
 from sampkit.balancing.smote.profiles import Profile, decimals_that_fit
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_numbers, as_values, is_time
 from sampkit.parsing.dates import certain_dates
@@ -32,7 +32,7 @@ _DAYS = (
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M:%S+00:00")
 
 
-@dataclass(frozen=True)
+@frozen
 class Scale:
     values: Array  # A missing value is NaN.
     steps: Array  # The values are counted here in whole steps of the column's precision.

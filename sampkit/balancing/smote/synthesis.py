@@ -1,7 +1,7 @@
 """Making SMOTE's new rows: each column interpolated, borrowed from a neighbour, or left empty."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from sampkit.balancing.smote.scales import cells_at
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import take
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.io.blocks import Block
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.typed import TypedEncoder
@@ -26,7 +27,7 @@ _CELLS_A_BATCH = 1 << 19
 Batch = tuple[Array, Recipes, int]
 
 
-@dataclass(frozen=True)
+@frozen
 class Synthesis:
     columns: HeldColumns
     growths: Sequence[Growth]

@@ -1,7 +1,6 @@
 """What all cross-validation designs share."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 from sampkit.core import settings as read
@@ -26,13 +25,11 @@ def read_folds(value: object, keyword: str) -> int:
     return folds
 
 
-@dataclass(frozen=True, kw_only=True)
 class FoldDesign(Design, ABC):
     @abstractmethod
     def assign(self, population: Population, draws: Draws) -> Plan: ...
 
 
-@dataclass(frozen=True, kw_only=True)
 class RandomFolds(FoldDesign):
     """Folds that can be drawn again and again."""
 

@@ -1,6 +1,5 @@
 """Independent random holdouts."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
@@ -17,7 +16,6 @@ from sampkit.designs.split.by_rows import split_at_random
 from sampkit.designs.split.split_design import part_counts
 
 
-@dataclass(frozen=True, kw_only=True)
 class Holdouts(RandomFolds):
     """Each fold is a new split, so a row may be held out several times, or never."""
 

@@ -1,6 +1,5 @@
 """Folds that hold out every row once."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import ClassVar
@@ -21,7 +20,6 @@ from sampkit.designs.roles import GROUPS, Roles
 from sampkit.designs.strata import scatter, shuffled
 
 
-@dataclass(frozen=True, kw_only=True)
 class KFold(RandomFolds):
     def check(self) -> None:
         if self.folds == 1:
@@ -48,7 +46,6 @@ class KFold(RandomFolds):
         return Stored(scatter(shuffled(strata, rows, draws), _round_robin(strata, rows, folds, draws / "turns")))
 
 
-@dataclass(frozen=True, kw_only=True)
 class LeaveOneOut(FoldDesign):
     """A fold for each row, or for each group."""
 

@@ -1,6 +1,5 @@
 """Folds that move along time."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar
 
@@ -10,6 +9,7 @@ import polars as pl
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Constant, Derived
 from sampkit.core.draws import Draws
+from sampkit.core.frozen import frozen
 from sampkit.core.plans import Column, LabelColumn, NumberColumn, Plan, Round, Selection, parts_of
 from sampkit.core.settings import setting
 from sampkit.designs import windows
@@ -19,7 +19,6 @@ from sampkit.designs.population import Population
 from sampkit.designs.roles import GROUPS, TIME, Roles
 
 
-@dataclass(frozen=True, kw_only=True)
 class TimeWindows(FoldDesign):
     """Each fold holds out one period, and trains on the time before it."""
 
@@ -65,7 +64,7 @@ class TimeWindows(FoldDesign):
         return Plan([Round(listing, resamples)], PARTS, {"fold": self.folds}, about_held_out=about_held_out)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _CountedFrom(Derived):
     first: int  # The time of this rank counts as 1.
 

@@ -1,6 +1,5 @@
 """The Bernoulli sample."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
@@ -14,7 +13,6 @@ from sampkit.designs.roles import Roles
 from sampkit.designs.sample.sample_design import Chosen, SampleDesign
 
 
-@dataclass(frozen=True, kw_only=True)
 class Bernoulli(SampleDesign):
     """Each unit is taken or left by itself, so the size varies."""
 

@@ -1,6 +1,5 @@
 """The first rows."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from sampkit.core.assignments import Position, Stored
@@ -12,7 +11,6 @@ from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.strata import first_of_each, in_order, sizes_of
 
 
-@dataclass(frozen=True, kw_only=True)
 class Head(SizedSample):
     """Takes the first units of each stratum, in the input's order or by `order_by`."""
 

@@ -1,6 +1,5 @@
 """The sample by key, which holds as data grows or is sorted."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
@@ -15,7 +14,6 @@ from sampkit.designs.roles import Roles
 from sampkit.designs.sample.sample_design import Chosen, SampleDesign
 
 
-@dataclass(frozen=True, kw_only=True)
 class KeyedSample(SampleDesign):
     """Takes each key with chance `p`, or the `n` keys with the smallest draws."""
 

@@ -1,6 +1,5 @@
 """The sample with probability proportional to size, without replacement."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -20,7 +19,6 @@ from sampkit.designs.strata import scatter, shuffled, sizes_of
 _CERTAIN = 1 - 1e-9  # The rest is rounding error.
 
 
-@dataclass(frozen=True, kw_only=True)
 class ProportionalToSize(SizedSample):
     """Lays each stratum's units end to end in random order, each as long as its chance, and takes steps of 1."""
 

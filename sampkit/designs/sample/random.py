@@ -1,7 +1,5 @@
 """The simple random sample, within strata if there are any."""
 
-from dataclasses import dataclass
-
 from sampkit.core import settings as read
 from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.draws import Draws
@@ -15,7 +13,6 @@ from sampkit.designs.strata import sizes_of
 from sampkit.designs.urn import Urn
 
 
-@dataclass(frozen=True, kw_only=True)
 class SimpleRandom(SizedSample):
     """Takes the units with the smallest draws, so a larger sample contains a smaller one."""
 

@@ -1,7 +1,6 @@
 """What all samples share: clusters, a second stage and weights. A design itself only chooses among units."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.assignments import Assignment, Constant, Derived, Lookup, Position, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.core.plans import NumberColumn, Selection
 from sampkit.core.settings import setting
 from sampkit.designs.design import Design
@@ -20,7 +20,7 @@ from sampkit.designs.sample import design_columns
 from sampkit.designs.strata import first_of_each, shuffled
 
 
-@dataclass(frozen=True)
+@frozen
 class Chosen:
     copies: Assignment  # Copies are counted for each unit.
     weights: Assignment | None = None  # Each copy stands for this many units of the input, if that is known.
@@ -28,7 +28,6 @@ class Chosen:
     certain: Array | None = None  # These units were not left to chance.
 
 
-@dataclass(frozen=True, kw_only=True)
 class SampleDesign(Design, ABC):
     per_cluster: int | None = setting(read.count())
     add_weights: bool = setting(read.switch, False)

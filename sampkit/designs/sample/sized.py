@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from statistics import NormalDist
 from typing import ClassVar
@@ -53,7 +52,6 @@ def _margin(value: object, keyword: str) -> Fraction:
     return margin
 
 
-@dataclass(frozen=True, kw_only=True)
 class SizedSample(SampleDesign):
     n: int | None = setting(read.count())
     p: Fraction | None = setting(read.amount)

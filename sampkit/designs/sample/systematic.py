@@ -1,6 +1,5 @@
 """The systematic sample."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
@@ -19,7 +18,6 @@ from sampkit.designs.sample.sized import SizedSample
 from sampkit.designs.strata import evenly, in_order, scatter, sizes_of
 
 
-@dataclass(frozen=True, kw_only=True)
 class Systematic(SizedSample):
     """Takes units at even steps through each stratum, from a seeded start."""
 

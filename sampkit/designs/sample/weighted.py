@@ -1,6 +1,5 @@
 """The weighted sample."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -18,7 +17,6 @@ from sampkit.designs.strata import least_of_each
 from sampkit.designs.urn import Urn
 
 
-@dataclass(frozen=True, kw_only=True)
 class Weighted(SimpleRandom):
     """Makes each draw in proportion to the weights of the units that are left."""
 

@@ -1,6 +1,5 @@
 """The split in which a row's key alone decides its part."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
@@ -16,7 +15,6 @@ from sampkit.designs.roles import Roles
 from sampkit.designs.split.split_design import SplitDesign
 
 
-@dataclass(frozen=True, kw_only=True)
 class KeyedSplit(SplitDesign):
     uses: ClassVar = ("key",)
     why_not: ClassVar = KEY_ALONE

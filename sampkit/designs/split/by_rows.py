@@ -1,6 +1,5 @@
 """Splits with exact sizes: at random, at even steps, or from the top."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -20,7 +19,6 @@ from sampkit.designs.split.split_design import SplitDesign, part_counts
 from sampkit.designs.strata import deal, evenly, in_order, scatter, sizes_of
 
 
-@dataclass(frozen=True, kw_only=True)
 class RandomSplit(SplitDesign):
     """Deals each stratum's rows to the parts in the order of their draws, or places whole groups."""
 
@@ -41,7 +39,6 @@ def split_at_random(population: Population, counts: list[int], draws: Draws) -> 
     return deal_at_random(strata, _quotas(population, counts, draws), draws, population.passes)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SystematicSplit(SplitDesign):
     """Holds out rows at even steps through each stratum, and takes test rows at even steps among those."""
 
@@ -57,7 +54,6 @@ class SystematicSplit(SplitDesign):
         return Stored(scatter(in_order(population.strata, population.rows), part))
 
 
-@dataclass(frozen=True, kw_only=True)
 class HeadSplit(SplitDesign):
     """Trains on the top of each stratum, or on the groups that appear first."""
 

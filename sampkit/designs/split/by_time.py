@@ -1,6 +1,5 @@
 """The split in which the past trains and the future is held out."""
 
-from dataclasses import dataclass
 from datetime import date
 from typing import ClassVar
 
@@ -22,7 +21,6 @@ def _moment(value: object, keyword: str) -> str:
     return value.isoformat() if isinstance(value, date) else read.label(value, keyword)
 
 
-@dataclass(frozen=True, kw_only=True)
 class TimeSplit(SplitDesign):
     """Cuts at the times that are given, or at those nearest to the sizes asked for."""
 

@@ -1,6 +1,5 @@
 """Growing an earlier split: known keys keep their part, and new rows fill the quotas."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -19,7 +18,6 @@ from sampkit.designs.roles import STRATA, Roles
 from sampkit.designs.split.split_design import SplitDesign, part_counts
 
 
-@dataclass(frozen=True, kw_only=True)
 class Extension(SplitDesign):
     """Parts and their shares are the earlier split's, unless sizes are given."""
 

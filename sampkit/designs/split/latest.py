@@ -1,6 +1,5 @@
 """The split that holds out the latest rows of each user or series."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
@@ -19,7 +18,6 @@ from sampkit.designs.split.split_design import SplitDesign
 from sampkit.designs.strata import in_order, scatter
 
 
-@dataclass(frozen=True, kw_only=True)
 class LatestOfEach(SplitDesign):
     """A series' rows at one time stay together, and those at its first time always train."""
 

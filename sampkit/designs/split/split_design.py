@@ -1,7 +1,6 @@
 """What all splits share. A part's code is its place among the parts, train first."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from fractions import Fraction
 
 from sampkit.core import settings as read
@@ -14,7 +13,6 @@ from sampkit.designs.population import Population
 from sampkit.designs.quotas import count_of
 
 
-@dataclass(frozen=True, kw_only=True)
 class SplitDesign(Design, ABC):
     test: int | Fraction | None = setting(read.size)
     valid: int | Fraction | None = setting(read.size)

@@ -1,7 +1,6 @@
 """The conditions that a search tries on each column, in the words of `where`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import Field, Scanned
 from sampkit.core.arrays import Array, narrow, positions_within
 from sampkit.core.errors import Error, listed
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import FEW, Labels
 from sampkit.core.log import note
 from sampkit.core.sorting import are_new, places_in
@@ -29,7 +29,7 @@ _DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "quarter": 91}
 _ROWS_GLANCED_AT = 10_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Conditions:
     """One column's. Each holds some of its levels, and the first holds them all and has no words."""
 

@@ -4,13 +4,13 @@ Sums by pair of levels give those of all pairs of conditions at once.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from sampkit.core.arrays import Array, divide
 from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen
 from sampkit.evaluation.search.conditions import LEAST_ROWS, Conditions
 
 MOST_CELLS = 250_000  # Two columns that have more pairs of levels are searched only singly.
@@ -19,7 +19,7 @@ _PER_CONDITION = 1  # A second condition must gain so many standard errors, whic
 _ROWS, _WEIGHT, _HARM, _VARIANCE = range(4)
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     conditions: Sequence[tuple[Conditions, int]]
 

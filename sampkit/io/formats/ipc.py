@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 from sampkit.core.arrays import spans
 from sampkit.core.arrow import one_array, take, value_bytes, without_dictionary_views
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Encoder, Format, Sink
 from sampkit.io.formats.typed import BatchedSink, TypedEncoder, refuse_lost_types
@@ -41,7 +41,7 @@ def _loaded(span: Span) -> pa.Table:
     return pa.ipc.open_stream(span.read()).read_all()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class ArrowChunk(TypedChunk):
     name: str
     span: Span
@@ -135,7 +135,7 @@ def _recut(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(waiting).combine_chunks()
 
 
-@dataclass(frozen=True)
+@frozen
 class ArrowTarget(Target):
     @property
     def ending(self) -> str:

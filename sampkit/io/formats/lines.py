@@ -1,13 +1,13 @@
 """Text in which each line is a row: a log, or a list of files. A line is written back as it was."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrow import as_series
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File, Piece, Target, TextChunk, column_key
 from sampkit.io.formats.csv.csv_writer import LinesTarget
 from sampkit.io.formats.csv.records import HAS_NUL
@@ -16,7 +16,7 @@ from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class LinesChunk(TextChunk):
     name: str
     span: Span

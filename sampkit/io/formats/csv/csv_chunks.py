@@ -5,7 +5,7 @@ A guess holds if the piece before it ended there. Else it is read again in seque
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import Chunk, Piece
 from sampkit.io.formats.csv.bit_masks import positions_of
 from sampkit.io.formats.csv.csv_writer import RecordChunk
@@ -24,7 +25,7 @@ from sampkit.storage.sources import Source
 from sampkit.storage.spans import MAX_ROW_BYTES, Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class DelimitedChunk(RecordChunk):
     grammar: Grammar
 
@@ -40,7 +41,7 @@ class DelimitedChunk(RecordChunk):
         return self.grammar.lazy(self.records(), columns)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class CsvChunk(DelimitedChunk):
     span: Span
     start: int  # The span starts at this byte of the file.
@@ -90,7 +91,7 @@ def _position_after(previous: Chunk | None, dialect: Dialect) -> tuple[int, int]
     return dialect.start, dialect.line
 
 
-@dataclass(frozen=True)
+@frozen
 class CsvPiece(Piece):
     """The records that start from byte `start` up to `stop`."""
 

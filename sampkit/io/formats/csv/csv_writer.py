@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 import polars as pl
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrow import as_binary, take
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_text
@@ -42,7 +42,7 @@ class RecordChunk(TextChunk):
         """Regular records, each ending in LF."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CsvTarget(Target):
     delimiter: str
     header: bytes | None = None  # An input file has it so.

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import MAX_COLUMNS
 from sampkit.io.formats.csv import layout, layout_checks
 from sampkit.io.formats.csv.header import find_header, has_row_names
@@ -19,7 +19,7 @@ _MOST_FOOTER_LINES = 40
 _CANDIDATES = "\t;,|"  # The first wins a tie, since cells often hold commas and seldom tabs.
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     syntax: Syntax
     names: list[str]

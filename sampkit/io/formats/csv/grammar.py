@@ -3,7 +3,6 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn
 
@@ -14,6 +13,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_binary
 from sampkit.core.errors import Error, counted
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import column_key
 from sampkit.io.formats.csv.bit_masks import count_before, is_marked, positions_of
 from sampkit.io.formats.csv.dialect import Dialect
@@ -30,7 +30,7 @@ class ValueInPadding(Error):
     """A cell holds a value where the first rows had only trailing separators."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Grammar:
     """What it takes to read any part of one file."""
 

@@ -5,9 +5,9 @@ starts and ends with plain data, and has nothing but rows. Else each is opened a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
+from sampkit.core.frozen import frozen
 from sampkit.io.formats.csv import layout
 from sampkit.io.formats.csv.csv_chunks import DelimitedChunk, ended
 from sampkit.io.formats.csv.dialect import Dialect
@@ -17,7 +17,7 @@ from sampkit.storage.sources import Source
 from sampkit.storage.spans import Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class JoinedChunk(DelimitedChunk):
     bodies: Sequence[tuple[str, Span]]  # Each pair has a file's name and its rows.
     rows: int

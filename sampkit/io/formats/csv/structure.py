@@ -1,11 +1,11 @@
 """Where the records and cells of some delimited text lie, by the rules of the csv module."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sampkit.core.arrays import Array
+from sampkit.core.frozen import frozen
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.quote_runs import QuoteRuns
 from sampkit.io.formats.csv.records import BLANKS, Syntax
@@ -38,7 +38,7 @@ def _stretches_to(breaks: Array) -> tuple[Array, Array]:
     return np.append(0, ends[:-1] + 1)[: len(ends)], ends
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Quoting:
     """Masks of the quotes that enclose cells, of what they enclose, and of quotes that are plain text."""
 

@@ -5,7 +5,6 @@ only around whole cells, the table's number of cells, and an LF at the end.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,12 +13,13 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_arrow_numbers, as_binary
+from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.structure import CR, LF, Structure
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Tidying:
     """What some whole records hold, and what must change in them."""
 

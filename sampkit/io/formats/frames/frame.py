@@ -2,18 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Added
 from sampkit.io.formats.parquet.parquet_writer import ParquetTarget
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class FrameChunk(TypedChunk):
     name: str
     cells: Any  # The cells are a slice of the caller's frame, or the span in which a lazy frame's batch waits.

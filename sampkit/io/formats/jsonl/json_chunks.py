@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_series
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import TypedChunk
 from sampkit.io.formats.jsonl.json_members import labels_at
 from sampkit.io.formats.jsonl.json_types import MOST_DEPTH, STRING, Form, fitted, valid_text
@@ -36,7 +36,7 @@ def _lines_in(span: Span) -> pa.Array:
     return lines_of(re.sub(rb"\r(?!\r?\n)", b"\n", data) if b"\r" in data else data)
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     """What checking a stretch found. Lines are counted from its first, as 0."""
 
@@ -94,7 +94,7 @@ def _learn(form: Form, line: bytes) -> str | None:
     return None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class JsonKeys:
     """What a whole file shows of its keys."""
 
@@ -110,7 +110,7 @@ class JsonKeys:
         return JsonKeys(schema, form.plain_keys(), mixed, form.depth() - 1)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class JsonChunk(TypedChunk):
     name: str  # It ends in what a line is called.
     span: Span

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_series, one_array, take
 from sampkit.core.errors import Error, quoted
+from sampkit.core.frozen import frozen
 from sampkit.io.blocks import Block
 from sampkit.io.cells import has_json, json_objects
 from sampkit.io.chunks import Target
@@ -24,7 +24,7 @@ from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 
 
-@dataclass(frozen=True)
+@frozen
 class JsonTarget(Target):
     is_text = True
 

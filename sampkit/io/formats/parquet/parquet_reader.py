@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Encoder, Format
 from sampkit.io.formats.parquet.parquet_writer import ParquetEncoder, ParquetTarget
@@ -40,7 +41,7 @@ def _opened(name: str, span: Span, footer: Any = None, **options: Any) -> Iterat
         raise Error(f"{name} is not readable Parquet ({error}). Fetch or write it again.") from None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Decoder:
     """What it takes to read any row group of one file."""
 
@@ -88,7 +89,7 @@ def _rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Tabl
         yield pa.Table.from_batches(waiting)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class ParquetChunk(TypedChunk):
     decoder: Decoder
     groups: range  # There is one, unless they are small.

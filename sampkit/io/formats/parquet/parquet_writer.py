@@ -1,7 +1,6 @@
 """Rows as Parquet."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -9,6 +8,7 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrow import is_list, one_array
 from sampkit.core.errors import Error
+from sampkit.core.frozen import frozen
 from sampkit.io.chunks import Target
 from sampkit.io.formats.interface import Sink
 from sampkit.io.formats.parquet.polars_writer import PolarsWriter, suits_polars
@@ -20,7 +20,7 @@ from sampkit.storage.output_stream import Output
 _FIRST_LOOK = 4096
 
 
-@dataclass(frozen=True)
+@frozen
 class ParquetTarget(Target):
     codec: str = "snappy"
 
