@@ -1,22 +1,24 @@
 """Marks on a text's bytes, a bit for each, so that NumPy works on 64 bytes at a step."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_series
 
-_STRETCH = 1 << 18  # So many bytes stay in the cache.
+_STRETCH = 1 << 16
 
 
 def marks_of(text: Array, *wanted: int) -> Array:
     """A mask for each wanted byte. It has at least one spare bit at its end."""
-    words = np.zeros((len(wanted), len(text) // 64 + 1), "<u8")
-    for start, stop in spans(len(text), _STRETCH):
-        for mask, byte in zip(words.view(np.uint8), wanted):
-            packed = np.packbits(text[start:stop] == byte, bitorder="little")
-            mask[start // 8 : start // 8 + len(packed)] = packed
+    words, cells = np.zeros((len(wanted), len(text) // 64 + 1), "<u8"), pl.Series(text)
+    for mask, byte in zip(words.view(np.uint8), wanted if len(text) else ()):
+        packed = (cells == byte).to_arrow().buffers()[1]  # Polars compares straight into bits.
+        mask[: packed.size] = packed
+        mask[packed.size - 1] &= 0xFF >> (-len(text) % 8)  # Arrow leaves the last bits undefined.
     return words
 
 
@@ -36,18 +38,18 @@ def is_marked(mask: Array, positions: Array) -> Array:
     return np.asarray(mask[positions >> 6] >> (positions & 63).astype(np.uint64) & 1 == 1)
 
 
-def positions_of(mask: Array) -> Array:
-    words = np.flatnonzero(mask != 0)
-    marked = mask[words]
-    if not (marked & (marked - 1)).any():  # No word has two marks, as among the ends of long lines.
-        return np.asarray(words * 64 + np.bitwise_count(marked - 1))
-    octets = mask.view(np.uint8)
-    places = np.flatnonzero(octets != 0)
-    marked = octets[places]
-    if not (marked & (marked - 1)).any():
-        return np.asarray(places * 8 + np.bitwise_count(marked - 1))
-    found = np.flatnonzero(np.unpackbits(marked, bitorder="little").view(np.bool_))
-    return np.asarray(places[found >> 3] * 8 + (found & 7))
+def positions_of(mask: Array, kind: type[np.integer] = np.int64) -> Array:
+    """Each is the start of its stretch plus its place in that."""
+    counts = np.add.reduceat(np.bitwise_count(mask), np.arange(0, len(mask), _STRETCH // 64), dtype=np.intp)
+    positions = np.repeat(np.arange(len(counts), dtype=kind) * _STRETCH, counts)
+    positions += _filtered(_counting(len(counts)).slice(0, 64 * len(mask)), mask)
+    return positions
+
+
+@lru_cache(8)
+def _counting(stretches: int) -> pl.Series:
+    """0 to 65,535, again and again. It is held once, so it stays in the cache."""
+    return pl.concat([pl.Series(np.arange(_STRETCH, dtype=np.uint16))] * stretches, rechunk=False)
 
 
 def after(mask: Array, first: bool = False) -> Array:
@@ -102,6 +104,11 @@ def nth_marks(mask: Array, ranks: Array) -> Array:
 
 
 def without(text: Array, mask: Array) -> Array:
-    """The bytes that are not marked. Polars filters them many times as fast as NumPy or Arrow."""
-    kept = pa.Array.from_buffers(pa.bool_(), len(text), [None, pa.py_buffer(~mask)])
-    return pl.Series(text).filter(as_series(kept)).to_numpy()
+    """The bytes that are not marked."""
+    return _filtered(pl.Series(text), ~mask)
+
+
+def _filtered(values: pl.Series, mask: Array) -> Array:
+    """Polars filters many times as fast as NumPy or Arrow."""
+    kept = pa.Array.from_buffers(pa.bool_(), len(values), [None, pa.py_buffer(mask)])
+    return values.filter(as_series(kept)).to_numpy()

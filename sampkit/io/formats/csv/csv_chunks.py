@@ -14,12 +14,13 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.frozen import frozen
-from sampkit.io.chunks import Chunk, Piece
+from sampkit.io.chunks import Chunk, Piece, column_key
 from sampkit.io.formats.csv.bit_masks import positions_of
 from sampkit.io.formats.csv.csv_writer import RecordChunk
+from sampkit.io.formats.csv.cutting import cells_of
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
-from sampkit.io.formats.csv.structure import QUOTE, line_ends
+from sampkit.io.formats.csv.structure import QUOTE, Structure, line_ends
 from sampkit.io.formats.csv.tidying import Tidying
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import MAX_ROW_BYTES, Span
@@ -38,7 +39,11 @@ class DelimitedChunk(RecordChunk):
         return self.grammar.dialect.syntax.quotes
 
     def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        return self.grammar.lazy(self.records(), columns)
+        cells = cells_of(self.structure(), len(self.grammar.dialect.names), columns)
+        return pl.LazyFrame(dict(zip(map(column_key, columns), cells)))
+
+    def structure(self) -> Structure:
+        return self.grammar.structure_of(self.records())
 
 
 @frozen
@@ -58,6 +63,9 @@ class CsvChunk(DelimitedChunk):
             return self.loaded.records
         data = ended(self.span.read())
         return data if self.is_regular else self.grammar.tidied(data)
+
+    def structure(self) -> Structure:
+        return self.loaded.structure if self.loaded and self.is_regular else super().structure()
 
     def place(self, row: int) -> str:
         records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))

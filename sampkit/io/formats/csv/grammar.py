@@ -2,23 +2,21 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_binary
 from sampkit.core.errors import Error, counted
 from sampkit.core.frozen import frozen
-from sampkit.io.chunks import column_key
 from sampkit.io.formats.csv.bit_masks import count_before, is_marked, positions_of
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.records import BLANKS, HAS_NUL, Record, as_utf8, read_records
-from sampkit.io.formats.csv.structure import Structure
+from sampkit.io.formats.csv.structure import QUOTE, Structure
 from sampkit.io.formats.csv.tidying import Tidying
 from sampkit.storage.spans import MAX_ROW_BYTES, Span, as_span
 
@@ -38,25 +36,11 @@ class Grammar:
     dialect: Dialect
 
     @cached_property
-    def _schema(self) -> dict[str, type[pl.String]]:
-        return dict.fromkeys(map(column_key, range(len(self.dialect.names))), pl.String)
-
-    @cached_property
-    def _numbered_header(self) -> bytes:
-        """Keeps Polars from renaming columns, or taking the first bytes for a compression mark."""
-        syntax = self.dialect.syntax
-        return (syntax.delimiter.join(f'"{key}"' if syntax.quotes else key for key in self._schema) + "\n").encode()
-
-    @cached_property
     def _header_cells(self) -> list[str]:
         return [name.encode().decode("latin-1") for name in self.dialect.names]
 
-    def lazy(self, records: bytes, columns: Sequence[int]) -> pl.LazyFrame:
-        """Of regular records."""
-        syntax, data = self.dialect.syntax, self._numbered_header + records
-        quote = '"' if syntax.quotes else None
-        scan = pl.scan_csv(data, separator=syntax.delimiter, quote_char=quote, schema=self._schema)
-        return scan if len(columns) == len(self._schema) else scan.select(map(column_key, columns))
+    def structure_of(self, regular: bytes) -> Structure:
+        return Structure(regular, self.dialect.syntax._replace(spaced=False, comment=None))
 
     def records(self, span: Span, line: int) -> Iterator[Record]:
         return read_records(span.lines(self.name), self.dialect.syntax, self.name, line)
@@ -97,51 +81,67 @@ class Grammar:
         """Tell rows from comments, empty rows and headers, and count their cells."""
         dialect, width = self.dialect, len(self.dialect.names)
         cells = np.diff(count_before(found.separators, found.ends), prepend=0) + 1
-        is_comment, is_header = np.zeros((2, len(cells)), np.bool_)
+        # Most records are plain rows, as their cells and first byte show. From here on, arrays are about the others.
+        odd = np.flatnonzero((cells != width) | self._odd_first_bytes.take(found.text.take(found.starts)))
+        cells, starts, ends = cells[odd], found.starts[odd], found.ends[odd]
+        if not len(odd) and not dialect.wary:
+            return Tidying(found, odd, odd, odd, [], {})
+        is_comment, is_header = np.zeros((2, len(odd)), np.bool_)
         if comment := dialect.syntax.comment:
-            is_comment[found.starting_with(comment.encode("latin-1"), found.past_spaces(found.starts))] = True
-        is_empty = found.are_blank(found.starts, found.ends) & ~is_comment
+            is_comment[found.starting_with(comment.encode("latin-1"), found.past_spaces(starts))] = True
+        is_empty = found.are_blank(starts, ends) & ~is_comment
         if width == 1:  # A table of one column spells an empty cell as "".
-            is_empty &= (cells > 1) | (np.diff(count_before(found.quoting.quotes, found.ends), prepend=0) == 0)
-        for place in self._doubtful(found, ~(is_comment | is_empty), cells):
+            quotes = found.quoting.quotes
+            is_empty &= (cells > 1) | (count_before(quotes, starts) == count_before(quotes, ends))
+        for place in self._doubtful(found, odd, cells, odd[is_comment | is_empty]):
             record = next(self.records(as_span(found.data[found.starts[place] : found.ends[place] + 1]), 1))
-            is_header[place] = not self.is_data(record)
-            if not is_header[place]:
+            if self.is_data(record):
                 self.check(record)
+            else:
+                is_header[np.searchsorted(odd, place)] = True
         is_row = ~(is_comment | is_empty | is_header)
-        padded = np.flatnonzero(is_row & (cells != width))
-        if (cells[padded] != dialect.padded_width).any():
+        is_padded = is_row & (cells != width)
+        if (cells[is_padded] != dialect.padded_width).any():
             return None
-        if (cuts := found.padding_of(padded, dialect.padded_width - width)) is None:
+        if (cuts := found.padding_of(odd[is_padded], dialect.padded_width - width)) is None:
             return None
-        keeps_number = is_header | (is_empty & (cells > 1))
-        gaps = np.cumsum(is_row)[keeps_number].tolist() if keeps_number.any() else []
+        rows_before = odd - np.cumsum(~is_row) + 1
+        gaps = rows_before[is_header | (is_empty & (cells > 1))].tolist()
         kinds = {"comment line": is_comment, "empty row": is_empty, "repeated header": is_header}
         skipped = {name: int(marks.sum()) for name, marks in kinds.items() if marks.any()}
-        return Tidying(found, is_row, cuts, found.ends[padded], gaps, skipped)
+        return Tidying(found, odd[~is_row], cuts, ends[is_padded], gaps, skipped)
 
-    def _doubtful(self, found: Structure, is_open: Array, cells: Array) -> list[int]:
+    @cached_property
+    def _odd_first_bytes(self) -> Array:
+        """Marks those with which an empty row, a comment or a header may start."""
+        dialect, marks = self.dialect, np.zeros(256, np.bool_)
+        words = [BOM_UTF8, b"#", dialect.names[0].encode(), (dialect.syntax.comment or "").encode("latin-1")]
+        marks[
+            [*range(QUOTE + 1), *BLANKS.encode(), ord(dialect.syntax.delimiter), *(word[0] for word in words if word)]
+        ] = True
+        return marks
+
+    def _doubtful(self, found: Structure, odd: Array, cells: Array, settled: Array) -> list[int]:
         """The few records that must be read one by one: they may be a header, a comment, or rows that a quote joins."""
-        dialect = self.dialect
-        places = [self._like_the_header(found, cells)]
-        if dialect.starts_with_numbers and b"#" in found.data:
-            places.append(found.starting_with(b"#", found.past_spaces(found.starts)))
+        dialect, starts = self.dialect, found.starts[odd]
+        places = [np.zeros(0, np.intp)]
+        if dialect.header and dialect.typed:  # Only beside numbers or dates can the columns' names not be data.
+            places.append(self._like_the_header(found, odd[cells >= len(dialect.names)]))
+            places.append(odd[found.starting_with(BOM_UTF8, starts)])
+        if dialect.starts_with_numbers:
+            places.append(odd[found.starting_with(b"#", found.past_spaces(starts))])
         if dialect.wary and (found.breaks & found.quoting.inside).any():
             lines = positions_of(found.breaks)
             is_whole = np.diff(count_before(found.delimiters, lines), prepend=0) == len(dialect.names) - 1
             places.append(np.searchsorted(found.ends, lines[is_whole & is_marked(found.quoting.inside, lines)]))
-        return sorted({place for place in np.concatenate(places).tolist() if is_open[place]})
+        return sorted({*np.concatenate(places).tolist()}.difference(settled.tolist()))
 
-    def _like_the_header(self, found: Structure, cells: Array) -> Array:
-        """Records whose first few cells are the columns' names. Only beside numbers or dates can they not be data."""
-        dialect = self.dialect
-        if not (dialect.header and dialect.typed):
-            return np.zeros(0, np.intp)
-        records = np.flatnonzero(cells >= len(dialect.names))
-        for column, name in enumerate(dialect.names[:_PROBED_COLUMNS]):
+    def _like_the_header(self, found: Structure, records: Array) -> Array:
+        """Those whose first few cells are the columns' names."""
+        for column, name in enumerate(self.dialect.names[:_PROBED_COLUMNS]):
             if len(records):
                 records = found.having(name.strip().partition('"')[0].encode(), column, records)
-        return np.concatenate([records, found.starting_with(BOM_UTF8, found.starts)])
+        return records
 
     def refuse(self, span: Span, line: int) -> NoReturn:
         """Name the first broken record."""
@@ -188,6 +188,8 @@ def _joins_whole_rows(row: Record, delimiter: str, width: int) -> bool:
 
 
 def _is_text(data: bytes) -> bool:
+    if np.frombuffer(data, np.int8).min(initial=1) > 0:  # It is ASCII without NUL, which takes one look.
+        return True
     try:
         as_binary(data, np.array([0, len(data)])).view(pa.large_string()).validate(full=True)
     except pa.ArrowInvalid:

@@ -1,11 +1,9 @@
 """Where the records and cells of some delimited text lie, by the rules of the csv module."""
 
-from functools import cached_property
-
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.core.frozen import frozen
+from sampkit.core.frozen import frozen, once
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.quote_runs import QuoteRuns
 from sampkit.io.formats.csv.records import BLANKS, Syntax
@@ -32,10 +30,8 @@ def record_offsets(data: bytes, rows: int) -> Array:
     return np.concatenate([[0], bits.positions_of(breaks) + 1])
 
 
-def _stretches_to(breaks: Array) -> tuple[Array, Array]:
-    """The first and the last byte of each stretch that one of these ends."""
-    ends = bits.positions_of(breaks)
-    return np.append(0, ends[:-1] + 1)[: len(ends)], ends
+def _starts_after(ends: Array) -> Array:
+    return np.append(0, ends[:-1] + 1)[: len(ends)]
 
 
 @frozen
@@ -54,17 +50,38 @@ class Structure:
         self.data, self.text = data, np.frombuffer(data, np.uint8)
         self._syntax, self._delimiter = syntax, ord(syntax.delimiter)
         self.breaks, self.returns = line_ends(data)
-        self.delimiters, quotes = bits.marks_of(self.text, self._delimiter, QUOTE)
-        edges = bits.after(self.delimiters | self.breaks, first=True)
-        leading = bits.runs_from(edges, self._spaces) if syntax.spaced else None
-        self._cell_starts = edges if leading is None else edges | bits.after(leading)
-        self.quoting = self._quoting(self._outside_comments(quotes) if syntax.quotes else np.zeros_like(quotes))
-        self.outside = ~self.quoting.inside
-        self.separators = self.delimiters & self.outside
-        self.indents = None if leading is None else leading & self.outside
-        self.starts, self.ends = _stretches_to(self.breaks & self.outside)
+        (self.delimiters,) = bits.marks_of(self.text, self._delimiter)
+        self.has_quotes = syntax.quotes and QUOTE in data
+        self._leading = bits.runs_from(self._edges, self._spaces) if syntax.spaced else None
+        self.quoting = self._quoting()
+        self.separators, self._record_ends = self.unquoted(self.delimiters), self.unquoted(self.breaks)
+        self.indents = None if self._leading is None else self.unquoted(self._leading)
 
-    @cached_property
+    @property
+    def borders(self) -> Array:
+        """The separator or line end after each cell."""
+        return np.asarray(self.separators | self._record_ends)
+
+    @once
+    def ends(self) -> Array:
+        return bits.positions_of(self._record_ends)
+
+    @once
+    def starts(self) -> Array:
+        return _starts_after(self.ends)
+
+    def unquoted(self, mask: Array) -> Array:
+        return mask & ~self.quoting.inside if self.has_quotes else mask
+
+    @once
+    def _edges(self) -> Array:
+        return bits.after(self.delimiters | self.breaks, first=True)
+
+    @once
+    def _cell_starts(self) -> Array:
+        return self._edges if self._leading is None else self._edges | bits.after(self._leading)
+
+    @once
     def _spaces(self) -> Array:
         return np.asarray(bits.marks_of(self.text, SPACE)[0])
 
@@ -72,7 +89,8 @@ class Structure:
         """A comment's quotes count for nothing, but a line that starts inside quotes is no comment."""
         if not self._syntax.comment:
             return quotes
-        starts, ends = _stretches_to(self.breaks)
+        ends = bits.positions_of(self.breaks)
+        starts = _starts_after(ends)
         marked = self.starting_with(self._syntax.comment.encode("latin-1"), self.past_spaces(starts))
         starts, ends = starts[marked], ends[marked]
         if not (quotes & bits.marks_between(starts, ends, quotes)).any():
@@ -80,20 +98,26 @@ class Structure:
         is_comment = QuoteRuns(quotes, self._cell_starts).are_comments(starts, ends)
         return np.asarray(quotes & ~bits.marks_between(starts[is_comment], ends[is_comment], quotes))
 
-    def _quoting(self, quotes: Array) -> Quoting:
-        if QUOTE not in self.data:
-            return Quoting(quotes, quotes, quotes)
+    def _quoting(self) -> Quoting:
+        nothing = np.zeros_like(self.breaks)
+        if not self.has_quotes:
+            return Quoting(nothing, nothing, nothing)
+        quotes = self._outside_comments(bits.marks_of(self.text, QUOTE)[0])
         inside = bits.running_parity(quotes)
         if not (quotes & inside & ~(self._cell_starts | bits.after(quotes))).any():
-            return Quoting(quotes, inside, np.zeros_like(quotes))
+            return Quoting(quotes, inside, nothing)
         bare = QuoteRuns(quotes, self._cell_starts).bare()
         return Quoting(quotes & ~bare, bits.running_parity(quotes & ~bare), bare)
 
     def has_text_after_a_quote(self) -> bool:
-        if QUOTE not in self.data:
+        if not self.has_quotes:
             return False
-        closing = self.quoting.quotes & self.outside
+        closing = self.unquoted(self.quoting.quotes)
         return bool((bits.after(closing) & ~(self.delimiters | self.breaks | self.returns | self.quoting.quotes)).any())
+
+    def escaped_quotes(self) -> Array:
+        """The second of each pair that stands for one quote."""
+        return np.asarray(self.quoting.quotes & self.quoting.inside & bits.after(self.quoting.quotes))
 
     def past_spaces(self, positions: Array) -> Array:
         if len(indented := np.flatnonzero(self.text[positions] == SPACE)):
@@ -141,9 +165,9 @@ class Structure:
             is_blank[unsure] = counts[: len(unsure)] == counts[len(unsure) :]
         return np.asarray(is_blank)
 
-    @cached_property
+    @once
     def _content(self) -> Array:
-        quotes = self.quoting.quotes
-        escaped = quotes & self.quoting.inside & bits.after(quotes)
         blanks = np.bitwise_or.reduce(bits.marks_of(self.text, *BLANKS.encode()))
-        return np.asarray(~(blanks | self.separators | quotes | (self.returns & self.outside)) | escaped)
+        return np.asarray(
+            ~(blanks | self.separators | self.quoting.quotes | self.unquoted(self.returns)) | self.escaped_quotes()
+        )

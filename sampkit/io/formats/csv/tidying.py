@@ -1,11 +1,10 @@
 """Making records regular, a whole block at a time.
 
-Polars pads short rows and loses rows after a stray quote, so it is only ever shown regular records: UTF-8, with quotes
-only around whole cells, the table's number of cells, and an LF at the end.
+Only regular records are copied or cut into cells: UTF-8, with quotes only around whole cells, the table's number of
+cells, and an LF at the end.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_arrow_numbers, as_binary
-from sampkit.core.frozen import frozen
+from sampkit.core.frozen import frozen, once
 from sampkit.core.sorting import are_new
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.structure import CR, LF, Structure
@@ -24,7 +23,7 @@ class Tidying:
     """What some whole records hold, and what must change in them."""
 
     structure: Structure
-    is_row: Array
+    others: Array  # These records are no rows.
     cut_starts: Array  # From here to its end, a record has only padding.
     cut_stops: Array
     gaps: Sequence[int]
@@ -36,19 +35,19 @@ class Tidying:
 
     @property
     def rows(self) -> int:
-        return int(np.count_nonzero(self.is_row))
+        return len(self.structure.ends) - len(self.others)
 
     @property
     def lines(self) -> int:
         return int(np.bitwise_count(self.structure.breaks).sum())
 
-    @cached_property
+    @once
     def is_needless(self) -> bool:
         found = self.structure
-        has_odd_bytes = (CR in found.data and (found.returns & found.outside).any()) or found.quoting.bare.any()
-        return bool(self.is_row.all() and not len(self.cut_starts) and found.indents is None and not has_odd_bytes)
+        has_odd_bytes = found.unquoted(found.returns).any() or found.quoting.bare.any()
+        return bool(not len(self.others) and not len(self.cut_starts) and found.indents is None and not has_odd_bytes)
 
-    @cached_property
+    @once
     def records(self) -> bytes:
         found, text = self.structure, self.structure.text
         if self.is_needless:
@@ -63,8 +62,8 @@ class Tidying:
         return text.tobytes()
 
     def _unwanted(self) -> Array:
-        found, others = self.structure, ~self.is_row
-        unwanted = found.returns & found.outside & ~found.breaks
+        found, others = self.structure, self.others
+        unwanted = found.unquoted(found.returns) & ~found.breaks
         starts = np.concatenate([found.starts[others], self.cut_starts])
         if len(starts):
             unwanted |= bits.marks_between(starts, np.concatenate([found.ends[others] + 1, self.cut_stops]), unwanted)
@@ -73,7 +72,7 @@ class Tidying:
     def _missing_quotes(self, bare: Array) -> Array:
         """A cell that has bare quotes gets one on each side, and each of its own is doubled."""
         found, quotes = self.structure, bits.positions_of(bare)
-        borders = found.separators | (found.breaks & found.outside)
+        borders = found.borders
         cells = bits.count_before(borders, quotes)
         cells = cells[are_new(cells)]
         starts = np.where(cells > 0, bits.nth_marks(borders, (cells - 1).clip(0)) + 1, 0)

@@ -1,0 +1,47 @@
+"""Cutting regular records into cells. The masks that checked them tell their borders, so nothing is parsed twice."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from sampkit.core.arrays import Array
+from sampkit.core.arrow import as_series
+from sampkit.io.formats.csv import bit_masks as bits
+from sampkit.io.formats.csv.structure import QUOTE, Structure
+
+
+def cells_of(regular: Structure, width: int, columns: Sequence[int]) -> list[pl.Series]:
+    """The text of these columns, which are ascending. An empty cell is null, unless it has quotes."""
+    bounds = _bounds(bits.positions_of(regular.borders, np.int32).reshape(-1, width), columns)
+    rows, starts, stops = len(bounds), bounds[..., 0], bounds[..., 1]
+    is_filled, has_quotes = starts < stops, False
+    if regular.has_quotes and (has_quotes := (is_quoted := regular.text.take(starts) == QUOTE).any()):
+        starts += is_quoted
+        stops -= is_quoted
+    cells = _column_after_column(regular.data, bounds, is_filled)
+    if has_quotes and regular.escaped_quotes().any():
+        cells = cells.str.replace_all('""', '"', literal=True)
+    return [cells.slice(place * rows, rows) for place in range(len(columns))]
+
+
+def _bounds(ends: Array, columns: Sequence[int]) -> Array:
+    """By row and column, where a cell starts and stops. `ends` has the separator or line end after every cell."""
+    bounds = np.empty((len(ends), len(columns), 2), np.int32)
+    bounds[..., 1] = ends[:, columns]
+    bounds[..., 0] = ends[:, np.subtract(columns, 1)] + 1
+    if columns[0] == 0:  # Such a cell starts where the row above it ends.
+        bounds[:, 0, 0] = np.append(0, bounds[:-1, 0, 0])[: len(ends)]
+    return bounds
+
+
+def _column_after_column(data: bytes, bounds: Array, is_filled: Array) -> pl.Series:
+    """As Arrow offsets, the bounds give the cells and the gaps between them in turn, so every other one is taken."""
+    rows, columns = is_filled.shape
+    if not rows:
+        return pl.Series(dtype=pl.String)
+    stretches = pa.Array.from_buffers(pa.string(), bounds.size - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+    places = np.add.outer(2 * np.arange(columns), np.arange(0, bounds.size, 2 * columns))
+    validity = None if is_filled.all() else pa.py_buffer(np.packbits(is_filled.T, bitorder="little"))
+    return as_series(stretches.take(pa.Array.from_buffers(pa.int64(), places.size, [validity, pa.py_buffer(places)])))
