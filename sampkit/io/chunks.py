@@ -15,7 +15,7 @@ MAX_COLUMNS = 100_000
 
 def block_bytes(columns: int) -> int:
     """Larger for wide tables, where the cost of a block is per column. The variable is for tests."""
-    return max(1, int(os.environ.get("SAMPKIT_BLOCK_BYTES", min(max(4 << 20, columns << 14), 20 << 20))))
+    return max(1, int(os.environ.get("SAMPKIT_BLOCK_BYTES", min(max(8 << 20, columns << 14), 20 << 20))))
 
 
 def column_key(column: int) -> str:

@@ -22,7 +22,7 @@ _NUMBERS = {pa.int64(): pl.Int64, pa.float64(): pl.Float64}
 
 def _is_float(text: pl.Series) -> pl.Series:
     # Programs write 5.0 and 1e-07 for floats; neither says more than the value does.
-    fits = text.str.contains(r"^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?$") & (text.str.len_bytes() <= 15)
+    fits = text.str.contains(r"^-?(0|[1-9][0-9]*)(\.0|\.[0-9]*[1-9])?$") & (text.str.len_bytes() <= 15)
     unsure = (~fits).arg_true()
     unsure = unsure.filter(text.gather(unsure).cast(pl.Float64, strict=False).is_finite())
     long = text.gather(unsure)
@@ -53,7 +53,7 @@ class Typing:
         return {"int64": _is_whole, "double": _is_float, "bool": _is_flag, "date32": _is_date}
 
     def is_absent(self, text: pl.Series) -> pl.Series:
-        return (text.str.len_bytes() == 0).fill_null(True)
+        return text.is_null() | (text == "")
 
     def types(self, dataset: Dataset) -> list[pa.DataType]:
         return self._chosen(dataset.map(partial(self._examine_block, len(dataset.names)), None))

@@ -6,24 +6,32 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import as_series
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.structure import QUOTE, Structure
 
+_CELLS_AT_ONCE = 1 << 16  # So many stay in the cache, and a wide table does not cost calls for each column.
+
 
 def cells_of(regular: Structure, width: int, columns: Sequence[int]) -> list[pl.Series]:
     """The text of these columns, which are ascending. An empty cell is null, unless it has quotes."""
-    bounds = _bounds(bits.positions_of(regular.borders, np.int32).reshape(-1, width), columns)
-    rows, starts, stops = len(bounds), bounds[..., 0], bounds[..., 1]
-    is_filled, has_quotes = starts < stops, False
-    if regular.has_quotes and (has_quotes := (is_quoted := regular.text.take(starts) == QUOTE).any()):
-        starts += is_quoted
-        stops -= is_quoted
-    cells = _column_after_column(regular.data, bounds, is_filled)
-    if has_quotes and regular.escaped_quotes().any():
-        cells = cells.str.replace_all('""', '"', literal=True)
-    return [cells.slice(place * rows, rows) for place in range(len(columns))]
+    ends = bits.positions_of(regular.borders, np.int32).reshape(-1, width)
+    rows, found = len(ends), []
+    has_escapes = regular.has_quotes and regular.escaped_quotes().any()
+    for first, last in spans(len(columns), max(1, _CELLS_AT_ONCE // max(rows, 1))):
+        bounds = _bounds(ends, columns[first:last])
+        starts, stops = bounds[..., 0], bounds[..., 1]
+        is_filled = starts < stops
+        is_quoted = regular.text.take(starts) == QUOTE if regular.has_quotes else np.False_
+        if is_quoted.any():
+            starts += is_quoted
+            stops -= is_quoted
+        cells = _column_after_column(regular.data, bounds, is_filled)
+        if has_escapes and is_quoted.any():
+            cells = cells.str.replace_all('""', '"', literal=True)
+        found += [cells.slice(place * rows, rows) for place in range(last - first)]
+    return found
 
 
 def _bounds(ends: Array, columns: Sequence[int]) -> Array:

@@ -161,7 +161,7 @@ class ParquetFile(File):
         for groups, rows in runs_of_groups(footer, block_bytes(len(leaves))):
             step = rows
             if len(groups) == 1:
-                step = max(1, max(2 * block_bytes(1), block_bytes(len(leaves))) // row_bytes(opened, footer, groups[0]))
+                step = max(1, block_bytes(len(leaves)) // row_bytes(opened, footer, groups[0]))
                 step = rows if rows <= 3 * step else step  # Whole row groups are decoded side by side.
             for index, (first, last) in enumerate(spans(rows, step)):
                 self._chunks.append(ParquetChunk(self._decoder, groups, start, step, index, last - first))
