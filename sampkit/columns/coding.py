@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 import pyarrow.compute as pc
 
-from sampkit.core.arrays import Array, code_type, narrow
-from sampkit.core.arrow import as_numpy, as_series, copied
-from sampkit.core.labels import Labels
+from sampkit.core.arrays import Array, code_type, narrow, tabulate
+from sampkit.core.arrow import as_numpy, as_series
+from sampkit.core.labels import Labels, recode
 from sampkit.core.sorting import are_new
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_values, value_of
@@ -18,22 +18,35 @@ _EXACT_INTEGERS = 2**53
 _FIRST_LOOK = 1 << 12
 
 
-def dictionary_encode(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Array]:
-    """The distinct rows of some columns, as they first appear, and each row's place among them."""
-    first, codes = _encoded(columns[0])
+def dictionary_encode(columns: Sequence[pl.Series], as_they_appear: bool = False) -> tuple[list[pl.Series], Array]:
+    """The distinct rows of some columns, and each row's place among them. Their order is open unless it is asked."""
+    encoded = _hashed if as_they_appear else _encoded
+    first, codes = encoded(columns[0])
     distinct = [first]
     for column in columns[1:]:
-        own, own_codes = _encoded(column)
-        pairs, codes = _encoded(pl.Series(codes.astype(np.int64) * len(own) + own_codes))
+        own, own_codes = encoded(column)
+        pairs, codes = encoded(pl.Series(codes.astype(np.int64) * len(own) + own_codes))
         earlier, later = np.divmod(pairs.to_numpy(), len(own))
         distinct = [*(each.gather(earlier) for each in distinct), own.gather(later)]
     return distinct, codes
 
 
 def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
-    is_long_text = cells.dtype == pl.String and len(cells) > _FIRST_LOOK
-    if is_long_text and all(each.eq_missing(cells.head(1)).all() for each in (cells.head(_FIRST_LOOK), cells)):
-        return copied(cells.head(1)), np.zeros(len(cells), np.uint8)
+    """Codes and small whole numbers need no hashing."""
+    if isinstance(cells.dtype, pl.Enum):
+        places, codes = _encoded(cells.to_physical())
+        return cells.dtype.categories.gather(places), codes
+    if cells.dtype.is_integer() and len(cells) > _FIRST_LOOK and not cells.has_nulls():
+        values = cells.to_numpy()
+        if (least := values.min()) >= 0 and (most := int(values.max())) < _FIRST_LOOK:
+            codes = (values - least).astype(code_type(most))
+            occurs = tabulate(codes, most + 1 - int(least)) > 0
+            distinct = pl.Series(np.flatnonzero(occurs) + int(least), dtype=cells.dtype)
+            return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)
+    return _hashed(cells)
+
+
+def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
     encoded = pc.dictionary_encode(cells.to_arrow(), null_encoding="encode")
     return as_series(encoded.dictionary), narrow(as_numpy(encoded.indices))
 

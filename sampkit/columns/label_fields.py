@@ -19,7 +19,8 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import DictionaryCodes, Labels, cross
 from sampkit.core.log import warn
-from sampkit.io.blocks import Block
+from sampkit.core.text import as_text
+from sampkit.io.blocks import Block, CellRule
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import is_missing, stacked, value_of
 from sampkit.storage.spans import Spool
@@ -108,17 +109,20 @@ class LabelField(Field[LabelColumns]):
         super().__init__(table, columns, required)
         self._stays_behind = stays_behind(table, out_of_core)
 
+    def rules(self) -> list[tuple[int, CellRule]]:
+        return [(column, None) for column in self.columns]
+
     def tidied(self, cells: pl.Series) -> pl.Series:
         """What is held of a column's cells."""
         return cells
 
     def codes_of_block(self, block: Block) -> Array:
-        return dictionary_encode([self.tidied(column) for column in block.cells(self.columns)])[1]
+        return dictionary_encode([self.tidied(column) for column in block.select(self.rules())])[1]
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple["_BlockDictionary", Array]:
         for column in cells:
-            if self.spelling.decimal_comma and column.dtype == pl.String:
-                self._refuse_thousands(column, block)
+            if self.spelling.decimal_comma and column.dtype in (pl.String, pl.Enum):
+                self._refuse_thousands(as_text(column), block)
         return self.encode([self.tidied(column) for column in cells])
 
     def encode(self, cells: list[pl.Series]) -> tuple["_BlockDictionary", Array]:
@@ -169,7 +173,9 @@ class _LabelCollector:
     def _merge(self) -> None:
         # The known entries come first, so they keep their codes.
         parts = [*self._merged, *self._waiting]
-        distinct, places = dictionary_encode([stacked(column) for column in zip(*(part.distinct for part in parts))])
+        distinct, places = dictionary_encode(
+            [stacked(column) for column in zip(*(part.distinct for part in parts))], as_they_appear=True
+        )
         start = sum(len(part.sizes) for part in self._merged)
         for part in self._waiting:
             self._spiller.add_mapping(places[start : start + len(part.sizes)])

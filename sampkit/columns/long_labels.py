@@ -10,6 +10,7 @@ from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import copied
 from sampkit.core.labels import Labels
+from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_labels
@@ -21,6 +22,7 @@ _CHARACTERS_A_PASS = 1 << 25
 
 class GroupField(LabelField):
     def tidied(self, cells: pl.Series) -> pl.Series:
+        cells = as_text(cells) if cells.dtype == pl.Enum else cells
         # Normalising a text makes it at most three times as long.
         if cells.dtype != pl.String or not len(long := (cells.str.len_bytes() > _KEPT // 3).arg_true()):
             return cells

@@ -21,9 +21,8 @@ from sampkit.columns.spill import Spiller
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, quoted
-from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.frozen import frozen
-from sampkit.core.text import as_text
+from sampkit.core.text import as_text, coded
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import as_labels, as_values, is_time, value_of
@@ -151,8 +150,10 @@ def _are_plain_numbers(head: pl.Series) -> bool:
 
 
 def _on_one_day(day: str, values: pl.Series) -> tuple[pl.Series, Array]:
-    days = evaluated(pl.when(CELLS.is_not_null()).then(pl.lit(day)), values)
-    return days, values.fill_null(0).to_numpy()
+    codes = pl.Series(np.zeros(len(values), np.uint8))
+    if values.has_nulls():
+        codes, values = codes.set(values.is_null(), None), values.fill_null(0)
+    return coded(pl.Series([day]), codes), values.to_numpy()
 
 
 def _from_the_epoch(moments: pl.Series, zoned: bool) -> tuple[pl.Series, Array]:

@@ -1,9 +1,11 @@
-"""The one text of a typed value, for messages, for text formats and for the hash of a key."""
+"""The one text of a typed or coded value, for messages, for text formats and for the hash of a key."""
 
 import numpy as np
 import polars as pl
 
 from sampkit.core.expressions import CELLS, evaluated
+
+_ROWS_A_LABEL, _FEW_ROWS = 8, 500
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -20,7 +22,7 @@ def to_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
         is_zoned = bool(getattr(kind, "time_zone", None))
         spelt = (cells.dt.convert_time_zone("UTC") if is_zoned else cells).dt.to_string(clock)
         return spelt.str.strip_chars_end("0").str.strip_suffix(".") + ("Z" if is_zoned else "")
-    return cells.cast(pl.String)
+    return decoded(cells, kind)[0].cast(pl.String)
 
 
 def shortest_decimal(number: float) -> str:
@@ -38,3 +40,18 @@ def shortest_between(low: float, high: float) -> float:
         return 0.0
     rounded = (float(f"{each:.{digits}e}") for digits in range(17) for each in (low / 2 + high / 2, low, high))
     return next(each for each in rounded if low <= each <= high)
+
+
+def coded(labels: pl.Series, codes: pl.Series) -> pl.Series:
+    """The label that each code points at. Where many rows have few texts, it is an Enum, and so stays coded."""
+    is_worth_it = labels.dtype == pl.String and len(codes) > _ROWS_A_LABEL * len(labels) + _FEW_ROWS
+    return (labels.cast(pl.Enum(labels.drop_nulls().unique(maintain_order=True))) if is_worth_it else labels).gather(
+        codes
+    )
+
+
+def decoded(cells: pl.Expr, kind: pl.DataType) -> tuple[pl.Expr, pl.DataType]:
+    """An Enum as text, and any other column as it is; with its type. A cast would take four times as long."""
+    if isinstance(kind, pl.Enum):
+        return pl.lit(kind.categories).gather(cells.to_physical()), pl.String()
+    return cells, kind

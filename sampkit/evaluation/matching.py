@@ -68,13 +68,13 @@ class _Margin:
     cuts: Array | None = None
 
     def totals_in(self, block: Block, counts: Array | None) -> dict[str | None, float]:
-        (cells,) = block.cells([self.column])
+        (cells,) = block.select([(self.column, None)])
         if self.cuts is not None:
             labels = _banded(cells.to_numpy(), self.cuts)
             return dict(zip(labels.names, np.bincount(labels.codes, counts)))
         (distinct,), codes = dictionary_encode([cells])
         labels = sorted_labels(distinct, self.spelling)
-        return dict(zip(labels.names, np.bincount(labels.entries[codes], counts)))
+        return dict(zip(labels.names, np.bincount(labels.entries, np.bincount(codes, counts))))
 
 
 class MatchFields:

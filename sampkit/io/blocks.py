@@ -12,7 +12,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.arrow import step_into
 from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
-from sampkit.core.text import as_text
+from sampkit.core.text import as_text, decoded
 from sampkit.io.cells import as_cells
 from sampkit.io.chunks import Chunk, Piece, TextChunk, TypedChunk, column_key
 from sampkit.io.derived import BadCell
@@ -20,7 +20,8 @@ from sampkit.io.row_sets import RowSet
 from sampkit.io.shapes import Shape
 from sampkit.parsing.spelling import Spelling
 
-CellRule = Callable[[pl.Expr, pl.DataType], pl.Expr]  # It is given a column and its type.
+# A rule is given a column and its type. Without one, the cells come as they are, and labels may be an Enum.
+CellRule = Callable[[pl.Expr, pl.DataType], pl.Expr] | None
 
 
 @frozen
@@ -79,13 +80,18 @@ class Block:
     def place(self, row: int) -> str:
         return self.chunk.place(int(self.in_chunk(np.array(row))))
 
-    def lazy(self, columns: Sequence[int] | None = None) -> pl.LazyFrame:
-        """The cells of some columns, or of all. They are named by position: c0, c1..."""
-        wanted = sorted(set(range(len(self.shape.places)) if columns is None else columns))
+    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+        """The cells of some columns, named by position: c0, c1..."""
+        return _as_text_where_coded(self._coded(columns))
+
+    def _coded(self, columns: Sequence[int]) -> pl.LazyFrame:
+        """The same, in which a column of labels may be an Enum."""
+        wanted = sorted(set(columns))
         if not any(map(self.shape.derivation, wanted)):
             return self._stored(wanted)
         stored = self.shape.roots(wanted)
-        found = dict(zip(stored, self._stored(stored).collect(engine="in-memory").get_columns())) if stored else {}
+        roots = _as_text_where_coded(self._stored(stored)).collect(engine="in-memory") if stored else ()
+        found = dict(zip(stored, roots))
         return pl.LazyFrame({column_key(column): self._derived(column, found) for column in wanted})
 
     def _derived(self, column: int, found: dict[int, pl.Series]) -> pl.Series:
@@ -94,8 +100,9 @@ class Block:
             assert derivation
             if derivation.source is None:
                 return derivation.of(pl.Series([self.shape.file], dtype=pl.String)).new_from_index(0, self.rows)
+            cells = self._derived(derivation.source, found)
             try:
-                found[column] = derivation.of(self._derived(derivation.source, found))
+                found[column] = derivation.of(cells if cells.dtype != pl.Enum else as_text(cells))
             except BadCell as bad:
                 raise Error(f"{self.place(bad.row)}: {bad.problem}") from None
         return found[column]
@@ -133,7 +140,7 @@ class Block:
         return frame.with_columns(**cells).select(list(cells))
 
     def arrow(self, columns: Sequence[int]) -> pa.Table:
-        """Typed columns, in the types of the whole table. The rows that are left out are still in them."""
+        """Typed columns, in the types of the whole table or as dictionaries of those. No row is left out yet."""
         assert isinstance(self.chunk, TypedChunk)
         shape, stored = self.shape, self.shape.stored(columns)
         shape.refuse_conflicts(columns)
@@ -157,7 +164,8 @@ class Block:
 
     def _widened(self, values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
         try:
-            return values if values.type == field.type else values.cast(field.type)
+            is_coded = pa.types.is_dictionary(values.type) and field.type in (pa.string(), pa.large_string())
+            return values if is_coded or values.type == field.type else values.cast(field.type)
         except pa.ArrowException as error:
             raise Error(
                 f"{self.chunk.place(0)} or later: column {quoted(field.name)} does not fit {field.type}, which the "
@@ -169,12 +177,11 @@ class Block:
         """What each rule makes of its column. All run as one query, which reads a column once."""
         if not wanted:
             return []
-        frame = self.lazy([column for column, _ in wanted])
+        frame, expressions = self._coded([column for column, _ in wanted]), {}
         kinds = frame.collect_schema()
-        expressions = {
-            str(place): rule(pl.col(column_key(column)), kinds[column_key(column)])
-            for place, (column, rule) in enumerate(wanted)
-        }
+        for place, (column, rule) in enumerate(wanted):
+            key = column_key(column)
+            expressions[str(place)] = rule(*decoded(pl.col(key), kinds[key])) if rule else pl.col(key)
         found = frame.select(**expressions).collect(engine="in-memory")
         assert found.height == self.rows
         return found.get_columns()
@@ -217,6 +224,12 @@ class Block:
             marks[marks] = is_kept
             is_kept = marks
         return replace(self, kept=RowSet.of(is_kept))
+
+
+def _as_text_where_coded(frame: pl.LazyFrame) -> pl.LazyFrame:
+    kinds = frame.collect_schema()
+    texts = {key: decoded(pl.col(key), kind)[0] for key, kind in kinds.items() if isinstance(kind, pl.Enum)}
+    return frame.with_columns(**texts) if texts else frame
 
 
 def runs_of(pieces: Sequence[Piece], least: int = 1) -> Iterator[slice]:

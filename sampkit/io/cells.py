@@ -9,16 +9,21 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrow import as_series, is_list, one_array
 from sampkit.core.errors import Error, quoted
-from sampkit.core.text import as_text
+from sampkit.core.text import as_text, coded
 
 _A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _MOST_DAYS = 90_000_000  # The calendar goes this far from 1970.
 
 
 def as_cells(values: pa.ChunkedArray, name: str) -> pl.Series:
-    """Every type gives cells that compare by value, though not all are fit to be written: see `has_text`."""
+    """Every type gives cells that compare by value, though not all are fit to be written: see `has_text`.
+
+    A dictionary may stay `coded`.
+    """
     try:
-        return _cells(one_array(values))
+        array = one_array(values)
+        is_coded = pa.types.is_dictionary(array.type)
+        return coded(_cells(array.dictionary), as_series(array.indices)) if is_coded else _cells(array)
     except OverflowError:
         raise Error(f"column {quoted(name)} holds a date beyond the calendar. Correct it, or leave it out.") from None
 

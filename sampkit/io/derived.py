@@ -9,8 +9,8 @@ import polars as pl
 
 from sampkit.core.errors import quoted
 from sampkit.core.frozen import frozen
-from sampkit.core.sorting import places_in
-from sampkit.core.text import as_text
+from sampkit.core.sorting import factorised, places_in
+from sampkit.core.text import as_text, coded
 from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numbers
 from sampkit.parsing.dates import TimeError, parse_dates, parse_iso, split_clocks
 from sampkit.parsing.spelling import Spelling
@@ -97,7 +97,7 @@ class Bands(Derivation):
     def of(self, cells: pl.Series) -> pl.Series:
         numbers = cells.to_numpy()
         bands = pl.Series(places_in(np.array(self.edges), numbers)).set(cells.is_null(), None)
-        return pl.Series(self.labels, dtype=pl.String).gather(bands)
+        return coded(pl.Series(self.labels, dtype=pl.String), bands)
 
     def order(self) -> Sequence[str]:
         return self.labels
@@ -147,10 +147,9 @@ class Periods(Derivation):
 
     def of(self, cells: pl.Series) -> pl.Series:
         step = _AN_HOUR if self.period == "hour" else 24 * _AN_HOUR
-        steps = cells // step
-        distinct = steps.drop_nulls().unique()
-        labels = (distinct * step).cast(pl.Datetime("us")).dt.strftime(PERIODS[self.period])
-        return steps.replace_strict(distinct, labels, default=None, return_dtype=pl.String)
+        distinct, codes = factorised(cells.fill_null(strategy="min").fill_null(0).to_numpy() // step)
+        labels = pl.Series(distinct * step).cast(pl.Datetime("us")).dt.strftime(PERIODS[self.period])
+        return coded(labels, pl.Series(codes).set(cells.is_null(), None) if cells.has_nulls() else pl.Series(codes))
 
     def order(self) -> Sequence[str] | None:
         return WEEKDAYS if self.period == "weekday" else None

@@ -42,7 +42,7 @@ def test_another_process_reads_any_block_alone(monkeypatch):
             blocks = open_table(data, ReadOptions()).checked().blocks
             texts = list(pool.map(methodcaller("text", [1]), reversed(blocks)))
             assert len(blocks) > 1 and pl.concat(text for (text,) in reversed(texts)).to_list() == list(frame["user"])
-            assert isinstance(copied(blocks[0]).lazy(), pl.LazyFrame)
+            assert isinstance(copied(blocks[0]).lazy([0]), pl.LazyFrame)
 
 
 def test_a_block_of_a_file_is_small():

@@ -35,8 +35,8 @@ class TypedEncoder(Encoder):
         if self._indices:
             return lambda rows, added: self.from_cells([pl.Series(block.numbers(rows))], added)
         if isinstance(block.chunk, TypedChunk):
-            whole = pa.Table.from_arrays(block.arrow(range(len(self.schema))).columns, schema=self.schema)
-            return lambda rows, added: append_columns(take(whole, block.in_chunk(rows)), added)
+            stored = block.arrow(range(len(self.schema)))
+            return lambda rows, added: self.from_cells(take(stored, block.in_chunk(rows)).columns, added)
         whole = self.from_cells(block.cells(range(len(self.schema))), {})
         return lambda rows, added: append_columns(take(whole, rows), added)
 

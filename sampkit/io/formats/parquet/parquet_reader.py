@@ -1,7 +1,7 @@
 """A Parquet file as chunks: its row groups, slices of those that are large, or runs of those that are small."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import field, replace
 from functools import cached_property, partial
@@ -50,6 +50,7 @@ class Decoder:
     footer: Any
     int96_unit: str
     stored: Sequence[str]  # The file names its columns so.
+    texts: Collection[int]  # These columns are plain strings.
     ranges: RangeIndexes  # They become further columns.
 
     @cached_property
@@ -67,13 +68,20 @@ class Decoder:
         # Arrow selects columns by name, and reads dots as paths.
         by_name = len(set(self.stored)) == len(self.stored) and not any("." in name for name in self.stored)
         names = [self.stored[column] for column in columns] if by_name and not self.ranges else None
-        with _opened(self.name, self.span, self.footer, coerce_int96_timestamp_unit=self.int96_unit) as reader:
+        options = {"coerce_int96_timestamp_unit": self.int96_unit, "read_dictionary": self._coded(groups, columns)}
+        with _opened(self.name, self.span, self.footer, **options) as reader:
             for table in _rebatched(reader.iter_batches(step, groups, names, use_threads=len(groups) == 1), step):
                 for name, (start, step) in self.ranges.items():
                     values = start + step * np.arange(first, first + table.num_rows)
                     table = table.append_column(name, pl.Series(values).to_arrow())
                 yield table.select(list(columns)) if names is None else table
                 first += table.num_rows
+
+    def _coded(self, groups: range, columns: Sequence[int]) -> list[int]:
+        """The leaves of those texts that a row group holds as codes. Spelt out, each would take over 4 bytes."""
+        group = self.footer.row_group(groups[0])
+        leaves = (self.leaves[column] for column in columns if column in self.texts and column in self.leaves)
+        return [leaf for leaf in leaves if group.column(leaf).total_uncompressed_size < 4 * group.num_rows]
 
 
 def _rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
@@ -156,7 +164,8 @@ class ParquetFile(File):
         self.names = self.schema.names
         self.unwritable = {match["name"]: match["kind"] for match in _LOST_TYPE.finditer(str(footer.schema))}
         self._codec = footer.row_group(0).column(0).compression if footer.num_rows and leaves else "snappy"
-        self._decoder = Decoder(source.name, source.content, footer, unit, stored.names, ranges)
+        texts = {column for column, kind in enumerate(stored.types) if kind in (pa.string(), pa.large_string())}
+        self._decoder = Decoder(source.name, source.content, footer, unit, stored.names, texts, ranges)
         self._chunks, start = [], 0
         for groups, rows in runs_of_groups(footer, block_bytes(len(leaves))):
             step = rows
