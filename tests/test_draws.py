@@ -6,14 +6,14 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
-import xxhash
 from helpers import DATA, PREDS, ROOT, corpus_with_copies, table, write_as
 from xxhash import xxh64_intdigest
 
 from sampkit.core.draws import Draws
-from sampkit.core.xxh64 import xxh64
+from sampkit.parsing.value_hashes import xxh64
 
 GOLDEN = [line.split("  ", 1) for line in (ROOT / "tests/golden.txt").read_text().splitlines()]
 
@@ -90,6 +90,5 @@ def test_golden_rows(sk, digest, command):
 
 
 def test_keys_of_every_length_are_hashed_as_xxhash_does():
-    texts = [np.random.default_rng(seed).bytes(seed % 130) for seed in range(400)]
-    found = xxh64(np.cumsum([0, *map(len, texts)]), np.frombuffer(b"".join(texts), np.uint8))
-    assert found.tolist() == list(map(xxhash.xxh64_intdigest, texts))
+    texts = ["".join(np.random.default_rng(seed).choice([*"ab7 é東"], seed % 130)) for seed in range(400)]
+    assert xxh64(pl.Series(texts)).tolist() == [xxh64_intdigest(text.encode()) for text in texts]

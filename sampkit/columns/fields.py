@@ -7,11 +7,11 @@ from sampkit.columns.scan import Collector, Field, Joined, Scanned
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text
-from sampkit.core.xxh64 import xxh64
 from sampkit.io.blocks import Block
 from sampkit.io.table import Table
-from sampkit.parsing.cell_values import as_labels, bytes_of, read_numbers
+from sampkit.parsing.cell_values import as_labels, read_numbers
 from sampkit.parsing.spelling import Spelling
+from sampkit.parsing.value_hashes import xxh64
 from sampkit.storage.spans import Spool
 
 
@@ -91,7 +91,7 @@ class KeyField(Field[Array]):
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
         labels = [as_labels(as_text(column), self.spelling) for column in cells]
         keys = pl.select(pl.concat_str(labels, separator="\x1f")).to_series() if len(labels) > 1 else labels[0]
-        return xxh64(*bytes_of(keys)), keys.is_null().to_numpy() if keys.null_count() else np.zeros(0, np.bool_)
+        return xxh64(keys), keys.is_null().to_numpy() if keys.null_count() else np.zeros(0, np.bool_)
 
     def collector(self, spool: Spool) -> Collector[Array]:
         return Joined(np.uint64)

@@ -10,10 +10,10 @@ from sampkit.columns.coding import dictionary_encode
 from sampkit.core.arrays import Array, positions_within, starts_of
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct, places_in
-from sampkit.core.xxh64 import xxh64
 from sampkit.io.blocks import Block
-from sampkit.parsing.cell_values import bytes_of, is_missing
+from sampkit.parsing.cell_values import is_missing
 from sampkit.parsing.spelling import Spelling
+from sampkit.parsing.value_hashes import xxh64
 
 # These scripts put no spaces between words, so each character counts as one.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]\p{M}*"
@@ -47,7 +47,7 @@ class Words:
         is_word = (words.str.len_bytes() > 0).fill_null(False).to_numpy()
         (distinct,), codes = dictionary_encode([words.fill_null("")])
         # Seeded rows rest on these hashes, so they must never change.
-        self.hashes = xxh64(*bytes_of(distinct))[codes[is_word]]
+        self.hashes = xxh64(distinct)[codes[is_word]]
         self.row = np.repeat(np.arange(len(texts), dtype=np.int32), pieces.list.len().to_numpy().clip(1))[is_word]
         self.counts = np.bincount(self.row, minlength=len(texts))
 

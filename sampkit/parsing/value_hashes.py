@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+import polars_hash
 import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_numpy, as_series
 from sampkit.core.text import as_text
-from sampkit.parsing.cell_values import as_labels, is_missing, is_time, plain_moments, value_of
+from sampkit.parsing.cell_values import as_labels, bytes_of, is_missing, is_time, plain_moments, value_of
 from sampkit.parsing.spelling import Spelling
 
 _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # These are codes with a leading zero, or too long for a float.
@@ -21,9 +22,23 @@ _DATE_OR_MOMENT = r"^(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?)?$"
 def number_hashes(text: pl.Series, precision: Precision = pl.Float64) -> pl.Series:
     """Null where the text does not compare as a number."""
     number = text.cast(pl.Float64, strict=False)
-    return pl.select(
-        pl.when(number.is_finite() & ~text.str.contains(_TEXT_OF_DIGITS)).then(_rounded(number, precision).hash())
-    ).to_series()
+    is_out = ~np.isfinite(values := number.to_numpy())
+    if not is_out.all():
+        unsure = np.flatnonzero(_may_have_leading_zero(text) | (np.abs(values) >= _LONG))
+        is_out[unsure] |= text.gather(unsure).str.contains(_TEXT_OF_DIGITS).fill_null(False).to_numpy()
+    hashes = _rounded(number, precision).hash()
+    return hashes.set(pl.Series(is_out), None) if is_out.any() else hashes
+
+
+def _may_have_leading_zero(text: pl.Series) -> Array:
+    """A look at two bytes spares most numbers the pattern."""
+    offsets, data = bytes_of(text)
+    digits = offsets[:-1] + (data.take(offsets[:-1], mode="clip") < ord("."))
+    return np.asarray(
+        (data.take(digits, mode="clip") == ord("0"))
+        & (data.take(digits + 1, mode="clip") != ord("."))
+        & (digits + 1 < offsets[1:])
+    )
 
 
 def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl.Float64) -> Array:
@@ -76,3 +91,9 @@ def hashes_by_column(columns: Sequence[pl.Series], spelling: Spelling, precision
         stack = pl.concat([columns[place] for place in places], rechunk=True)
         hashes[places] = value_hashes(stack, spelling, precision).reshape(len(places), -1)
     return hashes
+
+
+def xxh64(texts: pl.Series) -> Array:
+    """Of each text's UTF-8, with seed 0; and 0 for null. Unlike Polars' own hash, it is the same in every version."""
+    hashes = texts.to_frame("text").select(polars_hash.col("text").nchash.xxhash64(seed=0)).to_series()
+    return hashes.fill_null(0).to_numpy()
