@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sampkit.columns.coding import dictionary_encode
 from sampkit.core import sorting
 from sampkit.core.expressions import CELLS, evaluated
+from sampkit.core.text import coded
 from sampkit.parsing.cell_values import as_labels, is_missing, read_numbers
 from sampkit.parsing.spelling import Spelling
 
@@ -49,10 +51,20 @@ def keys(rows):
     random = np.random.default_rng(rows)
     wide = random.integers(2**64, size=rows, dtype=np.uint64)
     odd = random.choice([np.nan, -0.0, 0.0, np.inf, 1.5, -2], rows)
-    return [wide, wide.view(np.int64), wide | np.uint64(2**64 - 8), (wide % 5).astype(np.int8) - 2, wide % 2 == 0, odd]
+    close = np.where(wide % 3 == 0, -1e300, 1 + wide % 1000 * 1e-15)
+    return [
+        close,
+        random.normal(size=rows).astype(np.float32),
+        wide,
+        wide.view(np.int64),
+        wide | np.uint64(2**64 - 8),
+        (wide % 5).astype(np.int8) - 2,
+        wide % 2 == 0,
+        odd,
+    ]
 
 
-@pytest.mark.parametrize("rows", [0, 1, 50, 70_000])
+@pytest.mark.parametrize("rows", [0, 1, 50, 3000, 70_000])
 def test_sorting_agrees_with_numpy(rows):
     for first, second in zip(keys(rows), reversed(keys(rows))):
         assert np.array_equal(sorting.stable_order(first, second), np.lexsort((second, first)))
@@ -62,3 +74,16 @@ def test_sorting_agrees_with_numpy(rows):
         np.testing.assert_equal(sorting.factorised(first), np.unique(first, return_inverse=True))
         for ordered in (found, found[:3], found[::2]):
             assert np.array_equal(sorting.places_in(ordered, first), np.searchsorted(ordered, first))
+
+
+@pytest.mark.parametrize("rows", [5, 5000, 300_000])
+def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows):
+    numbers = pl.Series(np.random.default_rng(rows).integers(3, rows, size=rows))
+    texts = ("label " + numbers.cast(pl.String)).set(numbers % 7 == 0, None)
+    as_codes = coded(pl.Series(["b", "unused", "a", None, "b"]), numbers % 2 * 2 + numbers % 3 // 2 * 2)
+    for cells in (numbers, numbers % 9 * 3 + 5, texts, as_codes):
+        (distinct,), codes = dictionary_encode([cells])
+        assert distinct.is_unique().all() and len(distinct) == cells.n_unique()
+        assert distinct.gather(codes).to_list() == cells.to_list()
+    (distinct,), codes = dictionary_encode([texts], as_they_appear=True)
+    assert distinct.equals(texts.unique(maintain_order=True)) and distinct.gather(codes).equals(texts)

@@ -12,7 +12,7 @@ from sampkit.columns.ngrams import RunSearch, are_templates, rarest_to_cover, wo
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.estimates import Estimate
-from sampkit.core.sorting import distinct
+from sampkit.core.sorting import distinct, factorised
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.spelling import Spelling
@@ -38,7 +38,7 @@ def contamination(parts: Sequence[Dataset], texts: Sequence[str], n: int) -> Ite
 
 def _of_part(part: Dataset, column: int, earlier: Sequence[tuple[Dataset, int]], n: int) -> Leak:
     hashes, rows, lengths = zip(*part.map(partial(_ngrams, column, n, part.spelling), [column]))
-    runs, ngram = np.unique(np.concatenate(hashes), return_inverse=True)
+    runs, ngram = factorised(np.concatenate(hashes))
     if not len(runs):
         raise _no_words(part, column)
     search, row = RunSearch(runs, set[int]().union(*lengths)), np.concatenate(rows)

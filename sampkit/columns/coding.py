@@ -6,21 +6,23 @@ import numpy as np
 import polars as pl
 import pyarrow.compute as pc
 
-from sampkit.core.arrays import Array, code_type, narrow, tabulate
-from sampkit.core.arrow import as_numpy, as_series
+from sampkit.core.arrays import Array, code_type, members, narrow, tabulate
+from sampkit.core.arrow import as_numpy, as_series, copied
+from sampkit.core.executor import ordered_map
 from sampkit.core.labels import Labels, recode
-from sampkit.core.sorting import are_new
+from sampkit.core.sorting import are_new, stable_order
 from sampkit.core.text import as_text
 from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.parsing.spelling import Spelling
 
 _EXACT_INTEGERS = 2**53
 _FIRST_LOOK = 1 << 12
+_MANY_CELLS, _SHARES = 1 << 18, 32
 
 
 def dictionary_encode(columns: Sequence[pl.Series], as_they_appear: bool = False) -> tuple[list[pl.Series], Array]:
     """The distinct rows of some columns, and each row's place among them. Their order is open unless it is asked."""
-    encoded = _hashed if as_they_appear else _encoded
+    encoded = _as_they_appear if as_they_appear else _encoded
     first, codes = encoded(columns[0])
     distinct = [first]
     for column in columns[1:]:
@@ -49,6 +51,23 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
 def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
     encoded = pc.dictionary_encode(cells.to_arrow(), null_encoding="encode")
     return as_series(encoded.dictionary), narrow(as_numpy(encoded.indices))
+
+
+def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
+    """Many cells are shared out by their hashes, so that each thread's table stays in the cache."""
+    if len(cells) < _MANY_CELLS:
+        return _hashed(cells)
+    cells, first_alike = cells.rechunk(), np.empty(len(cells), code_type(len(cells)))
+
+    def link(rows: Array) -> None:
+        codes = _hashed(cells.gather(rows))[1]
+        first_alike[rows] = rows[are_new(np.maximum.accumulate(codes))][codes]
+
+    shares = members(cells.hash().to_numpy().astype(np.uint8) % _SHARES, _SHARES)
+    list(ordered_map(link, filter(len, shares)))
+    is_first = first_alike == np.arange(len(cells), dtype=first_alike.dtype)
+    codes = np.cumsum(is_first, dtype=first_alike.dtype) - 1
+    return copied(cells.filter(is_first)), narrow(codes)[first_alike]
 
 
 def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:
@@ -85,7 +104,7 @@ def dense_ranks(numbers: Array) -> tuple[Array, Array]:
     """Each number's rank among the distinct ones, and a row that has each. NaN comes last."""
     keys = np.where(np.isnan(numbers), np.inf, numbers)
     keys[(keys == 0) & np.signbit(keys)] = np.nextafter(0, -1)  # As a label, -0 is not 0, and comes before it.
-    order = narrow(np.argsort(keys))
+    order = narrow(stable_order(keys))
     keys.sort()
     is_new = are_new(keys)
     ranks = np.empty(len(keys), order.dtype)

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import reduce
+from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,13 @@ from sampkit.columns.scan import Collector, Field, Joined
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed, quoted
-from sampkit.core.frozen import frozen
+from sampkit.core.executor import ordered_map
+from sampkit.core.frozen import frozen, once
 from sampkit.core.sorting import are_new, distinct, is_among, stable_order
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
-from sampkit.parsing.cell_values import as_labels, plain_moments
+from sampkit.parsing.cell_values import as_labels, bytes_of, plain_moments
 from sampkit.parsing.spelling import Spelling
 from sampkit.storage.spans import Spool
 
@@ -55,7 +57,9 @@ def _whole_numbers(cells: pl.Series) -> pl.Series:
     numbers = text.cast(pl.UInt64, strict=False)
     if not numbers.count():
         return numbers
-    return numbers.set(((numbers.cast(pl.String) != text) | (numbers >= _TEXT)).fill_null(False), None)
+    offsets, data = bytes_of(text)
+    is_respelt = (data.take(offsets[:-1], mode="clip") <= ord("0")) & (np.diff(offsets) > 1)  # It has a sign or a zero.
+    return numbers.set((pl.Series(is_respelt) | (numbers >= _TEXT)).fill_null(False), None)
 
 
 @frozen
@@ -69,10 +73,10 @@ class Keyed:
     rows: Array | None = None  # None stands for all rows.
     filtered_ids: Array | None = None  # They are those of the rows that `where` left out.
 
-    @cached_property
+    @once
     def _sorted(self) -> tuple[Array, Array, Array]:
         """The distinct ids; the rows in their order; and which of those start an id."""
-        order = narrow(np.argsort(self.ids))
+        order = narrow(stable_order(self.ids))
         ids = self.ids[order]
         is_new = are_new(ids)
         return ids if is_new.all() else ids[is_new], order if self.rows is None else self.rows[order], is_new
@@ -130,6 +134,11 @@ class Keyed:
         row_of_id = np.empty(len(own), np.int64)
         row_of_id[places[joined_rows]] = joined_rows
         return replace(side, members=(rows, row_of_id[np.cumsum(is_new) - 1]))
+
+
+def sort_ids(tables: Sequence[Keyed]) -> None:
+    """Side by side, rather than when each is first asked."""
+    list(ordered_map(attrgetter("distinct"), tables))
 
 
 def without_filtered_ids(tables: Sequence[Keyed]) -> list[Keyed]:

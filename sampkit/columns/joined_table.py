@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, spans
+from sampkit.core.arrow import copied
 from sampkit.core.errors import Error, quoted
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
 from sampkit.io.chunks import File, Piece, Target, TextChunk, column_key
@@ -100,7 +102,7 @@ class JoinedFile(File):
     def _merged(self, column: int, earlier: pl.Series | None, side: Side, cells: pl.Series) -> pl.Series:
         """What earlier sides gave, with its empty cells filled from this one. The other cells must agree."""
         if earlier is None and side.members is None:
-            own = cells.gather(side.rows)
+            own = _gathered(cells, side.rows)
             return own if side.is_present is None else own.scatter(np.flatnonzero(~side.is_present), None)
         places = np.arange(len(side.rows)) if side.is_present is None else np.flatnonzero(side.is_present)
         rows, places = side.members or (side.rows[places], places)
@@ -123,6 +125,14 @@ class JoinedFile(File):
                     f"has {quoted(as_text(ours)[odd[0]])}. Rows of one id or query must agree on it."
                 )
         return merged
+
+
+def _gathered(cells: pl.Series, rows: Array) -> pl.Series:
+    """Text is copied into its new order, since every later look at scattered text would miss the cache."""
+    if np.array_equal(rows, np.arange(len(cells), dtype=rows.dtype)):
+        return cells
+    parts = ordered_map(lambda span: copied(cells.gather(rows[slice(*span)])), spans(len(rows), _ROWS_A_CHUNK))
+    return pl.concat(parts, rechunk=False)
 
 
 def absent_rows(table: Table, column: int) -> Array | None:

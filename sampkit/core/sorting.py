@@ -43,26 +43,53 @@ def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
 
 
 def stable_order(*keys: Array) -> Array:
-    """The rows by the first key, then by the next; ties keep their order. A key carries its row in its low bits."""
-    rows = len(keys[0])
-    row_bits, order = rows.bit_length(), None
-    for key in reversed(keys):
-        packed = _ranks(key if order is None else key[order], 63 - row_bits)
-        for start, stop in spans(rows):
-            packed[start:stop] = packed[start:stop] << row_bits | np.arange(start, stop)
-        packed.sort()
-        packed &= (1 << row_bits) - 1
-        order = packed if order is None else order[packed]
-    return np.asarray(order)
+    """The rows by the first key, then by the next; ties keep their order."""
+    order = _order_by(keys[-1])
+    for key in reversed(keys[:-1]):
+        order = order[_order_by(key[order])]
+    return order
 
 
-def _ranks(key: Array, bits: int) -> Array:
-    """Whole numbers of so many bits, in the order of the key."""
-    if len(key) and key.dtype.kind in "biu" and int(key.max()) - int(key.min()) < 1 << bits:
-        ranks = key.astype(np.int64)
-        ranks -= ranks[key.argmin()]
-        return ranks
-    return np.asarray(np.unique(key, return_inverse=True)[1], np.int64)
+def _order_by(key: Array) -> Array:
+    """Each key carries its row in its low bits. If that pushes out some of its own, the ties are sorted again."""
+    if len(key) < _IN_CACHE // 16 or key.dtype.kind not in "biuf":
+        return np.argsort(key, kind="stable")
+    packed, row_bits = _from_zero(key), len(key).bit_length()
+    lost_bits = max(0, int(packed.max()).bit_length() + row_bits - 64)
+    for start, stop in spans(len(key)):
+        packed[start:stop] = packed[start:stop] >> lost_bits << row_bits | np.arange(start, stop, dtype=np.uint64)
+    packed.sort()
+    is_tied, row_mask = np.zeros(len(key), np.bool_), (1 << row_bits) - 1
+    for start, stop in spans(len(key) - 1 if lost_bits else 0):
+        ties_with_next = packed[start:stop] ^ packed[start + 1 : stop + 1] <= row_mask
+        is_tied[start:stop] |= ties_with_next
+        is_tied[start + 1 : stop + 1] |= ties_with_next
+    packed &= row_mask
+    order = packed.view(np.int64)
+    if lost_bits:
+        tied = order[is_tied]
+        if not are_ascending(own := key[tied]):
+            order[is_tied] = tied[np.argsort(own, kind="stable")]
+    return order
+
+
+def are_ascending(values: Array) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
+def _from_zero(key: Array) -> Array:
+    """Unsigned numbers in the order of the key."""
+    if key.dtype.kind == "f":
+        floats = np.add(key, 0.0, dtype=np.float64)  # Adding 0 turns -0 into 0.
+        floats[np.isnan(floats)] = np.nan
+        numbers = floats.view(np.int64)
+        for start, stop in spans(len(key)):
+            numbers[start:stop] ^= numbers[start:stop] >> 63 & (2**63 - 1)  # The bits of negative floats run backwards.
+        numbers -= numbers.min()
+    else:
+        numbers = key.astype(np.int64)
+        numbers -= numbers[key.argmin()]
+    return numbers.view(np.uint64)
 
 
 def places_in(ordered: Array, values: Array) -> Array:
@@ -74,7 +101,7 @@ def places_in(ordered: Array, values: Array) -> Array:
         return sum(((~(values <= edge)).view(np.uint8) for edge in ordered), np.zeros(values.shape, np.uint8))
     if min(len(ordered), len(values)) <= _IN_CACHE:
         return np.searchsorted(ordered, values)
-    order = None if (values[1:] >= values[:-1]).all() else np.argsort(values)
+    order = None if are_ascending(values) else stable_order(values)
     places = np.empty(len(values), np.intp)
     for start, stop in spans(len(values), _IN_CACHE // 8):
         rows = slice(start, stop) if order is None else order[start:stop]
@@ -86,13 +113,18 @@ def places_in(ordered: Array, values: Array) -> Array:
 
 def factorised(values: Array) -> tuple[Array, Array]:
     """The distinct values, ascending, and each one's place among them."""
-    if not (len(values) and values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < 4 * len(values)):
-        found, places = np.unique(values, return_inverse=True)
-        return found, places
-    offsets = _ranks(values, 63)
-    occurs = np.zeros(offsets.max() + 1, np.bool_)
-    occurs[offsets] = True
-    return np.flatnonzero(occurs).astype(values.dtype) + values.min(), (np.cumsum(occurs) - 1)[offsets]
+    if len(values) > _IN_CACHE and are_ascending(values[:_FEW]) and are_ascending(values):
+        is_first = are_new(values)
+        return values[is_first], np.cumsum(is_first) - 1
+    if len(values) and values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < 4 * len(values):
+        offsets = _from_zero(values).view(np.int64)
+        occurs = np.zeros(offsets.max() + 1, np.bool_)
+        occurs[offsets] = True
+        return np.flatnonzero(occurs).astype(values.dtype) + values.min(), (np.cumsum(occurs) - 1)[offsets]
+    order, places = stable_order(values), np.empty(len(values), np.intp)
+    is_first = _are_first(ordered := values[order])
+    places[order] = np.cumsum(is_first) - 1
+    return ordered[is_first], places
 
 
 def is_among(values: Array, ordered: Array) -> Array:

@@ -17,6 +17,7 @@ from sampkit.columns.timeline import read_times
 from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
+from sampkit.core.sorting import factorised
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import FEW_STRATA
 from sampkit.designs.roles import Roles
@@ -91,6 +92,6 @@ def _ranks(column: TimeColumn | LabelColumns) -> Array:
     """Each row's rank: by time, by number, or else as text."""
     if isinstance(column, TimeColumn):
         (instants,) = instants_of([column])
-        return np.unique(instants.in_memory(), return_inverse=True)[1]
+        return factorised(instants.in_memory())[1]
     column.refuse_spoilt_numbers()
     return column.labels.codes

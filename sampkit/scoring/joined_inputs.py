@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from sampkit.columns.join import IdField, Keyed, join, without_filtered_ids
+from sampkit.columns.join import IdField, Keyed, join, sort_ids, without_filtered_ids
 from sampkit.columns.joined_table import JoinedColumn, Side, joined_table
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import scan
@@ -62,6 +62,7 @@ def open_inputs(
     keys = replace(joining, on=(*predicted.query, *joining.on)) if joins_judgments else joining
     keyed = [each for name, table in tables.items() for each in _keyed(name, table, keys)]
     job.refuse_unused_rules()
+    sort_ids(keyed)
     if not joins_judgments:  # There, an item that one file lacks has a meaning.
         keyed = without_filtered_ids(keyed)
     models = _models_of(keyed, predicted, keys)

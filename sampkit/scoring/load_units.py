@@ -15,7 +15,7 @@ from sampkit.core.arrays import Array, narrow, starts_of
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.frozen import frozen
-from sampkit.core.sorting import are_new
+from sampkit.core.sorting import are_new, stable_order
 from sampkit.evaluation.left_out import dropped_rows, unanswered
 from sampkit.evaluation.slices import SliceOptions
 from sampkit.io.table import Dataset, Table
@@ -128,7 +128,7 @@ def load_queries(inputs: Inputs, metrics: Sequence[str], slicing: SliceOptions) 
 
 def _query_by_query(ids: Array, relevance: Array, skips_empty: bool) -> tuple[Array, Array, list[Estimate]]:
     """The rows of the queries that count, how many each has, and how many queries do not count."""
-    order = narrow(np.argsort(ids))
+    order = narrow(stable_order(ids))
     ids = ids[order]
     starts = np.flatnonzero(are_new(ids))
     sizes, has_any = np.diff(starts, append=len(ids)), np.logical_or.reduceat((relevance > 0)[order], starts)

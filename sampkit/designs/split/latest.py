@@ -31,10 +31,10 @@ class LatestOfEach(SplitDesign):
     def assign(self, population: Population, draws: Draws) -> Assignment:
         series, times = population.series, population.times
         assert series and times
-        ranks = times.ranks().for_block(0, population.rows).values(0, population.rows)
-        order, firsts = in_order(series, population.rows, ranks), starts_of(series.sizes)
+        instants = times.of_rows.for_block(0, population.rows).values(0, population.rows)
+        order, firsts = in_order(series, population.rows, instants), starts_of(series.sizes)
         # Each series and time is one step, and the steps run along the order.
-        is_new = are_new(ranks[order])
+        is_new = are_new(instants[order])
         is_new[firsts] = True
         steps = np.cumsum(is_new, dtype=np.int32)
         after_first, ends = np.searchsorted(steps, steps[firsts], "right"), firsts + series.sizes

@@ -9,6 +9,7 @@ from sampkit.core.arrays import members
 from sampkit.core.arrow import take
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
+from sampkit.core.sorting import stable_order
 from sampkit.io.formats.interface import Sink
 from sampkit.storage.output_stream import Output
 from sampkit.storage.spans import Span, Spool
@@ -75,4 +76,4 @@ class ShuffledSink:
 
 def _in_order_of_draws(bucket: list[Span]) -> pa.Table:
     draws, tables = zip(*(pickle.loads(span.read()) for span in bucket))
-    return take(pa.concat_tables(tables), np.argsort(np.concatenate(draws)))
+    return take(pa.concat_tables(tables), stable_order(np.concatenate(draws)))
