@@ -15,6 +15,7 @@ from sampkit.columns.scan import scan
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.sorting import places_in, summed_by_value
@@ -165,11 +166,14 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
         numbers, counts = summed_by_value(numbers, counts)
     known, theirs = numbers[: np.searchsorted(numbers, np.nan)], other.counted.values.to_numpy()
     positions = np.empty(len(theirs), np.min_scalar_type(-2 * len(known) - 2))
-    for start, stop in spans(len(theirs), 1 << 18):
-        some = theirs[start:stop]
+
+    def place(span: tuple[int, int]) -> None:
+        some = theirs[slice(*span)]
         places = places_in(known, some).astype(np.intp, copy=False)
         is_equal = numbers.take(places, mode="clip") == some
-        positions[start:stop] = np.where(np.isnan(some), NO_POSITION, 2 * places + is_equal)
+        positions[slice(*span)] = np.where(np.isnan(some), NO_POSITION, 2 * places + is_equal)
+
+    list(ordered_map(place, spans(len(theirs), 1 << 18)))
     return _comparison(reference, other, pl.Series(known), counts, positions)
 
 

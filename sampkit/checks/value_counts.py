@@ -13,6 +13,7 @@ import polars as pl
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Assignment
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.sorting import summed_by_value
@@ -58,7 +59,8 @@ def count_values(
         mixed, count_values(dataset, [columns[place] for place in mixed], slices, True) if mixed else ()
     ):
         parts[place] = [found]
-    return [_merged(parts.pop(0)) for _ in columns]
+    threads = None if len(dataset.blocks) > 1 else 1
+    return list(ordered_map(_merged, (parts.pop(0) for _ in columns), threads))
 
 
 def _are_alike(parts: Sequence[ValueCounts]) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,14 +25,12 @@ from sampkit.core.settings import Names, Settings, setting
 from sampkit.core.text import shortest_decimal
 from sampkit.engine.job import Job
 from sampkit.evaluation.slices import Slices
+from sampkit.intervals.raking import Margins
 from sampkit.intervals.sampling import Sampling
 from sampkit.io.blocks import Block
 from sampkit.io.deriving import numbers_of
 from sampkit.io.table import Table
 from sampkit.parsing.spelling import Spelling
-
-if TYPE_CHECKING:
-    from sampkit.intervals.raking import Margins
 
 _MOST_BANDS, _ROWS_A_BAND = 20, 30
 _MET = 1e-6  # A margin that is off by a larger share cannot be met.
@@ -132,9 +130,7 @@ class MatchFields:
         cuts = cuts[cuts < known[-1]]
         return _Margin(field.name, _banded(loaded, cuts), numbers_of(table, column), table.spelling, cuts)
 
-    def _margins(self, columns: Sequence[_Margin], weights: Array) -> "Margins":
-        from sampkit.intervals.raking import Margins  # It loads SciPy, which most runs can do without.
-
+    def _margins(self, columns: Sequence[_Margin], weights: Array) -> Margins:
         table, totals = self._population.table, self._population.options.totals
         counts = WeightField(table, [table.find(totals, "totals")]) if totals else None
         read_columns = [*(each.column for each in columns), *(counts.columns if counts else ())]
@@ -168,7 +164,7 @@ class MatchFields:
             )
         return np.array([totals[label] for label in sampled])
 
-    def _refuse_unmet(self, scanned: Scanned, margins: "Margins", weights: Array) -> None:
+    def _refuse_unmet(self, scanned: Scanned, margins: Margins, weights: Array) -> None:
         for field, levels, totals in zip(self.fields, margins.levels, margins.totals):
             of_rows = levels[margins.cell_of_row]
             errors = np.abs(np.bincount(of_rows, weights) / totals - 1)

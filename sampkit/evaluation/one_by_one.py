@@ -10,6 +10,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.host import HOST
 from sampkit.core.log import note
@@ -26,6 +27,7 @@ from sampkit.metrics.metric import Metric, limits_of_difference
 from sampkit.metrics.models import Measure, Subset
 from sampkit.reports.charts import slice_title
 
+_LARGE_SLICE = 20_000
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
 
 
@@ -106,7 +108,9 @@ class OneByOne:
         self._of_references: dict[Slice, list[tuple[Estimate, Interval | None]]] = {}
 
     def results(self) -> Iterator[SliceResult]:
-        return map(self._of_slice, self._rows)
+        """Small slices would only make threads wait for each other's Python."""
+        are_large = self.cases.slices.rows > _LARGE_SLICE * len(self._rows)
+        return map(self._of_slice, self._rows, ordered_map(self._figures, self._rows, None if are_large else 1))
 
     @cached_property
     def _method(self) -> IntervalMethod:
@@ -119,8 +123,8 @@ class OneByOne:
     def _figures(self, values: Slice) -> _SliceFigures:
         return _SliceFigures(self.cases, self.measures, values, self._rows[values])
 
-    def _of_slice(self, values: Slice) -> SliceResult:
-        figures, asked = self._figures(values), self.uncertainty
+    def _of_slice(self, values: Slice, figures: _SliceFigures) -> SliceResult:
+        asked = self.uncertainty
         estimates, derived, gaps = figures.estimates, list[Estimate](), list[Estimate]()
         if asked and asked.shows_intervals:
             estimates, differences = [], []

@@ -6,10 +6,10 @@ With one margin that is post-stratification, and takes one step.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, starts_of
 from sampkit.core.frozen import frozen
+from sampkit.core.sorting import stable_order
 
 _MOST_ROUNDS = 1000
 
@@ -33,12 +33,13 @@ class Margins:
 
     def factors(self, masses: Array, tolerance: float = 1e-10) -> Array:
         """`masses` has a row for each weighting and a column for each cell, and so has the result."""
-        raked, places = masses.T.copy(), np.arange(self.cells)
-        adders = [sparse.csr_array((np.ones(self.cells), (levels, places))) for levels in self.levels]
+        raked = masses.T.copy()
+        orders = [stable_order(levels) for levels in self.levels]
+        firsts = [starts_of(np.bincount(levels)) for levels in self.levels]
         for _ in range(_MOST_ROUNDS if len(self.levels) > 1 else 1):
             largest = 0.0
-            for levels, totals, adder in zip(self.levels, self.totals, adders):
-                ratios = totals[:, None] / (adder @ raked)
+            for levels, totals, order, starts in zip(self.levels, self.totals, orders, firsts):
+                ratios = totals[:, None] / np.add.reduceat(raked[order], starts)
                 raked *= ratios[levels]
                 largest = max(largest, np.abs(ratios - 1).max())
             if largest < tolerance:

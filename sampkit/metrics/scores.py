@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import ClassVar, Self
 
 import numpy as np
 
 from sampkit.core.arrays import Array, dot, spans
 from sampkit.core.errors import Error
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.metrics.classes import TwoClasses
 from sampkit.metrics.classification import NO_NEGATIVES, NO_POSITIVES
@@ -102,12 +104,18 @@ class ScoreCurve(Tally):
 
     def _mean_over_positives(self, amount: Callable[[Array, Array, Array], Array]) -> Array:
         """`amount` is of tp, fp and the negatives that tie, at each score. It goes by spans, to hold few of them."""
-        total, tp, fp = np.zeros(()), np.zeros(1), np.zeros(1)
-        for start, stop in spans(self.totals.shape[-1]):
-            positive, negative = self.positive[..., start:stop], self.negative[..., start:stop]
-            tp, fp = np.cumsum(positive, axis=-1) + tp[..., -1:], np.cumsum(negative, axis=-1) + fp[..., -1:]
-            total = total + dot(positive, amount(tp, fp, negative))
-        return ratio(total, tp[..., -1], NO_POSITIVES)
+        parts = [self.totals[..., start:stop] for start, stop in spans(self.totals.shape[-1])]
+        above = [0, *accumulate(part.sum(axis=-1, keepdims=True) for part in parts[:-1])]
+
+        def of_span(place: int) -> tuple[Array, Array]:
+            part, running = parts[place], np.cumsum(parts[place], axis=-1)
+            if place:
+                running += above[place]
+            tp, fp = running[..., 1, :], running[..., 0, :]
+            return dot(part[..., 1, :], amount(tp, fp, part[..., 0, :])), tp[..., -1].copy()
+
+        totals, positives = zip(*ordered_map(of_span, range(len(parts))))
+        return ratio(np.asarray(sum(totals)), positives[-1], NO_POSITIVES)
 
     def roc_auc(self) -> Array:
         negatives_above = self._mean_over_positives(lambda tp, fp, tied: fp - tied / 2)

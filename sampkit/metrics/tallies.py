@@ -8,10 +8,13 @@ from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, spans, starts_of
+from sampkit.core.arrays import Array, narrow, spans, starts_of
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
-from sampkit.core.sorting import are_new, factorised, places_in, stable_order
+from sampkit.core.sorting import are_new, factorised, stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
+
+_WORTH_THREADS = 1 << 16
 
 
 @frozen
@@ -74,6 +77,15 @@ def tally(kind: type[T], values: Array, classes: Array | None = None) -> Contrib
     return Tallying(kind, values, classes)
 
 
+def _counted(values: Array) -> tuple[Array, Array]:
+    """The distinct values, ascending, and the rows of each."""
+    values = np.sort(values)
+    if (is_new := are_new(values)).all():
+        return values, np.broadcast_to(1, len(values))
+    starts = narrow(np.flatnonzero(is_new))
+    return values[is_new], np.diff(starts, append=len(values))
+
+
 class Tallying(Contributions[T]):
     """Finding each row's place takes far longer than sorting the values, so it waits until a weight needs it."""
 
@@ -96,28 +108,25 @@ class Tallying(Contributions[T]):
         return self._placed[1]
 
     def summary(self, weights: Array | None) -> T:
-        """Without weights it works in place where it can, since the values may be millions."""
+        """Without weights, sorting the values is enough."""
         if weights is not None:
             return super().summary(weights)
-        values = np.sort(self.values)
-        totals, filled = (
-            np.zeros((1 if self.classes is None else 2, 1 + np.count_nonzero(values[1:] != values[:-1]))),
-            0,
+        if self.classes is None:
+            values, counts = _counted(self.values)
+            return self.kind(counts[None].astype(np.float64), values)
+        is_large = self.rows > _WORTH_THREADS
+        (values, counts), (ones, their_counts) = ordered_map(
+            lambda rows: _counted(self.values[rows]), [slice(None), self.classes == 1], None if is_large else 1
         )
-        for start, stop in spans(len(values)):
-            some = values[start:stop]
-            starts = np.flatnonzero(are_new(some))
-            filled -= bool(filled and values[filled - 1] == some[0])
-            totals[0, filled : filled + len(starts)] += np.diff(starts, append=len(some))
-            values[filled : filled + len(starts)] = some[starts]
-            filled += len(starts)
-        values = values[:filled] if 2 * filled > len(values) else values[:filled].copy()
-        if self.classes is not None:
-            ones = self.values[self.classes == 1]
-            ones.sort()
-            for start, stop in spans(len(ones)):
-                np.add.at(totals[1], places_in(values, ones[start:stop]), 1.0)
-            totals[0] -= totals[1]
+        totals = np.zeros((2, len(values)))
+
+        def fill(span: tuple[int, int]) -> None:
+            own = slice(*span)
+            among = slice(np.searchsorted(ones, values[own][0]), np.searchsorted(ones, values[own][-1], "right"))
+            totals[1, own][np.searchsorted(values[own], ones[among])] = their_counts[among]
+            np.subtract(counts[own], totals[1, own], out=totals[0, own])
+
+        list(ordered_map(fill, spans(len(values))))
         return self.kind(totals, values)
 
     def by_slice(self, weights: Array | None, sizes: Array) -> T:
