@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import field
-from functools import cached_property
+from dataclasses import field, replace
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, Protocol, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, spans_between
-from sampkit.core.assignments import Assignment, Position, Stored
+from sampkit.core.assignments import Assignment, Compared, Position, Stored
 from sampkit.core.frozen import frozen
 
 T = TypeVar("T")
@@ -67,9 +67,17 @@ class Selection:
         added = {name: column.for_block(start, stop) for name, column in self.added.items()}
         return Selection(self.copies.for_block(start, stop), added)
 
-    def worked_out(self, start: int, stop: int) -> "Selection":
-        """With the copies of these rows stored."""
-        return Selection(Stored(self.copies.values(start, stop), start), self.added)
+
+def worked_out(selections: Sequence[Selection], start: int, stop: int) -> list[Selection]:
+    """With the copies of these rows stored. The parts of one assignment share the work of its values."""
+    stored = cache(lambda source: Stored(source.values(start, stop), start))
+    found = []
+    for selection in selections:
+        copies = selection.copies
+        if isinstance(copies, Compared):
+            copies = replace(copies, source=stored(copies.source))
+        found.append(Selection(Stored(copies.values(start, stop), start), selection.added))
+    return found
 
 
 def chosen_rows(copies: Assignment, start: int, stop: int) -> Array:
@@ -82,7 +90,7 @@ def chosen_rows(copies: Assignment, start: int, stop: int) -> Array:
             rows[-1] += first
         else:
             rows.append(np.repeat(np.arange(first, last), counts))
-    return np.concatenate(rows)
+    return rows[-1] if len(rows) <= 2 else np.concatenate(rows)
 
 
 class OnDemand(Sequence[T]):

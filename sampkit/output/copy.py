@@ -12,7 +12,7 @@ from sampkit.core.executor import cores, in_lanes
 from sampkit.core.frozen import frozen
 from sampkit.core.host import progress
 from sampkit.core.passes import cut_for
-from sampkit.core.plans import Selection, chosen_rows
+from sampkit.core.plans import Selection, chosen_rows, worked_out
 from sampkit.io.blocks import Block, in_turn
 from sampkit.io.formats.interface import Encoder, Sink
 from sampkit.io.table import Dataset
@@ -79,7 +79,7 @@ class Copier:
     def pick(self, task: tuple[Block, Sequence[Selection]]) -> Iterable[tuple[int, pa.Table]]:
         """A block's encoded rows, each with the place of its selection. Many copies are left until they are written."""
         block, selections = task
-        picked = _Picked(self, block, [each.worked_out(block.start, block.stop) for each in selections])
+        picked = _Picked(self, block, worked_out(selections, block.start, block.stop))
         total = sum(int(each.copies.values(block.start, block.stop).sum()) for each in picked.selections)
         # The first block sets the columns, so it is written even if no row of it is chosen.
         if not total and block.start:

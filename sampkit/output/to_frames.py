@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
-from sampkit.core.plans import Parts, Plan, Selection, chosen_rows
+from sampkit.core.plans import Parts, Plan, Selection, chosen_rows, worked_out
 from sampkit.io.formats.frames.frame import Frame
 from sampkit.io.formats.interface import Encoder
 from sampkit.io.formats.sinks import MemorySink
@@ -21,6 +21,8 @@ from sampkit.io.lossless import ValueTyping
 from sampkit.io.table import Dataset
 from sampkit.output.copy import NewRows, copy_rows, narrowed, part_path
 from sampkit.output.write_options import WriteOptions
+
+_ROWS_A_TASK = 1 << 18
 
 
 @frozen
@@ -34,7 +36,7 @@ class FrameBuilder:
         selections = [selection for round in plan.rounds for selection in round.listing]
         self.writing.refuse_clash(self.dataset, selections[0].added)
         if isinstance(frame := self.dataset.files[0], Frame):
-            return self._from_frame(frame, selections, "table", new_rows)
+            return self._from_frame(frame, selections, self._chosen(selections), "table", new_rows)
         new_rows = narrowed(self.dataset, self.writing, new_rows)[1]
         encoder, sink = self._encoder_for(new_rows.empty_columns) if new_rows else self._encoder, MemorySink()
         for selection in selections:
@@ -48,8 +50,9 @@ class FrameBuilder:
         selections, names = list(map(Selection, parts.values())), [part_path(tags, part) for part in parts]
         if isinstance(frame := self.dataset.files[0], Frame):
             threads = None if len(frame.pieces()) > 1 else 1
+            each_part = zip(selections, self._chosen(selections), names)
             return list(
-                ordered_map(lambda part: self._from_frame(frame, [part[0]], part[1]), zip(selections, names), threads)
+                ordered_map(lambda part: self._from_frame(frame, [part[0]], [part[1]], part[2]), each_part, threads)
             )
         sinks = [MemorySink() for _ in parts]
         copy_rows(self._written, self._encoder, list(zip(selections, sinks)), self.writing)
@@ -75,12 +78,24 @@ class FrameBuilder:
         rows = to_polars(pa.concat_tables(sink.tables), self.dataset.name)
         return rows[self._order(rows.height, name)] if self.writing.shuffle else rows
 
+    def _chosen(self, selections: Sequence[Selection]) -> list[Array]:
+        """The rows of each."""
+
+        def in_span(span: tuple[int, int]) -> list[Array]:
+            return [chosen_rows(each.copies, *span) for each in worked_out(selections, *span)]
+
+        return list(map(np.concatenate, zip(*ordered_map(in_span, spans(self.dataset.rows, _ROWS_A_TASK)))))
+
     def _from_frame(
-        self, frame: Frame, selections: Sequence[Selection], name: str, new_rows: NewRows | None = None
+        self,
+        frame: Frame,
+        selections: Sequence[Selection],
+        chosen: Sequence[Array],
+        name: str,
+        new_rows: NewRows | None = None,
     ) -> Any:
         if self.writing.keep:
             frame, new_rows = frame.only(self._columns), new_rows.only(self._columns) if new_rows else None
-        chosen = [chosen_rows(selection.copies, 0, self.dataset.rows) for selection in selections]
         added = {
             self.writing.prefix + column: pl.concat(
                 [each.added[column].cells(rows) for each, rows in zip(selections, chosen)]
