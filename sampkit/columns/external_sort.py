@@ -8,7 +8,7 @@ from sampkit.columns.spill import SavedArray
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Assignment
 from sampkit.core.passes import Passes
-from sampkit.core.sorting import summed_by_value
+from sampkit.core.sorting import are_new, summed_by_value
 from sampkit.storage.spans import Spool
 
 _VALUES_IN_MEMORY = 1 << 20
@@ -21,6 +21,11 @@ def distinct_in_order(values: Assignment, passes: Passes) -> tuple[Array, Array]
 
     Each stretch of rows is sorted into a run. The runs are then merged, one range of values at a time.
     """
+    if passes.rows <= _VALUES_IN_MEMORY:
+        ordered = np.sort(values.for_block(0, passes.rows).values(0, passes.rows))
+        if (is_new := are_new(ordered)).all():
+            return ordered, np.arange(1, len(ordered) + 1)
+        return ordered[is_new], np.append(np.flatnonzero(is_new)[1:], len(ordered))
     spool, runs, sample = Spool(), [], []
     for distinct, counts in passes.map(_sorted_run, values):
         runs.append((SavedArray.of(distinct, spool), SavedArray.of(narrow(counts), spool)))

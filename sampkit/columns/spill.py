@@ -24,19 +24,26 @@ from sampkit.storage.spans import Span, Spool
 
 @frozen
 class SavedArray:
-    span: Span
+    """It stays in memory while its spool has room for that."""
+
+    content: Array | Span
     kind: np.dtype[Any]
 
     @staticmethod
     def of(values: Array, spool: Spool) -> "SavedArray":
-        return SavedArray(spool.write(np.ascontiguousarray(values).data), values.dtype)
+        is_held = spool.reserves(values.nbytes)
+        return SavedArray(values if is_held else spool.write(np.ascontiguousarray(values).data), values.dtype)
 
     def __len__(self) -> int:
-        return self.span.size // self.kind.itemsize
+        return self.content.size // self.kind.itemsize if isinstance(self.content, Span) else len(self.content)
 
     def read(self, start: int = 0, stop: int | None = None) -> Array:
+        if not isinstance(self.content, Span):
+            view = self.content[start:stop]
+            view.flags.writeable = False
+            return view
         size = None if stop is None else (stop - start) * self.kind.itemsize
-        return np.frombuffer(self.span.read(start * self.kind.itemsize, size), self.kind)
+        return np.frombuffer(self.content.read(start * self.kind.itemsize, size), self.kind)
 
 
 @frozen

@@ -53,16 +53,19 @@ class TimeColumn:
 class Instants(Assignment):
     """Each row's time: microseconds since 1970 if it is `dated`, and else a plain number."""
 
-    days: Assignment
+    days: Assignment | None  # There are none if the offsets are whole times.
     offsets: Assignment
     rows: int
     dated: bool
 
     def values(self, start: int, stop: int) -> Array:
-        return np.asarray(self.days.values(start, stop) + self.offsets.values(start, stop))
+        offsets = self.offsets.values(start, stop)
+        return offsets if self.days is None else np.asarray(self.days.values(start, stop) + offsets)
 
     def for_block(self, start: int, stop: int) -> Assignment:
-        return replace(self, days=self.days.for_block(start, stop), offsets=self.offsets.for_block(start, stop))
+        return replace(
+            self, days=self.days and self.days.for_block(start, stop), offsets=self.offsets.for_block(start, stop)
+        )
 
     def in_memory(self) -> Array:
         return self.for_block(0, self.rows).values(0, self.rows)
@@ -180,7 +183,12 @@ def instants_of(columns: Sequence[TimeColumn]) -> list[Instants]:
     days, dated = _parsed_days(columns)
     own_days = np.split(days, np.cumsum([len(column.days.labels) for column in columns])[:-1])
     return [
-        Instants(Lookup(column.days.labels.by_row, own), column.offsets, column.days.dataset.rows, dated)
+        Instants(
+            None if dated and not own.any() else Lookup(column.days.labels.by_row, own),
+            column.offsets,
+            column.days.dataset.rows,
+            dated,
+        )
         for column, own in zip(columns, own_days)
     ]
 
@@ -188,6 +196,8 @@ def instants_of(columns: Sequence[TimeColumn]) -> list[Instants]:
 def _parsed_days(columns: Sequence[TimeColumn]) -> tuple[Array, bool]:
     """The time of every column's labels, end to end, and whether they are dates rather than plain numbers."""
     names, first = pl.concat([column.days.labels.names for column in columns]), columns[0].days
+    if len(names) == 1 and names[0] in (_EPOCH, _EPOCH + _MIDNIGHT_IN_UTC):
+        return np.zeros(1, np.int64), True
     if not names.str.contains(_COMPACT_DATE).all() and infer_kind(names).holds_numbers:
         if names.str.contains(_RUN_TOGETHER).all():
             raise Error(

@@ -140,9 +140,6 @@ class Lookup(Derived):
     def apply(self, values: Array) -> Array:
         return np.asarray(self.table.take(values))
 
-    def values(self, start: int, stop: int) -> Array:
-        return np.full(stop - start, self.table[0]) if len(self.table) == 1 else super().values(start, stop)
-
     def for_block(self, start: int, stop: int) -> Assignment:
         if len(self.table) > stop - start:
             return self.source.for_block(start, stop).looked_up(self.table, start, stop)

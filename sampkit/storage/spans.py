@@ -75,11 +75,17 @@ class Spool:
         self._file: IO[bytes] | None = None
         self._lock, self._kept, self._is_filling = threading.RLock(), 0, False
 
+    def reserves(self, size: int) -> bool:
+        """Whether so many more bytes may stay in memory. If so, they are counted."""
+        with self._lock:
+            fits = self._kept + size <= self._in_memory
+            self._kept += size * fits
+            return fits
+
     def write(self, data: Any) -> "Span":
         data = memoryview(data).cast("B")
         with self._lock:
-            if self._kept + len(data) <= self._in_memory and not self._is_filling:
-                self._kept += len(data)
+            if not self._is_filling and self.reserves(len(data)):
                 return as_span(bytes(data))
             try:
                 if self._file is None:
