@@ -16,7 +16,7 @@ from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.parsing.spelling import Spelling
 
 _EXACT_INTEGERS = 2**53
-_FIRST_LOOK = 1 << 12
+_FIRST_LOOK, _FEW_LABELS = 1 << 12, 100
 _MANY_CELLS, _SHARES = 1 << 18, 32
 
 
@@ -45,7 +45,18 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
             occurs = tabulate(codes, most + 1 - int(least)) > 0
             distinct = pl.Series(np.flatnonzero(occurs) + int(least), dtype=cells.dtype)
             return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)
-    return _hashed(cells)
+    return (cells.dtype == pl.String and len(cells) > _FIRST_LOOK and _among_the_first(cells)) or _hashed(cells)
+
+
+def _among_the_first(text: pl.Series) -> tuple[pl.Series, Array] | None:
+    """For labels that all occur in the first rows, and whose hashes start differently. That is three times as quick."""
+    if len(firsts := text.head(_FIRST_LOOK).arg_unique().to_numpy()) > _FEW_LABELS:
+        return None
+    hashes, places = text.hash().to_numpy(), np.zeros(1 << 16, np.uint8)
+    known, slots = hashes[firsts], (hashes >> 48).view(np.int64)
+    places[slots[firsts]] = np.arange(len(firsts))
+    codes = places.take(slots)
+    return (copied(text.gather(firsts)), codes) if np.array_equal(known.take(codes), hashes) else None
 
 
 def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
@@ -76,14 +87,23 @@ def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:
     if _is_told_apart_as_floats(values):
         return _of_typed_numbers(values)
     label = as_text(values)
-    number = value_of(label)
-    numeric = number.is_finite().sum() == label.count() > 0
-    order = ["number", "label"] if numeric else ["label"]
-    ranked = pl.DataFrame({"label": label, "number": number}).with_row_index().sort(order, nulls_last=True)
-    distinct = ranked.filter(pl.col("label").ne_missing(pl.col("label").shift()) | (pl.int_range(pl.len()) == 0))
-    mapping = np.empty(len(label), code_type(distinct.height))
-    mapping[ranked["index"].to_numpy()] = ranked["label"].rle_id().to_numpy()
-    return Labels(mapping, distinct["label"], distinct["number"].to_numpy() if numeric else None)
+    numbers = _all_as_numbers(label)
+    order = label.arg_sort(nulls_last=True).to_numpy()
+    if numbers is not None:
+        order = order[stable_order(numbers[order])]
+    places = label.gather(order).rle_id().to_numpy()
+    firsts = order[are_new(places)]
+    mapping = np.empty(len(label), code_type(len(firsts)))
+    mapping[order] = places
+    return Labels(mapping, label.gather(firsts), None if numbers is None else numbers[firsts])
+
+
+def _all_as_numbers(labels: pl.Series) -> Array | None:
+    """None if any is a word, which the first mostly shows."""
+    for some in (labels.drop_nulls().head(1), labels):
+        if not np.isfinite(numbers := value_of(some).to_numpy()).sum() == some.count() > 0:
+            return None
+    return numbers
 
 
 def _is_told_apart_as_floats(values: pl.Series) -> bool:

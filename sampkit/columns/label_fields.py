@@ -178,7 +178,7 @@ class _LabelCollector:
         )
         start = sum(len(part.sizes) for part in self._merged)
         for part in self._waiting:
-            self._spiller.add_mapping(places[start : start + len(part.sizes)])
+            self._spiller.add_mapping(places[start : start + len(part.sizes)].copy())
             start += len(part.sizes)
         sizes = np.bincount(places, np.concatenate([part.sizes for part in parts])).astype(np.int64)
         self._merged, self._merged_bytes = [_BlockDictionary(distinct, sizes, None)], _bytes_in(distinct)

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.io.cells import as_cells
 from sampkit.io.formats.frames.frame import Frame
-from sampkit.io.formats.frames.open_frame import open_frame
 from sampkit.io.formats.frames.vectors import is_pandas, is_table
+from sampkit.io.opening import open_table
+from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_numbers
 
@@ -49,12 +49,14 @@ def _is_renumbered(index: Any) -> bool:
 
 def _moved_column(dataset: Dataset, X: Any) -> str | None:
     """One column may have been permuted on purpose, so none of the others may be in its order."""
-    given = open_frame(X, "X")
+    table = open_table(X, ReadOptions(), "X").checked()
+    given = table.files[0]
+    assert isinstance(given, Frame)
     shared = [name for name in given.names[: given.own_columns()] if dataset.names.count(name) == 1][:_COMPARED_COLUMNS]
     moved = None
     for name in shared:
         ours = dataset.column(dataset.names.index(name))
-        theirs = as_cells(given.column(given.names.index(name)), name)
+        theirs = table.column(given.names.index(name))
         if len(theirs) > len(ours):
             theirs = theirs[dataset.row_numbers()]
         if theirs.dtype.is_numeric() and ours.dtype != theirs.dtype:

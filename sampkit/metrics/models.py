@@ -16,7 +16,7 @@ from sampkit.metrics.tallies import Tallying
 
 R = TypeVar("R", bound=Rows)
 
-SHARD_ROWS = 1 << 19  # Shards are cut by row number, so no figure depends on blocks or threads.
+SHARD_ROWS = 1 << 18  # Shards are cut by row number, so no figure depends on blocks or threads.
 
 
 @frozen

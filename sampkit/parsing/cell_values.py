@@ -1,6 +1,7 @@
 """The rules of `spelling.py`, applied to a column that is already in memory."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -20,15 +21,25 @@ def _may_change(text: pl.Series, spelling: Spelling) -> Array:
         return np.ones(len(text), np.bool_)
     lengths = np.diff(offsets)
     first, last = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
-    marks = (lengths == 0) | (first <= _SPACE) | (last <= _SPACE) | text.is_null().to_numpy()
-    if (data == ord(".")).any() or spelling.decimal_comma:
+    marks = np.minimum(first, last) <= _SPACE
+    if first.min() <= ord("9") and (spelling.decimal_comma or (data == ord(".")).any()):
         marks |= first <= ord("9")
-    words = [word.encode() for word in (*spelling.missing, "true", "false") if word]
-    short = np.flatnonzero(lengths <= max(map(len, words)))
-    is_a_word = np.zeros((max(map(len, words)) + 1, 256), np.bool_)
-    is_a_word[[len(word) for word in words], [word[0] | _LOWER_CASE for word in words]] = True
-    marks[short] |= is_a_word[lengths[short], first[short] | _LOWER_CASE]
+    if text.has_nulls():
+        marks |= text.is_null().to_numpy()
+    starts_a_word = _first_letters(spelling.missing)
+    short = np.flatnonzero(lengths < len(starts_a_word))
+    marks[short] |= starts_a_word[lengths[short], first[short] | _LOWER_CASE]
     return np.asarray(marks)
+
+
+@lru_cache
+def _first_letters(missing: tuple[str, ...]) -> Array:
+    """By length and first byte, whether a cell may be one of the words that the rules know."""
+    words = [word.encode() for word in (*missing, "true", "false") if word]
+    table = np.zeros((max(map(len, words)) + 1, 256), np.bool_)
+    table[[len(word) for word in words], [word[0] | _LOWER_CASE for word in words]] = True
+    table[0] = True
+    return table
 
 
 def _where(marks: Array, rule: Callable[[pl.Series], pl.Series], cells: pl.Series, others: pl.Series) -> pl.Series:
@@ -43,7 +54,9 @@ def bytes_of(text: pl.Series) -> tuple[Array, Array]:
     """Where each cell starts, and the last one ends, in their UTF-8 end to end."""
     array = text.to_arrow(compat_level=pl.CompatLevel.oldest())
     offsets = np.frombuffer(array.buffers()[1], np.int64)[array.offset : array.offset + len(array) + 1]
-    return offsets - offsets[0], np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return offsets - offsets[0] if offsets[0] else offsets, np.frombuffer(array.buffers()[2] or b"", np.uint8)[
+        offsets[0] : offsets[-1]
+    ]
 
 
 def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:

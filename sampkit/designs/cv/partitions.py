@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, code_type, spans, starts_of
+from sampkit.core.arrays import Array, code_type, starts_of
 from sampkit.core.assignments import EVERY_ROW, Assignment, Lookup, Position, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
@@ -83,8 +83,5 @@ def _round_robin(strata: Labels | None, rows: int, folds: int, draws: Draws) -> 
     starts = starts_of(strata.sizes) if strata else np.zeros(1, np.int64)
     starts = starts[starts % folds == 0]
     turns = np.argsort(draws.bits(0, len(starts) * folds).reshape(-1, folds), axis=1)
-    fold = np.empty(rows, code_type(folds))
-    for start, stop in spans(rows):
-        position = np.arange(start, stop)
-        fold[start:stop] = turns[np.searchsorted(starts, position, "right") - 1, position % folds]
-    return fold
+    laps = -(-np.diff(starts, append=rows) // folds)
+    return np.repeat(turns.astype(code_type(folds)), laps, axis=0).ravel()[:rows]

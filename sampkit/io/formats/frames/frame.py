@@ -1,5 +1,6 @@
 """What all kinds of frame share."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,6 +12,8 @@ from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Added
 from sampkit.io.formats.parquet.parquet_writer import ParquetTarget
+
+_MOST_ROWS = 1 << 18
 
 
 @frozen
@@ -55,8 +58,10 @@ class Frame(File):
         return ParquetTarget()
 
     def _spans(self, rows: int) -> list[tuple[int, int]]:
+        """Of about one size, so that no thread is left working alone."""
         width = max(len(self.names), 1)
-        return list(spans(rows, max(1, block_bytes(width) // (2 * width))))
+        count = math.ceil(rows / max(1, min(block_bytes(width) // (2 * width), _MOST_ROWS)))
+        return list(spans(rows, math.ceil(rows / count))) if rows else []
 
     def with_index(self, columns: Sequence[int]) -> list[int]:
         """These columns, and then any that stay with the rows whatever is chosen."""
