@@ -1,8 +1,8 @@
 """All concurrency: a map whose results come in the order of its items, and lanes for its outputs."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -13,6 +13,8 @@ R = TypeVar("R")
 
 B = TypeVar("B")
 _MOST_BLOCKS_A_BATCH = 16
+# New threads take some milliseconds to spread over the cores. A map has its pool to itself, so maps can nest.
+_IDLE_POOLS: defaultdict[int, list[ThreadPoolExecutor]] = defaultdict(list)
 
 
 def cores() -> int:
@@ -39,18 +41,29 @@ def ordered_map(
         yield from map(work, items)
         return
     pending: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(threads)
+    try:
+        pool = _IDLE_POOLS[threads].pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(threads)
     try:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) >= threads + ahead:
-                yield pending.popleft().result()
+                yield _first_result(pending)
         while pending:
-            yield pending.popleft().result()
+            yield _first_result(pending)
     finally:
         if cancel:
             cancel()
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in pending if not future.cancel()])
+        _IDLE_POOLS[threads].append(pool)
+
+
+def _first_result(pending: deque[Future[R]]) -> R:
+    """It stays pending until it is done, so that it is still waited for after Ctrl-C."""
+    result = pending[0].result()
+    pending.popleft()
+    return result
 
 
 class Executor:
