@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sampkit.columns import coding
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core import sorting
 from sampkit.core.expressions import CELLS, evaluated
@@ -76,8 +77,9 @@ def test_sorting_agrees_with_numpy(rows):
             assert np.array_equal(sorting.places_in(ordered, first), np.searchsorted(ordered, first))
 
 
-@pytest.mark.parametrize("rows", [5, 5000, 300_000])
-def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows):
+@pytest.mark.parametrize("rows", [5, 5000])
+def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows, monkeypatch):
+    monkeypatch.setattr(coding, "_MANY_CELLS", 1000)
     numbers = pl.Series(np.random.default_rng(rows).integers(3, rows, size=rows))
     texts = ("label " + numbers.cast(pl.String)).set(numbers % 7 == 0, None)
     as_codes = coded(pl.Series(["b", "unused", "a", None, "b"]), numbers % 2 * 2 + numbers % 3 // 2 * 2)

@@ -144,9 +144,10 @@ class Block:
         assert isinstance(self.chunk, TypedChunk)
         shape, stored = self.shape, self.shape.stored(columns)
         shape.refuse_conflicts(columns)
-        if shape.schema is None:
-            return self.chunk.arrow(stored)
-        own = dict(zip(stored, self.chunk.arrow(stored).columns if stored else ()))
+        table = self.chunk.arrow(stored) if stored or shape.schema is None else pa.table({})
+        if shape.schema is None or (list(columns) == stored and shape.is_as_stored and table.schema == shape.schema):
+            return table
+        own = dict(zip(stored, table.columns))
         arrays, names = [], []
         for column, path in map(shape.path, columns):
             field, place = shape.schema.field(column), shape.places[column]

@@ -4,14 +4,16 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, time, timedelta
 from functools import partial, reduce
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import spans
@@ -101,12 +103,17 @@ def _as_csv(name: str, sheet: str, decimal_comma: bool, content: Span) -> Iterat
     """From the first row, so that lines are the sheet's rows; and from the first column that is filled."""
     with _workbook(name, content) as book:
         rows = _cells(book, sheet)
-    margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
+    is_filled = (any(cell != "" for cell in column) for column in _columns_of(rows))
+    margin = next((place for place, filled in enumerate(is_filled) if filled), 0)
     for first, last in spans(len(rows), 1 << 14):
-        columns = (_texts(column, decimal_comma) for column in islice(zip(*rows[first:last]), margin, None))
+        columns = (_texts(each, decimal_comma) for each in islice(_columns_of(rows[first:last]), margin, None))
         # An empty text would be written as "", which is a row.
         frame = pl.DataFrame({str(place): each.set(each == "", None) for place, each in enumerate(columns)})
         yield frame.write_csv(include_header=False).encode()
+
+
+def _columns_of(rows: Sequence[Sequence[Any]]) -> Iterator[Iterator[Any]]:
+    return (map(itemgetter(place), rows) for place in range(len(rows[0]) if rows else 0))
 
 
 def _cells(book: Any, name: str) -> list[list[Any]]:
@@ -142,17 +149,18 @@ def _the_filled_one(filled: Sequence[str], file: str) -> str:
     return filled[0]
 
 
-def _texts(cells: Sequence[Any], decimal_comma: bool) -> pl.Series:
-    """Most columns hold only text, or only numbers that need no exponent, and are spelt at once."""
-    kinds = set(map(type, cells))
-    if kinds == {str}:
-        return pl.Series(cells, dtype=pl.String)
-    if kinds == {float}:
-        numbers = pl.Series(cells, dtype=pl.Float64)
-        if (numbers.abs().is_between(1e-4, 1e15) | (numbers == 0)).all():
-            text = numbers.cast(pl.String).str.strip_suffix(".0")
-            return text.str.replace(".", ",", literal=True) if decimal_comma else text
-    return pl.Series([_text(cell, decimal_comma) for cell in cells], dtype=pl.String)
+def _texts(column: Iterable[Any], decimal_comma: bool) -> pl.Series:
+    """Text, and numbers that need no exponent, are spelt at once."""
+    cells = np.fromiter(column, object)
+    kinds = np.fromiter(map(type, cells), object, len(cells))
+    is_text, is_number = np.equal(kinds, np.array(str)), np.equal(kinds, np.array(float))
+    numbers = np.where(is_number, cells, np.nan).astype(np.float64)
+    is_number &= ((np.abs(numbers) >= 1e-4) & (np.abs(numbers) <= 1e15)) | (numbers == 0)
+    text = pl.Series(numbers).cast(pl.String).str.strip_suffix(".0")
+    text = text.str.replace(".", ",", literal=True) if decimal_comma else text
+    others = np.flatnonzero(~(is_text | is_number))
+    cells[others] = [_text(cell, decimal_comma) for cell in cells[others]]
+    return text.scatter(np.flatnonzero(~is_number), pl.Series(cells[~is_number].tolist(), dtype=pl.String))
 
 
 def _text(cell: Any, decimal_comma: bool) -> str:

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pyarrow as pa
 
-from sampkit.core.arrays import members
+from sampkit.core.arrays import Array, members
 from sampkit.core.arrow import take
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
@@ -15,6 +15,7 @@ from sampkit.storage.output_stream import Output
 from sampkit.storage.spans import Span, Spool
 
 _SHUFFLE_BITS = 6
+_WORTH_THREADS = 1 << 20
 
 
 class MemorySink:
@@ -64,9 +65,14 @@ class ShuffledSink:
         draws = self._draws.bits(self._rows, self._rows + rows.num_rows)
         self._rows += rows.num_rows
         top = (draws >> (64 - _SHUFFLE_BITS)).astype(np.uint8)
-        for bucket, chosen in zip(self._buckets, members(top, len(self._buckets))):
+
+        def save(bucket: tuple[list[Span], Array]) -> None:
+            saved, chosen = bucket
             if len(chosen):
-                bucket.append(self._spool.write(pickle.dumps((draws[chosen], take(rows, chosen)))))
+                saved.append(self._spool.write(pickle.dumps((draws[chosen], take(rows, chosen)), protocol=5)))
+
+        threads = None if rows.nbytes > _WORTH_THREADS else 1
+        list(ordered_map(save, zip(self._buckets, members(top, len(self._buckets))), threads, ahead=len(self._buckets)))
 
     def close(self) -> None:
         for rows in ordered_map(_in_order_of_draws, filter(None, self._buckets)):

@@ -19,7 +19,7 @@ from sampkit.io.metadata import with_added
 from sampkit.io.table import Dataset
 from sampkit.storage.output_stream import Output
 
-BATCH_BYTES = 8 << 20
+BATCH_BYTES, _WIDE = 8 << 20, 100
 
 
 class TypedEncoder(Encoder):
@@ -36,6 +36,8 @@ class TypedEncoder(Encoder):
             return lambda rows, added: self.from_cells([pl.Series(block.numbers(rows))], added)
         if isinstance(block.chunk, TypedChunk):
             stored = block.arrow(range(len(self.schema)))
+            if stored.schema.equals(self.schema, check_metadata=True):
+                return lambda rows, added: append_columns(take(stored, block.in_chunk(rows)), added)
             return lambda rows, added: self.from_cells(take(stored, block.in_chunk(rows)).columns, added)
         whole = self.from_cells(block.cells(range(len(self.schema))), {})
         return lambda rows, added: append_columns(take(whole, rows), added)
@@ -110,14 +112,15 @@ class BatchedSink(ABC):
     def write(self, rows: pa.Table) -> None:
         self._schema = rows.schema
         self._output.rows += rows.num_rows
+        full = BATCH_BYTES * (2 if rows.num_columns > _WIDE else 1)  # Each column of each batch has its own cost.
         for batch in rows.to_batches():
             sizes = np.broadcast_to(sum(map(value_bytes, batch.columns)), batch.num_rows)
             while batch.num_rows:
                 running = self._waiting_bytes + np.cumsum(sizes)
-                taken = min(int(np.searchsorted(running, BATCH_BYTES)) + 1, batch.num_rows)
+                taken = min(int(np.searchsorted(running, full)) + 1, batch.num_rows)
                 self._waiting.append(batch.slice(0, taken))
                 self._waiting_bytes = int(running[taken - 1])
-                if self._waiting_bytes >= BATCH_BYTES:
+                if self._waiting_bytes >= full:
                     self._flush()
                 batch, sizes = batch.slice(taken), sizes[taken:]
 

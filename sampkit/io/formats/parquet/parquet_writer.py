@@ -72,6 +72,7 @@ class ParquetSink(BatchedSink):
         super().__init__(output)
         self._codec = codec
         self._writer: Any = None
+        self._buffered: Any = None
 
     def _write_batch(self, rows: pa.Table) -> None:
         try:
@@ -86,8 +87,10 @@ class ParquetSink(BatchedSink):
             return PolarsWriter(self._output, rows, self._codec)
         import pyarrow.parquet as pq
 
+        # Arrow writes each page by itself, and would wait for Python's lock each time.
+        self._buffered = pa.BufferedOutputStream(pa.PythonFile(self._output, "w"), 1 << 20)
         return pq.ParquetWriter(
-            self._output,
+            self._buffered,
             rows.schema,
             compression=self._codec,
             use_dictionary=_repetitive_columns(rows),
@@ -97,3 +100,5 @@ class ParquetSink(BatchedSink):
 
     def _finish(self) -> None:
         self._writer.close()
+        if self._buffered:
+            self._buffered.close()
