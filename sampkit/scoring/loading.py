@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from sampkit.evaluation.independence import refuse_repeats, refuse_training_rows
 from sampkit.evaluation.left_out import dropped_rows, left_out_of, unanswered_slices
 from sampkit.evaluation.matching import Census, MatchFields
 from sampkit.evaluation.sampling_fields import SamplingFields
+from sampkit.evaluation.search.conditions import SearchFields
 from sampkit.evaluation.slices import SliceFields, SliceOptions, Slices, refuse_ignored_weights, weighing_fields
 from sampkit.io.table import Table
 from sampkit.metrics.decomposition import repeated
@@ -38,9 +39,6 @@ from sampkit.scoring.load_units import load_items, load_queries
 from sampkit.scoring.prediction_options import KINDS
 from sampkit.scoring.request import Request, ScoreOptions
 from sampkit.scoring.thresholds import at_threshold
-
-if TYPE_CHECKING:
-    from sampkit.evaluation.search.conditions import SearchFields
 
 
 def slicing_for(slicing: SliceOptions, joining: JoinOptions, scoring: ScoreOptions) -> SliceOptions:
@@ -158,9 +156,7 @@ def load_into_memory(
     )
 
 
-def _search_fields(table: Table, inputs: Inputs, names: Names, others: Sequence[Field[Any] | None]) -> "SearchFields":
-    from sampkit.evaluation.search.conditions import SearchFields  # It loads SciPy, which most runs can do without.
-
+def _search_fields(table: Table, inputs: Inputs, names: Names, others: Sequence[Field[Any] | None]) -> SearchFields:
     predicted = inputs.predicted
     named = [
         predicted.truth or "",

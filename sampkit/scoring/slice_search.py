@@ -95,7 +95,9 @@ class Search:
 
     def _if_weak(self, words: str, inside: Array, outside: Array) -> WeakSlice | None:
         slices, measure = self._cases.slices, self._measure
-        own, rest = (Subset.of(self._cases.models, slices.weights, self._rows[marks]) for marks in (inside, outside))
+        own, rest = (
+            Subset.of(self._cases.models, slices.weights, self._rows.compress(marks)) for marks in (inside, outside)
+        )
         value, other = figure_of(measure, own)[0], figure_of(measure, rest)[0]
         if np.isnan(other) or (value - other) * measure.metric.better.value >= 0:
             return None

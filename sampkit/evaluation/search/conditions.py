@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sampkit.columns.fields import NumberField
 from sampkit.columns.kinds import ColumnKind, Kind, infer_kind, is_named_like_an_id
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import Field, Scanned
-from sampkit.core.arrays import Array, narrow, positions_within
+from sampkit.core.arrays import Array, narrow
 from sampkit.core.errors import Error, listed
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import FEW, Labels
@@ -31,28 +30,36 @@ _ROWS_GLANCED_AT = 10_000
 
 @frozen
 class Conditions:
-    """One column's. Each holds some of its levels, and the first holds them all and has no words."""
+    """One column's. Each holds a run of its levels, and the first holds them all and has no words."""
 
     levels: Array  # It has that of each row.
-    holds: sparse.csr_array  # It has a row for each condition, and a column for each level.
+    starts: Array  # It has each condition's first level, and `stops` the level after its last.
+    stops: Array
     words: Sequence[str]
 
     @staticmethod
     def of(levels: Array, count: int, runs: Sequence[tuple[int, int, str]]) -> "Conditions":
-        """From the first level, the level after the last, and the words of each condition."""
         starts, stops, words = zip((0, count, ""), *runs)
-        sizes = np.subtract(stops, starts)
-        held = np.repeat(starts, sizes) + positions_within(sizes)
-        holds = sparse.csr_array((np.ones(len(held)), held, np.append(0, np.cumsum(sizes))), (len(sizes), count))
-        return Conditions(narrow(levels), holds, words)
+        return Conditions(narrow(levels), np.array(starts), np.array(stops), words)
+
+    @property
+    def level_count(self) -> int:
+        return int(self.stops[0])
 
     def marks(self, condition: int, rows: Array | slice) -> Array:
-        return np.asarray((self.holds[[condition]].toarray()[0] > 0)[self.levels[rows]])
+        return np.asarray((self.levels >= int(self.starts[condition])) & (self.levels < int(self.stops[condition])))[
+            rows
+        ]
 
     def wider_than(self, condition: int) -> Array:
         """Those that hold all of its levels, itself among them."""
-        own = self.holds[[condition]].toarray()[0]
-        return np.flatnonzero(self.holds @ own == own.sum())
+        return np.flatnonzero((self.starts <= self.starts[condition]) & (self.stops >= self.stops[condition]))
+
+    def totals(self, by_level: Array, axis: int) -> Array:
+        """By condition. They are added up one by one, since differences of running totals would lose digits."""
+        padded = np.concatenate([by_level, np.zeros_like(by_level.take([0], axis))], axis)
+        bounds = np.column_stack([self.starts, self.stops]).ravel()
+        return np.add.reduceat(padded, bounds, axis).take(np.arange(0, len(bounds), 2), axis)
 
 
 class SearchFields:

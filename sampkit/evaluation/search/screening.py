@@ -39,9 +39,7 @@ class Screening:
         nothing = Conditions.of(np.zeros(len(columns[0].levels), np.uint8), 1, [])
         self._levels = {column: column.levels[rows] for column in (*columns, nothing)}
         self._pairs = [(column, nothing) for column in columns]
-        self._pairs += [
-            (a, b) for a, b in combinations(columns, 2) if a.holds.shape[1] * b.holds.shape[1] <= MOST_CELLS
-        ]
+        self._pairs += [(a, b) for a, b in combinations(columns, 2) if a.level_count * b.level_count <= MOST_CELLS]
         self._sums = self._sums_of(slice(None))
         usable = [_are_usable(self._of_conditions(pair)) for pair in range(len(self._pairs))]
         singles, pairs = usable[: len(columns)], [each[1:, 1:] for each in usable[len(columns) :]]
@@ -52,7 +50,7 @@ class Screening:
         levels = {column: own[rows] for column, own in self._levels.items()}
 
         def of_pair(pair: tuple[Conditions, Conditions]) -> Array:
-            height, width = (column.holds.shape[1] for column in pair)
+            height, width = (column.level_count for column in pair)
             cells = levels[pair[0]] * np.intp(width) + levels[pair[1]]
             counts = np.bincount(cells, minlength=height * width)
             sums = [counts if each is None else np.bincount(cells, each, height * width) for each in amounts]
@@ -62,7 +60,7 @@ class Screening:
 
     def _of_conditions(self, pair: int) -> Array:
         first, second = self._pairs[pair]
-        return np.array([first.holds @ sums @ second.holds.T for sums in self._sums[pair]])
+        return second.totals(first.totals(self._sums[pair], 1), 2)
 
     def leave_out(self, rows: Array) -> None:
         self._sums = [sums - theirs for sums, theirs in zip(self._sums, self._sums_of(rows))]
