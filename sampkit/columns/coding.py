@@ -17,7 +17,7 @@ from sampkit.parsing.spelling import Spelling
 
 _EXACT_INTEGERS = 2**53
 _FIRST_LOOK, _FEW_LABELS = 1 << 12, 100
-_MANY_CELLS, _SHARES = 1 << 18, 32
+_MANY_CELLS, _SHARES = 1 << 20, 32
 
 
 def dictionary_encode(columns: Sequence[pl.Series], as_they_appear: bool = False) -> tuple[list[pl.Series], Array]:

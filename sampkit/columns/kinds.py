@@ -20,6 +20,7 @@ _FEW_STRAY_CELLS, _FEW_STRAY_SHARE = 3, 0.05
 _FEW_STRAY_WORDS = 3  # A placeholder such as "unknown" may fill any share of the rows.
 _MOSTLY = 0.6
 _WITH_SEPARATORS = r"^[-+]?\d+([.,]\d+)+$"
+_EARLY_DIGIT = r"^(?s:.){0,3}\d"
 _CODE = r"^[A-Z]+\d"  # V45.8 among 250.01 shows that all are codes.
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
 _ROWS_GLANCED_AT = 10_000
@@ -72,7 +73,9 @@ def infer_kind(values: pl.Series, counts: Array | None = None) -> ColumnKind:
     others = counts[is_known & ~is_date].sum()
     if not others or (others <= few and words.filter(is_date[is_word]).n_unique() > FEW):
         return ColumnKind(Kind.TIME, is_known & ~is_date)
-    amounts = words.filter(words.str.contains(NUMBER_WITH_UNIT)).unique()
+    amounts = words.filter(words.str.contains(_EARLY_DIGIT)).unique()
+    if len(amounts):  # Most labels spare us this pattern, which is slow to compile.
+        amounts = amounts.filter(amounts.str.contains(NUMBER_WITH_UNIT))
     are_amounts = len(distinct(numbers[is_number])) + len(amounts) > _MOSTLY * values.drop_nulls().n_unique()
     is_continuous = is_continuous or len(amounts) > FEW or bool(amounts.str.contains(r"\d[.,]\d").any())
     return ColumnKind(Kind.LABEL, no_strays, is_continuous and are_amounts, are_amounts)

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array, spans_between
+from sampkit.core.arrays import Array, repeated_places, spans_between
 from sampkit.core.assignments import Assignment, Compared, Position, Stored
 from sampkit.core.frozen import frozen
 
@@ -87,9 +87,9 @@ def chosen_rows(copies: Assignment, start: int, stop: int) -> Array:
         counts = copies.values(first, last)
         if counts.dtype == np.bool_ or counts.max() <= 1:
             rows.append(np.flatnonzero(counts.astype(np.bool_, copy=False)))
-            rows[-1] += first
         else:
-            rows.append(np.repeat(np.arange(first, last), counts))
+            rows.append(repeated_places(counts))
+        rows[-1] += first
     return rows[-1] if len(rows) <= 2 else np.concatenate(rows)
 
 

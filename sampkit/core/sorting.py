@@ -12,7 +12,7 @@ def distinct(*arrays: Array) -> Array:
     """The values of them all, ascending."""
     values = np.concatenate(arrays)
     values.sort()
-    return np.asarray(values[_are_first(values)])
+    return values.compress(_are_first(values))
 
 
 def are_new(values: Array) -> Array:
@@ -36,7 +36,7 @@ def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
     if (is_new := _are_first(found)).all():
         totals = np.ones(len(found), np.int64)
     else:
-        found, totals = found[is_new], np.diff(np.flatnonzero(is_new), append=len(found))
+        found, totals = found.compress(is_new), np.diff(np.flatnonzero(is_new), append=len(found))
     repeated = np.flatnonzero(counts > 1)
     np.add.at(totals, places_in(found, values[repeated]), counts[repeated].astype(np.int64) - 1)
     return found, totals
@@ -115,7 +115,7 @@ def factorised(values: Array) -> tuple[Array, Array]:
     """The distinct values, ascending, and each one's place among them."""
     if len(values) > _IN_CACHE and are_ascending(values[:_FEW]) and are_ascending(values):
         is_first = are_new(values)
-        return values[is_first], np.cumsum(is_first) - 1
+        return values.compress(is_first), np.cumsum(is_first) - 1
     if len(values) and values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < 4 * len(values):
         offsets = _from_zero(values).view(np.int64)
         occurs = np.zeros(offsets.max() + 1, np.bool_)
@@ -124,7 +124,7 @@ def factorised(values: Array) -> tuple[Array, Array]:
     order, places = stable_order(values), np.empty(len(values), np.intp)
     is_first = _are_first(ordered := values[order])
     places[order] = np.cumsum(is_first) - 1
-    return ordered[is_first], places
+    return ordered.compress(is_first), places
 
 
 def is_among(values: Array, ordered: Array) -> Array:

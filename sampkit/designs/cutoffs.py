@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from sampkit.core.arrays import MAX_ROWS, Array, spans_between, starts_of
+from sampkit.core.arrays import MAX_ROWS, Array, spans_between, starts_of, tabulate
 from sampkit.core.assignments import Assignment, Stored
 from sampkit.core.draws import Draws
 from sampkit.core.frozen import frozen
@@ -120,7 +120,7 @@ def _survey(
         bits, codes = draws.bits(first, last), _codes(strata, first, last)
         for cut in range(len(lower)):
             is_below = bits < lower[cut].take(codes)
-            below[cut] += np.bincount(codes, is_below, count).astype(np.int64) if strata else np.count_nonzero(is_below)
+            below[cut] += tabulate(codes.compress(is_below), count) if strata else np.count_nonzero(is_below)
             inside = np.flatnonzero(~is_below & (bits <= upper[cut].take(codes)))
             found.append([(cut * count + codes.take(inside, mode="clip")).astype(np.uint64), bits[inside]])
     return below, np.hstack(found)

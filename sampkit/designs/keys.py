@@ -52,7 +52,7 @@ class _Smallest:
         for span in spans_between(start, stop, max(self.count, 1 << 18)):
             new = keys.values(*span)
             bound = self.draws.at(kept).max() if len(kept) == self.count else self.bound
-            kept = self._merged(kept, new[self.draws.at(new) <= bound])
+            kept = self._merged(kept, new.compress(self.draws.at(new) <= bound))
         return kept
 
     def _merged(self, kept: Array, new: Array) -> Array:

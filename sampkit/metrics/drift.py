@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide, dot, spans
+from sampkit.core.arrays import Array, divide, dot, running_total, spans
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import places_in
 from sampkit.metrics.metric import NEITHER, POSITIVE, SHARE, Compute, Metric, Rows, Share, Summaries
@@ -140,7 +140,7 @@ def _ks_of_slice(summaries: Summaries) -> Array:
     for start, stop in spans(positions.shape[-1]):
         some = positions[..., start:stop]
         counts = weights[..., start:stop] * (some != NO_POSITION)
-        running = earlier + np.cumsum(counts, axis=-1)
+        running = earlier + running_total(counts)
         ahead = running * reference.running[-1] - reference.through(some) * size
         behind = reference.below(some) * size - (running - counts) * reference.running[-1]
         earlier, largest = running[..., -1:], np.maximum(largest, np.maximum(ahead, behind).max(axis=-1, keepdims=True))

@@ -34,8 +34,11 @@ class Rows:
     def __len__(self) -> int:
         return len(next(iter(self._arrays().values())))
 
-    def take(self, rows: Array | slice) -> Self:
-        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
+    def take(self, rows: Array | slice, taken: dict[int, Array] | None = None) -> Self:
+        """`taken` remembers these rows of each array, by its id."""
+        taken, arrays = {} if taken is None else taken, self._arrays()
+        taken |= {id(array): array[rows] for array in arrays.values() if id(array) not in taken}
+        return replace(self, **{name: taken[id(array)] for name, array in arrays.items()})
 
     def own_weights(self, weights: Array | None) -> Array | None:
         """The sampling weights as this input uses them."""

@@ -41,7 +41,9 @@ class Model:
         return next((place for place, rows in enumerate(self.inputs) if isinstance(rows, kind)), None)
 
     def take(self, rows: Array | slice) -> "Model":
-        return Model(self.name, tuple(each.take(rows) for each in self.inputs))
+        """Inputs that share an array go on sharing it."""
+        taken: dict[int, Array] = {}
+        return Model(self.name, tuple(each.take(rows, taken) for each in self.inputs))
 
     def offering(self, rows: Rows) -> "Model":
         """With this input, in place of any of its type."""

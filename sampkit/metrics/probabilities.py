@@ -80,7 +80,7 @@ class ClassProbabilities(Probabilities):
 
 def log_losses(rows: Probabilities) -> Contributions[Sums]:
     if isinstance(rows, PositiveProbability):
-        of_truth = np.where(rows.truth == 1, rows.chances, 1 - rows.chances)
+        of_truth = np.abs((rows.truth != 1) - rows.chances)
     else:
         of_truth = rows.chances[np.arange(len(rows)), rows.truth]
     return sums(-np.log(of_truth.clip(_EPSILON, 1 - _EPSILON)))

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from sampkit.core.arrays import Array, dot, spans
+from sampkit.core.arrays import Array, dot, running_total, spans
 from sampkit.core.errors import Error
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
@@ -92,11 +92,11 @@ class ScoreCurve(Tally):
     @cached_property
     def tp(self) -> Array:
         """Positives at or above each score."""
-        return np.cumsum(self.positive, axis=-1)
+        return running_total(self.positive)
 
     @cached_property
     def fp(self) -> Array:
-        return np.cumsum(self.negative, axis=-1)
+        return running_total(self.negative)
 
     def per_positive(self, amount: Array) -> Array:
         positives = self.tp[..., -1:] if amount.ndim == self.tp.ndim else self.tp[..., -1]
@@ -108,7 +108,7 @@ class ScoreCurve(Tally):
         above = [0, *accumulate(part.sum(axis=-1, keepdims=True) for part in parts[:-1])]
 
         def of_span(place: int) -> tuple[Array, Array]:
-            part, running = parts[place], np.cumsum(parts[place], axis=-1)
+            part, running = parts[place], running_total(parts[place])
             if place:
                 running += above[place]
             tp, fp = running[..., 1, :], running[..., 0, :]

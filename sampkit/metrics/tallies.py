@@ -8,7 +8,7 @@ from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, narrow, spans, starts_of
+from sampkit.core.arrays import Array, narrow, running_total, spans, starts_of
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new, factorised, stable_order
@@ -43,7 +43,7 @@ class Tally(Summary):
         return replace(self, totals=totals, values=values[is_new])
 
     def running(self) -> Array:
-        return np.cumsum(self.totals[..., 0, :], axis=-1)
+        return running_total(self.totals[..., 0, :])
 
     def value_past(self, running: Array, weight: Array) -> Array:
         """The first value at which the running weight exceeds this; else the last that has any."""
@@ -83,7 +83,7 @@ def _counted(values: Array) -> tuple[Array, Array]:
     if (is_new := are_new(values)).all():
         return values, np.broadcast_to(1, len(values))
     starts = narrow(np.flatnonzero(is_new))
-    return values[is_new], np.diff(starts, append=len(values))
+    return values.compress(is_new), np.diff(starts, append=len(values))
 
 
 class Tallying(Contributions[T]):
@@ -114,9 +114,8 @@ class Tallying(Contributions[T]):
         if self.classes is None:
             values, counts = _counted(self.values)
             return self.kind(counts[None].astype(np.float64), values)
-        is_large = self.rows > _WORTH_THREADS
         (values, counts), (ones, their_counts) = ordered_map(
-            lambda rows: _counted(self.values[rows]), [slice(None), self.classes == 1], None if is_large else 1
+            _counted, [self.values, self.values.compress(self.classes == 1)], None if self.rows > _WORTH_THREADS else 1
         )
         totals = np.zeros((2, len(values)))
 
