@@ -14,7 +14,7 @@ from measure import SAMPKIT, WORK, measure
 
 ROWS, RUNS = int(os.environ.get("BENCH_ROWS", 10_000_000)), int(os.environ.get("BENCH_RUNS", 3))
 SMALL_ROWS = 10_000
-PEERS = shlex.join([sys.executable, str(Path(__file__).resolve().with_name("peers.py"))])
+PEERS = shlex.join([sys.executable, str(Path(__file__).resolve().with_name("peers"))])
 OURS, THEIRS = WORK / "ours", WORK / "theirs"
 
 

@@ -8,6 +8,7 @@ import tables
 from measure import WORK
 
 SEED = int(os.environ.get("BENCH_SEED", 1))
+_FIFTHS = pl.when(pl.int_range(pl.len()) % 5 == 0).then(pl.lit("test")).otherwise(pl.lit("train"))
 _FEATURES = ["x0", "x1", "x2", "x3", "x4", "x5", "y"]
 
 
@@ -35,11 +36,15 @@ _TABLES = {
     "fewer": (1 / 10, _customers),
     "fewest": (1 / 100, _customers),
     "numeric": (1 / 10, lambda rows: _customers(rows).select(_FEATURES)),
+    "few_numeric": (1 / 50, lambda rows: _customers(rows).select(_FEATURES)),
     "first": (1, lambda rows: _customers(rows).head(rows * 4 // 5)),
     "last": (1, lambda rows: _customers(rows).tail(rows // 5)),
     "events": (1 / 2, _events),
     "later": (1 / 2, lambda rows: tables.events(rows, SEED + 1)),
     "labelled": (1 / 2, lambda rows: _events(rows).sample(max(rows // 100, 500), seed=1)),
+    "earlier": (1 / 2, lambda rows: _events(rows).head(rows * 4 // 5).with_columns(part=_FIFTHS)),
+    "repeats": (1 / 2, lambda rows: pl.concat([_events(rows).head(rows // 100), tables.events(rows // 5, SEED + 2)])),
+    "folds": (1 / 2, lambda rows: _events(rows).select("y", "p", fold=pl.int_range(rows) % 5 + 1)),
     "truths": (1 / 2, lambda rows: _events(rows).select("id", "y")),
     "scores": (1 / 2, lambda rows: _events(rows).select("id", "p").sample(fraction=1, shuffle=True, seed=1)),
     "queries": (1 / 2, lambda rows: _events(rows).select("y", "p", query=pl.int_range(rows) // 20)),
