@@ -220,3 +220,13 @@ def test_smote_makes_no_impossible_dates_or_flags(sk, ending):
     assert new["day"].str.to_date("%Y%m%d").n_unique() > 50 and set(new["sign"]) == {"-1", "1"}
     assert set(new["left"].replace("0", None).str.to_date("%Y%m%d").dt.year()) == {None, 2023, 2024, 9999}
     assert set(new["end"].str.head(4)) == {"2023", "2024", "9999"}
+
+
+@pytest.mark.parametrize("levels", [[30], [3, 40], [2, 5, 400]])
+def test_trees_find_the_same_neighbours_among_categories_as_all_pairs_do(levels, monkeypatch):
+    random = np.random.default_rng(len(levels))
+    numbers, categories = random.normal(size=(600, 2)).round(1), random.integers(levels, size=(600, len(levels)))
+    by_all_pairs = nearest(numbers, categories, 5)
+    monkeypatch.setattr("sampkit.balancing.smote.neighbours._ROWS_A_TREE", 20)
+    monkeypatch.delattr("sampkit.balancing.smote.neighbours._by_blocks")
+    assert np.array_equal(nearest(numbers, categories, 5), by_all_pairs)

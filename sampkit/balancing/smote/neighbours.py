@@ -5,7 +5,8 @@ and ties go to the earlier row.
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from sampkit.core.sorting import distinct, stable_order
 
 _TREE_DIMENSIONS = 10
 _TREE_CELLS = 1 << 15
+_ROWS_A_TREE = 1500  # A search in a tree costs as much as comparing with so many rows.
 _BLOCK_CELLS = 1 << 22
 
 Pairs = Iterator[tuple[Array, Array]]
@@ -27,6 +29,13 @@ class Points:
 
     numbers: Array  # A missing number is NaN.
     categories: Array
+
+    def distances(self, left: Array, right: Array) -> Array:
+        """Squared, and summed in a fixed order."""
+        found = (self.categories[left] != self.categories[right]).sum(axis=-1, dtype=np.float64)
+        for column in self.numbers.T:
+            found += (column[left] - column[right]) ** 2
+        return np.asarray(found)
 
     def nearest(self, k: int, scale: bool) -> Array:
         """Over these rows, each number is scaled by its spread, and a missing one stands at the median."""
@@ -46,26 +55,54 @@ def nearest(numbers: Array, categories: Array, k: int) -> Array:
     """Each row's k nearest other rows. Squared distance is Euclidean in `numbers`, plus 1 per differing category."""
     # Equal rows would all tie with each other, so search among the distinct ones.
     points, point_of, sizes = _distinct(np.hstack([numbers, categories]))
-    numbers, categories = points[:, : numbers.shape[1]], points[:, numbers.shape[1] :].astype(np.int32)
+    space = Points(points[:, : numbers.shape[1]], points[:, numbers.shape[1] :].astype(np.int32))
+    searches = _searches(space.numbers, space.categories, min(k + 1, len(points)))  # The row itself takes one place.
+    tables = (_closest(space, pairs, point_of, sizes, k + 1) for pairs in searches)
+    found = reduce(partial(_closest_of_both, space, point_of), tables)[point_of]
+    is_self = found == np.arange(len(found))[:, None]
+    is_self[:, -1] |= ~is_self.any(axis=1)
+    return np.reshape(found[~is_self], (-1, k))
+
+
+def _searches(numbers: Array, categories: Array, count: int) -> Iterator[Pairs]:
+    """Together they propose all of each point's nearest."""
+    (rows, dimensions), width = numbers.shape, categories.shape[1]
+    if dimensions + (categories.max(axis=0, initial=0) + 1).sum() <= _TREE_DIMENSIONS:
+        one_hot = [(column[:, None] == np.arange(column.max() + 1)) * 0.5**0.5 for column in categories.T]
+        yield _by_tree(np.hstack([numbers, *one_hot]), count)
+    elif dimensions <= _TREE_DIMENSIONS and _ROWS_A_TREE << width < rows and _seldom_tie(numbers):
+        # A neighbour is also among the nearest, in numbers alone, of the rows that share the categories that it shares.
+        far = 2 * np.ptp(numbers, axis=0).sum() + 1
+        for is_shared in product([False, True], repeat=width):
+            yield _by_tree(np.hstack([numbers, categories[:, list(is_shared)] * far]), count)
+    else:
+        yield _by_blocks(numbers, categories, count)
+
+
+def _seldom_tie(numbers: Array) -> bool:
+    return bool(numbers.shape[1] and _distinct(numbers)[2].max() < _ROWS_A_TREE)
+
+
+def _closest(space: Points, proposed: Pairs, point_of: Array, sizes: Array, count: int) -> Array:
+    """For each point, the rows that are closest among those of the points that are proposed for it."""
     rows_by_point, firsts = stable_order(point_of), starts_of(sizes)
-    closest = np.empty((len(points), k + 1), np.int64)  # The row itself takes one place.
-    levels = categories.max(axis=0, initial=0) + 1
-    propose = _by_tree if numbers.shape[1] + levels.sum() <= _TREE_DIMENSIONS else _by_blocks
-    for left, right in propose(numbers, categories, min(k + 1, len(points))):
-        distance = (categories[left] != categories[right]).sum(axis=1, dtype=np.float64)
-        for column in numbers.T:
-            distance += (column[left] - column[right]) ** 2
-        taken = np.minimum(sizes[right], k + 1)
+    closest = np.empty((len(sizes), count), np.int64)
+    for left, right in proposed:
+        distance, taken = space.distances(left, right), np.minimum(sizes[right], count)
         row = rows_by_point[np.repeat(firsts[right], taken) + positions_within(taken)]
         left, distance = np.repeat(left, taken), np.repeat(distance, taken)
         is_in_order = (np.diff(left) != 0) | (np.diff(distance) > 0)  # A tree finds neighbours so, but for ties.
         order = np.arange(len(left)) if is_in_order.all() else stable_order(left, distance, row)
         starts = np.flatnonzero(np.diff(left[order], prepend=-1))
-        closest[left[order[starts]]] = row[order[starts[:, None] + np.arange(k + 1)]]
-    found = closest[point_of]
-    is_self = found == np.arange(len(found))[:, None]
-    is_self[:, -1] |= ~is_self.any(axis=1)
-    return np.reshape(found[~is_self], (-1, k))
+        closest[left[order[starts]]] = row[order[starts[:, None] + np.arange(count)]]
+    return closest
+
+
+def _closest_of_both(space: Points, point_of: Array, one: Array, other: Array) -> Array:
+    rows = np.sort(np.hstack([one, other]), axis=1)
+    distances = space.distances(np.arange(len(rows))[:, None], point_of[rows])
+    distances[:, 1:][rows[:, 1:] == rows[:, :-1]] = np.inf
+    return np.take_along_axis(rows, np.argsort(distances, axis=1, kind="stable")[:, : one.shape[1]], axis=1)
 
 
 def _distinct(points: Array) -> tuple[Array, Array, Array]:
@@ -76,11 +113,9 @@ def _distinct(points: Array) -> tuple[Array, Array, Array]:
     return points[first], point_of, sizes
 
 
-def _by_tree(numbers: Array, categories: Array, count: int) -> Pairs:
+def _by_tree(points: Array, count: int) -> Pairs:
     from scipy.spatial import KDTree
 
-    one_hot = [(column[:, None] == np.arange(column.max() + 1)) * 0.5**0.5 for column in categories.T]
-    points = np.hstack([numbers, *one_hot])
     tree = KDTree(points, leafsize=32)
 
     def propose(asked: int, rows: Array) -> tuple[Array, Array, Array]:
