@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sampkit.columns.fields import KeyField
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.long_labels import GroupField
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array, tabulate
 from sampkit.core.errors import Error, counted, listed
+from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.log import warn
+from sampkit.core.sorting import factorised, places_in
 from sampkit.designs.groups import UNPLACED
 from sampkit.designs.population import EarlierSplit, Population
 from sampkit.designs.roles import Roles
@@ -22,46 +25,80 @@ from sampkit.engine.job import Job
 from sampkit.engine.load_population import load_population
 from sampkit.io.folders import PART_FILE
 from sampkit.io.read_options import ReadOptions
-from sampkit.io.table import Table
+from sampkit.io.table import Dataset, Table
 from sampkit.storage.markers import PART, SHARD, refuse_unfinished
 from sampkit.storage.volumes import joined, volume_of
 
 PARTS = ("train", "valid", "test")
 
 
+@frozen
+class _Rows:
+    """Those of an earlier split. Its keys are held as hashes."""
+
+    datasets: Sequence[Dataset]
+    keys: Array
+    parts: Array  # They are places in PARTS.
+    groups: pl.Series  # They are null where the files do not tell them.
+
+    @staticmethod
+    def stacked(files: Sequence["_Rows"]) -> "_Rows":
+        keys, parts = np.concatenate([each.keys for each in files]), np.concatenate([each.parts for each in files])
+        return _Rows([each.datasets[0] for each in files], keys, parts, pl.concat([each.groups for each in files]))
+
+
 def load_extended(
     job: Job, table: Table, path: str, roles: Roles, others: Sequence[Field[Any]]
 ) -> tuple[Population, Scanned]:
     """As `load_population`, with what the earlier split at `path` says of these rows."""
-    keys = LabelField(table, table.find_all(roles.key, "key"))
-    population, scanned = load_population(table, replace(roles, key=()), job.draws, [keys, *others])
-    return replace(population, earlier=_earlier_split(job, path, roles, scanned[keys], population.groups)), scanned
+    columns = table.find_all(roles.key, "key")
+    keys, hashes = LabelField(table, columns), KeyField(table, columns)
+    population, scanned = load_population(table, replace(roles, key=()), job.draws, [keys, hashes, *others])
+    earlier = _earlier_split(job, path, roles, scanned[keys], scanned[hashes], population.groups)
+    return replace(population, earlier=earlier), scanned
 
 
-def _earlier_split(job: Job, path: str, roles: Roles, keys: LabelColumns, groups: Labels | None) -> EarlierSplit:
-    """`keys` and `groups` are those of today's rows."""
-    earlier = _read_either_way(job, path, roles, keys.labels.names)
-    old_keys, old_parts = earlier["key"], earlier["part"].to_numpy()
-    distinct = old_keys.unique().sort()
-    old = Labels(distinct.search_sorted(old_keys).to_numpy(), distinct)
-    old_part = common_part(old, old_parts, "the earlier split has these `key` values in two parts")
-    known = keys.labels.names.replace_strict(distinct, pl.Series(old_part), default=UNPLACED).to_numpy()
+def _earlier_split(
+    job: Job, path: str, roles: Roles, keys: LabelColumns, hashes: Array, groups: Labels | None
+) -> EarlierSplit:
+    """`keys`, their `hashes` and `groups` are those of today's rows."""
+    earlier = _read_either_way(job, path, roles, hashes)
+    old, codes = factorised(earlier.keys)
+    old_part = np.empty(len(old), np.int8)
+    old_part[codes] = earlier.parts
+    if (old_part[codes] != earlier.parts).any():
+        _refuse_torn_keys(earlier, roles)
+    places, known = places_in(old, hashes).clip(max=len(old) - 1), np.empty(len(keys.labels), np.int8)
+    known[keys.labels.codes] = np.where(old[places] == hashes, old_part[places], UNPLACED)
     found = int((known != UNPLACED).sum())
     if not found:
         raise Error(f"`extend`: no key of {path} is in {keys.dataset.name}. Check `key`, or split afresh.")
     if found < len(old):
         warn(f"{counted(len(old) - found, 'key')} of the earlier split not in the input")
-    sizes = dict(zip(PARTS, tabulate(old_parts, len(PARTS)).tolist()))
+    sizes = dict(zip(PARTS, tabulate(earlier.parts, len(PARTS)).tolist()))
     return EarlierSplit(path, sizes, keys.labels, known, _parts_of(groups, earlier) if groups else None)
 
 
-def _parts_of(groups: Labels, earlier: pl.DataFrame) -> Array:
+def _refuse_torn_keys(earlier: _Rows, roles: Roles) -> None:
+    """The keys are read again, to name them."""
+    fields = [(each, LabelField(each, each.find_all(roles.key, "key"))) for each in earlier.datasets]
+    names = pl.concat([_of_each_row(scan(each, [field])[field].labels) for each, field in fields])
+    keys = Labels(names.rank("dense").to_numpy() - 1, names.unique().sort())
+    common_part(keys, earlier.parts, "the earlier split has these `key` values in two parts")
+
+
+def _parts_of(groups: Labels, earlier: _Rows) -> Array:
     """The part of each group that the earlier split kept whole."""
-    whole = earlier.select("group", "part").drop_nulls().unique().unique("group", keep="none")
+    whole = (
+        pl.DataFrame({"group": earlier.groups, "part": earlier.parts})
+        .drop_nulls()
+        .unique()
+        .unique("group", keep="none")
+    )
     return groups.names.replace_strict(whole["group"], whole["part"], default=UNPLACED, return_dtype=pl.Int8).to_numpy()
 
 
-def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> pl.DataFrame:
+def _read_either_way(job: Job, path: str, roles: Roles, keys: Array) -> _Rows:
     """Rows that were read with `no_quotes` may have been written with quotes or without. The keys show which."""
     found, failure = [], None
     for no_quotes in (False, True) if job.reading.no_quotes else (False,):
@@ -78,11 +115,12 @@ def _read_either_way(job: Job, path: str, roles: Roles, keys: pl.Series) -> pl.D
             failure = failure or error
     if failure and not found:
         raise failure
-    return max(found, key=lambda earlier: (earlier["key"].is_in(keys.implode()).sum(), earlier.height))
+    if len(found) == 1:
+        return found[0]
+    return max(found, key=lambda earlier: (np.isin(earlier.keys, keys).sum(), len(earlier.keys)))
 
 
-def _read(job: Job, path: str, roles: Roles, reading: ReadOptions) -> pl.DataFrame:
-    """Each earlier row's key, its part's place in PARTS, and its group if the files tell it."""
+def _read(job: Job, path: str, roles: Roles, reading: ReadOptions) -> _Rows:
     if not volume_of(path).is_folder(path):
         return _read_file(job.open_other(path, "extend", reading), roles, None)
     refuse_unfinished(path)
@@ -93,12 +131,12 @@ def _read(job: Job, path: str, roles: Roles, reading: ReadOptions) -> pl.DataFra
     if not names:
         raise Error(f"`extend`: {path} holds no train or test file. Give a folder or table that split wrote.")
     tables = {name: job.open_other(joined(path, name), "extend", reading) for name in names}
-    return pl.concat(_read_file(table, roles, name.split(".")[0]) for name, table in tables.items())
+    return _Rows.stacked([_read_file(table, roles, name.split(".")[0]) for name, table in tables.items()])
 
 
-def _read_file(table: Table, roles: Roles, part: str | None) -> pl.DataFrame:
+def _read_file(table: Table, roles: Roles, part: str | None) -> _Rows:
     """Without a `part` for the whole file, a column says each row's."""
-    key = LabelField(table, table.find_all(roles.key, "key"))
+    key = KeyField(table, table.find_all(roles.key, "key"))
     part_column = next((name for name in reversed(table.names) if name.lower().endswith("part")), "part")
     column = None if part else LabelField(table, [table.find(part_column, "extend")])
     has_groups = roles.group and all(map(table.matches, table.split_names(roles.group)))
@@ -109,8 +147,8 @@ def _read_file(table: Table, roles: Roles, part: str | None) -> pl.DataFrame:
     if strange := [name for name in names if name not in PARTS]:
         raise Error(f"`extend`: {table.name} has the part {listed(strange)}. Parts are train, valid and test.")
     places = np.array([PARTS.index(name) for name in names], np.int8)[parts.codes]
-    rows = pl.DataFrame({"key": _of_each_row(scanned[key].labels), "part": places})
-    return rows.with_columns(group=_of_each_row(scanned[group].labels) if group else pl.lit(None, pl.String))
+    groups = _of_each_row(scanned[group].labels) if group else pl.Series(dtype=pl.String).clear(len(places))
+    return _Rows([scanned.dataset], scanned[key], places, groups.alias("group"))
 
 
 def _of_each_row(labels: Labels) -> pl.Series:
