@@ -96,9 +96,8 @@ def check(
     if population is None:
         if not (checking.columns or checking.target):
             reporting.refuse(["plot"], "draws the figures of `columns=...` or `target=...`. Give one")
-        if checking.write_leaks or checking.write_clean:
-            sets = repaired(job, sets, checking)
-        report = audit.of_parts(sets, omissions)
+        found = repaired(job, sets, checking) if checking.write_leaks or checking.write_clean else ()
+        report = audit.of_parts(sets, omissions, found)
     else:
         checking.refuse(
             ["key", "time", "target", "text", "write_leaks", "write_clean"],

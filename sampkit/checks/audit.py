@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from sampkit.checks.check_charts import DRIFT, charts_of
 from sampkit.checks.check_options import CheckOptions
@@ -33,11 +34,18 @@ _LIMITS = {**dict.fromkeys([*LEAKS, "contaminated_rows"], 0), "target_leak": 0.9
 _FOR_LABELS = {"ks": "tvd", "out_of_range": "unseen"}  # Labels have these in place of the figures of numbers.
 
 
-def leaks_among(tables: Sequence[Table], checking: CheckOptions) -> tuple[list[Part], list[Leak]]:
+class Leakage(NamedTuple):
+    parts: list[Part]
+    leaks: list[Leak]
+
+
+def leaks_among(tables: Sequence[Table], checking: CheckOptions) -> Leakage:
     columns, remarks = compared_columns(tables, checking)
     parts = load_parts(tables, columns, checking)
     texts = contamination([part.dataset for part in parts], checking.text, checking.ngram or DEFAULT_NGRAM)
-    return parts, [*find_leaks(parts, remarks), *(each if columns[0] else each.noted(*remarks) for each in texts)]
+    return Leakage(
+        parts, [*find_leaks(parts, remarks), *(each if columns[0] else each.noted(*remarks) for each in texts)]
+    )
 
 
 @frozen
@@ -48,18 +56,19 @@ class Audit:
     plot: bool
     draws: Draws
 
-    def of_parts(self, sets: Sequence[Sequence[Table]], omissions: Sequence[Estimate]) -> Report:
+    def of_parts(
+        self, sets: Sequence[Sequence[Table]], omissions: Sequence[Estimate], found: Sequence[Leakage] = ()
+    ) -> Report:
+        """`found` has the leaks of each set, if they are known already."""
         checking, estimates, compared, omitted = self.checking, list[Estimate](), list[ComparedTable](), [*omissions]
-        for tables in sets:
+        for place, tables in enumerate(sets):
             if len(tables) > 1:
-                parts, leaks = leaks_among(tables, checking)
+                parts, leaks = found[place] if found else leaks_among(tables, checking)
                 datasets, complete = [part.dataset for part in parts], [part.complete for part in parts]
                 estimates += [each.estimate for each in leaks]
             else:
                 datasets = complete = [self._alone(tables[0])]
-            omitted += [
-                found for each in complete for found in dropped_rows(each.dropped_rows, each.with_dropped_rows())
-            ]
+            omitted += [lost for each in complete for lost in dropped_rows(each.dropped_rows, each.with_dropped_rows())]
             if checking.target:
                 skills = target_leaks(complete, checking.target, checking.exclude, self.draws)
                 estimates += [each for each in skills if each.metric not in OMISSIONS]

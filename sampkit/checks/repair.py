@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sampkit.checks.audit import leaks_among
+from sampkit.checks.audit import Leakage, leaks_among
 from sampkit.checks.check_options import CheckOptions
-from sampkit.checks.leak import Leak, listing_of
+from sampkit.checks.leak import listing_of
 from sampkit.core.assignments import EVERY_ROW
 from sampkit.core.errors import Error, counted
 from sampkit.core.log import note
 from sampkit.core.plans import Selection, single
 from sampkit.engine.job import Job
-from sampkit.io.table import Dataset, Table
+from sampkit.io.table import Table
 from sampkit.output.to_files import FileWriter
 from sampkit.output.write_options import WriteOptions
 
 
-def repaired(job: Job, sets: Sequence[Sequence[Table]], checking: CheckOptions) -> list[list[Table]]:
-    """The parts that the report is to be about: as they came, or with the first one cleaned."""
+def repaired(job: Job, sets: Sequence[Sequence[Table]], checking: CheckOptions) -> list[Leakage]:
+    """What the report is to be about: the parts as they came, or with the first one cleaned."""
     if len(sets[0]) < 2:
         checking.refuse(["write_leaks", "write_clean"], "is about leaks between parts. Give two or more")
     if len(sets) > 1:
@@ -27,24 +27,25 @@ def repaired(job: Job, sets: Sequence[Sequence[Table]], checking: CheckOptions) 
     found = [leaks_among(tables, checking) for tables in sets]
     with job.staging() as staging:
         if checking.write_leaks:
-            listing = listing_of([leak for _, leaks in found for leak in leaks])
+            listing = listing_of([leak for each in found for leak in each.leaks])
             staging.open(checking.write_leaks).write(listing.write_csv().encode())
             note(f"{counted(listing.height, 'leak')} listed in {checking.write_leaks}")
         if not writer or not checking.write_clean:
-            return list(map(list, sets))
-        (first, *_), leaks = found[0]
-        clean = _cleaned(first.dataset, sets[0][1:], leaks, checking)
+            return found
+        first = found[0].parts[0]
+        cleaned = _cleaned(found[0], sets[0][1:], checking)
+        clean = cleaned.parts[0].dataset
         writer.write(clean, single(Selection(EVERY_ROW)))
     note(f"{checking.write_clean} has {clean.rows:,} of the {counted(first.dataset.rows, 'row')} of {clean.name}")
-    return [[clean.unread(), *sets[0][1:]]]
+    return [cleaned]
 
 
-def _cleaned(first: Dataset, later: Sequence[Table], leaks: Sequence[Leak], checking: CheckOptions) -> Dataset:
+def _cleaned(found: Leakage, later: Sequence[Table], checking: CheckOptions) -> Leakage:
     """Words that were a template may cease to be one as rows go, so the parts are checked until nothing more must."""
-    while culprits := [rows for each in leaks if each.estimate.value and len(rows := each.culprits())]:
+    while culprits := [rows for each in found.leaks if each.estimate.value and len(rows := each.culprits())]:
+        first = found.parts[0].dataset
         is_kept = ~np.isin(first.row_numbers(), np.concatenate(culprits))
         if not is_kept.any():
             raise Error(f"`write_clean`: every row of {first.name} leaks into a later part. Split the data anew.")
-        first = first.only_rows(is_kept)
-        leaks = leaks_among([first.unread(), *later], checking)[1]
-    return first
+        found = leaks_among([first.only_rows(is_kept).unread(), *later], checking)
+    return found

@@ -15,7 +15,7 @@ from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
-from sampkit.core.sorting import is_among
+from sampkit.core.sorting import are_new, distinct, is_among
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import value_of
@@ -69,7 +69,12 @@ def load_parts(tables: Sequence[Table], compared: Sequence[Sequence[int]], check
     glimpses = [part.hashed["shared_rows"] for part in parts] if telling else []
     if not any(len(shared_hashes(glimpses[index], glimpses[:index])) for index in range(1, len(glimpses))):
         return parts
-    return [_with_whole_rows(part, own, [own[place] for place in describing]) for part, own in zip(parts, compared)]
+    ordered = np.sort(np.concatenate([each.hashes for each in glimpses]))
+    repeated = distinct(ordered.compress(~are_new(ordered)))
+    return [
+        _with_whole_rows(part, own, [own[place] for place in describing], repeated)
+        for part, own in zip(parts, compared)
+    ]
 
 
 def _is_an_id(name: str, head: pl.Series) -> bool:
@@ -84,11 +89,14 @@ def _is_an_id(name: str, head: pl.Series) -> bool:
     return kind.kind == Kind.LABEL and bool(head.str.contains(_ID_TEXT).all())
 
 
-def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[int]) -> Part:
-    dataset = part.dataset
+def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[int], repeated: Array) -> Part:
+    """A row whose glimpse is not `repeated` is unlike any other, so that hash serves for its whole."""
+    dataset, glimpses = part.dataset, part.hashed["shared_rows"].hashes
     exact, loose = _HashField(dataset, columns, False), _HashField(dataset, describing or columns, False, pl.Float32)
-    scanned = scan(dataset, [exact, loose])
-    rows, likeness = (Hashed(dataset, field.columns, scanned[field]) for field in (exact, loose))
+    rows, likeness = (Hashed(dataset, field.columns, glimpses.copy()) for field in (exact, loose))
+    if (is_repeated := is_among(glimpses, repeated)).any():
+        scanned = scan(dataset.only_rows(is_repeated), [exact, loose])
+        rows.hashes[is_repeated], likeness.hashes[is_repeated] = scanned[exact], scanned[loose]
     return replace(part, hashed={**part.hashed, "shared_rows": rows}, likeness=likeness)
 
 
