@@ -30,6 +30,9 @@ def _assert_same_figures(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
     if key == "loss":  # The peer only ranks slices, and tests none.
         assert ours.is_empty() or ours["value"].max() <= theirs["loss"].max() * 1.5
         return
+    if theirs[key][0] == "columns_that_leak":  # Each side has its own measure of skill.
+        assert (ours["value"] > 0.95).sum() == theirs[figure][0]
+        return
     both = theirs.unique(key, keep="first").join(ours.unique(key, keep="first"), on=key, suffix="_ours")
     assert both.height and ((both[figure] - both[f"{figure}_ours"]).abs() < 1e-5).all(), both
     if "lower" in theirs.columns:

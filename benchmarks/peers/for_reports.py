@@ -188,4 +188,4 @@ def target_leak(source):
 
     table = scan(source).with_columns(pl.col("^x.*$", "user", "p").bin_quantiles(32, labels=False)).drop("id").collect()
     means = (table.lazy().select(pl.mean("y").over(name).var() / pl.var("y")) for name in table.drop("y").columns)
-    _print(pl.concat(means).select(target_leak=(pl.col("y") > 0.99).sum()))
+    _print(pl.concat(means).select(columns_that_leak=(pl.col("y") > 0.95).sum()))

@@ -125,13 +125,15 @@ def sample_pps(source, rows):
     _keep(scan(source), steps > steps.shift(fill_value=0), "out.parquet")
 
 
-def sample_to_label(source, rows):
+def sample_to_label(source, share):
     """Neyman's allocation over ten bands of the score."""
     import polars as pl
 
     band, spread = pl.col("p").bin_quantiles(10, labels=False), (pl.col("p") * (1 - pl.col("p"))).sqrt()
     _keep(
-        scan(source), _places().over(band) < (spread.sum().over(band) / spread.sum() * int(rows)).round(), "out.parquet"
+        scan(source),
+        _places().over(band) < (spread.sum().over(band) / spread.sum() * pl.len() * float(share)).round(),
+        "out.parquet",
     )
 
 

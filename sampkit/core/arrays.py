@@ -44,15 +44,17 @@ def tabulate(codes: Array, count: int) -> Array:
 
 def running_total(weights: Array) -> Array:
     """Along the last axis. NumPy adds up whole numbers ten times as fast as floats, and weights mostly are counts."""
-    if (
-        weights.shape[-1] > _LONG
-        and not (weights[..., :16] % 1).any()
-        and 0 <= weights.min() <= weights.max() < MAX_ROWS
-    ):
-        counts = weights.astype(np.int64)
-        if np.array_equal(counts, weights):
-            return np.cumsum(counts, axis=-1, out=counts).astype(np.float64)
-    return np.cumsum(weights, axis=-1)
+    if weights.shape[-1] <= _LONG:
+        return np.cumsum(weights, axis=-1)
+    totals, earlier = np.empty(weights.shape), np.zeros((), np.int64)
+    for start, stop in spans(weights.shape[-1]):
+        with np.errstate(invalid="ignore"):
+            counts = weights[..., start:stop].astype(np.int32)
+        if not np.array_equal(counts, weights[..., start:stop]):
+            return np.cumsum(weights, axis=-1, out=totals)
+        running = np.cumsum(counts, axis=-1, dtype=np.int64) + earlier
+        totals[..., start:stop], earlier = running, running[..., -1:]
+    return totals
 
 
 def repeated_places(counts: Array) -> Array:
@@ -87,5 +89,8 @@ def dot(left: Array, right: Array) -> Array:
 
 def divide(top: Array | float, bottom: Array | float) -> Array:
     """NaN where the divisor is 0."""
-    shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
-    return np.asarray(np.divide(top, bottom, out=np.full(shape, np.nan), where=np.not_equal(bottom, 0)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quotients = np.asarray(np.divide(top, bottom, dtype=np.float64))
+    if not np.all(bottom):
+        np.copyto(quotients, np.nan, where=np.equal(bottom, 0))
+    return quotients

@@ -99,6 +99,9 @@ def places_in(ordered: Array, values: Array) -> Array:
     """
     if len(ordered) <= _FEW and not np.isnan(ordered).any():  # NaN lies above every edge, as it is sorted.
         return sum(((~(values <= edge)).view(np.uint8) for edge in ordered), np.zeros(values.shape, np.uint8))
+    are_alike = values.ndim == 1 and values.dtype == ordered.dtype and values.dtype.kind in "iuf"
+    if are_alike and len(ordered) <= _IN_CACHE < len(values) and not np.isnan(ordered[-1]):
+        return _by_halving(ordered, values)
     if min(len(ordered), len(values)) <= _IN_CACHE:
         return np.searchsorted(ordered, values)
     order = None if are_ascending(values) else stable_order(values)
@@ -109,6 +112,16 @@ def places_in(ordered: Array, values: Array) -> Array:
         first, last = np.searchsorted(ordered, some[[0, -1]])
         places[rows] = first + np.searchsorted(ordered[first:last], some)
     return places
+
+
+def _by_halving(ordered: Array, values: Array) -> Array:
+    """A binary search in which all values take each step together, which spares the processor its wrong guesses."""
+    places = np.zeros(len(values), np.intp)
+    for start, stop in spans(len(values), _IN_CACHE):
+        some, found = values[start:stop], places[start:stop]
+        for step in 1 << np.arange(len(ordered).bit_length())[::-1]:
+            found += step * ~(some <= ordered[step - 1 :].take(found, mode="clip"))
+    return places.clip(max=len(ordered), out=places)
 
 
 def factorised(values: Array) -> tuple[Array, Array]:
@@ -128,4 +141,12 @@ def factorised(values: Array) -> tuple[Array, Array]:
 
 
 def is_among(values: Array, ordered: Array) -> Array:
-    return np.asarray(ordered.take(places_in(ordered, values), mode="clip") == values)
+    """Where the ordered are hashes and few, their last bits rule out most values at once."""
+    if values.dtype != np.uint64 or len(values) < max(_IN_CACHE, 8 * len(ordered)) or not len(ordered):
+        return np.asarray(ordered.take(places_in(ordered, values), mode="clip") == values)
+    occurs = np.zeros(32 << len(ordered).bit_length(), np.bool_)
+    occurs[ordered & (len(occurs) - 1)] = True
+    marks = occurs.take((values & (len(occurs) - 1)).view(np.int64))
+    suspects = values.compress(marks)
+    marks[marks] = ordered.take(places_in(ordered, suspects), mode="clip") == suspects
+    return np.asarray(marks)

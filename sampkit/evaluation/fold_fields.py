@@ -9,12 +9,13 @@ from sampkit.columns.fields import NumberField
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.provenance import FoldColumns, read_provenance
 from sampkit.columns.scan import Field, Scanned
-from sampkit.core.arrays import Array, lies_in_two, members
+from sampkit.core.arrays import Array, lies_in_two, members, narrow
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.log import warn
 from sampkit.core.settings import Names
+from sampkit.core.sorting import factorised
 from sampkit.intervals.folds import FoldLayout
 from sampkit.io.table import Table
 from sampkit.metrics.summaries import weighted
@@ -49,12 +50,12 @@ class Folds:
 
     def of(self, rows: Array | slice) -> SliceFolds:
         places = np.arange(len(self.codes))[rows]
-        folds, codes = np.unique(self.codes[rows], return_inverse=True)
+        folds, codes = factorised(self.codes[rows])
         layout = FoldLayout(
             np.unique(self.repeat_of_fold[folds], return_inverse=True)[1], self.held_out_ratio, self.are_holdouts
         )
         share_times = self.times is not None and lies_in_two(self.times[rows], codes)
-        of_folds = [places[some] for some in members(codes, len(folds))]
+        of_folds = [places[some] for some in members(narrow(codes), len(folds))]
         return SliceFolds(of_folds, layout, self.pooled[folds], share_times)
 
     def each_with_the_others(self, rows: Array) -> Iterator[tuple[Array, Array]]:

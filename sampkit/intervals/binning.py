@@ -8,6 +8,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array, code_type
 from sampkit.core.frozen import frozen
+from sampkit.core.sorting import places_in
 from sampkit.metrics.summaries import Contributions, Summary, Term
 from sampkit.metrics.tallies import Pairs, Tally, Tallying
 
@@ -57,7 +58,9 @@ def layout_of(observed: Summary, resolution: Resolution | None) -> Layout:
     middles = starts + np.diff(starts, append=len(values)) // 2
     blank = replace(observed, totals=np.zeros((len(observed.totals), len(starts))), values=values[middles])
     edges = values[starts[1:]]
-    return Layout(blank, lambda some: np.searchsorted(edges, some, "right"))
+    if edges.dtype.kind != "f":
+        return Layout(blank, lambda some: np.searchsorted(edges, some, "right"))
+    return Layout(blank, lambda some: places_in(np.nextafter(edges, -np.inf), some).astype(np.intp, copy=False))
 
 
 def _on_a_grid(pairs: Pairs) -> Layout:

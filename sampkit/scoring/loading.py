@@ -205,8 +205,12 @@ def load_for_tuning(inputs: Inputs, slicing: SliceOptions, scored: Sequence[Mode
 
 def _same_scores(one: Model, other: Model) -> bool:
     """In any order."""
-    signed = [np.sort(rows.truth + 1j * rows.scores) for rows in (one.find(Scores), other.find(Scores)) if rows]
-    return np.array_equal(signed[0], signed[1])
+    ours, theirs = one.find(Scores), other.find(Scores)
+    assert ours and theirs
+    if (len(ours), ours.scores.min(), ours.scores.max()) != (len(theirs), theirs.scores.min(), theirs.scores.max()):
+        return False
+    by_class = ([np.sort(rows.scores[rows.truth == code]) for rows in (ours, theirs)] for code in (0, 1))
+    return all(np.array_equal(first, second) for first, second in by_class)
 
 
 def _with_ids(model: Model, ids: LabelColumns, slices: Slices) -> Model:

@@ -3,11 +3,12 @@
 import math
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from sampkit.core import settings as read
-from sampkit.core.arrays import Array, divide
+from sampkit.core.arrays import Array, divide, running_total
 from sampkit.core.errors import Error, Undefined, quoted
 from sampkit.core.frozen import frozen
 from sampkit.metrics.models import Model, Subset
@@ -30,7 +31,7 @@ class Tuning:
         try:
             curve = summaries.of(score_curve)
             if not self.rule.startswith("selection_rate"):
-                curve.roc_auc()
+                replace(curve, totals=curve.totals.sum(axis=-1, keepdims=True)).roc_auc()
         except Undefined as reason:
             raise Error(
                 f"`threshold='{self.rule}'` needs both classes in the rows that it is tuned on: {reason}."
@@ -39,19 +40,20 @@ class Tuning:
 
     def _best_on(self, curve: ScoreCurve) -> float:
         """The highest wins a tie."""
-        positives, negatives = curve.tp[-1], curve.fp[-1]
         # Calling no row positive is a choice too.
-        thresholds = np.append(np.nextafter(curve.scores[0], np.inf), curve.scores)
-        tp, fp = np.append(0, curve.tp), np.append(0, curve.fp)
-        if self.limit:
-            return float(thresholds[self._within_limit(*self.limit, tp, fp)])
+        fp, tp = running_total(np.pad(curve.totals, ((0, 0), (1, 0))))
+        place = self._within_limit(*self.limit, tp, fp) if self.limit else self._of_most_merit(tp, fp)
+        return float(0 - curve.values[place - 1] if place else np.nextafter(0 - curve.values[0], np.inf))
+
+    def _of_most_merit(self, tp: Array, fp: Array) -> int:
+        positives, negatives = tp[-1], fp[-1]
         if self.rule == "youden":
             merit = np.append(-np.inf, (tp * negatives - fp * positives)[1:])
         elif self.rule == "f1":
             merit = tp / (tp + fp + positives)
         else:
             merit = -(self.costs[0] * fp + self.costs[1] * (positives - tp))
-        return float(thresholds[np.argmax(merit >= merit.max() - 1e-13 * abs(merit.max()))])
+        return int(np.argmax(merit >= (most := merit.max()) - 1e-13 * abs(most)))
 
     def _within_limit(self, rate: str, least: float, tp: Array, fp: Array) -> int:
         """The most recall or, under a limit on recall itself, the fewest false positives."""

@@ -58,9 +58,9 @@ def tune(tuning: Tuning, cases: Cases, other: Cases | None, is_relied_on: bool) 
             raise Error(f"`tune_on` has no model {quoted(names[0])}. Name its models as those that are scored.")
         source, pairs = cases, [(rows, rows)]
         if other:
-            source, pairs = other, [(rows, others[names[0]] if other.slices.by_model else np.arange(other.slices.rows))]
+            source, pairs = other, [(rows, others[names[0]] if other.slices.by_model else slice(None))]
         elif folds:
-            pairs = list(folds.each_with_the_others(rows))
+            pairs = list(folds.each_with_the_others(np.arange(cases.slices.rows)[rows]))
         best = []
         for scored, tuned_on in pairs:
             subset = Subset.of(source.models, source.slices.weights, tuned_on)
@@ -78,8 +78,8 @@ def tune(tuning: Tuning, cases: Cases, other: Cases | None, is_relied_on: bool) 
 
 def _brief(threshold: float, scores: Sequence[Array]) -> float:
     """The shortest number that has the same of these scores at or above it."""
-    below = max(float(each.max(where=each < threshold, initial=-np.inf)) for each in scores)
-    above = min(float(each.min(where=each >= threshold, initial=np.inf)) for each in scores)
+    below = max(float(each.compress(each < threshold).max(initial=-np.inf)) for each in scores)
+    above = min(float(each.compress(each >= threshold).min(initial=np.inf)) for each in scores)
     return shortest_between(np.nextafter(below, above), above) if np.isfinite([below, above]).all() else threshold
 
 
@@ -96,11 +96,11 @@ def _folds_to_tune_across(folds: Folds | None, is_relied_on: bool) -> Folds | No
     return None
 
 
-def _rows_by_model(cases: Cases) -> Iterator[tuple[list[str], Array]]:
+def _rows_by_model(cases: Cases) -> Iterator[tuple[list[str], Array | slice]]:
     """The models' names, and their rows. In a long table, each value of the models' column has its own."""
     slices = cases.slices
     if not (slices.by and slices.by_model):
-        yield [model.name for model in cases.models], np.arange(slices.rows)
+        yield [model.name for model in cases.models], slice(None)
         return
     column = slices.by.each[-1]
     for name, rows in zip(column.names, members(column.codes, len(column))):

@@ -41,7 +41,7 @@ class ProportionalToSize(SizedSample):
         if empty := int((sizes == 0).sum()):
             warn(f"{counted(empty, noun)} of size 0 had no chance, and the sample says nothing of them")
         order = shuffled(strata, units.rows, draws / "pps")
-        steps = counts - np.bincount(codes, certain)
+        steps = counts - np.bincount(codes[certain], minlength=len(counts))
         hit = _stepped_on(chances[order], sizes_of(strata, units.rows), steps, draws / "start")
         chances[certain] = 1
         return Chosen(Stored(certain | scatter(order, hit)), Stored(divide(1, chances)), Stored(chances), certain)
@@ -52,8 +52,8 @@ def _chances(codes: Array, sizes: Array, counts: Array) -> tuple[Array, Array]:
     certain = np.zeros(len(sizes), np.bool_)
     while True:
         others = sizes * ~certain
-        per_size = np.nan_to_num(divide(counts - np.bincount(codes, certain), np.bincount(codes, others)))
-        chances = others * per_size[codes]
+        left = counts - np.bincount(codes[certain], minlength=len(counts))
+        chances = others * np.nan_to_num(divide(left, np.bincount(codes, others))).take(codes)
         if chances.max() < _CERTAIN:
             return certain, chances
         certain |= chances >= _CERTAIN
@@ -62,8 +62,16 @@ def _chances(codes: Array, sizes: Array, counts: Array) -> tuple[Array, Array]:
 def _stepped_on(chances: Array, sizes: Array, steps: Array, draws: Draws) -> Array:
     """For units that come stratum by stratum."""
     ends, firsts = np.cumsum(chances), starts_of(sizes)
-    ends -= np.repeat(np.append(0, ends)[firsts], sizes)
+
+    def by_unit(of_strata: Array) -> Array:
+        return np.repeat(of_strata, sizes) if len(sizes) > 1 else of_strata
+
+    ends -= by_unit(np.where(firsts > 0, ends[firsts - 1], 0))
     # So that rounding cannot change the number of steps, each stratum ends exactly at its own.
-    ends = np.nan_to_num(divide(ends, np.repeat(ends[firsts + sizes - 1], sizes))) * np.repeat(steps, sizes)
-    passed = np.ceil(ends - np.repeat(draws.uniform(0, len(sizes)), sizes)) + np.repeat(starts_of(steps), sizes)
-    return np.asarray(np.diff(passed, prepend=0) > 0)
+    lasts = ends[firsts + sizes - 1]
+    ends /= by_unit(np.where(lasts > 0, lasts, np.inf))
+    ends *= by_unit(steps)
+    ends -= by_unit(draws.uniform(0, len(sizes)))
+    passed = np.ceil(ends, out=ends)
+    passed += by_unit(starts_of(steps))
+    return np.append(passed[0] > 0, passed[1:] > passed[:-1])

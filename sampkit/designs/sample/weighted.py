@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, tabulate
 from sampkit.core.assignments import Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
@@ -45,7 +45,7 @@ class Weighted(SimpleRandom):
 
 
 def check_available(codes: Array, weights: Array, needed: Array, strata: Labels | None, noun: str) -> None:
-    available = np.bincount(codes, weights > 0).astype(np.int64)
+    available = tabulate(codes[weights > 0], len(needed))
     if (short := available < needed).any():
         first = int(np.argmax(short))
         place = f" in stratum {quoted(strata.names_of([first])[0])}" if strata else ""
