@@ -15,7 +15,8 @@ MISSING = ("na", "n/a", "nan", "null", "#n/a")
 # It matches cells such as 1,5 or $12 or 3 kg.
 NUMBER_WITH_UNIT = r"^[^\w\s\[]{0,2}\s?\d+([.,' \u00a0\u202f]\d+)*\s?([^\w\s\]]|[A-Za-z]{1,4})?$"
 NO_WORD = r"(?i)^(\W+|[-+\u2212]?inf(inity)?|[-+]?\d+(\.\d*)?e\+?\d{3,})$"  # It matches punctuation or an infinity.
-MOMENT = r"^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|[-+]\d\d(?::?\d\d)?)?$"
+# Labels are in lower case under `label_case='ignore'`.
+MOMENT = r"^(?:(\d{4}-\d\d-\d\d)[Tt ])?(\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:[Zz]|[-+]\d\d(?::?\d\d)?)?$"
 _WITH_OFFSET = r"^\d{4}-.*\d[-+]\d\d(:?\d\d)?$"
 
 
@@ -32,7 +33,7 @@ def _plain_number(text: pl.Expr) -> pl.Expr:
 
 def plain_moment(label: pl.Expr) -> pl.Expr:
     """ISO dates and times in one spelling, so that those of CSV and Parquet compare as equal."""
-    zoned = pl.when(label.str.contains(MOMENT) & label.str.contains(_WITH_OFFSET)).then(label.str.replace("T", " "))
+    zoned = pl.when(label.str.contains(MOMENT) & label.str.contains(_WITH_OFFSET)).then(label.str.replace("[Tt]", " "))
     instant = zoned.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
     in_utc = to_text(instant, pl.Datetime("us", "UTC")).fill_null(label)
     return in_utc.str.replace(MOMENT, "$1 $2$3").str.strip_chars_start(" ").str.strip_suffix(" 00:00:00")

@@ -1,15 +1,18 @@
 import json
 import shutil
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import ATTRITION, DATA, ROOT, put, shell, table
 from scipy.stats import ks_2samp
+
+import sampkit
 
 
 def test_balancing_before_the_split_is_caught(sk):
@@ -237,3 +240,9 @@ def test_a_manifest_sees_a_file_that_was_added_to_its_input_folder(sk):
     sk("check --manifest parts/m.json")
     table("in/b.csv", x=range(10))
     assert "in/b.csv is not in the manifest" in sk("check --manifest parts/m.json", status=1).err
+
+
+def test_times_of_csv_and_parquet_are_shared_rows_whatever_the_label_case():
+    typed = pl.DataFrame({"at": [datetime(2024, 3, 1, hour, tzinfo=UTC) for hour in range(6)], "x": "a"})
+    spelt = typed.with_columns(pl.col("at").dt.to_string(" %FT%TZ"))
+    assert sampkit.check(typed, spelt, label_case="ignore")["shared_rows"].value == 6
