@@ -13,6 +13,7 @@ from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.text import coded
 from sampkit.parsing.cell_values import as_labels, is_missing, read_numbers
 from sampkit.parsing.spelling import Spelling
+from sampkit.parsing.value_hashes import value_hashes
 
 PIECES = [
     "",
@@ -34,9 +35,14 @@ PIECES = [
     "inf",
     "?",
     "É",
+    "e\u0301",
+    "\u00a0",
+    "\u0085",
+    "\u3000",
+    "\u212a",
 ]
 CELL = st.none() | st.lists(st.sampled_from(PIECES), max_size=3).map("".join)
-SPELLING = st.builds(Spelling.of, st.sampled_from([[], ["?"], ["x7,-7"]]), st.booleans(), st.booleans())
+SPELLING = st.builds(Spelling.of, st.sampled_from([[], ["?"], ["x7,-7"], ["k"], ["é"]]), st.booleans(), st.booleans())
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
@@ -73,8 +79,10 @@ def test_sorting_agrees_with_numpy(rows):
         np.testing.assert_array_equal(sorting.distinct(first), found)
         np.testing.assert_array_equal(sorting.summed_by_value(first, np.full(rows, 2))[1], 2 * counts)
         np.testing.assert_equal(sorting.factorised(first), np.unique(first, return_inverse=True))
-        for ordered in (found, found[:3], found[::2]):
+        for ordered in (found, found[:3], found[::2], found[:1000], found[:64]):
             assert np.array_equal(sorting.places_in(ordered, first), np.searchsorted(ordered, first))
+            if rows:
+                assert np.array_equal(sorting.is_among(first, ordered), np.isin(first, ordered))
 
 
 @pytest.mark.parametrize("rows", [5, 5000])
@@ -89,3 +97,14 @@ def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows, monkeyp
         assert distinct.gather(codes).to_list() == cells.to_list()
     (distinct,), codes = dictionary_encode([texts], as_they_appear=True)
     assert distinct.equals(texts.unique(maintain_order=True)) and distinct.gather(codes).equals(texts)
+
+
+TIMES = ["2024-03-01T10:00:00", "2024-03-01 10:00:00.50", "2024-03-01T10:00:00.123456789", "2024-03-01T23:59:60"]
+TIMES += ["2024-03-01T12:00:00+02:00", "2024-03-01T10:00:00Z", "2024-03-01T00:00:00", "2024-02-30T10:00:00"]
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.lists(CELL, max_size=6) | st.lists(st.sampled_from([*TIMES, None]), max_size=3), SPELLING)
+def test_a_cells_hash_does_not_depend_on_its_neighbours(cells, spelling):
+    by_the_rules = value_hashes(pl.Series([" ", *(cell and f"{cell} " for cell in cells)], dtype=pl.String), spelling)
+    assert value_hashes(pl.Series(cells, dtype=pl.String), spelling).tolist() == by_the_rules[1:].tolist()

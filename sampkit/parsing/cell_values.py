@@ -12,18 +12,24 @@ from sampkit.core.text import as_text, to_text
 from sampkit.parsing.spelling import MOMENT, Spelling, plain_moment, to_number
 
 _SPACE, _LOWER_CASE = ord(" "), 0x20
+_FIRST_OF_COMBINING_MARKS, _FIRST_OF_NO_BREAK_SPACE = "\u0300".encode()[0], "\u00a0".encode()[0]
 
 
 def _may_change(text: pl.Series, spelling: Spelling) -> Array:
     """Marks the cells that some rule might trim, respell or take as missing. Most ids and words are none of them."""
     offsets, data = bytes_of(text)
-    if spelling.missing_numbers or not len(data) or data.max() > 127:
+    if spelling.missing_numbers or not len(data) or not "".join(spelling.missing).isascii():
         return np.ones(len(text), np.bool_)
     lengths = np.diff(offsets)
     first, last = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
     marks = np.minimum(first, last) <= _SPACE
     if first.min() <= ord("9") and (spelling.decimal_comma or (data == ord(".")).any()):
         marks |= first <= ord("9")
+    if data.max() > 127:  # Latin letters with accents are in NFC already, and are no white space.
+        is_odd = (data >= _FIRST_OF_COMBINING_MARKS) | (data == _FIRST_OF_NO_BREAK_SPACE)
+        if np.count_nonzero(is_odd) > 4 * len(text):
+            return np.ones(len(text), np.bool_)
+        marks[np.searchsorted(offsets, np.flatnonzero(is_odd), "right") - 1] = True
     if text.has_nulls():
         marks |= text.is_null().to_numpy()
     starts_a_word = _first_letters(spelling.missing)
@@ -64,6 +70,14 @@ def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
         return evaluated(spelling.label(CELLS), evaluated(spelling.tidied(CELLS), some))
 
     return labelled(text) if spelling.ignore_case else _where(_may_change(text, spelling), labelled, text, text)
+
+
+def are_plain_words(text: pl.Series, spelling: Spelling) -> Array:
+    """Marks cells that are their own labels, and that do not start as a number or a time does."""
+    offsets, data = bytes_of(text)
+    if spelling.ignore_case or not len(data) or not (is_word := data.take(offsets[:-1], mode="clip") > ord("9")).any():
+        return np.zeros(len(text), np.bool_)
+    return np.asarray(is_word & ~_may_change(text, spelling))
 
 
 def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
@@ -117,6 +131,8 @@ def value_of(values: pl.Series) -> pl.Series:
     """The numbers among labels or typed values."""
     if values.dtype == pl.Float64 or values.dtype.is_integer():
         return values.cast(pl.Float64)
+    if values.dtype == pl.String and not values.str.contains("\u2212", literal=True).any():
+        return values.cast(pl.Float64, strict=False)
     return evaluated(to_number(to_text(CELLS, values.dtype)), values)
 
 

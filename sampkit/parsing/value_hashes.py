@@ -7,14 +7,24 @@ import polars as pl
 import polars_hash
 import pyarrow.compute as pc
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import as_numpy, as_series
 from sampkit.core.text import as_text
-from sampkit.parsing.cell_values import as_labels, bytes_of, is_missing, is_time, plain_moments, value_of
+from sampkit.parsing.cell_values import (
+    are_plain_words,
+    as_labels,
+    is_missing,
+    is_time,
+    plain_moments,
+    value_of,
+)
+from sampkit.parsing.dates import parse_iso
 from sampkit.parsing.spelling import Spelling
 
 _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # These are codes with a leading zero, or too long for a float.
+_TO_THE_MICROSECOND = r"^[0-9-]{10}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?(Z|[-+][0-9]{2}:[0-9]{2})?$"
 _LONG = 1e15
+_CELLS_AT_ONCE = 1 << 15
 Precision = type[pl.Float64] | type[pl.Float32]
 _DATE_OR_MOMENT = r"^(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?)?$"
 
@@ -26,26 +36,22 @@ def number_hashes(text: pl.Series, precision: Precision = pl.Float64) -> pl.Seri
     if not is_out.all():
         unsure = np.flatnonzero(_may_have_leading_zero(text) | (np.abs(values) >= _LONG))
         is_out[unsure] |= text.gather(unsure).str.contains(_TEXT_OF_DIGITS).fill_null(False).to_numpy()
-    hashes = _rounded(number, precision).hash()
-    return hashes.set(pl.Series(is_out), None) if is_out.any() else hashes
+    return _without(_rounded(number, precision).hash(), is_out)
 
 
 def _may_have_leading_zero(text: pl.Series) -> Array:
-    """A look at two bytes spares most numbers the pattern."""
-    offsets, data = bytes_of(text)
-    digits = offsets[:-1] + (data.take(offsets[:-1], mode="clip") < ord("."))
-    return np.asarray(
-        (data.take(digits, mode="clip") == ord("0"))
-        & (data.take(digits + 1, mode="clip") != ord("."))
-        & (digits + 1 < offsets[1:])
-    )
+    """Comparisons look only at the first bytes, and spare most numbers the pattern."""
+    marks = ((text >= "00") & (text < "0:")) | ((text >= "-00") & (text < "-0:")) | (text < "-")
+    return marks.fill_null(False).to_numpy()
 
 
 def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl.Float64) -> Array:
     """A hash that is the same for the same value in CSV and Parquet; 0 where missing."""
-    plain = _plain_hashes(cells, precision)  # Most cells need none of the slower rules for labels.
-    hashes = plain.fill_null(0).to_numpy().copy()
+    plain = _plain_hashes(cells, spelling, precision)  # Most cells need none of the slower rules for labels.
     may_name_values = spelling.missing_numbers or spelling.names_a_time
+    if not (plain.has_nulls() or may_name_values):
+        return plain.to_numpy()
+    hashes = plain.fill_null(0).to_numpy().copy()
     is_odd = plain.is_null() | is_missing(cells, spelling) if may_name_values else plain.is_null()
     if len(rest := is_odd.arg_true()):
         words = pc.dictionary_encode(as_text(cells.gather(rest)).fill_null("").to_arrow())  # They often repeat.
@@ -54,14 +60,28 @@ def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl
     return hashes
 
 
-def _plain_hashes(cells: pl.Series, precision: Precision) -> pl.Series:
+def _plain_hashes(cells: pl.Series, spelling: Spelling, precision: Precision) -> pl.Series:
     if is_time(cells.dtype):
         nanos = cells.dt.nanosecond() % 1000 if cells.dtype == pl.Datetime else pl.Series([0])
         return _time_hashes(cells.dt.epoch("us"), nanos)
     if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-        return number_hashes(as_text(cells), precision)
+        return _plain_text_hashes(as_text(cells), spelling, precision)
     numbers = value_of(cells) if cells.dtype == pl.Float32 and precision != pl.Float32 else cells.cast(pl.Float64)
-    return _rounded(numbers, precision).hash().set(~(numbers.abs() < _LONG).fill_null(False), None)
+    return _without(_rounded(numbers, precision).hash(), ~(np.abs(numbers.to_numpy()) < _LONG))
+
+
+def _plain_text_hashes(text: pl.Series, spelling: Spelling, precision: Precision) -> pl.Series:
+    """The first cell tells whether to try the column as words, as times or as numbers."""
+    first = "".join(text.drop_nulls().head(1))
+    if first[:1] > "9":
+        return _without(text.hash(), ~are_plain_words(text, spelling))
+    if first[4:5] == "-" and text.str.contains(_TO_THE_MICROSECOND).all() and (iso := parse_iso(text)):
+        return _time_hashes(iso[0], pl.Series([0]))
+    return number_hashes(text, precision)
+
+
+def _without(hashes: pl.Series, is_out: Array) -> pl.Series:
+    return hashes.set(pl.Series(is_out), None) if is_out.any() else hashes
 
 
 def _rounded(numbers: pl.Series, precision: Precision) -> pl.Series:
@@ -84,12 +104,14 @@ def _label_hashes(labels: pl.Series, precision: Precision) -> pl.Series:
 
 
 def hashes_by_column(columns: Sequence[pl.Series], spelling: Spelling, precision: Precision = pl.Float64) -> Array:
-    """A row for each column. Those of one type go end to end, so that a wide table does not cost a call for each."""
+    """A row for each column. Short ones of one type go end to end, so that a wide table does not cost a call each."""
     hashes = np.empty((len(columns), len(columns[0])), np.uint64)
+    at_once = max(1, _CELLS_AT_ONCE // max(len(columns[0]), 1))
     for kind in {column.dtype for column in columns}:
-        places = [place for place, column in enumerate(columns) if column.dtype == kind]
-        stack = pl.concat([columns[place] for place in places], rechunk=True)
-        hashes[places] = value_hashes(stack, spelling, precision).reshape(len(places), -1)
+        of_kind = [place for place, column in enumerate(columns) if column.dtype == kind]
+        for start, stop in spans(len(of_kind), at_once):
+            stack = pl.concat([columns[place] for place in of_kind[start:stop]], rechunk=True)
+            hashes[of_kind[start:stop]] = value_hashes(stack, spelling, precision).reshape(stop - start, -1)
     return hashes
 
 
