@@ -42,7 +42,7 @@ class _Side:
 
 
 def _cells(rows: Array, columns: Sequence[int], block: Block) -> list[pl.Series]:
-    return [copied(cells.gather(block.among(rows))) for cells in block.cells(columns)]
+    return list(map(copied, block.only_rows(block.among(rows)).cells(columns)))
 
 
 def target_leaks(parts: Sequence[Dataset], target: str, exclude: Sequence[str], draws: Draws) -> list[Estimate]:

@@ -45,7 +45,7 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
             occurs = tabulate(codes, most + 1 - int(least)) > 0
             distinct = pl.Series(np.flatnonzero(occurs) + int(least), dtype=cells.dtype)
             return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)
-    return (cells.dtype == pl.String and len(cells) > _FIRST_LOOK and _among_the_first(cells)) or _hashed(cells)
+    return (cells.dtype == pl.String and len(cells) > _FIRST_LOOK and _among_the_first(cells)) or _as_they_appear(cells)
 
 
 def _among_the_first(text: pl.Series) -> tuple[pl.Series, Array] | None:
@@ -66,6 +66,8 @@ def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
     """Many cells are shared out by their hashes, so that each thread's table stays in the cache."""
+    if len(cells) > _FIRST_LOOK and _are_distinct(cells.head(_FIRST_LOOK)) and _are_distinct(cells):
+        return copied(cells), np.arange(len(cells), dtype=code_type(len(cells)))
     if len(cells) < _MANY_CELLS:
         return _hashed(cells)
     cells, first_alike = cells.rechunk(), np.empty(len(cells), code_type(len(cells)))
@@ -79,6 +81,10 @@ def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
     is_first = first_alike == np.arange(len(cells), dtype=first_alike.dtype)
     codes = np.cumsum(is_first, dtype=first_alike.dtype) - 1
     return copied(cells.filter(is_first)), narrow(codes)[first_alike]
+
+
+def _are_distinct(cells: pl.Series) -> bool:
+    return bool(are_new(np.sort(cells.hash().to_numpy())).all())
 
 
 def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:

@@ -14,6 +14,7 @@ from sampkit.columns.fields import not_a_number
 from sampkit.columns.kinds import ColumnKind, infer_kind
 from sampkit.columns.scan import Collector, Field
 from sampkit.columns.spill import Spiller, stays_behind
+from sampkit.core import sorting
 from sampkit.core.arrays import Array, tabulate
 from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
@@ -87,10 +88,13 @@ class LabelColumns:
                 warn(f"{self.dataset.name}: {twins}")
 
     def _case_variants(self, names: pl.Series) -> str | None:
-        names = names.drop_nulls().unique().sort()
-        plain = names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
-        twins = plain.filter(plain.is_duplicated())
-        if self.dataset.reading.label_case == "keep" or not len(twins):
+        if self.dataset.reading.label_case == "keep":
+            return None
+        names = names.drop_nulls()
+        if len(sorting.distinct(_plain(names).hash().to_numpy())) == len(sorting.distinct(names.hash().to_numpy())):
+            return None
+        plain = _plain(names := names.unique().sort())
+        if not len(twins := plain.filter(plain.is_duplicated())):
             return None
         one, other, *_ = names.filter(plain == twins[0])
         how, remedy = "a full stop or the form of a character", "Spell them alike"
@@ -100,6 +104,11 @@ class LabelColumns:
             f"the labels {quoted(one)} and {quoted(other)} differ only in {how}. "
             f"{remedy} if they are one, or add `label_case='keep'` if they are two."
         )
+
+
+def _plain(names: pl.Series) -> pl.Series:
+    is_ascii = names.str.len_bytes().sum() == names.str.len_chars().sum()
+    return (names if is_ascii else names.str.normalize("NFKC")).str.to_lowercase().str.strip_suffix(".")
 
 
 class LabelField(Field[LabelColumns]):

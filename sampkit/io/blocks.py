@@ -109,7 +109,11 @@ class Block:
 
     def _stored(self, columns: Sequence[int]) -> pl.LazyFrame:
         self.shape.refuse_conflicts(columns)
-        frame = self._of_text(self.chunk, columns) if isinstance(self.chunk, TextChunk) else self._of_typed(columns)
+        if isinstance(self.chunk, TextChunk):
+            return self._of_text(self.chunk, columns)
+        return self._only_kept(self._of_typed(columns))
+
+    def _only_kept(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         return frame.filter(pl.Series(self.kept.marks())) if self.kept else frame
 
     def _of_typed(self, columns: Sequence[int]) -> pl.LazyFrame:
@@ -128,9 +132,11 @@ class Block:
     def _of_text(self, chunk: TextChunk, columns: Sequence[int]) -> pl.LazyFrame:
         stored = self.shape.stored(columns)
         if self.parsed is not None and stored and {*map(column_key, stored)} <= {*self.parsed.columns}:
-            frame = self.parsed.lazy().select(map(column_key, stored))
+            frame = self._only_kept(self.parsed.lazy().select(map(column_key, stored)))
+        elif stored:
+            frame = chunk.lazy_where(stored, self.kept.marks()) if self.kept else chunk.lazy(stored)
         else:
-            frame = chunk.lazy(stored) if stored else pl.LazyFrame(height=chunk.rows)
+            frame = pl.LazyFrame(height=self.rows)
         if self.shape.is_as_stored:
             return frame
         cells = {}
@@ -216,6 +222,12 @@ class Block:
         frame = self.lazy(columns)
         tests = [spelling.lacks_value(pl.col(key), kind) for key, kind in frame.collect_schema().items()]
         return self.only(frame.select(~pl.any_horizontal(tests)).collect().to_series().to_numpy())
+
+    def only_rows(self, rows: Array) -> "Block":
+        """`rows` are places in the block."""
+        is_kept = np.zeros(self.rows, np.bool_)
+        is_kept[rows] = True
+        return self.only(is_kept)
 
     def only(self, is_kept: Array) -> "Block":
         if is_kept.all():

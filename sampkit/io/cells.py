@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from sampkit.core.arrow import as_series, is_list, one_array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text, coded
+from sampkit.parsing.cell_values import bytes_of
 
 _A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _MOST_DAYS = 90_000_000  # The calendar goes this far from 1970.
@@ -120,25 +121,34 @@ def as_json(array: pa.Array, canonical: bool = False) -> pl.Series:
     return text.set(as_series(pc.is_null(array)), None) if array.null_count else text
 
 
-def json_objects(names: Sequence[str], arrays: Sequence[pa.Array], rows: int, canonical: bool = False) -> pl.Series:
-    members = []
-    for name, array in sorted(zip(names, arrays), key=lambda pair: pair[0]) if canonical else zip(names, arrays):
-        text = as_json(array, canonical)
-        members.append(f"{_json_strings(pl.Series([name]))[0]}:" + (text if canonical else text.fill_null("null")))
-    if not members:
-        return pl.repeat("{}", rows, eager=True)
-    return "{" + pl.select(pl.concat_str(members, separator=",", ignore_nulls=True)).to_series() + "}"
+def json_objects(
+    names: Sequence[str], arrays: Sequence[pa.Array], rows: int, canonical: bool = False, ending: str = ""
+) -> pl.Series:
+    if not names:
+        return pl.repeat("{}" + ending, rows, eager=True)
+    keys = _json_strings(pl.Series(names, dtype=pl.String))
+    texts = [as_json(array, canonical) for array in arrays]
+    if canonical:
+        members = [f"{keys[place]}:" + texts[place] for place in sorted(range(len(names)), key=names.__getitem__)]
+        return "{" + pl.select(pl.concat_str(members, separator=",", ignore_nulls=True)).to_series() + "}" + ending
+    pieces: list[pl.Expr] = []
+    for key, text in zip(keys, texts):
+        pieces += [pl.lit(f"{',' if pieces else '{'}{key}:"), pl.lit(text.fill_null("null"))]
+    return pl.select(pl.concat_str([*pieces, pl.lit("}" + ending)])).to_series()
 
 
 def _json_scalars(array: pa.Array, canonical: bool) -> pl.Series:
     cells = _cells(array)
     if cells.dtype.is_float():
         text = as_text(cells) if canonical else cells.cast(pl.String)
-        return text.replace({"inf": "Infinity", "-inf": "-Infinity"})
+        return text if cells.is_finite().all() else text.replace({"inf": "Infinity", "-inf": "-Infinity"})
     is_bare = cells.dtype.is_integer() or cells.dtype == pl.Boolean or pa.types.is_decimal(array.type)
     return as_text(cells) if is_bare else _json_strings(as_text(cells))
 
 
 def _json_strings(text: pl.Series) -> pl.Series:
+    _, data = bytes_of(text)
+    if not ((data < ord(" ")) | (data == ord('"')) | (data == ord("\\"))).any():  # Nothing needs an escape.
+        return '"' + text + '"'
     encoded = text.to_frame("a").to_struct().struct.json_encode().str.slice(len('{"a":')).str.strip_suffix("}")
     return encoded.set(text.is_null(), None) if text.null_count() else encoded

@@ -8,6 +8,7 @@ from typing import Self
 import polars as pl
 import pyarrow as pa
 
+from sampkit.core.arrays import Array
 from sampkit.storage.sources import Source
 
 MAX_COLUMNS = 100_000
@@ -87,6 +88,10 @@ class TextChunk(Chunk):
     @abstractmethod
     def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
         """The text of these columns, named by `column_key`."""
+
+    def lazy_where(self, columns: Sequence[int], is_kept: Array) -> pl.LazyFrame:
+        """The same for some rows. A format may save itself reading the others."""
+        return self.lazy(columns).filter(pl.Series(is_kept))
 
 
 class TypedChunk(Chunk):

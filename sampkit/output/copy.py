@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
@@ -14,7 +15,7 @@ from sampkit.core.host import progress
 from sampkit.core.passes import cut_for
 from sampkit.core.plans import Selection, chosen_rows, worked_out
 from sampkit.io.blocks import Block, in_turn
-from sampkit.io.formats.interface import Encoder, Sink
+from sampkit.io.formats.interface import Encoder, Picker, Sink
 from sampkit.io.table import Dataset
 from sampkit.output.write_options import WriteOptions
 
@@ -93,8 +94,19 @@ class _Picked:
     block: Block
     selections: Sequence[Selection]
 
+    def _picker(self) -> Picker:
+        """A small sample need not pay for reading the cells of every row."""
+        block, encoder = self.block, self.copier.encoder
+        if len(self.selections) == 1:
+            wanted = np.flatnonzero(self.selections[0].copies.values(block.start, block.stop))
+            if 0 < len(wanted) < block.rows / 2:
+                pick = encoder.picker(block.only_rows(wanted))
+                return lambda rows, added: pick(np.searchsorted(wanted, rows), added)
+        return encoder.picker(block)
+
     def __iter__(self) -> Iterator[tuple[int, pa.Table]]:
-        block, pick, prefix = self.block, self.copier.encoder.picker(self.block), self.copier.writing.prefix
+        block, prefix = self.block, self.copier.writing.prefix
+        pick = self._picker()
         for place, selection in enumerate(self.selections):
             rows = chosen_rows(selection.copies, block.start, block.stop)
             added = {prefix + name: column.cells(rows) for name, column in selection.added.items()}

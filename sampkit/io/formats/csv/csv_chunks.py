@@ -39,7 +39,10 @@ class DelimitedChunk(RecordChunk):
         return self.grammar.dialect.syntax.quotes
 
     def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        cells = cells_of(self.structure(), len(self.grammar.dialect.names), columns)
+        return self.lazy_where(columns, None)
+
+    def lazy_where(self, columns: Sequence[int], is_kept: Array | None) -> pl.LazyFrame:
+        cells = cells_of(self.structure(), len(self.grammar.dialect.names), columns, is_kept)
         return pl.LazyFrame(dict(zip(map(column_key, columns), cells)))
 
     def structure(self) -> Structure:

@@ -14,13 +14,16 @@ from sampkit.io.formats.csv.structure import QUOTE, Structure
 _CELLS_AT_ONCE = 1 << 16  # So many stay in the cache, and a wide table does not cost calls for each column.
 
 
-def cells_of(regular: Structure, width: int, columns: Sequence[int]) -> list[pl.Series]:
+def cells_of(regular: Structure, width: int, columns: Sequence[int], is_kept: Array | None) -> list[pl.Series]:
     """The text of these columns, which are ascending. An empty cell is null, unless it has quotes."""
     ends = bits.positions_of(regular.borders, np.int32).reshape(-1, width)
+    row_starts = np.append(0, ends[:-1, -1] + 1)[: len(ends)]
+    if is_kept is not None:
+        ends, row_starts = ends.compress(is_kept, axis=0), row_starts.compress(is_kept)
     rows, found = len(ends), []
     has_escapes = regular.has_quotes and regular.escaped_quotes().any()
     for first, last in spans(len(columns), max(1, _CELLS_AT_ONCE // max(rows, 1))):
-        bounds = _bounds(ends, columns[first:last])
+        bounds = _bounds(row_starts, ends, columns[first:last])
         starts, stops = bounds[..., 0], bounds[..., 1]
         is_filled = starts < stops
         is_quoted = regular.text.take(starts) == QUOTE if regular.has_quotes else np.False_
@@ -34,13 +37,13 @@ def cells_of(regular: Structure, width: int, columns: Sequence[int]) -> list[pl.
     return found
 
 
-def _bounds(ends: Array, columns: Sequence[int]) -> Array:
+def _bounds(row_starts: Array, ends: Array, columns: Sequence[int]) -> Array:
     """By row and column, where a cell starts and stops. `ends` has the separator or line end after every cell."""
     bounds = np.empty((len(ends), len(columns), 2), np.int32)
     bounds[..., 1] = ends[:, columns]
     bounds[..., 0] = ends[:, np.subtract(columns, 1)] + 1
-    if columns[0] == 0:  # Such a cell starts where the row above it ends.
-        bounds[:, 0, 0] = np.append(0, bounds[:-1, 0, 0])[: len(ends)]
+    if columns[0] == 0:
+        bounds[:, 0, 0] = row_starts
     return bounds
 
 

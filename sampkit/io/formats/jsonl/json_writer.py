@@ -79,7 +79,7 @@ def _as_records(lines: pl.Series) -> pa.Table:
 
 def _lines(rows: pa.Table) -> pa.Table:
     rows = rows.select([place for place, field in enumerate(rows.schema) if not is_for_pandas_only(field)])
-    return _as_records(json_objects(rows.column_names, list(map(one_array, rows.columns)), rows.num_rows) + "\n")
+    return _as_records(json_objects(rows.column_names, list(map(one_array, rows.columns)), rows.num_rows, ending="\n"))
 
 
 def _with_keys(records: pa.Table, added: Added) -> pa.Table:
