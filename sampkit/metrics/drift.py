@@ -181,8 +181,14 @@ class TwoSample:
 
 
 def _feed_metric(rule: str, about: str) -> Metric:
-    share = Share(lambda s: (s.of(breaking, rule).total(), s.of(breaking, rule).weight))
-    return Metric(rule, Distribution, NEITHER, SHARE, about, share)
+    def counts(summaries: Summaries) -> tuple[Array, Array]:
+        found = summaries.of(breaking, rule)
+        if rule == "missing_rate" or not _reference_of(summaries).running[-1]:
+            return found.total(), found.weight
+        # A column that has lost all its values has none out of range, and must not pass for that.
+        return found.total(), found.weight * (summaries.of(breaking, "missing_rate").total() < found.weight)
+
+    return Metric(rule, Distribution, NEITHER, SHARE, about, Share(counts, "every value is missing"))
 
 
 # fmt: off

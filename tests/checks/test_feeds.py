@@ -67,3 +67,11 @@ def test_dates_in_another_spelling_have_not_drifted(sk):
     table("a.csv", day=["2024-02-01", "2024-02-13", ""], n=[1, 2, 3])
     table("b.csv", day=["01/02/2024", "13/02/2024", ""], n=[1, 2, 3])
     assert sk("check b.csv --population a.csv").value("tvd") == 0
+
+
+@pytest.mark.parametrize(("rule", "values"), [("out_of_range<=0", [1.5, 2.5, 7.25]), ("unseen<=0", ["a", "b", "c"])])
+def test_a_column_that_has_lost_all_its_values_fails_a_rule_on_its_values(rule, values):
+    reference = pl.DataFrame({"id": [1, 2, 3], "x": values})
+    emptied, thinned = (reference.with_columns(pl.when(pl.col("id") > kept).then("x")) for kept in (3, 2))
+    assert not sampkit.check(emptied, population=reference, columns="x", require=rule).passed
+    assert sampkit.check(thinned, population=reference, columns="x", require=rule).passed
