@@ -22,7 +22,7 @@ from sampkit.parsing.cell_values import value_of
 from sampkit.parsing.value_hashes import Precision, hashes_by_column
 from sampkit.storage.spans import Spool
 
-_TELLING_COLUMNS = 4
+_TELLING_COLUMNS = 3
 _LEAST_IDS = 20  # Fewer values may all differ by chance.
 _ID_TEXT = r"^\S*\d\S*$"
 

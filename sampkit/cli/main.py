@@ -85,6 +85,8 @@ def main() -> None:
     # Start-up is most of a small job: skip needless collections and the teardown of large libraries.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Idle BLAS threads sleep and leave the cores to ours.
+    # A virtual machine may have handed its free huge pages back to its host, and a short job waits for each.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     _fill_closed_streams()
     status = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):

@@ -3,7 +3,9 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from itertools import chain, islice
+from contextlib import closing
+from functools import partial
+from itertools import chain, count, islice
 from typing import Any, TypeVar
 
 import polars as pl
@@ -64,6 +66,12 @@ def _first_result(pending: deque[Future[R]]) -> R:
     result = pending[0].result()
     pending.popleft()
     return result
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, none of which is None. Each is made on another thread while the one before it is used."""
+    with closing(ordered_map(lambda _: next(items, None), count(), threads=1, ahead=2, cancel=lambda: None)) as made:
+        yield from iter(partial(next, made), None)
 
 
 class Executor:

@@ -20,7 +20,7 @@ from isal import igzip, isal_zlib
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, quoted
-from sampkit.core.executor import Executor
+from sampkit.core.executor import Executor, read_ahead
 from sampkit.core.frozen import frozen
 from sampkit.core.urls import is_url
 from sampkit.storage.spans import LocalFile, Span, Spool
@@ -165,7 +165,8 @@ def _unzipped(name: str, member: str, data: Span) -> Iterator[bytes]:
 
 
 def _decompressed(name: str, mark: bytes, data: Span) -> Iterator[bytes]:
-    return _inflated(name, mark, io.BufferedReader(data.open(), 1 << 22))
+    pieces = _inflated(name, mark, io.BufferedReader(data.open(), 1 << 22))
+    return read_ahead(pieces) if data.size > 1 << 22 else pieces
 
 
 def _inflated(name: str, mark: bytes, stream: Any) -> Iterator[bytes]:
