@@ -77,11 +77,12 @@ def runs_from(starts: Array, within: Array) -> Array:
 
 def running_parity(mask: Array) -> Array:
     """The bytes from each odd mark up to the next, as from an opening quote to its closing one."""
-    inside = mask.copy()
+    inside, shifted = mask.copy(), np.empty_like(mask)
     if mask.any():
         for shift in (1, 2, 4, 8, 16, 32):
-            inside ^= inside << shift
-        inside[1:] ^= np.negative(np.bitwise_xor.accumulate(inside[:-1] >> 63))
+            inside ^= np.left_shift(inside, shift, out=shifted)
+        np.bitwise_xor.accumulate(np.right_shift(inside, 63, out=shifted), out=shifted)
+        inside[1:] ^= np.negative(shifted, out=shifted)[:-1]
     return inside
 
 

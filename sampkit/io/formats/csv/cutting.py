@@ -17,42 +17,43 @@ _CELLS_AT_ONCE = 1 << 16  # So many stay in the cache, and a wide table does not
 def cells_of(regular: Structure, width: int, columns: Sequence[int], is_kept: Array | None) -> list[pl.Series]:
     """The text of these columns, which are ascending. An empty cell is null, unless it has quotes."""
     ends = bits.positions_of(regular.borders, np.int32).reshape(-1, width)
-    row_starts = np.append(0, ends[:-1, -1] + 1)[: len(ends)]
+    above = np.append(-1, ends[:-1, -1])[: len(ends)] if columns[0] == 0 else None
     if is_kept is not None:
-        ends, row_starts = ends.compress(is_kept, axis=0), row_starts.compress(is_kept)
+        ends, above = ends.compress(is_kept, axis=0), None if above is None else above.compress(is_kept)
     rows, found = len(ends), []
-    has_escapes = regular.has_quotes and regular.escaped_quotes().any()
-    for first, last in spans(len(columns), max(1, _CELLS_AT_ONCE // max(rows, 1))):
-        bounds = _bounds(row_starts, ends, columns[first:last])
-        starts, stops = bounds[..., 0], bounds[..., 1]
-        is_filled = starts < stops
-        is_quoted = regular.text.take(starts) == QUOTE if regular.has_quotes else np.False_
-        if is_quoted.any():
-            starts += is_quoted
-            stops -= is_quoted
-        cells = _column_after_column(regular.data, bounds, is_filled)
-        if has_escapes and is_quoted.any():
-            cells = cells.str.replace_all('""', '"', literal=True)
-        found += [cells.slice(place * rows, rows) for place in range(last - first)]
+    if not rows:
+        return [pl.Series(dtype=pl.String) for _ in columns]
+    for first, last in spans(len(columns), max(1, _CELLS_AT_ONCE // rows)):
+        # A cell lies between its own end and that of the cell before it.
+        bounds = ends.take(np.add.outer(columns[first:last], [-1, 0]), axis=1)
+        if above is not None and not first:
+            bounds[:, 0, 0] = above
+        bounds[..., 0] += 1
+        cells = _column_after_column(pa.py_buffer(regular.data), bounds, bounds[..., 0] < bounds[..., 1])
+        text = _unquoted(cells) if regular.has_quotes else as_series(cells)
+        found += [text.slice(place * rows, rows) for place in range(last - first)]
     return found
 
 
-def _bounds(row_starts: Array, ends: Array, columns: Sequence[int]) -> Array:
-    """By row and column, where a cell starts and stops. `ends` has the separator or line end after every cell."""
-    bounds = np.empty((len(ends), len(columns), 2), np.int32)
-    bounds[..., 1] = ends[:, columns]
-    bounds[..., 0] = ends[:, np.subtract(columns, 1)] + 1
-    if columns[0] == 0:
-        bounds[:, 0, 0] = row_starts
-    return bounds
+def _column_after_column(data: pa.Buffer, bounds: Array, is_filled: Array) -> pa.Array:
+    """`bounds` has, by row and column, where a cell starts and stops.
 
-
-def _column_after_column(data: bytes, bounds: Array, is_filled: Array) -> pl.Series:
-    """As Arrow offsets, the bounds give the cells and the gaps between them in turn, so every other one is taken."""
-    rows, columns = is_filled.shape
-    if not rows:
-        return pl.Series(dtype=pl.String)
-    stretches = pa.Array.from_buffers(pa.string(), bounds.size - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
-    places = np.add.outer(2 * np.arange(columns), np.arange(0, bounds.size, 2 * columns))
+    As Arrow offsets, they give the cells and the gaps between them in turn, so every other one is taken.
+    """
+    stretches = pa.Array.from_buffers(pa.string(), bounds.size - 1, [None, pa.py_buffer(bounds), data])
+    step = 2 * is_filled.shape[1]
+    places = np.add.outer(np.arange(0, step, 2), np.arange(0, bounds.size, step))
     validity = None if is_filled.all() else pa.py_buffer(np.packbits(is_filled.T, bitorder="little"))
-    return as_series(stretches.take(pa.Array.from_buffers(pa.int64(), places.size, [validity, pa.py_buffer(places)])))
+    return stretches.take(pa.Array.from_buffers(pa.int64(), places.size, [validity, pa.py_buffer(places)]))
+
+
+def _unquoted(cells: pa.Array) -> pl.Series:
+    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
+    is_quote = np.frombuffer(cells.buffers()[2] or b"", np.uint8, offsets[-1]) == QUOTE
+    if not (quotes := np.count_nonzero(is_quote)):
+        return as_series(cells)
+    is_filled = offsets[:-1] < offsets[1:]
+    is_quoted = is_quote.take(offsets[:-1], mode="clip") & is_filled
+    bounds = np.column_stack([offsets[:-1] + is_quoted, offsets[1:] - is_quoted])
+    text = as_series(_column_after_column(cells.buffers()[2], bounds, is_filled[:, None]))
+    return text.str.replace_all('""', '"', literal=True) if quotes > 2 * np.count_nonzero(is_quoted) else text

@@ -115,10 +115,6 @@ class Structure:
         closing = self.unquoted(self.quoting.quotes)
         return bool((bits.after(closing) & ~(self.delimiters | self.breaks | self.returns | self.quoting.quotes)).any())
 
-    def escaped_quotes(self) -> Array:
-        """The second of each pair that stands for one quote."""
-        return np.asarray(self.quoting.quotes & self.quoting.inside & bits.after(self.quoting.quotes))
-
     def past_spaces(self, positions: Array) -> Array:
         if len(indented := np.flatnonzero(self.text[positions] == SPACE)):
             positions = positions.copy()
@@ -167,7 +163,7 @@ class Structure:
 
     @once
     def _content(self) -> Array:
+        quotes = self.quoting.quotes
+        escaped = quotes & self.quoting.inside & bits.after(quotes)
         blanks = np.bitwise_or.reduce(bits.marks_of(self.text, *BLANKS.encode()))
-        return np.asarray(
-            ~(blanks | self.separators | self.quoting.quotes | self.unquoted(self.returns)) | self.escaped_quotes()
-        )
+        return np.asarray(~(blanks | self.separators | quotes | self.unquoted(self.returns)) | escaped)
