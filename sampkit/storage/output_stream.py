@@ -14,6 +14,7 @@ import pyarrow as pa
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
 from sampkit.core.executor import cores, ordered_map
+from sampkit.storage.spans import WRITE_BYTES
 
 _GZIP_MEMBER = 1 << 20
 _WRITE_BEHIND = 8 << 20
@@ -64,7 +65,7 @@ class Output(io.RawIOBase):
             self.digest.update(whole)
         try:
             while left:
-                left = left[os.write(self._descriptor, left) :]
+                left = left[os.write(self._descriptor, left[:WRITE_BYTES]) :]
         except BrokenPipeError:
             raise
         except OSError as error:

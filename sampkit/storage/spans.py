@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, ClassVar, Protocol
 
+from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, Unavailable
 
 MAX_ROW_BYTES = 32 << 20
-
-
+WRITE_BYTES = 1 << 20  # For larger writes Linux takes huge pages, which can be slow to get.
 _IN_MEMORY = 1 << 20
 _MOST_MADE_AGAIN = 8
 
@@ -91,7 +91,7 @@ class Spool:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile()  # noqa: SIM115 - It lives as long as the spool.
                     weakref.finalize(self, self._file.close)
-                self._file.write(data)
+                self._file.writelines(data[start:stop] for start, stop in spans(len(data), WRITE_BYTES))
                 self._file.flush()
             except OSError as error:
                 folder = tempfile.gettempdir()
