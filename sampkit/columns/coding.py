@@ -45,7 +45,10 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
             occurs = tabulate(codes, most + 1 - int(least)) > 0
             distinct = pl.Series(np.flatnonzero(occurs) + int(least), dtype=cells.dtype)
             return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)
-    return (cells.dtype == pl.String and len(cells) > _FIRST_LOOK and _among_the_first(cells)) or _as_they_appear(cells)
+    if cells.dtype == pl.String and len(cells) > _FIRST_LOOK and (found := _among_the_first(cells)):
+        return found
+    distinct, codes = _as_they_appear(cells)
+    return copied(distinct) if distinct is cells else distinct, codes
 
 
 def _among_the_first(text: pl.Series) -> tuple[pl.Series, Array] | None:
@@ -67,7 +70,7 @@ def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
 def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
     """Many cells are shared out by their hashes, so that each thread's table stays in the cache."""
     if len(cells) > _FIRST_LOOK and _are_distinct(cells.head(_FIRST_LOOK)) and _are_distinct(cells):
-        return copied(cells), np.arange(len(cells), dtype=code_type(len(cells)))
+        return cells, np.arange(len(cells), dtype=code_type(len(cells)))
     if len(cells) < _MANY_CELLS:
         return _hashed(cells)
     cells, first_alike = cells.rechunk(), np.empty(len(cells), code_type(len(cells)))

@@ -111,6 +111,8 @@ def overlaps(groups: Labels, codes: Array, count: int) -> tuple[Array, Array, Ar
 
 def strongest(group: Array, code: Array, strength: Array) -> Array:
     """For each group of the pairs above, the code with the greatest strength."""
+    if len(group) == group[-1] + 1:  # Each has only one.
+        return narrow(code)
     firsts = np.flatnonzero(np.diff(group, prepend=-1))
     best = np.flatnonzero(strength == np.maximum.reduceat(strength, firsts)[group])
     return narrow(code[best[np.diff(group[best], prepend=-1) > 0]])
