@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from imblearn.under_sampling import RandomUnderSampler
 from inputs import SEED
 from scipy.stats import ks_2samp
 from sklearn import metrics
-from sklearn.model_selection import GroupShuffleSplit, StratifiedKFold, train_test_split
+from sklearn.model_selection import GroupShuffleSplit, StratifiedKFold, learning_curve, train_test_split
+from sklearn.naive_bayes import GaussianNB
 
 import sampkit
 
@@ -97,6 +99,27 @@ def _drift(table):
     return [ks_2samp(first[name].to_numpy(), second[name].to_numpy(), method="asymp") for name in ("amount", "p")]
 
 
+def _undersampled(table):
+    return RandomUnderSampler().fit_resample(table[_FEATURES].to_numpy(), table["y"].to_numpy())
+
+
+def _scored(scorer, table):
+    return scorer(_MODEL, table[_FEATURES].to_numpy(), table["y"].to_numpy())
+
+
+def _our_learning_curve(table):
+    rows = sampkit.cv(table, folds=3).predict(GaussianNB(), target="y", features=["amount"], train_sizes=_SIZES)
+    return sampkit.score(rows, truth="y", prob="p", by="train_size", fold="fold", metrics="roc_auc")
+
+
+def _learning_curve(table):
+    x, y = table[["amount"]].to_numpy(), table["y"].to_numpy()
+    return learning_curve(GaussianNB(), x, y, train_sizes=_SIZES, cv=3, scoring="roc_auc")
+
+
+_FEATURES, _SIZES = ["amount", "forecast", "p"], [0.1, 0.3, 1.0]
+_MODEL = GaussianNB().fit(*(tables.events(1000)[names].to_numpy() for names in (_FEATURES, "y")))
+_BY_SCIKIT_LEARN = partial(_scored, metrics.get_scorer("roc_auc"))
 _NUMBERS = ("amount", "forecast", "p", "y")
 # fmt: off
 CALLS = [
@@ -104,6 +127,9 @@ CALLS = [
          lambda t: t.sample(fraction=0.1)),
     Call("`sample(strata=)`", lambda t: sampkit.sample(t, p=0.1, strata="kind"),
          lambda t: t.groupby("kind").sample(frac=0.1), lambda t: t.filter((pl.len() // 10 > _PLACES).over("kind"))),
+    Call("`sample(where=)`", lambda t: sampkit.sample(t, p=0.1, where="amount>20"),
+         lambda t: t[t["amount"] > 20].sample(frac=0.1),
+         lambda t: t.filter(pl.col("amount") > 20).sample(fraction=0.1)),
     Call("`split()`", sampkit.split, lambda t: train_test_split(t, test_size=0.2), lambda t: _parted(t, _IN_A_FIFTH)),
     Call("`split(strata=)`", lambda t: sampkit.split(t, strata="y"),
          lambda t: train_test_split(t, test_size=0.2, stratify=t["y"]), lambda t: _parted(t, _IN_A_FIFTH.over("y"))),
@@ -134,6 +160,12 @@ CALLS = [
          lambda t: _halves(t)[1].join(_halves(t)[0], on=t.columns, how="semi")),
     Call("`check(population=)`",
          lambda t: sampkit.check(_halves(t)[0], population=_halves(t)[1], columns=["amount", "p"]), _drift, _drift),
+    Call("`Splitter`", lambda t: list(sampkit.Splitter(strata=True).split(t, t["y"])), _folds, _folds_in_polars,
+         _NUMBERS),
+    Call("`Sampler`", lambda t: sampkit.Sampler().fit_resample(t[_FEATURES], t["y"]), _undersampled, _undersampled,
+         _NUMBERS),
+    Call("`scorer()`", partial(_scored, sampkit.scorer("roc_auc")), _BY_SCIKIT_LEARN, _BY_SCIKIT_LEARN, _NUMBERS),
+    Call("`predict(train_sizes=)`", _our_learning_curve, _learning_curve, _learning_curve, ("amount", "y")),
 ]
 # fmt: on
 
