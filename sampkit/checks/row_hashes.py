@@ -93,7 +93,8 @@ def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[in
     """A row whose glimpse is not `repeated` is unlike any other, so that hash serves for its whole."""
     dataset, glimpses = part.dataset, part.hashed["shared_rows"].hashes
     exact, loose = _HashField(dataset, columns, False), _HashField(dataset, describing or columns, False, pl.Float32)
-    rows, likeness = (Hashed(dataset, field.columns, glimpses.copy()) for field in (exact, loose))
+    # They are mixed anew, or they could equal the whole hash of a row that has their cells in another order.
+    rows, likeness = (Hashed(dataset, field.columns, Draws("glimpse").at(glimpses)) for field in (exact, loose))
     if (is_repeated := is_among(glimpses, repeated)).any():
         scanned = scan(dataset.only_rows(is_repeated), [exact, loose])
         rows.hashes[is_repeated], likeness.hashes[is_repeated] = scanned[exact], scanned[loose]

@@ -246,3 +246,14 @@ def test_times_of_csv_and_parquet_are_shared_rows_whatever_the_label_case():
     typed = pl.DataFrame({"at": [datetime(2024, 3, 1, hour, tzinfo=UTC) for hour in range(6)], "x": "a"})
     spelt = typed.with_columns(pl.col("at").dt.to_string(" %FT%TZ"))
     assert sampkit.check(typed, spelt, label_case="ignore")["shared_rows"].value == 6
+
+
+def test_rows_with_swapped_cells_are_not_shared_and_hide_no_copies():
+    def table(rows, first_id=0):
+        return pl.DataFrame(rows, ["src", "dst"], orient="row").with_row_index("id", first_id)
+
+    first, second = table([("a", "b"), ("a", "c"), ("a", "d")]), table([("a", "b"), ("b", "a")])
+    assert sampkit.check(first.drop("id"), second.drop("id"))["shared_rows"].value == 1
+    edges = [edge for a in range(100) for edge in ((f"a{a // 10}x", f"b{a}x"), (f"b{a}x", f"a{a // 10}x"))]
+    edges += [("hub", f"c{number}") for number in range(5)]
+    assert sampkit.check(table(edges), table(edges[:40:2], 1000))["shared_rows"].value == 20
