@@ -226,7 +226,8 @@ def test_smote_makes_no_impossible_dates_or_flags(sk, ending):
 def test_trees_find_the_same_neighbours_among_categories_as_all_pairs_do(levels, monkeypatch):
     random = np.random.default_rng(len(levels))
     numbers, categories = random.normal(size=(600, 2)).round(1), random.integers(levels, size=(600, len(levels)))
+    numbers[:15] = random.normal(size=(15, 2)) * 1e-9  # These differ by less than a distance of 1 can show.
     by_all_pairs = nearest(numbers, categories, 5)
-    monkeypatch.setattr("sampkit.balancing.smote.neighbours._ROWS_A_TREE", 20)
+    monkeypatch.setattr("sampkit.balancing.smote.neighbours._ROWS_A_TREE", 30)
     monkeypatch.delattr("sampkit.balancing.smote.neighbours._by_blocks")
     assert np.array_equal(nearest(numbers, categories, 5), by_all_pairs)

@@ -18,6 +18,7 @@ from sampkit.core.sorting import distinct, stable_order
 _TREE_DIMENSIONS = 10
 _TREE_CELLS = 1 << 15
 _ROWS_A_TREE = 1500  # A search in a tree costs as much as comparing with so many rows.
+_ROUNDING = 1e-14  # A smaller squared distance may be lost beside the 1 of a differing category.
 _BLOCK_CELLS = 1 << 22
 
 Pairs = Iterator[tuple[Array, Array]]
@@ -74,13 +75,13 @@ def _searches(numbers: Array, categories: Array, count: int) -> Iterator[Pairs]:
         # A neighbour is also among the nearest, in numbers alone, of the rows that share the categories that it shares.
         far = 2 * np.ptp(numbers, axis=0).sum() + 1
         for is_shared in product([False, True], repeat=width):
-            yield _by_tree(np.hstack([numbers, categories[:, list(is_shared)] * far]), count)
+            yield _by_tree(np.hstack([numbers, categories[:, list(is_shared)] * far]), count, width * _ROUNDING)
     else:
         yield _by_blocks(numbers, categories, count)
 
 
 def _seldom_tie(numbers: Array) -> bool:
-    return bool(numbers.shape[1] and _distinct(numbers)[2].max() < _ROWS_A_TREE)
+    return bool(numbers.shape[1] and _distinct(numbers.round(5))[2].max() < _ROWS_A_TREE)
 
 
 def _closest(space: Points, proposed: Pairs, point_of: Array, sizes: Array, count: int) -> Array:
@@ -113,7 +114,8 @@ def _distinct(points: Array) -> tuple[Array, Array, Array]:
     return points[first], point_of, sizes
 
 
-def _by_tree(points: Array, count: int) -> Pairs:
+def _by_tree(points: Array, count: int, slack: float = 0) -> Pairs:
+    """Squared distances that differ by less than the `slack` may tie."""
     from scipy.spatial import KDTree
 
     tree = KDTree(points, leafsize=32)
@@ -121,7 +123,7 @@ def _by_tree(points: Array, count: int) -> Pairs:
     def propose(asked: int, rows: Array) -> tuple[Array, Array, Array]:
         """The pairs that are settled, and the rows that may have more neighbours at their last distance."""
         distances, found = tree.query(points[rows], asked)
-        within = distances <= distances[:, count - 1, None] * (1 + 1e-9)
+        within = distances <= np.hypot(distances[:, count - 1, None], slack**0.5) * (1 + 1e-9)
         left, place = np.nonzero(within & ~within[:, -1:])
         return rows[left], found[left, place], rows[within[:, -1]]
 
