@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 
+TEXT_TYPES = (pa.string(), pa.large_string())
+
 
 def as_arrow_numbers(numbers: Array) -> pa.Array:
     """Handed a NumPy array, Arrow would import pandas, which doubles the start-up time."""

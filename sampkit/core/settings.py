@@ -143,7 +143,7 @@ def whole(value: Any, keyword: str) -> int:
     if isinstance(value, str | Real) and not isinstance(value, bool):
         with suppress(ValueError, OverflowError):
             if isinstance(value, str) or value % 1 == 0:
-                return int(value)  # type: ignore[arg-type]
+                return int(re.sub(r"\.0+$", "", value) if isinstance(value, str) else value)  # type: ignore[arg-type]
     raise _wrong(value, keyword, "a whole number")
 
 

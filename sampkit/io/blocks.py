@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array
-from sampkit.core.arrow import step_into
+from sampkit.core.arrow import TEXT_TYPES, step_into
 from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text, decoded
@@ -171,7 +171,11 @@ class Block:
 
     def _widened(self, values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
         try:
-            is_coded = pa.types.is_dictionary(values.type) and field.type in (pa.string(), pa.large_string())
+            is_coded = (
+                pa.types.is_dictionary(values.type)
+                and values.type.value_type in TEXT_TYPES
+                and field.type in TEXT_TYPES
+            )
             return values if is_coded or values.type == field.type else values.cast(field.type)
         except pa.ArrowException as error:
             raise Error(

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sampkit.core.arrow import as_series, is_list, one_array
+from sampkit.core.arrow import TEXT_TYPES, as_series, is_list, one_array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.text import as_text, coded
 from sampkit.parsing.cell_values import bytes_of
@@ -27,6 +27,8 @@ def as_cells(values: pa.ChunkedArray, name: str) -> pl.Series:
         return coded(_cells(array.dictionary), as_series(array.indices)) if is_coded else _cells(array)
     except OverflowError:
         raise Error(f"column {quoted(name)} holds a date beyond the calendar. Correct it, or leave it out.") from None
+    except pa.ArrowInvalid as error:
+        raise Error(f"column {quoted(name)} cannot be read ({error}). Write the file again, in UTF-8.") from None
 
 
 def has_text(field: pa.Field) -> bool:
@@ -75,6 +77,8 @@ def _cells(array: pa.Array) -> pl.Series:
         return as_series(array.cast(pa.int64())) / _A_DAY[kind.unit] * 86_400
     if types.is_interval(kind):
         return pl.Series([value and str(value) for value in array.to_pylist()], dtype=pl.String)
+    if kind in TEXT_TYPES:
+        array.validate(full=True)  # Polars trusts text to be UTF-8, and may crash if it is not.
     cells = as_series(array)
     return cells.bin.encode("hex") if cells.dtype == pl.Binary else cells
 

@@ -311,3 +311,21 @@ def test_no_thread_outlives_a_failed_write(sk, monkeypatch):
     with pytest.raises(sampkit.Error, match="the disk is full"):
         sampkit.cv("in.parquet", out_dir="folds")
     assert {each for each in threading.enumerate() if not each.daemon} == before and not Path("folds").exists()
+
+
+@pytest.mark.parametrize("encoding", ["ENUM", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "dictionary"])
+def test_text_is_read_alike_however_it_is_encoded(sk, encoding):
+    table, options = pa.table({"id": range(3000), "k": ["a", "b", "c"] * 1000}), {}
+    if encoding.startswith("DELTA"):
+        options = {"use_dictionary": False, "column_encoding": {"k": encoding}}
+    pq.write_table(table, "in.parquet", store_schema=False, **options)
+    if encoding == "ENUM":  # Arrow writes none, so the footer's marks of a string are changed.
+        stored, as_string = Path("in.parquet").read_bytes(), b"\x25\x00\x4c\x1c\x00\x00"
+        assert stored.count(as_string) == 1
+        Path("in.parquet").write_bytes(stored.replace(as_string, b"\x25\x08\x4c\x4c\x00\x00"))
+    assert sk("sample in.parquet -n 2.0 --method head --where k!=a --to csv").out == "id,k\n1,b\n2,c\n"
+
+
+def test_text_that_is_not_utf8_is_refused(refused):
+    pq.write_table(pa.table({"k": pa.array([b"\xff\xfe", b"a"] * 5).view(pa.string())}), "in.parquet")
+    refused("split in.parquet --strata k --indices", "UTF-8")

@@ -13,12 +13,13 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import spans
+from sampkit.core.arrow import TEXT_TYPES
 from sampkit.core.errors import Error
 from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File, Piece, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Encoder, Format
 from sampkit.io.formats.parquet.parquet_writer import ParquetEncoder, ParquetTarget
-from sampkit.io.formats.parquet.row_groups import int96_unit, row_bytes, runs_of_groups
+from sampkit.io.formats.parquet.row_groups import holds_codes, int96_unit, row_bytes, runs_of_groups
 from sampkit.io.metadata import RangeIndexes, with_ranges
 from sampkit.io.read_options import ReadOptions
 from sampkit.io.table import Dataset
@@ -78,10 +79,10 @@ class Decoder:
                 first += table.num_rows
 
     def _coded(self, groups: range, columns: Sequence[int]) -> list[int]:
-        """The leaves of those texts that a row group holds as codes. Spelt out, each would take over 4 bytes."""
-        group = self.footer.row_group(groups[0])
+        """The leaves of those texts that these row groups hold as codes."""
+        abouts = [self.footer.row_group(group) for group in groups]
         leaves = (self.leaves[column] for column in columns if column in self.texts and column in self.leaves)
-        return [leaf for leaf in leaves if group.column(leaf).total_uncompressed_size < 4 * group.num_rows]
+        return [leaf for leaf in leaves if all(holds_codes(about.column(leaf)) for about in abouts)]
 
 
 def _rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
@@ -164,7 +165,7 @@ class ParquetFile(File):
         self.names = self.schema.names
         self.unwritable = {match["name"]: match["kind"] for match in _LOST_TYPE.finditer(str(footer.schema))}
         self._codec = footer.row_group(0).column(0).compression if footer.num_rows and leaves else "snappy"
-        texts = {column for column, kind in enumerate(stored.types) if kind in (pa.string(), pa.large_string())}
+        texts = {column for column, kind in enumerate(stored.types) if kind in TEXT_TYPES}
         self._decoder = Decoder(source.name, source.content, footer, unit, stored.names, texts, ranges)
         self._chunks, start = [], 0
         for groups, rows in runs_of_groups(footer, block_bytes(len(leaves))):

@@ -51,9 +51,24 @@ def row_bytes(opened: Opener, footer: Any, group: int) -> int:
         return int(stated + max(_mean_bytes(first), max(map(_mean_bytes, batches), default=0)))
 
 
+def holds_codes(column: Any) -> bool:
+    """Spelt out, each text would take over 4 bytes. Arrow cannot read the delta encodings as a dictionary."""
+    is_small = column.total_uncompressed_size < 4 * column.num_values
+    return bool(column.has_dictionary_page and is_small and not _has_deltas(column))
+
+
+def _has_deltas(column: Any) -> bool:
+    return any(name.startswith("DELTA") for name in column.encodings)
+
+
 def _may_grow(column: Any) -> bool:
     """Whether the footer leaves it open. If it does not, no byte of the column is fetched."""
-    if column.physical_type != "BYTE_ARRAY" or not column.has_dictionary_page or not column.num_values:
+    if (
+        column.physical_type != "BYTE_ARRAY"
+        or not column.has_dictionary_page
+        or not column.num_values
+        or _has_deltas(column)
+    ):
         return False
     encoded, known = column.total_uncompressed_size / column.num_values, column.statistics
     longest = max(len(known.min_raw), len(known.max_raw)) if known and known.has_min_max else _LONG_TEXT
