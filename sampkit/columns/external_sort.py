@@ -6,7 +6,7 @@ import numpy as np
 
 from sampkit.columns.spill import SavedArray
 from sampkit.core.arrays import Array, narrow
-from sampkit.core.assignments import Assignment
+from sampkit.core.assignments import Assignment, values_between
 from sampkit.core.passes import Passes
 from sampkit.core.sorting import are_new, summed_by_value
 from sampkit.storage.spans import Spool
@@ -22,7 +22,8 @@ def distinct_in_order(values: Assignment, passes: Passes) -> tuple[Array, Array]
     Each stretch of rows is sorted into a run. The runs are then merged, one range of values at a time.
     """
     if passes.rows <= _VALUES_IN_MEMORY:
-        ordered = np.sort(values.for_block(0, passes.rows).values(0, passes.rows))
+        ordered = np.concatenate(list(passes.map(values_between, values)))
+        ordered.sort()
         if (is_new := are_new(ordered)).all():
             return ordered, np.arange(1, len(ordered) + 1)
         return ordered[is_new], np.append(np.flatnonzero(is_new)[1:], len(ordered))

@@ -21,6 +21,7 @@ _FEW_STRAY_WORDS = 3  # A placeholder such as "unknown" may fill any share of th
 _MOSTLY = 0.6
 _WITH_SEPARATORS = r"^[-+]?\d+([.,]\d+)+$"
 _EARLY_DIGIT = r"^(?s:.){0,3}\d"
+_PART_OF_A_DATE = r"\d[-/. ]|\d{4}"
 _CODE = r"^[A-Z]+\d"  # V45.8 among 250.01 shows that all are codes.
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
 _ROWS_GLANCED_AT = 10_000
@@ -69,16 +70,20 @@ def infer_kind(values: pl.Series, counts: Array | None = None) -> ColumnKind:
     if _are_strays(words.unique(), is_number.any(), is_continuous, counts[is_word].sum() <= few):
         return ColumnKind(Kind.NUMBER, is_word, is_continuous)
     is_date = is_word.copy()
-    is_date[is_word] = words.str.contains(DATELIKE).to_numpy()
+    is_date[is_word] = _match(words, DATELIKE, _PART_OF_A_DATE).to_numpy()
     others = counts[is_known & ~is_date].sum()
     if not others or (others <= few and words.filter(is_date[is_word]).n_unique() > FEW):
         return ColumnKind(Kind.TIME, is_known & ~is_date)
-    amounts = words.filter(words.str.contains(_EARLY_DIGIT)).unique()
-    if len(amounts):  # Most labels spare us this pattern, which is slow to compile.
-        amounts = amounts.filter(amounts.str.contains(NUMBER_WITH_UNIT))
+    amounts = words.filter(_match(words, NUMBER_WITH_UNIT, _EARLY_DIGIT)).unique()
     are_amounts = len(distinct(numbers[is_number])) + len(amounts) > _MOSTLY * values.drop_nulls().n_unique()
     is_continuous = is_continuous or len(amounts) > FEW or bool(amounts.str.contains(r"\d[.,]\d").any())
     return ColumnKind(Kind.LABEL, no_strays, is_continuous and are_amounts, are_amounts)
+
+
+def _match(words: pl.Series, pattern: str, sign: str) -> pl.Series:
+    """Only words that show the `sign` can match. Most labels do not, which spares a pattern that is slow to compile."""
+    marks = words.str.contains(sign)
+    return words.str.contains(pattern) if marks.any() else marks
 
 
 def kind_at_a_glance(table: Table, column: int) -> ColumnKind:

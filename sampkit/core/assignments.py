@@ -46,6 +46,11 @@ class Assignment(ABC):
         return Compared(self, np.less_equal, value)
 
 
+def values_between(start: int, stop: int, assignment: Assignment) -> Array:
+    """For `Passes.map`."""
+    return assignment.values(start, stop)
+
+
 @frozen
 class Stored(Assignment):
     array: Array

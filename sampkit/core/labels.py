@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, code_type, spans, tabulate
-from sampkit.core.assignments import Assignment, Lookup, Stored
+from sampkit.core.assignments import Assignment, Lookup, Stored, values_between
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.frozen import frozen
 from sampkit.core.passes import Passes
@@ -76,7 +76,7 @@ class Labels:
             return self.entries
         codes = np.empty(self.rows, self.entries.dtype)
         for (start, stop), some in zip(
-            self.dictionary.passes.stretches, self.dictionary.passes.map(_values, self.by_row)
+            self.dictionary.passes.stretches, self.dictionary.passes.map(values_between, self.by_row)
         ):
             codes[start:stop] = some
         return codes
@@ -106,10 +106,6 @@ class Labels:
     def listed(self, which: Array | None = None) -> str:
         values = self.values if which is None else self.values.filter(which)
         return listed(_spelt(values.head(8)).to_list(), len(values))
-
-
-def _values(start: int, stop: int, assignment: Assignment) -> Array:
-    return assignment.values(start, stop)
 
 
 def recode(codes: Array, mapping: Array) -> Array:

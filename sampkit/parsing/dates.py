@@ -10,11 +10,7 @@ from sampkit.core.arrow import as_series
 from sampkit.core.errors import quoted
 from sampkit.parsing.time_formats import by_pattern
 
-# Unicode's classes of letters and digits would take some milliseconds to compile.
-DATELIKE = (
-    r"[0-9][-/. ][^[:punct:][:space:]]+[-/. ][0-9]|[0-9],? [0-9]{4}|^[^[:punct:][:space:]]{3,9} [0-9]{4}$"
-    r"|^(19|20)[0-9]{2}(-0[1-9]|-1[0-2]|-?Q[1-4]|-W[0-9]{2})$"
-)
+DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$|^(19|20)\d\d(-0[1-9]|-1[0-2]|-?Q[1-4]|-W\d\d)$"
 _CLOCK = (
     r"(?i)^(?<date>.*?)(?:(?:T|,?\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s*(?<half>[ap]m)?\s*(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"

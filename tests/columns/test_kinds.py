@@ -202,3 +202,8 @@ def test_a_loss_is_a_python_warning_at_the_callers_line():
     with pytest.warns(sampkit.DataWarning) as caught:
         sampkit.balance("in.csv", target="y", drop_missing=True)
     assert [("skipped" in str(each.message), each.filename) for each in caught] == [(True, __file__), (False, __file__)]
+
+
+def test_bands_with_a_dash_are_labels_and_no_dates():
+    ages = pl.DataFrame({"age": ["25 \u2013 34", "18 \u2013 24", "35 \u2013 44"]})
+    assert sampkit.sample(ages, n=1, method="head", order_by="age").item() == "18 \u2013 24"
