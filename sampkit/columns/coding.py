@@ -110,7 +110,8 @@ def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:
 def _all_as_numbers(labels: pl.Series) -> Array | None:
     """None if any is a word, which the first mostly shows."""
     for some in (labels.drop_nulls().head(1), labels):
-        if not np.isfinite(numbers := value_of(some).to_numpy()).sum() == some.count() > 0:
+        numbers = value_of(some).to_numpy()
+        if not some.count() or np.isfinite(numbers).sum() < some.count():
             return None
     return numbers
 

@@ -14,7 +14,8 @@ from sampkit.core.arrays import Array, narrow
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.executor import ordered_map
-from sampkit.core.frozen import frozen, once
+from sampkit.core.frozen import frozen
+from sampkit.core.once import once
 from sampkit.core.sorting import are_new, distinct, is_among, stable_order
 from sampkit.core.text import as_text
 from sampkit.io.blocks import Block

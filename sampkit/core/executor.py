@@ -1,5 +1,6 @@
 """All concurrency: a map whose results come in the order of its items, and lanes for its outputs."""
 
+import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -17,6 +18,7 @@ B = TypeVar("B")
 _MOST_BLOCKS_A_BATCH = 16
 # New threads take some milliseconds to spread over the cores. A map has its pool to itself, so maps can nest.
 _IDLE_POOLS: defaultdict[int, list[ThreadPoolExecutor]] = defaultdict(list)
+os.register_at_fork(after_in_child=_IDLE_POOLS.clear)  # A child has none of their threads.
 
 
 def cores() -> int:

@@ -1,8 +1,7 @@
 """The dataclass for sampkit's own objects, of which a command defines about 200 before it reads a row."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any, Generic, TypeVar, dataclass_transform
+from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
@@ -17,14 +16,3 @@ def frozen(cls: type[T], /, kw_only: bool = False) -> type[T]:
 def _with_fields(self: Any) -> str:
     shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
     return f"{type(self).__name__}({', '.join(shown)})"
-
-
-class once(Generic[T]):
-    """A cached property for a block's objects. That of Python 3.11 makes all threads wait on one lock."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: Any, owner: type | None = None) -> T:
-        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
-        return value

@@ -44,10 +44,9 @@ def shortest_between(low: float, high: float) -> float:
 
 def coded(labels: pl.Series, codes: pl.Series) -> pl.Series:
     """The label that each code points at. Where many rows have few texts, it is an Enum, and so stays coded."""
-    is_worth_it = labels.dtype == pl.String and len(codes) > _ROWS_A_LABEL * len(labels) + _FEW_ROWS
-    return (labels.cast(pl.Enum(labels.drop_nulls().unique(maintain_order=True))) if is_worth_it else labels).gather(
-        codes
-    )
+    if labels.dtype == pl.String and len(codes) > _ROWS_A_LABEL * len(labels) + _FEW_ROWS:
+        labels = labels.cast(pl.Enum(labels.drop_nulls().unique(maintain_order=True)))
+    return labels.gather(codes)
 
 
 def decoded(cells: pl.Expr, kind: pl.DataType) -> tuple[pl.Expr, pl.DataType]:

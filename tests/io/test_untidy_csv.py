@@ -69,3 +69,8 @@ def test_rows_that_start_like_a_header_of_numbers_are_not_read_one_by_one(monkey
     monkeypatch.delattr("sampkit.io.formats.csv.grammar.Grammar.check")
     Path("in.csv").write_text("0,1,2\n" + "0.5,1.5,2.5\n0,1,7\n" * 50)
     assert sampkit.sample("in.csv", p="100%", header=True).height == 100
+
+
+def test_doubled_quotes_are_one_only_inside_a_quoted_cell():
+    Path("in.csv").write_text('id,k\n1,5""\n2,"5"""\n3,"a"\n4,5"\n')
+    assert sampkit.sample("in.csv", p=1.0, where='k=5"')["id"].to_list() == [2, 4]

@@ -23,15 +23,15 @@ def marks_of(text: Array, *wanted: int) -> Array:
 
 
 def marks_at(positions: Array, like: Array) -> Array:
-    """A position that is given twice is not marked."""
+    """For distinct positions."""
     mask = np.zeros_like(like)
-    np.bitwise_xor.at(mask, positions >> 6, np.uint64(1) << (positions & 63).astype(np.uint64))
+    np.add.at(mask, positions >> 6, np.uint64(1) << (positions & 63).astype(np.uint64))
     return mask
 
 
 def marks_between(starts: Array, stops: Array, like: Array) -> Array:
     """For ranges that do not overlap."""
-    return running_parity(marks_at(np.concatenate([starts, stops]), like))
+    return running_parity(marks_at(starts, like) ^ marks_at(stops, like))
 
 
 def is_marked(mask: Array, positions: Array) -> Array:

@@ -68,7 +68,7 @@ class CsvChunk(DelimitedChunk):
         return data if self.is_regular else self.grammar.tidied(data)
 
     def structure(self) -> Structure:
-        return self.loaded.structure if self.loaded and self.is_regular else super().structure()
+        return self.loaded.structure if self.loaded and self.loaded.has_regular_borders else super().structure()
 
     def place(self, row: int) -> str:
         records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))

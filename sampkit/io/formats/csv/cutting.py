@@ -56,4 +56,6 @@ def _unquoted(cells: pa.Array) -> pl.Series:
     is_quoted = is_quote.take(offsets[:-1], mode="clip") & is_filled
     bounds = np.column_stack([offsets[:-1] + is_quoted, offsets[1:] - is_quoted])
     text = as_series(_column_after_column(cells.buffers()[2], bounds, is_filled[:, None]))
-    return text.str.replace_all('""', '"', literal=True) if quotes > 2 * np.count_nonzero(is_quoted) else text
+    if quotes == 2 * np.count_nonzero(is_quoted):
+        return text
+    return text.str.replace_all('""', '"', literal=True).zip_with(pl.Series(is_quoted), text)  # Bare quotes stay.

@@ -3,7 +3,8 @@
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.core.frozen import frozen, once
+from sampkit.core.frozen import frozen
+from sampkit.core.once import once
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.quote_runs import QuoteRuns
 from sampkit.io.formats.csv.records import BLANKS, Syntax
@@ -143,8 +144,8 @@ class Structure:
     def padding_of(self, records: Array, cells: int) -> Array | None:
         """Where the separator before so many last cells of each record is. None unless those cells are all blank."""
         ends = self.ends[records]
-        guess = ends - cells - (self.text[ends - 1] == CR)
-        if (self.text[guess[:, None] + np.arange(cells)] == self._delimiter).all():
+        guess = ends - cells - (self.text.take(ends - 1) == CR)
+        if (self.text.take(np.arange(cells)[:, None] + guess) == self._delimiter).all():
             return np.asarray(guess)
         cuts = bits.nth_marks(self.separators, bits.count_before(self.separators, ends) - cells)
         return cuts if self.are_blank(cuts, ends).all() else None

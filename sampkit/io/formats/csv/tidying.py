@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_arrow_numbers, as_binary
-from sampkit.core.frozen import frozen, once
+from sampkit.core.frozen import frozen
+from sampkit.core.once import once
 from sampkit.core.sorting import are_new
 from sampkit.io.formats.csv import bit_masks as bits
 from sampkit.io.formats.csv.structure import CR, LF, Structure
@@ -42,10 +43,15 @@ class Tidying:
         return int(np.bitwise_count(self.structure.breaks).sum())
 
     @once
-    def is_needless(self) -> bool:
+    def has_regular_borders(self) -> bool:
+        """Whether its cells can be cut as they stand."""
         found = self.structure
-        has_odd_bytes = found.unquoted(found.returns).any() or found.quoting.bare.any()
-        return bool(not len(self.others) and not len(self.cut_starts) and found.indents is None and not has_odd_bytes)
+        has_returns = CR in found.data and found.unquoted(found.returns).any()
+        return not (len(self.others) or len(self.cut_starts) or found.indents is not None or has_returns)
+
+    @once
+    def is_needless(self) -> bool:
+        return self.has_regular_borders and not (self.structure.has_quotes and self.structure.quoting.bare.any())
 
     @once
     def records(self) -> bytes:
