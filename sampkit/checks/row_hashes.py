@@ -15,7 +15,7 @@ from sampkit.core.arrays import Array, spans
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
-from sampkit.core.sorting import are_new, distinct, is_among
+from sampkit.core.sorting import are_new, is_among
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import value_of
@@ -69,12 +69,19 @@ def load_parts(tables: Sequence[Table], compared: Sequence[Sequence[int]], check
     glimpses = [part.hashed["shared_rows"] for part in parts] if telling else []
     if not any(len(shared_hashes(glimpses[index], glimpses[:index])) for index in range(1, len(glimpses))):
         return parts
-    ordered = np.sort(np.concatenate([each.hashes for each in glimpses]))
-    repeated = distinct(ordered.compress(~are_new(ordered)))
     return [
-        _with_whole_rows(part, own, [own[place] for place in describing], repeated)
-        for part, own in zip(parts, compared)
+        _with_whole_rows(part, own, [own[place] for place in describing], is_repeated)
+        for part, own, is_repeated in zip(parts, compared, _are_repeated(glimpses))
     ]
+
+
+def _are_repeated(glimpses: Sequence[Hashed]) -> list[Array]:
+    """For each part, marks the rows whose hash another row has too, in any part."""
+    hashes = np.concatenate([each.hashes for each in glimpses])
+    hashes.sort()
+    is_new = are_new(hashes)
+    hashes = hashes[:-1][is_new[:-1] & ~is_new[1:]]
+    return [is_among(each.hashes, hashes) for each in glimpses]
 
 
 def _is_an_id(name: str, head: pl.Series) -> bool:
@@ -89,15 +96,21 @@ def _is_an_id(name: str, head: pl.Series) -> bool:
     return kind.kind == Kind.LABEL and bool(head.str.contains(_ID_TEXT).all())
 
 
-def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[int], repeated: Array) -> Part:
-    """A row whose glimpse is not `repeated` is unlike any other, so that hash serves for its whole."""
-    dataset, glimpses = part.dataset, part.hashed["shared_rows"].hashes
-    exact, loose = _HashField(dataset, columns, False), _HashField(dataset, describing or columns, False, pl.Float32)
-    # They are mixed anew, or they could equal the whole hash of a row that has their cells in another order.
-    rows, likeness = (Hashed(dataset, field.columns, Draws("glimpse").at(glimpses)) for field in (exact, loose))
-    if (is_repeated := is_among(glimpses, repeated)).any():
-        scanned = scan(dataset.only_rows(is_repeated), [exact, loose])
-        rows.hashes[is_repeated], likeness.hashes[is_repeated] = scanned[exact], scanned[loose]
+def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[int], is_repeated: Array) -> Part:
+    """A row whose glimpse is not repeated is unlike any other, so that hash serves for its whole."""
+    dataset = part.dataset
+    fields = _HashField(dataset, columns, False), _HashField(dataset, describing or columns, False, pl.Float32)
+    scanned = scan(dataset.only_rows(is_repeated), fields) if is_repeated.any() else None
+
+    def of_all_rows(field: _HashField) -> Hashed:
+        if scanned and is_repeated.all():
+            return Hashed(dataset, field.columns, scanned[field])
+        # They are mixed anew, or they could equal the whole hash of a row that has their cells in another order.
+        hashes = Draws("glimpse").at(part.hashed["shared_rows"].hashes)
+        hashes[is_repeated] = scanned[field] if scanned else ()
+        return Hashed(dataset, field.columns, hashes)
+
+    rows, likeness = map(of_all_rows, fields)
     return replace(part, hashed={**part.hashed, "shared_rows": rows}, likeness=likeness)
 
 

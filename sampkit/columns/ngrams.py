@@ -1,5 +1,6 @@
 """Texts as hashes of their runs of words."""
 
+import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.columns.coding import dictionary_encode
-from sampkit.core.arrays import Array, positions_within, starts_of
+from sampkit.core.arrays import Array, positions_within, spans, starts_of
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct, places_in
 from sampkit.io.blocks import Block
@@ -19,6 +20,7 @@ from sampkit.parsing.value_hashes import xxh64
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]\p{M}*"
 DEFAULT_NGRAM = 8
 _TEMPLATE_ROWS, _TEMPLATE_SHARE = 5, 0.1
+_TEXT_BYTES_AT_ONCE = 1 << 21  # Their words take about twenty times as much.
 _SIEVE_BITS = 24
 _FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
@@ -116,7 +118,18 @@ class RunSearch:
 
     def hits(self, column: int, block: Block) -> tuple[Array, Array, int]:
         """Each run's place among those sought, with each row that has it, in that order; and the block's words."""
-        words, found = Words(block.text([column])[0]), [np.zeros((3, 0), np.int64)]
+        (texts,), pairs, word_count = block.text([column]), [], 0
+        pieces = int(texts.str.len_bytes().sum()) // _TEXT_BYTES_AT_ONCE + 1
+        for start, stop in spans(block.rows, math.ceil(block.rows / pieces)):
+            words = Words(texts[start:stop])
+            places, rows = self._hits_in(words)
+            pairs.append(places * block.rows + rows + start)
+            word_count += len(words.hashes)
+        hits, their_rows = np.divmod(distinct(*pairs), block.rows)
+        return hits, their_rows + block.start, word_count
+
+    def _hits_in(self, words: Words) -> tuple[Array, Array]:
+        found = [np.zeros((3, 0), np.int64)]
         for length, hashes in words.runs(self.lengths):
             starts = np.flatnonzero(self._sieve.take((hashes >> (64 - _SIEVE_BITS)).view(np.int64)))
             places = places_in(self.ngrams, hashes[starts]).clip(max=len(self.ngrams) - 1)
@@ -128,5 +141,4 @@ class RunSearch:
             is_template = self.is_template[places]
             counts = ~is_template | words.are_covered(starts[is_template], stops[is_template])[rows]
             places, rows = places[counts], rows[counts]
-        hits, their_rows = np.divmod(distinct(places * block.rows + rows), block.rows)
-        return hits, their_rows + block.start, len(words.hashes)
+        return places, rows
