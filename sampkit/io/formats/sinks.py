@@ -71,7 +71,7 @@ class ShuffledSink:
             if len(chosen):
                 saved.append(self._spool.write(pickle.dumps((draws[chosen], take(rows, chosen)), protocol=5)))
 
-        threads = None if rows.nbytes > _WORTH_THREADS else 1
+        threads = None if rows.get_total_buffer_size() > _WORTH_THREADS else 1
         list(ordered_map(save, zip(self._buckets, members(top, len(self._buckets))), threads, ahead=len(self._buckets)))
 
     def close(self) -> None:
