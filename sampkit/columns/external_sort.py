@@ -8,7 +8,7 @@ from sampkit.columns.spill import SavedArray
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.assignments import Assignment, values_between
 from sampkit.core.passes import Passes
-from sampkit.core.sorting import are_new, summed_by_value
+from sampkit.core.sorting import counted_values, summed_by_value
 from sampkit.storage.spans import Spool
 
 _VALUES_IN_MEMORY = 1 << 20
@@ -22,11 +22,8 @@ def distinct_in_order(values: Assignment, passes: Passes) -> tuple[Array, Array]
     Each stretch of rows is sorted into a run. The runs are then merged, one range of values at a time.
     """
     if passes.rows <= _VALUES_IN_MEMORY:
-        ordered = np.concatenate(list(passes.map(values_between, values)))
-        ordered.sort()
-        if (is_new := are_new(ordered)).all():
-            return ordered, np.arange(1, len(ordered) + 1)
-        return ordered[is_new], np.append(np.flatnonzero(is_new)[1:], len(ordered))
+        distinct, counts = counted_values(np.concatenate(list(passes.map(values_between, values))))
+        return distinct, np.cumsum(counts)
     spool, runs, sample = Spool(), [], []
     for distinct, counts in passes.map(_sorted_run, values):
         runs.append((SavedArray.of(distinct, spool), SavedArray.of(narrow(counts), spool)))
@@ -44,8 +41,7 @@ def distinct_in_order(values: Assignment, passes: Passes) -> tuple[Array, Array]
 
 
 def _sorted_run(start: int, stop: int, values: Assignment) -> tuple[Array, Array]:
-    distinct, counts = np.unique(values.values(start, stop), return_counts=True)
-    return distinct, counts
+    return counted_values(values.values(start, stop))
 
 
 def _range_edges(sample: Array, values: int) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array, narrow, spans
 
 _FEW = 24  # So few edges are compared one by one.
 _IN_CACHE = 1 << 15
@@ -30,14 +30,19 @@ def _are_first(ordered: Array) -> Array:
     return is_first
 
 
+def counted_values(values: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and how often each occurs. The counts may be read-only."""
+    values = np.sort(values)
+    if (is_first := _are_first(values)).all():
+        return values, np.broadcast_to(1, len(values))
+    starts = narrow(np.flatnonzero(is_first))
+    return values.compress(is_first), np.diff(starts, append=len(values))
+
+
 def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
     """The distinct values in order, and the total count of each."""
-    found = np.sort(values)
-    if (is_new := _are_first(found)).all():
-        totals = np.ones(len(found), np.int64)
-    else:
-        found, totals = found.compress(is_new), np.diff(np.flatnonzero(is_new), append=len(found))
-    repeated = np.flatnonzero(counts > 1)
+    found, totals = counted_values(values)
+    totals, repeated = np.require(totals, np.int64, "W"), np.flatnonzero(counts > 1)
     np.add.at(totals, places_in(found, values[repeated]), counts[repeated].astype(np.int64) - 1)
     return found, totals
 

@@ -8,10 +8,10 @@ from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, narrow, running_total, spans, starts_of
+from sampkit.core.arrays import Array, running_total, spans, starts_of
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
-from sampkit.core.sorting import are_new, factorised, stable_order
+from sampkit.core.sorting import are_new, counted_values, factorised, stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
 
 _WORTH_THREADS = 1 << 16
@@ -77,15 +77,6 @@ def tally(kind: type[T], values: Array, classes: Array | None = None) -> Contrib
     return Tallying(kind, values, classes)
 
 
-def _counted(values: Array) -> tuple[Array, Array]:
-    """The distinct values, ascending, and the rows of each."""
-    values = np.sort(values)
-    if (is_new := are_new(values)).all():
-        return values, np.broadcast_to(1, len(values))
-    starts = narrow(np.flatnonzero(is_new))
-    return values.compress(is_new), np.diff(starts, append=len(values))
-
-
 class Tallying(Contributions[T]):
     """Finding each row's place takes far longer than sorting the values, so it waits until a weight needs it."""
 
@@ -112,10 +103,12 @@ class Tallying(Contributions[T]):
         if weights is not None:
             return super().summary(weights)
         if self.classes is None:
-            values, counts = _counted(self.values)
+            values, counts = counted_values(self.values)
             return self.kind(counts[None].astype(np.float64), values)
         (values, counts), (ones, their_counts) = ordered_map(
-            _counted, [self.values, self.values.compress(self.classes == 1)], None if self.rows > _WORTH_THREADS else 1
+            counted_values,
+            [self.values, self.values.compress(self.classes == 1)],
+            None if self.rows > _WORTH_THREADS else 1,
         )
         totals = np.zeros((2, len(values)))
 
