@@ -74,10 +74,10 @@ def as_labels(text: pl.Series, spelling: Spelling) -> pl.Series:
 
 def are_plain_words(text: pl.Series, spelling: Spelling) -> Array:
     """Marks cells that are their own labels, and that do not start as a number or a time does."""
-    offsets, data = bytes_of(text)
-    if spelling.ignore_case or not len(data) or not (is_word := data.take(offsets[:-1], mode="clip") > ord("9")).any():
+    if spelling.ignore_case:
         return np.zeros(len(text), np.bool_)
-    return np.asarray(is_word & ~_may_change(text, spelling))
+    starts_past_digits = (text >= ":").fill_null(False).to_numpy()
+    return np.asarray(starts_past_digits & ~_may_change(text, spelling))
 
 
 def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:

@@ -47,9 +47,8 @@ class Conditions:
         return int(self.stops[0])
 
     def marks(self, condition: int, rows: Array | slice) -> Array:
-        return np.asarray((self.levels >= int(self.starts[condition])) & (self.levels < int(self.stops[condition])))[
-            rows
-        ]
+        levels = self.levels[rows]
+        return np.asarray((levels >= int(self.starts[condition])) & (levels < int(self.stops[condition])))
 
     def wider_than(self, condition: int) -> Array:
         """Those that hold all of its levels, itself among them."""
