@@ -1,7 +1,7 @@
 """Making records regular, a whole block at a time.
 
-Only regular records are copied or cut into cells: UTF-8, with quotes only around whole cells, the table's number of
-cells, and an LF at the end.
+Only regular records are copied: UTF-8, with quotes only around whole cells, the table's number of cells, and an LF at
+the end. Cells can also be cut from records whose only fault is a bare quote.
 """
 
 from collections.abc import Mapping, Sequence

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sampkit.core.arrow import is_list, one_array
+from sampkit.core.arrow import TEXT_TYPES, is_list, one_array
 from sampkit.core.errors import Error
 from sampkit.core.frozen import frozen
 from sampkit.io.chunks import Target
@@ -63,7 +63,7 @@ def _leaves(path: str, cells: pa.Array) -> Iterator[tuple[str, pa.Array]]:
 
 
 def _seldom_repeat(cells: pa.Array) -> bool:
-    is_plain = pa.types.is_primitive(cells.type) or cells.type in (pa.string(), pa.large_string())
+    is_plain = pa.types.is_primitive(cells.type) or cells.type in TEXT_TYPES
     return bool(is_plain and cells.type != pa.float16() and len(pc.unique(cells)) >= len(cells) / 2)
 
 
