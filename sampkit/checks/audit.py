@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
 
 from sampkit.checks.check_charts import DRIFT, charts_of
 from sampkit.checks.check_options import CheckOptions
@@ -34,18 +34,24 @@ _LIMITS = {**dict.fromkeys([*LEAKS, "contaminated_rows"], 0), "target_leak": 0.9
 _FOR_LABELS = {"ks": "tvd", "out_of_range": "unseen"}  # Labels have these in place of the figures of numbers.
 
 
-class Leakage(NamedTuple):
-    parts: list[Part]
-    leaks: list[Leak]
+@frozen
+class Leakage:
+    parts: Sequence[Part]
+    remarks: Sequence[str]  # They say how the rows were compared.
+    checking: CheckOptions
+
+    @cached_property
+    def leaks(self) -> list[Leak]:
+        checking, datasets = self.checking, [part.dataset for part in self.parts]
+        texts = list(contamination(datasets, checking.text, checking.ngram or DEFAULT_NGRAM))
+        if "shared_rows" not in self.parts[0].hashed:
+            texts = [each.noted(*self.remarks) for each in texts]
+        return [*find_leaks(self.parts, self.remarks), *texts]
 
 
 def leaks_among(tables: Sequence[Table], checking: CheckOptions) -> Leakage:
     columns, remarks = compared_columns(tables, checking)
-    parts = load_parts(tables, columns, checking)
-    texts = contamination([part.dataset for part in parts], checking.text, checking.ngram or DEFAULT_NGRAM)
-    return Leakage(
-        parts, [*find_leaks(parts, remarks), *(each if columns[0] else each.noted(*remarks) for each in texts)]
-    )
+    return Leakage(load_parts(tables, columns, checking), remarks, checking)
 
 
 @frozen
@@ -63,9 +69,10 @@ class Audit:
         checking, estimates, compared, omitted = self.checking, list[Estimate](), list[ComparedTable](), [*omissions]
         for place, tables in enumerate(sets):
             if len(tables) > 1:
-                parts, leaks = found[place] if found else leaks_among(tables, checking)
+                leakage = found[place] if found else leaks_among(tables, checking)
+                parts = leakage.parts
                 datasets, complete = [part.dataset for part in parts], [part.complete for part in parts]
-                estimates += [each.estimate for each in leaks]
+                estimates += [each.estimate for each in leakage.leaks]
             else:
                 datasets = complete = [self._alone(tables[0])]
             omitted += [lost for each in complete for lost in dropped_rows(each.dropped_rows, each.with_dropped_rows())]

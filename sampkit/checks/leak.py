@@ -50,7 +50,7 @@ class Leak:
 
     def culprits(self) -> Array:
         """Their row numbers in the first part."""
-        return np.asarray(self.earlier[0].row_numbers()[self.trace().culprits])
+        return self.earlier[0].numbers_of(self.trace().culprits)
 
 
 def listing_of(leaks: Sequence[Leak]) -> pl.DataFrame:

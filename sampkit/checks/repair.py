@@ -1,6 +1,7 @@
 """Writing the leaks that were found, and the first part without them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,19 +34,21 @@ def repaired(job: Job, sets: Sequence[Sequence[Table]], checking: CheckOptions) 
         if not writer or not checking.write_clean:
             return found
         first = found[0].parts[0]
-        cleaned = _cleaned(found[0], sets[0][1:], checking)
+        cleaned = _cleaned(found[0])
         clean = cleaned.parts[0].dataset
         writer.write(clean, single(Selection(EVERY_ROW)))
     note(f"{checking.write_clean} has {clean.rows:,} of the {counted(first.dataset.rows, 'row')} of {clean.name}")
     return [cleaned]
 
 
-def _cleaned(found: Leakage, later: Sequence[Table], checking: CheckOptions) -> Leakage:
+def _cleaned(found: Leakage) -> Leakage:
     """Words that were a template may cease to be one as rows go, so the parts are checked until nothing more must."""
     while culprits := [rows for each in found.leaks if each.estimate.value and len(rows := each.culprits())]:
-        first = found.parts[0].dataset
-        is_kept = ~np.isin(first.row_numbers(), np.concatenate(culprits))
-        if not is_kept.any():
-            raise Error(f"`write_clean`: every row of {first.name} leaks into a later part. Split the data anew.")
-        found = leaks_among([first.only_rows(is_kept).unread(), *later], checking)
+        first, *later = found.parts
+        is_kept = np.ones(first.dataset.numbered_rows, np.bool_)
+        is_kept[np.concatenate(culprits)] = False
+        if not (is_kept := is_kept[first.dataset.row_numbers()]).any():
+            name = first.dataset.name
+            raise Error(f"`write_clean`: every row of {name} leaks into a later part. Split the data anew.")
+        found = replace(found, parts=[first.only_rows(is_kept, found.checking), *later])
     return found

@@ -47,6 +47,10 @@ class Hashed:
     columns: Sequence[int]
     hashes: Array
 
+    def within(self, rows: Dataset) -> "Hashed":
+        marks = [theirs.marks()[own.marks()] for own, theirs in zip(self.dataset.blocks, rows.blocks, strict=True)]
+        return Hashed(self.dataset.within(rows), self.columns, self.hashes[np.concatenate(marks)])
+
 
 @frozen
 class Part:
@@ -56,6 +60,15 @@ class Part:
     times: TimeColumn | None
     added_rows: Array | None  # They are there if it has the marks of balance.
     likeness: Hashed | None = None  # It hashes the rows without their ids, and with numbers in 32 bits.
+
+    def only_rows(self, marks: Array, checking: CheckOptions) -> "Part":
+        """For a first part, whose added rows do not count. Only its times are read again."""
+        dataset = self.dataset.only_rows(marks)
+        complete = self.complete.within(dataset)
+        hashed = {metric: each.within(dataset) for metric, each in self.hashed.items()}
+        times = _time_field(complete, checking)
+        found = scan(complete, [times])[times] if times else None
+        return Part(dataset, complete, hashed, found, None, self.likeness and self.likeness.within(dataset))
 
 
 def load_parts(tables: Sequence[Table], compared: Sequence[Sequence[int]], checking: CheckOptions) -> list[Part]:
@@ -121,7 +134,7 @@ def _load(table: Table, columns: Sequence[int], checking: CheckOptions) -> Part:
         "shared_groups": table.find_all(checking.group, "group"),
     }
     fields = {metric: _HashField(table, own, True) for metric, own in units.items() if own}
-    times = time_field(table, table.find(checking.time, "time"), checking.time_format) if checking.time else None
+    times = _time_field(table, checking)
     needed = [table.find(checking.target, "target")] if checking.target else []
     complete = whole = scan(table, [rows, *fields.values(), times, marks], needed)
     if complete.dataset.dropped_rows:  # A row that lacks a key may be in two parts all the same.
@@ -129,6 +142,10 @@ def _load(table: Table, columns: Sequence[int], checking: CheckOptions) -> Part:
     hashed = {"shared_rows": Hashed(whole.dataset, columns, whole[rows])} if rows else {}
     hashed |= {metric: Hashed(complete.dataset, field.columns, complete[field]) for metric, field in fields.items()}
     return Part(whole.dataset, complete.dataset, hashed, complete.get(times), whole[marks] if marks.columns else None)
+
+
+def _time_field(table: Table, checking: CheckOptions) -> Field[TimeColumn] | None:
+    return time_field(table, table.find(checking.time, "time"), checking.time_format) if checking.time else None
 
 
 def shared_hashes(own: Hashed, earlier: Sequence[Hashed]) -> Array:

@@ -62,6 +62,10 @@ class Block:
     def stop(self) -> int:
         return self.start + self.rows
 
+    def marks(self) -> Array:
+        """Its rows among those of its chunk."""
+        return self.kept.marks() if self.kept else np.ones(self.chunk.rows, np.bool_)
+
     def among(self, rows: Array) -> Array:
         """The places in the block of those of a table's rows, ascending, that lie in it."""
         first, last = np.searchsorted(rows, [self.start, self.stop])

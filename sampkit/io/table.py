@@ -208,9 +208,11 @@ class Dataset(Table):
         blocks = (block.only(marks[block.start : block.stop]) for block in self.blocks)
         return self._of([replace(block, selected=block.kept) for block in blocks])
 
-    def unread(self) -> Table:
-        """The same rows, for work that starts with a first pass."""
-        return _Unread(**{each.name: getattr(self, each.name) for each in fields(Table)}, rows_of=self)
+    def within(self, other: "Dataset") -> "Dataset":
+        """As if `where` had left out the rows that another choice of the same table's lacks. Dropped rows stay so."""
+        pairs = zip(self.blocks, other.blocks, strict=True)
+        kept = ((block.only(theirs.marks()[block.marks()]), theirs) for block, theirs in pairs)
+        return self._of([replace(block, selected=theirs.selected) for block, theirs in kept])
 
     def _of(self, blocks: Sequence[Block]) -> "Dataset":
         starts = accumulate((block.rows for block in blocks), initial=0)
@@ -236,18 +238,6 @@ class Dataset(Table):
     def text_at(self, row: int, columns: Sequence[int]) -> list[str | None]:
         block = next(block for block in self.blocks if row < block.stop)
         return [text[row - block.start] for text in block.text(columns)]
-
-
-@frozen
-class _Unread(Table):
-    rows_of: Dataset = field(kw_only=True)
-
-    def read(self, work: Work[R], columns: Sequence[int], needed: Sequence[int] = ()) -> Iterator[tuple[Block, R]]:
-        dataset = self.rows_of
-        if needed:
-            dataset = dataset._of([block.without_missing(needed, self.spelling) for block in dataset.filled_blocks])
-        results = dataset.map(work, columns)
-        return ((block, next(results) if block.rows else None) for block in dataset.blocks)  # type: ignore[misc]
 
 
 def _nothing(block: Block) -> None:

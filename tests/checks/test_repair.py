@@ -47,3 +47,28 @@ def test_bands_that_each_table_would_cut_for_itself_are_not_compared():
     sample, population = parts(texts(50, 1), texts(50, 2))
     with pytest.raises(sampkit.Error, match="at its own points"):
         sampkit.check(sample, population=population, columns="id:5")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_report_after_cleaning_is_that_of_checking_the_written_file(seed):
+    random = np.random.default_rng(seed)
+
+    def part(rows, first_key, first_day):
+        key = pl.Series(random.integers(first_key, first_key + 400, rows)).set(
+            pl.Series(random.random(rows) < 0.1), None
+        )
+        day = np.datetime64("2024-01-01") + random.integers(first_day, first_day + 100, rows)
+        return pl.DataFrame({"key": key, "day": day, "x": random.integers(50, size=rows), "kind": "a"})
+
+    train, valid, test = part(600, 0, 0), part(80, 300, 90), part(80, 600, 180)
+    train.write_csv("train.csv")
+    later = [pl.concat([valid, train.filter(pl.col("day") > pl.date(2024, 4, 5)).head(3)]), test]
+    options = {"key": "key", "drop_missing": True, **({"time": "day"} if seed % 2 else {})}
+    cleaned = sampkit.check("train.csv", *later, write_clean="clean.csv", **options)
+    afresh = sampkit.check("clean.csv", *later, **options)
+    figures = [[(each.metric, each.value, each.n) for each in report.estimates] for report in (cleaned, afresh)]
+    assert figures[0] == figures[1]
+    assert sorted(each.value for each in cleaned.omissions) == sorted(each.value for each in afresh.omissions)
+    clean = pl.read_csv("clean.csv")
+    assert 0 < clean["key"].null_count() < clean.height < train.height
+    assert not set(clean["key"].drop_nulls()) & set(valid["key"])
