@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sampkit.api.names import method_names
 
@@ -15,7 +16,7 @@ class Flag:
     choices: Sequence[str] = ()
     heading: str = ""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [word for word in self.spelling.split() if word.startswith("-")]
 
@@ -24,7 +25,7 @@ class Flag:
         last = self.spelling.split()[-1]
         return None if last.startswith("-") else last
 
-    @property
+    @cached_property
     def keyword(self) -> str:
         return self.names[-1].lstrip("-").replace("-", "_")
 
