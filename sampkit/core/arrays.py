@@ -10,6 +10,7 @@ Array = NDArray[Any]
 
 MAX_ROWS = 2**31 - 1  # The limit applies to work that holds something for each row.
 _LONG = 1 << 12
+_FEW_BYTES = 20  # Comparing so many for each row takes as long as counting the row.
 
 
 def spans(length: int, step: int = 1 << 16) -> Iterator[tuple[int, int]]:
@@ -29,16 +30,14 @@ def narrow(values: Array) -> Array:
     return values.astype(code_type(int(values.max(initial=0))), copy=False)
 
 
-def tabulate(codes: Array, count: int) -> Array:
-    """bincount without its 8-byte copy of every row."""
-    if count <= 8:
+def tabulate(codes: Array, count: int, amounts: Array | None = None) -> Array:
+    """The rows that have each code, or the sum of their amounts. bincount takes longer, and holds Python's lock."""
+    if amounts is None and count * codes.itemsize <= _FEW_BYTES and len(codes) > _LONG:
         return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
-    totals = np.zeros(count, np.int64)
-    if count > 1 << 18:
-        np.add.at(totals, codes, 1)
-        return totals
-    for start, stop in spans(len(codes), 1 << 18):
-        totals += np.bincount(codes[start:stop], minlength=count)
+    totals = np.zeros(count, np.int64 if amounts is None else np.float64)
+    for start, stop in spans(len(codes)):
+        some = 1 if amounts is None else amounts[start:stop].astype(np.float64, copy=False)
+        np.add.at(totals, codes[start:stop].astype(np.intp, copy=False), some)
     return totals
 
 
@@ -94,3 +93,10 @@ def divide(top: Array | float, bottom: Array | float) -> Array:
     if not np.all(bottom):
         np.copyto(quotients, np.nan, where=np.equal(bottom, 0))
     return quotients
+
+
+def rows_of(values: Array, rows: Array | slice) -> Array:
+    """values[rows], by whichever of NumPy's ways is the quickest."""
+    if isinstance(rows, slice):
+        return values[rows]
+    return values.compress(rows, axis=0) if rows.dtype == np.bool_ else values.take(rows, axis=0)

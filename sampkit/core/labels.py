@@ -113,7 +113,7 @@ def recode(codes: Array, mapping: Array) -> Array:
     mapping = mapping.astype(code_type(int(mapping.max(initial=0))))
     result = np.empty(len(codes), mapping.dtype)
     for start, stop in spans(len(codes)):
-        result[start:stop] = mapping[codes[start:stop]]
+        result[start:stop] = mapping.take(codes[start:stop])
     return result
 
 

@@ -30,7 +30,7 @@ from sampkit.metrics.measurements import Measurements
 from sampkit.metrics.metric import Quantile, Rows, Summaries
 from sampkit.metrics.models import Measure, Observed, Subset
 
-_BATCHES_KEPT = 16  # Figures of one summary follow each other, and can share its resamples.
+_BATCHES_KEPT = 48  # Both bounds, and the figures of one summary, share its resamples. Each batch takes up to 2 MB.
 _ROUNDING = 1e-12  # A change below this share of a figure is only that of rounding.
 
 Pooling = Callable[[Sequence[Rows], Array, Array], Pool | None]

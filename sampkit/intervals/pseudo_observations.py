@@ -5,6 +5,7 @@ therefore a copy of a sampled row with another truth. Only a few hundred rows ar
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def chosen_rows(inputs: Sequence[Observed], draws: Draws) -> tuple[Array, Array]
     generator, rows, chances = draws.generator(), [], []
     per_weight = 0 if weights is None else _COPIED_ROWS / weights.sum()
     for start, stop in spans(size):
-        chance = np.max([quota[kind[start:stop]] for quota, kind in zip(quotas, kinds)], axis=0)
+        chance = reduce(np.maximum, [quota.take(kind[start:stop]) for quota, kind in zip(quotas, kinds)])
         chance = np.maximum(chance, _COPIED_ROWS / size if weights is None else per_weight * weights[start:stop])
         taken = np.flatnonzero(generator.random(stop - start) < chance)
         rows.append(start + taken)

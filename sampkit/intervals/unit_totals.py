@@ -3,9 +3,10 @@
 Each summary is first added up by unit. Any number of weightings is then one matrix product.
 """
 
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -46,21 +47,21 @@ class UnitTotals:
 
         def of_shard(span: tuple[int, int]) -> Any:
             rows = slice(*span)
-            own, matrix = units[rows].astype(np.intp), None
+            own = units[rows].astype(np.intp)
+            matrix = np.zeros((count, self.size)) if is_dense else sparse.csr_array((count, self.size))
             with np.errstate(all="ignore"):
                 terms = layout.terms(found_in(rows))
             for places, amounts in terms:
                 each = weighted(amounts, None if weights is None else weights[rows])
-                each = np.ones(len(own)) if each is None else each
+                each = np.broadcast_to(1.0, len(own)) if each is None else each.astype(np.float64, copy=False)
                 if is_dense:
-                    part = np.bincount(own * self.size + places, each, count * self.size).reshape(count, self.size)
+                    np.add.at(matrix.reshape(-1), own * self.size + places, each)
                 else:
-                    part = sparse.csr_array((each, (own, np.broadcast_to(places, own.shape))), (count, self.size))
-                matrix = part if matrix is None else matrix + part
+                    matrix += sparse.csr_array((each, (own, np.broadcast_to(places, own.shape))), matrix.shape)
             return matrix
 
-        shards = list(spans(len(units), _ROWS_AT_A_TIME))
-        self._matrix: Any = sum(ordered_map(of_shard, shards)) if len(shards) > 1 else of_shard(shards[0])
+        shards = list(spans(len(units), max(_ROWS_AT_A_TIME, count * self.size // 2 if is_dense else 0)))
+        self._matrix: Any = reduce(operator.iadd, ordered_map(of_shard, shards))
 
     def under(self, weightings: Weightings) -> Array:
         return _product(weightings, self._matrix).reshape(-1, *self.layout.blank.totals.shape)

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from sampkit.core.arrays import Array, dot, tabulate
+from sampkit.core.arrays import Array, code_type, dot, tabulate
 from sampkit.core.errors import Undefined
 from sampkit.core.frozen import frozen
 from sampkit.metrics.metric import Rows
@@ -68,7 +68,7 @@ class Classes(Answers):
 
     def outcomes(self) -> "Contributions[Outcomes]":
         count = len(self.classes)
-        if_wrong = (self.truth != self.predicted) * count
+        if_wrong = (self.truth != self.predicted) * code_type(4 * count).type(count)
         terms = [Term(if_wrong + self.truth), Term(if_wrong + 2 * count + self.predicted)]
         return Contributions(Outcomes(np.zeros((4, count)), count - self.may_abstain), len(self), terms)
 
@@ -159,5 +159,5 @@ def right_rows(rows: Answers) -> Contributions[Sums]:
 def confusion(rows: Classes) -> Contributions[Summary]:
     """Truth down, prediction across."""
     count = len(rows.classes)
-    cells = rows.truth.astype(np.intp) * count + rows.predicted
+    cells = rows.truth.astype(code_type(count * count)) * count + rows.predicted
     return Contributions(Summary(np.zeros((count, count))), len(rows), [Term(cells)])

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, rows_of
 from sampkit.core.estimates import Better
 from sampkit.core.frozen import frozen
 from sampkit.metrics.summaries import Contributions, S, ratio
@@ -37,7 +37,7 @@ class Rows:
     def take(self, rows: Array | slice, taken: dict[int, Array] | None = None) -> Self:
         """`taken` remembers these rows of each array, by its id."""
         taken, arrays = {} if taken is None else taken, self._arrays()
-        taken |= {id(array): array[rows] for array in arrays.values() if id(array) not in taken}
+        taken |= {id(array): rows_of(array, rows) for array in arrays.values() if id(array) not in taken}
         return replace(self, **{name: taken[id(array)] for name, array in arrays.items()})
 
     def own_weights(self, weights: Array | None) -> Array | None:

@@ -83,7 +83,8 @@ def log_losses(rows: Probabilities) -> Contributions[Sums]:
         of_truth = np.abs((rows.truth != 1) - rows.chances)
     else:
         of_truth = rows.chances[np.arange(len(rows)), rows.truth]
-    return sums(-np.log(of_truth.clip(_EPSILON, 1 - _EPSILON)))
+    logs = np.log(of_truth.clip(_EPSILON, 1 - _EPSILON, out=of_truth), out=of_truth)
+    return sums(np.negative(logs, out=logs))
 
 
 def squared_errors(rows: Probabilities) -> Contributions[Sums]:

@@ -27,7 +27,6 @@ from sampkit.metrics.summaries import Contributions, ratio
 from sampkit.metrics.tallies import Tally, tally
 
 _DEPTH = 16
-_ENDS = np.arange(-_DEPTH, _DEPTH + 1)
 
 
 @frozen
@@ -64,13 +63,15 @@ def parts_classes(truth: Array, scores: Array) -> bool:
 
 def depths(scores: Array) -> Array:
     """Codes for about the 16 best scores, the 256 best, and so on; and the same from the other end."""
-    codes, rank = np.zeros(len(scores), np.uint8), _DEPTH
-    while 2 * rank < len(scores):
-        some = scores[:: rank // _DEPTH]
-        ends = np.concatenate([np.sort(some[start:stop])[_ENDS % (stop - start)] for start, stop in spans(len(some))])
-        for edge in np.sort(ends)[[_DEPTH, -_DEPTH]]:
-            codes += scores >= edge
-        rank *= _DEPTH
+    codes, steps, low, high = np.zeros(len(scores), np.uint8), [1], np.inf, -np.inf
+    while 2 * _DEPTH * steps[-1] < len(scores):
+        steps.append(steps[-1] * _DEPTH)
+    for step in reversed(steps[:-1]):
+        some = scores[::step]
+        # These scores include those of the step before, so their edges lie beyond its edges.
+        low, high = np.sort(some.compress((some <= low) | (some >= high)))[[_DEPTH, -_DEPTH]]
+        codes += scores >= low
+        codes += scores >= high
     return codes
 
 

@@ -13,7 +13,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide, dot, starts_of
+from sampkit.core.arrays import Array, divide, dot, starts_of, tabulate
 from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
@@ -55,7 +55,7 @@ class Contributions(Generic[S]):
         totals = np.zeros(self.blank.totals.size)
         for places, amounts in self.terms:
             if isinstance(places, np.ndarray):
-                totals += np.bincount(places, weighted(amounts, weights), len(totals))
+                totals += tabulate(places, len(totals), weighted(amounts, weights))
             elif amounts is not None and weights is not None:
                 totals[places] += dot(amounts, weights)
             else:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.estimation import figure_of
@@ -25,6 +27,7 @@ MOST_SLICES = 10
 _MOST_FALSE_LEADS = 8
 _SCREENING_SLACK = 0.7  # Influence values only approximate a gap, so slices somewhat short of the level are tested too.
 _LEAST_UNITS = 10
+_WORTH_THREADS = 50_000
 
 
 @frozen
@@ -55,6 +58,7 @@ class Search:
     ) -> None:
         self._cases, self._measure, self._method = cases, measure, method
         whole = Subset.of(cases.models, cases.slices.weights, rows)
+        self._whole = whole.rows
         self._rows = np.arange(cases.slices.rows)[whole.rows]
         self.value, notes = figure_of(measure, whole)
         if np.isnan(self.value):
@@ -63,6 +67,7 @@ class Search:
             )
         self._screening = Screening(columns, whole.rows, self._amounts(whole))
         self.size = self._screening.size
+        self._threads = None if len(self._rows) > _WORTH_THREADS else 1
         self._tail = (1 - method.confidence.level) / (searches * max(self.size, 2))
 
     def _amounts(self, whole: Subset) -> list[Array | None]:
@@ -83,9 +88,10 @@ class Search:
         is_open, is_screened = np.ones(len(self._rows), np.bool_), np.ones(len(self._rows), np.bool_)
         errors, found, false_leads = -_SCREENING_SLACK * NormalDist().inv_cdf(self._tail), 0, 0
         while found < MOST_SLICES and false_leads < _MOST_FALSE_LEADS and (leader := self._screening.leader(errors)):
-            marks = leader.marks(self._rows)
-            is_new = not found or self._if_weak(leader.words, marks & is_open, ~marks & is_open)
-            if is_new and (weak := self._if_weak(leader.words, marks, ~marks)):
+            marks = leader.marks(self._whole)
+            among = [np.ones_like(is_open), is_open] if found else [is_open]
+            tests = list(ordered_map(partial(self._if_weak, leader.words, marks), among, self._threads))
+            if all(tests) and (weak := tests[0]):
                 found, is_open = found + 1, is_open & ~marks
                 yield weak
             else:
@@ -93,10 +99,10 @@ class Search:
             self._screening.leave_out(np.flatnonzero(marks & is_screened))
             is_screened &= ~marks
 
-    def _if_weak(self, words: str, inside: Array, outside: Array) -> WeakSlice | None:
-        slices, measure = self._cases.slices, self._measure
+    def _if_weak(self, words: str, marks: Array, among: Array) -> WeakSlice | None:
+        slices, measure, inside, outside = self._cases.slices, self._measure, marks & among, ~marks & among
         own, rest = (
-            Subset.of(self._cases.models, slices.weights, self._rows.compress(marks)) for marks in (inside, outside)
+            Subset.of(self._cases.models, slices.weights, self._rows.compress(side)) for side in (inside, outside)
         )
         value, other = figure_of(measure, own)[0], figure_of(measure, rest)[0]
         if np.isnan(other) or (value - other) * measure.metric.better.value >= 0:

@@ -40,10 +40,14 @@ class Tuning:
 
     def _best_on(self, curve: ScoreCurve) -> float:
         """The highest wins a tie."""
+        # Only a rule on the rows that are selected can gain by a step that finds no positive.
+        is_step = curve.positive > 0
+        is_step[slice(None) if self.rule.startswith("selection_rate") else -1] = True
+        steps = np.flatnonzero(is_step)
         # Calling no row positive is a choice too.
-        fp, tp = running_total(np.pad(curve.totals, ((0, 0), (1, 0))))
+        fp, tp = np.append(0, curve.fp.take(steps)), np.append(0, running_total(curve.positive.take(steps)))
         place = self._within_limit(*self.limit, tp, fp) if self.limit else self._of_most_merit(tp, fp)
-        return float(0 - curve.values[place - 1] if place else np.nextafter(0 - curve.values[0], np.inf))
+        return float(0 - curve.values[steps[place - 1]] if place else np.nextafter(0 - curve.values[0], np.inf))
 
     def _of_most_merit(self, tp: Array, fp: Array) -> int:
         positives, negatives = tp[-1], fp[-1]

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from sampkit.core.arrays import Array, members
+from sampkit.core.arrays import Array, members, spans
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
 from sampkit.core.frozen import frozen
@@ -78,8 +78,9 @@ def tune(tuning: Tuning, cases: Cases, other: Cases | None, is_relied_on: bool) 
 
 def _brief(threshold: float, scores: Sequence[Array]) -> float:
     """The shortest number that has the same of these scores at or above it."""
-    below = max(float(each.compress(each < threshold).max(initial=-np.inf)) for each in scores)
-    above = min(float(each.compress(each >= threshold).min(initial=np.inf)) for each in scores)
+    parts = [each[start:stop] for each in scores for start, stop in spans(len(each))]
+    below = max(float(each.compress(each < threshold).max(initial=-np.inf)) for each in parts)
+    above = min(float(each.compress(each >= threshold).min(initial=np.inf)) for each in parts)
     return shortest_between(np.nextafter(below, above), above) if np.isfinite([below, above]).all() else threshold
 
 

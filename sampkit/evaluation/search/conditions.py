@@ -11,8 +11,9 @@ from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import Field, Scanned
 from sampkit.core.arrays import Array, narrow
 from sampkit.core.errors import Error, listed
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
-from sampkit.core.labels import FEW, Labels
+from sampkit.core.labels import FEW, Labels, recode
 from sampkit.core.log import note
 from sampkit.core.sorting import are_new, places_in
 from sampkit.core.text import shortest_between, shortest_decimal
@@ -78,13 +79,12 @@ class SearchFields:
             note(f"not searched, as ids or free text: {listed(skipped)}")
 
     def loaded(self, scanned: Scanned) -> list[Conditions]:
-        found = [
-            _of_numbers(field.name, scanned[field])
-            if isinstance(field, NumberField)
-            else _of_labels(field.name, scanned[field].labels)
-            for field in self.fields
-        ]
-        if not (found := [each for each in found if len(each.words) > 1]):
+        def of_field(field: Field[Any]) -> Conditions:
+            if isinstance(field, NumberField):
+                return _of_numbers(field.name, scanned[field])
+            return _of_labels(field.name, scanned[field].labels)
+
+        if not (found := [each for each in ordered_map(of_field, self.fields) if len(each.words) > 1]):
             raise Error(f"`worst`: no column has a slice of {LEAST_ROWS} rows or more. Name others, or use `by`.")
         return found
 
@@ -122,13 +122,14 @@ def _of_labels(name: str, labels: Labels) -> Conditions:
     levels = np.full(len(labels), len(common))
     levels[common] = np.arange(len(common))
     runs = [(level, level + 1, rule_for(name, label)) for level, label in enumerate(labels.names_of(common))]
-    return Conditions.of(narrow(levels)[labels.codes], len(common) + 1, runs)
+    return Conditions.of(recode(labels.codes, levels), len(common) + 1, runs)
 
 
 def _of_numbers(name: str, numbers: Array) -> Conditions:
     """Everything below or above a cut, one or two bands between cuts, and the missing values."""
-    ordered = np.sort(numbers[~np.isnan(numbers)])
-    distinct = ordered[are_new(ordered)]
+    ordered = np.sort(numbers)
+    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    distinct = ordered.compress(are_new(ordered))
     are_codes = len(distinct) <= FEW and not (distinct % 1).any()
     cuts = distinct[:-1] if are_codes else _round_cuts(ordered, distinct)
     spelt, count = list(map(shortest_decimal, cuts.tolist())), len(cuts) + 1
@@ -141,7 +142,7 @@ def _of_numbers(name: str, numbers: Array) -> Conditions:
                 words = [f"{name}>{spelt[first - 1]}"] if first else []
                 words += [f"{name}<={spelt[stop - 1]}"] if stop < count else []
                 runs.append((first, stop, " & ".join(words) or f"{name}!="))
-    levels = np.where(np.isnan(numbers), np.intp(count), places_in(cuts, numbers))
+    levels = np.where(np.isnan(numbers), np.uint8(count), places_in(cuts, numbers))
     return Conditions.of(levels, count + 1, [*runs, (count, count + 1, rule_for(name, None))])
 
 

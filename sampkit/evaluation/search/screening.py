@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide
+from sampkit.core.arrays import Array, code_type, divide, tabulate
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.evaluation.search.conditions import LEAST_ROWS, Conditions
@@ -51,9 +51,9 @@ class Screening:
 
         def of_pair(pair: tuple[Conditions, Conditions]) -> Array:
             height, width = (column.level_count for column in pair)
-            cells = levels[pair[0]] * np.intp(width) + levels[pair[1]]
-            counts = np.bincount(cells, minlength=height * width)
-            sums = [counts if each is None else np.bincount(cells, each, height * width) for each in amounts]
+            cells = (levels[pair[0]].astype(code_type(height * width)) * width + levels[pair[1]]).astype(np.intp)
+            counts = tabulate(cells, height * width)
+            sums = [counts if each is None else tabulate(cells, height * width, each) for each in amounts]
             return np.reshape(sums, (len(amounts), height, width))
 
         return list(ordered_map(of_pair, self._pairs))
