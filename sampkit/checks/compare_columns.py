@@ -18,8 +18,9 @@ from sampkit.core.estimates import Estimate
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
-from sampkit.core.sorting import places_in, summed_by_value
+from sampkit.core.sorting import factorised, places_in, summed_by_value
 from sampkit.core.text import as_text
+from sampkit.core.text_order import text_ranks
 from sampkit.evaluation.one_by_one import Uncertainty
 from sampkit.evaluation.slices import Slices
 from sampkit.intervals.design_effect import design_effect
@@ -179,11 +180,18 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
 
 def _of_labels(reference: _Side, other: _Side) -> Comparison:
     values = pl.concat([reference.counted.values, other.counted.values])
-    known = values.drop_nulls().unique().sort()
-    ranks = (values.rank("dense").cast(pl.Int64) - 1).fill_null(len(known)).to_numpy()
+    ranks, examples = text_ranks(values) if values.dtype == pl.String else _time_ranks(values)
+    known, ranks = values.gather(examples).drop_nulls(), ranks.astype(np.int64)
     ours, theirs = np.split(ranks, [len(reference.counted.counts)])
     counts = np.bincount(ours, reference.counted.counts, len(known)).astype(np.int64)
     return _comparison(reference, other, known, counts, np.where(theirs == len(known), NO_POSITION, 2 * theirs + 1))
+
+
+def _time_ranks(times: pl.Series) -> tuple[Array, Array]:
+    _, ranks = factorised(times.cast(pl.Int64).fill_null(np.iinfo(np.int64).max).to_numpy())
+    examples = np.empty(ranks.max() + 1, np.intp)
+    examples[ranks] = np.arange(len(ranks))
+    return ranks, examples
 
 
 def _comparison(reference: _Side, other: _Side, known: pl.Series, counts: Array, positions: Array) -> Comparison:

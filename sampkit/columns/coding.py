@@ -12,11 +12,13 @@ from sampkit.core.executor import ordered_map
 from sampkit.core.labels import Labels, recode
 from sampkit.core.sorting import are_new, stable_order
 from sampkit.core.text import as_text
+from sampkit.core.text_order import text_ranks
 from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.parsing.spelling import Spelling
 
 _EXACT_INTEGERS = 2**53
 _FIRST_LOOK, _FEW_LABELS = 1 << 12, 100
+_MOSTLY = 0.6
 _MANY_CELLS, _SHARES = 1 << 20, 32
 
 
@@ -51,6 +53,14 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
     return copied(distinct) if distinct is cells else distinct, codes
 
 
+def with_few_repeats(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Array]:
+    """As `dictionary_encode`, but texts that are mostly distinct are left as they are, since that would save little."""
+    cells = columns[0]
+    if len(columns) == 1 and cells.dtype == pl.String and _are_distinct(cells, _MOSTLY):
+        return [copied(cells)], np.arange(len(cells), dtype=code_type(len(cells)))
+    return dictionary_encode(columns)
+
+
 def _among_the_first(text: pl.Series) -> tuple[pl.Series, Array] | None:
     """For labels that all occur in the first rows, and whose hashes start differently. That is three times as quick."""
     if len(firsts := text.head(_FIRST_LOOK).arg_unique().to_numpy()) > _FEW_LABELS:
@@ -69,7 +79,7 @@ def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
     """Many cells are shared out by their hashes, so that each thread's table stays in the cache."""
-    if len(cells) > _FIRST_LOOK and _are_distinct(cells.head(_FIRST_LOOK)) and _are_distinct(cells):
+    if _are_distinct(cells, 1):
         return cells, np.arange(len(cells), dtype=code_type(len(cells)))
     if len(cells) < _MANY_CELLS:
         return _hashed(cells)
@@ -86,8 +96,12 @@ def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
     return copied(cells.filter(is_first)), narrow(codes)[first_alike]
 
 
-def _are_distinct(cells: pl.Series) -> bool:
-    return bool(are_new(np.sort(cells.hash().to_numpy())).all())
+def _are_distinct(cells: pl.Series, share: float) -> bool:
+    """Whether they are many, and at least this share of them differ."""
+    if len(cells) <= _FIRST_LOOK:
+        return False
+    hashes = (some.hash().to_numpy() for some in (cells.head(_FIRST_LOOK), cells.head(16 * _FIRST_LOOK), cells))
+    return all(np.count_nonzero(are_new(np.sort(each))) >= share * len(each) for each in hashes)
 
 
 def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:
@@ -96,15 +110,14 @@ def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:
     if _is_told_apart_as_floats(values):
         return _of_typed_numbers(values)
     label = as_text(values)
-    numbers = _all_as_numbers(label)
-    order = label.arg_sort(nulls_last=True).to_numpy()
-    if numbers is not None:
-        order = order[stable_order(numbers[order])]
-    places = label.gather(order).rle_id().to_numpy()
-    firsts = order[are_new(places)]
-    mapping = np.empty(len(label), code_type(len(firsts)))
-    mapping[order] = places
-    return Labels(mapping, label.gather(firsts), None if numbers is None else numbers[firsts])
+    codes, examples = text_ranks(label)
+    in_order = Labels(codes, label.gather(examples))
+    if (numbers := _all_as_numbers(in_order.values)) is None:
+        return in_order
+    order = stable_order(numbers)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return in_order.recoded(places, in_order.values.gather(order), numbers[order])
 
 
 def _all_as_numbers(labels: pl.Series) -> Array | None:

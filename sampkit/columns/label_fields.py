@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.columns.coding import dictionary_encode, in_natural_order, sorted_labels
+from sampkit.columns.coding import dictionary_encode, in_natural_order, sorted_labels, with_few_repeats
 from sampkit.columns.fields import not_a_number
 from sampkit.columns.kinds import ColumnKind, infer_kind
 from sampkit.columns.scan import Collector, Field
@@ -126,7 +126,7 @@ class LabelField(Field[LabelColumns]):
         return cells
 
     def codes_of_block(self, block: Block) -> Array:
-        return dictionary_encode([self.tidied(column) for column in block.select(self.rules())])[1]
+        return with_few_repeats([self.tidied(column) for column in block.select(self.rules())])[1]
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple["_BlockDictionary", Array]:
         for column in cells:
@@ -135,7 +135,7 @@ class LabelField(Field[LabelColumns]):
         return self.encode([self.tidied(column) for column in cells])
 
     def encode(self, cells: list[pl.Series]) -> tuple["_BlockDictionary", Array]:
-        distinct, codes = dictionary_encode(cells)
+        distinct, codes = with_few_repeats(cells)
         missing = np.zeros(0, np.bool_)
         if self.required:
             is_absent = np.any([is_missing(column, self.spelling).to_numpy() for column in distinct], axis=0)

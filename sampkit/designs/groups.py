@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sampkit.core.arrays import Array, code_type, positions_within, starts_of
+from sampkit.core.arrays import Array, code_type, positions_within, starts_of, tabulate
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels, recode
 from sampkit.designs.quotas import FEW_STRATA
@@ -46,33 +46,36 @@ def place_groups(
 class _Placing:
     def __init__(self, groups: Labels, cells: Array, shares: Array, draws: Draws, fixed: Array | None) -> None:
         self.sizes, self.shares, self.draws = groups.sizes, shares, draws
-        self.cell_sizes = np.bincount(cells)
+        self.cell_sizes = tabulate(cells, int(cells.max()) + 1)
         self.group, self.cell, self.rows = overlaps(groups, cells, len(self.cell_sizes))
         self.pair_counts = np.bincount(self.group)
         self.first_pair = starts_of(self.pair_counts)
         self.rarest = strongest(self.group, self.cell, self.rows / self.cell_sizes[self.cell])
-        self.part = np.full(len(groups), UNPLACED) if fixed is None else fixed.astype(np.int64)
+        self.part = np.full(len(groups), UNPLACED, np.int32) if fixed is None else fixed.astype(np.int32)
         order = draws.order(len(groups))  # This order breaks every tie below.
-        self.movable = order[self.part[order] == UNPLACED]
+        self.movable = order.compress((self.part == UNPLACED).take(order))
         self.target = np.outer(shares, self.cell_sizes)
         if fixed is not None and len(self.cell_sizes) <= FEW_STRATA:
             # One stratum is not bent to make up for another whose fixed rows are past their quota.
-            self.target = self._held() + self._open_shares() * (self.cell_sizes - self._held().sum(axis=0))
+            held = self._held()
+            self.target = held + self._open_shares(held) * (self.cell_sizes - held.sum(axis=0))
 
     def _held(self) -> Array:
         """Rows placed so far, by part and cell."""
-        placed, cells = self.part[self.group] != UNPLACED, len(self.cell_sizes)
-        index = self.part[self.group[placed]] * cells + self.cell[placed]
-        return np.bincount(index, self.rows[placed], len(self.shares) * cells).reshape(-1, cells)
+        parts, cells = len(self.shares) + 1, len(self.cell_sizes)
+        index = (self.part - UNPLACED).astype(code_type(parts * cells)).take(self.group) * cells + self.cell
+        return tabulate(index, parts * cells, self.rows).reshape(parts, cells)[1:]
 
-    def _open_shares(self) -> Array:
-        room = (self.target - self._held()).clip(0) + 1e-9 * self.shares[:, None]
+    def _open_shares(self, held: Array) -> Array:
+        room = (self.target - held).clip(0) + 1e-9 * self.shares[:, None]
         return np.asarray(room / room.sum(axis=0))
 
     def place_large_groups(self) -> None:
         """Largest first, each at random among the parts that still have room for it."""
         large = self.movable[self.sizes[self.movable] > max(1, self.target.sum(axis=1).min() / 20)]
         large = large[np.argsort(-self.sizes[large], kind="stable")][: _MOST_LARGE + len(self.shares)]
+        if not len(large):
+            return
         room = self.target - self._held()
         total_room = room.sum(axis=1)
         for group, draw in zip(large, (self.draws / "large").uniform(0, len(large))):
@@ -96,7 +99,7 @@ class _Placing:
         totals = np.bincount(cell, sizes, cells)
         middle = (np.cumsum(sizes) - sizes / 2 - starts_of(totals)[cell]) / totals[cell]
         angle = (middle + (self.draws / "turn").uniform(0, cells)[cell]) % 1
-        self.part[rest] = sum(angle >= edge[cell] for edge in np.cumsum(self._open_shares(), axis=0)[:-1])
+        self.part[rest] = sum(angle >= edge[cell] for edge in np.cumsum(self._open_shares(self._held()), axis=0)[:-1])
 
     def fill_empty_parts(self) -> None:
         for empty in np.flatnonzero(np.bincount(self.part, minlength=len(self.shares)) == 0):

@@ -1,0 +1,64 @@
+"""Sorting many texts, a few bytes at a time. Polars takes ten times as long over ids that start alike."""
+
+import numpy as np
+import polars as pl
+
+from sampkit.core.arrays import Array, code_type
+from sampkit.core.sorting import are_new
+
+_FEW_TEXTS, _MOST_ROUNDS = 1 << 12, 12
+_LENGTH_BITS = 4
+_VIEW = np.dtype([("length", "<u4"), ("head", ">u8"), ("rest", "<u4")])  # Arrow holds up to 12 bytes in a view.
+
+
+def short_texts(text: pl.Series) -> Array:
+    """The `length` of each, and its first 8 bytes as one number, `head`. Of texts over 12 bytes only 4 are true."""
+    array = text.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
+    return np.frombuffer(array.buffers()[1] or b"", _VIEW, len(array), array.offset * _VIEW.itemsize)
+
+
+def text_ranks(text: pl.Series) -> tuple[Array, Array]:
+    """Each text's rank among the distinct ones, and a row that has each. Null comes last."""
+    order, is_new = _in_order(text)
+    examples = order.compress(is_new)
+    ranks = np.empty(len(text), code_type(len(examples)))
+    ranks[order] = np.cumsum(is_new, dtype=ranks.dtype) - 1
+    return ranks, examples
+
+
+def _in_order(text: pl.Series) -> tuple[Array, Array]:
+    """The rows in order, and marks on those that differ from the one before."""
+    has_text = text.is_not_null().to_numpy()
+    order = np.concatenate([np.flatnonzero(has_text), np.flatnonzero(~has_text)]).astype(code_type(len(text)))
+    is_new, tied = np.zeros(len(text), np.bool_), np.arange(text.count(), dtype=order.dtype)
+    is_new[:1] = is_new[len(tied) : len(tied) + 1] = True
+    data = text.rechunk().cast(pl.Binary)
+    ends = zip(str(text.min()).encode(), str(text.max()).encode())
+    depth = next((place for place, (least, most) in enumerate(ends) if least != most), 0)  # All start alike up to here.
+    for _ in range(_MOST_ROUNDS):
+        if len(tied) < _FEW_TEXTS:
+            break
+        tied, depth = _sort_further(data, depth, order, is_new, tied)
+    rest = text.gather(order[tied])
+    places = rest.arg_sort().to_numpy()
+    order[tied] = order[tied][places]
+    is_new[tied] = are_new(rest.gather(places).rle_id().to_numpy())
+    return order, is_new
+
+
+def _sort_further(data: pl.Series, depth: int, order: Array, is_new: Array, tied: Array) -> tuple[Array, int]:
+    """Sort each run of `tied` places by its next bytes. Returns those that are still open, and the new depth."""
+    rows, keys = order.take(tied), np.cumsum(is_new.take(tied), dtype=np.uint64)
+    width = (64 - _LENGTH_BITS - int(keys[-1]).bit_length()) // 8
+    found = short_texts(data.gather(rows).bin.slice(depth, width))
+    keys <<= 8 * width
+    keys |= found["head"] >> (64 - 8 * width)
+    keys <<= _LENGTH_BITS
+    keys |= found["length"]
+    del found
+    places = np.argsort(keys)
+    order[tied], keys = rows.take(places), keys.take(places)
+    is_new[tied] = starts = are_new(keys)
+    is_alone = starts & np.append(starts[1:], True)
+    has_ended = keys.astype(np.uint8) % (1 << _LENGTH_BITS) < width
+    return tied.compress(~(is_alone | has_ended)), depth + width
