@@ -12,7 +12,7 @@ from sampkit.columns.time_fields import TimeColumn, instants_of
 from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import listed
 from sampkit.core.estimates import Estimate
-from sampkit.core.sorting import is_among
+from sampkit.core.sorting import counted_values, is_among
 
 LEAKS = ("shared_rows", "shared_keys", "shared_groups", "time_overlap", "added_rows")
 _EXAMPLES = 3
@@ -51,11 +51,14 @@ def _shared_rows(part: Part, earlier: Sequence[Part]) -> Leak:
     copies = _shared("shared_rows", part.likeness, alike)
     if copies.estimate.value == found.estimate.value:
         return found
-    distinct = np.unique(np.concatenate([each.hashes for each in exact]), return_index=True)[1]
-    sizes = np.unique(np.concatenate([each.hashes for each in alike])[distinct], return_counts=True)[1]
-    tells_rows_apart = len(sizes) > 1 and len(sizes) >= _TOLD_APART * len(distinct)
+    suspects = np.concatenate([each.suspects() for each in exact])
+    singles = sum(len(each.hashes) for each in exact) - len(suspects)
+    firsts = np.unique(suspects, return_index=True)[1]
+    sizes = counted_values(np.concatenate([each.suspects() for each in alike])[firsts])[1]
+    distinct, kinds = singles + len(firsts), singles + len(sizes)
+    tells_rows_apart = kinds > 1 and kinds >= _TOLD_APART * distinct
     # As many of its rows as of the earlier parts' own are like an earlier row by chance.
-    by_chance = part.dataset.rows * sizes[sizes > 1].sum() / len(distinct)
+    by_chance = part.dataset.rows * sizes[sizes > 1].sum() / distinct
     beyond = (copies.estimate.value or 0) - (found.estimate.value or 0) - by_chance
     if not tells_rows_apart or beyond <= _DEVIATIONS * by_chance**0.5:
         return found

@@ -46,10 +46,16 @@ class Hashed:
     dataset: Dataset
     columns: Sequence[int]
     hashes: Array
+    is_suspect: Array | None = None  # The other rows are known to be unlike any row of any part.
+
+    def suspects(self) -> Array:
+        return self.hashes if self.is_suspect is None else self.hashes.compress(self.is_suspect)
 
     def within(self, rows: Dataset) -> "Hashed":
-        marks = [theirs.marks()[own.marks()] for own, theirs in zip(self.dataset.blocks, rows.blocks, strict=True)]
-        return Hashed(self.dataset.within(rows), self.columns, self.hashes[np.concatenate(marks)])
+        pairs = zip(self.dataset.blocks, rows.blocks, strict=True)
+        marks = np.concatenate([theirs.marks()[own.marks()] for own, theirs in pairs])
+        is_suspect = None if self.is_suspect is None else self.is_suspect[marks]
+        return Hashed(self.dataset.within(rows), self.columns, self.hashes[marks], is_suspect)
 
 
 @frozen
@@ -79,22 +85,22 @@ def load_parts(tables: Sequence[Table], compared: Sequence[Sequence[int]], check
     # Rows that differ in a few varied columns need no further look.
     telling = sorted(describing or range(len(heads)), key=lambda place: -heads[place].n_unique())[:_TELLING_COLUMNS]
     parts = [_load(table, [own[place] for place in telling], checking) for table, own in zip(tables, compared)]
-    glimpses = [part.hashed["shared_rows"] for part in parts] if telling else []
+    if not telling:
+        return parts
+    glimpses = _with_suspects([part.hashed["shared_rows"] for part in parts])
+    parts = [replace(part, hashed={**part.hashed, "shared_rows": own}) for part, own in zip(parts, glimpses)]
     if not any(len(shared_hashes(glimpses[index], glimpses[:index])) for index in range(1, len(glimpses))):
         return parts
-    return [
-        _with_whole_rows(part, own, [own[place] for place in describing], is_repeated)
-        for part, own, is_repeated in zip(parts, compared, _are_repeated(glimpses))
-    ]
+    return [_with_whole_rows(part, own, [own[place] for place in describing]) for part, own in zip(parts, compared)]
 
 
-def _are_repeated(glimpses: Sequence[Hashed]) -> list[Array]:
-    """For each part, marks the rows whose hash another row has too, in any part."""
+def _with_suspects(glimpses: Sequence[Hashed]) -> list[Hashed]:
+    """They are the rows whose hash another row has too, in any part."""
     hashes = np.concatenate([each.hashes for each in glimpses])
     hashes.sort()
     is_new = are_new(hashes)
     hashes = hashes[:-1][is_new[:-1] & ~is_new[1:]]
-    return [is_among(each.hashes, hashes) for each in glimpses]
+    return [replace(each, is_suspect=is_among(each.hashes, hashes)) for each in glimpses]
 
 
 def _is_an_id(name: str, head: pl.Series) -> bool:
@@ -109,9 +115,10 @@ def _is_an_id(name: str, head: pl.Series) -> bool:
     return kind.kind == Kind.LABEL and bool(head.str.contains(_ID_TEXT).all())
 
 
-def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[int], is_repeated: Array) -> Part:
+def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[int]) -> Part:
     """A row whose glimpse is not repeated is unlike any other, so that hash serves for its whole."""
-    dataset = part.dataset
+    dataset, is_repeated = part.dataset, part.hashed["shared_rows"].is_suspect
+    assert is_repeated is not None
     fields = _HashField(dataset, columns, False), _HashField(dataset, describing or columns, False, pl.Float32)
     scanned = scan(dataset.only_rows(is_repeated), fields) if is_repeated.any() else None
 
@@ -121,7 +128,7 @@ def _with_whole_rows(part: Part, columns: Sequence[int], describing: Sequence[in
         # They are mixed anew, or they could equal the whole hash of a row that has their cells in another order.
         hashes = Draws("glimpse").at(part.hashed["shared_rows"].hashes)
         hashes[is_repeated] = scanned[field] if scanned else ()
-        return Hashed(dataset, field.columns, hashes)
+        return Hashed(dataset, field.columns, hashes, is_repeated)
 
     rows, likeness = map(of_all_rows, fields)
     return replace(part, hashed={**part.hashed, "shared_rows": rows}, likeness=likeness)
@@ -150,8 +157,8 @@ def _time_field(table: Table, checking: CheckOptions) -> Field[TimeColumn] | Non
 
 def shared_hashes(own: Hashed, earlier: Sequence[Hashed]) -> Array:
     """In order, once for each row that has one of the earlier ones."""
-    theirs = np.concatenate([other.hashes for other in earlier])
+    theirs = np.concatenate([other.suspects() for other in earlier])
     theirs.sort()
-    mine = np.sort(own.hashes)
+    mine = np.sort(own.suspects())
     found = ordered_map(lambda span: is_among(mine[slice(*span)], theirs), spans(len(mine), 1 << 18))
-    return np.asarray(mine[np.concatenate(list(found))])
+    return mine.compress(np.concatenate([np.zeros(0, np.bool_), *found]))

@@ -147,11 +147,14 @@ def factorised(values: Array) -> tuple[Array, Array]:
 
 def is_among(values: Array, ordered: Array) -> Array:
     """Where the ordered are hashes and few, their last bits rule out most values at once."""
-    if values.dtype != np.uint64 or len(values) < max(_IN_CACHE, 8 * len(ordered)) or not len(ordered):
+    if not len(ordered):
+        return np.zeros(values.shape, np.bool_)
+    if values.dtype != np.uint64 or len(values) < max(_IN_CACHE, 8 * len(ordered)):
         return np.asarray(ordered.take(places_in(ordered, values), mode="clip") == values)
-    occurs = np.zeros(32 << len(ordered).bit_length(), np.bool_)
+    occurs, marks = np.zeros(32 << len(ordered).bit_length(), np.bool_), np.empty(len(values), np.bool_)
     occurs[ordered & (len(occurs) - 1)] = True
-    marks = occurs.take((values & (len(occurs) - 1)).view(np.int64))
+    for start, stop in spans(len(values)):
+        marks[start:stop] = occurs.take((values[start:stop] & (len(occurs) - 1)).view(np.int64))
     suspects = values.compress(marks)
     marks[marks] = ordered.take(places_in(ordered, suspects), mode="clip") == suspects
-    return np.asarray(marks)
+    return marks

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import as_numpy, as_series
 from sampkit.core.text import as_text
+from sampkit.core.text_order import short_texts
 from sampkit.parsing.cell_values import (
     are_plain_words,
     as_labels,
@@ -33,16 +34,15 @@ def number_hashes(text: pl.Series, precision: Precision = pl.Float64) -> pl.Seri
     """Null where the text does not compare as a number."""
     number = text.cast(pl.Float64, strict=False)
     is_out = ~np.isfinite(values := number.to_numpy())
-    if not is_out.all():
-        unsure = np.flatnonzero(_may_have_leading_zero(text) | (np.abs(values) >= _LONG))
+    if len(unsure := np.flatnonzero((_may_have_leading_zero(text) | (np.abs(values) >= _LONG)) & ~is_out)):
         is_out[unsure] |= text.gather(unsure).str.contains(_TEXT_OF_DIGITS).fill_null(False).to_numpy()
     return _without(_rounded(number, precision).hash(), is_out)
 
 
 def _may_have_leading_zero(text: pl.Series) -> Array:
-    """Comparisons look only at the first bytes, and spare most numbers the pattern."""
-    marks = ((text >= "00") & (text < "0:")) | ((text >= "-00") & (text < "-0:")) | (text < "-")
-    return marks.fill_null(False).to_numpy()
+    """The first bytes spare most numbers the pattern. A digit's byte is 0x3 and one more figure."""
+    start = (short_texts(text)["head"] >> 40).astype(np.uint32)
+    return np.asarray((start >> 12 == 0x303) | (start >> 4 == 0x2D303) | (start >> 16 == ord("+")))
 
 
 def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl.Float64) -> Array:
@@ -75,9 +75,15 @@ def _plain_text_hashes(text: pl.Series, spelling: Spelling, precision: Precision
     first = "".join(text.drop_nulls().head(1))
     if first[:1] > "9":
         return _without(text.hash(), ~are_plain_words(text, spelling))
-    if first[4:5] == "-" and text.str.contains(_TO_THE_MICROSECOND).all() and (iso := parse_iso(text)):
+    if first[4:5] == "-" and (iso := parse_iso(text)) and _are_to_the_microsecond(text, is_zoned=iso[1]):
         return _time_hashes(iso[0], pl.Series([0]))
     return number_hashes(text, precision)
+
+
+def _are_to_the_microsecond(moments: pl.Series, is_zoned: bool) -> bool:
+    """Whether all have seconds, and up to six decimals. Without a zone, their length shows it."""
+    fits = moments.str.contains(_TO_THE_MICROSECOND) if is_zoned else moments.str.len_bytes().is_between(19, 26)
+    return fits.all()
 
 
 def _without(hashes: pl.Series, is_out: Array) -> pl.Series:
