@@ -15,12 +15,11 @@ import polars as pl
 from sampkit.core.arrays import Array
 from sampkit.core.frozen import frozen
 from sampkit.io.chunks import Chunk, Piece, column_key
-from sampkit.io.formats.csv.bit_masks import positions_of
 from sampkit.io.formats.csv.csv_writer import RecordChunk
 from sampkit.io.formats.csv.cutting import cells_of
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
-from sampkit.io.formats.csv.structure import QUOTE, Structure, line_ends
+from sampkit.io.formats.csv.structure import QUOTE, Structure
 from sampkit.io.formats.csv.tidying import Tidying
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import MAX_ROW_BYTES, Span
@@ -132,9 +131,10 @@ class CsvPiece(Piece):
             size *= 8
         # A CR at the window's end may be half of a line's end.
         window = window if size >= rest.size else window.removesuffix(b"\r")
-        if not len(breaks := positions_of(line_ends(window)[0])):
+        lengths = [len(line) for line in window.splitlines(keepends=True) if line.endswith((b"\n", b"\r"))]
+        if not lengths:
             return dialect.end if size >= rest.size else None
-        return offset + self._break_outside_quotes(window, breaks)
+        return offset + self._break_outside_quotes(window, np.cumsum(lengths) - 1)
 
     def _break_outside_quotes(self, window: bytes, breaks: Array) -> int:
         """Either the first line break, or the first that has an odd number of quotes between the two."""

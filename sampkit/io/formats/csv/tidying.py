@@ -46,7 +46,7 @@ class Tidying:
     def has_regular_borders(self) -> bool:
         """Whether its cells can be cut as they stand."""
         found = self.structure
-        has_returns = CR in found.data and found.unquoted(found.returns).any()
+        has_returns = found.returns.any() and found.unquoted(found.returns).any()
         return not (len(self.others) or len(self.cut_starts) or found.indents is not None or has_returns)
 
     @once
