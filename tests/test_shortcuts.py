@@ -10,7 +10,7 @@ from sampkit.columns import coding
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core import sorting
 from sampkit.core.expressions import CELLS, evaluated
-from sampkit.core.text import coded
+from sampkit.core.text import as_text, coded
 from sampkit.parsing.cell_values import as_labels, is_missing, read_numbers
 from sampkit.parsing.spelling import Spelling
 from sampkit.parsing.value_hashes import value_hashes
@@ -52,6 +52,29 @@ def test_cells_that_skip_the_rules_are_those_that_no_rule_changes(cells, spellin
     assert as_labels(text, spelling).equals(evaluated(spelling.label(spelling.tidied(CELLS)), text))
     assert is_missing(text, spelling).equals(evaluated(spelling.is_missing(CELLS), text))
     assert read_numbers(text, spelling).equals(evaluated(spelling.number(CELLS, pl.String), text))
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_floats_are_spelt_as_their_shortest_decimals(kind):
+    random = np.random.default_rng(5)
+    numbers = (random.normal(size=3000) * 10.0 ** random.integers(-20, 20, 3000)).astype(kind)
+    for some in (numbers, numbers.round(), numbers[(numbers > 1) & (numbers % 1 > 0)]):
+        expected = [np.format_float_positional(each, trim="-") for each in some]
+        found = as_text(pl.Series(some).extend_constant(None, 1)).to_list()
+        assert found[-1] is None and not any("e" in text or text.endswith(".0") for text in found[:-1])
+        assert [(kind(text), len(text)) for text in found[:-1]] == [(kind(text), len(text)) for text in expected]
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+@pytest.mark.parametrize("years", [200, 1969, 20_000])
+def test_times_are_spelt_alike_whatever_the_years_beside_them(unit, years):
+    random, digits = np.random.default_rng(years), {"ms": 3, "us": 6, "ns": 9}[unit]
+    reach = min(years * 365 * 86_400 * 10**digits, 2**62)
+    counts = random.integers(-reach, reach, 500) // (steps := 10 ** random.integers(digits + 2, size=500)) * steps
+    times = pl.Series(counts).cast(pl.Datetime(unit)).extend_constant(None, 1)
+    expected = times.dt.to_string("%Y-%m-%dT%H:%M:%S%.9f").str.replace(r"\.?0*$", "")
+    assert as_text(times).equals(expected)
+    assert as_text(times.dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo")).equals(expected + "Z")
 
 
 def keys(rows):
@@ -101,6 +124,7 @@ def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows, monkeyp
 
 TIMES = ["2024-03-01T10:00:00", "2024-03-01 10:00:00.50", "2024-03-01T10:00:00.123456789", "2024-03-01T23:59:60"]
 TIMES += ["2024-03-01T12:00:00+02:00", "2024-03-01T10:00:00Z", "2024-03-01T00:00:00", "2024-02-30T10:00:00"]
+TIMES += ["2024-03-01T10:00", "2024-03-01T10", "2024-03-01", "2024-03-01T10:00+02:00", "2024-03-01T10:00:00.1234567"]
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)

@@ -1,11 +1,17 @@
 """The one text of a typed or coded value, for messages, for text formats and for the hash of a key."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
+from sampkit.core.arrow import as_series
 from sampkit.core.expressions import CELLS, evaluated
 
 _ROWS_A_LABEL, _FEW_ROWS = 8, 500
+_LEAST_WITHOUT_EXPONENT = 1e-4
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_895  # They are 0001-01-01 and 9999-12-30, counted from 1970.
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -15,14 +21,34 @@ def as_text(cells: pl.Series) -> pl.Series:
 def to_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
     """The shortest exact decimal, or ISO 8601."""
     if kind.is_float():
-        shortest = cells.cast(pl.String).str.strip_suffix(".0")
-        return shortest.map_batches(_without_exponents, pl.String, is_elementwise=True)
+        return cells.map_batches(_of_floats, pl.String, is_elementwise=True)
     if isinstance(kind, pl.Datetime | pl.Time):
-        clock = "%H:%M:%S%.9f" if isinstance(kind, pl.Time) else "%Y-%m-%dT%H:%M:%S%.9f"
         is_zoned = bool(getattr(kind, "time_zone", None))
-        spelt = (cells.dt.convert_time_zone("UTC") if is_zoned else cells).dt.to_string(clock)
-        return spelt.str.strip_chars_end("0").str.strip_suffix(".") + ("Z" if is_zoned else "")
+        if isinstance(kind, pl.Time):
+            spelt = cells.dt.to_string("%H:%M:%S%.9f")
+        else:
+            in_utc = cells.to_physical().cast(pl.Datetime(kind.time_unit))
+            spelt = in_utc.map_batches(_of_moments, pl.String, is_elementwise=True)
+        spelt = spelt.str.strip_chars_end("0").str.strip_suffix(".")
+        return spelt + "Z" if is_zoned else spelt
     return decoded(cells, kind)[0].cast(pl.String)
+
+
+def _of_floats(numbers: pl.Series) -> pl.Series:
+    """Only whole numbers and tiny ones need more than Polars' own text."""
+    text, values = numbers.cast(pl.String), numbers.to_numpy()
+    odd = np.flatnonzero((values == np.rint(values)) | (np.abs(values) < _LEAST_WITHOUT_EXPONENT))
+    if len(odd) == len(text):
+        return _without_exponents(text.str.strip_suffix(".0"))
+    return text.scatter(odd, _without_exponents(text.gather(odd).str.strip_suffix(".0"))) if len(odd) else text
+
+
+def _of_moments(moments: pl.Series) -> pl.Series:
+    """With a fraction of a second. Arrow is four times as quick, but spells only years of four digits as ISO does."""
+    days = moments.dt.epoch("d")
+    if (days < _FIRST_DAY).any() or (days > _LAST_DAY).any():
+        return moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.9f")
+    return as_series(moments.to_arrow().cast(pa.string())).str.replace(" ", "T", literal=True)
 
 
 def shortest_decimal(number: float) -> str:
@@ -45,8 +71,14 @@ def shortest_between(low: float, high: float) -> float:
 def coded(labels: pl.Series, codes: pl.Series) -> pl.Series:
     """The label that each code points at. Where many rows have few texts, it is an Enum, and so stays coded."""
     if labels.dtype == pl.String and len(codes) > _ROWS_A_LABEL * len(labels) + _FEW_ROWS:
-        labels = labels.cast(pl.Enum(labels.drop_nulls().unique(maintain_order=True)))
+        labels = labels.cast(_enum_of(frozenset(labels.to_list()) - {None}))
     return labels.gather(codes)
+
+
+@lru_cache(16)
+def _enum_of(labels: frozenset[str]) -> pl.Enum:
+    """A column's blocks mostly have the same labels."""
+    return pl.Enum(sorted(labels))
 
 
 def decoded(cells: pl.Expr, kind: pl.DataType) -> tuple[pl.Expr, pl.DataType]:

@@ -6,7 +6,7 @@ import polars as pl
 from sampkit.core.arrays import Array, code_type
 from sampkit.core.sorting import are_new
 
-_FEW_TEXTS, _MOST_ROUNDS = 1 << 12, 12
+_FEW_TEXTS, _MOST_BYTES = 1 << 12, 80  # Polars sorts the few that are left, and those that differ only later.
 _LENGTH_BITS = 4
 _VIEW = np.dtype([("length", "<u4"), ("head", ">u8"), ("rest", "<u4")])  # Arrow holds up to 12 bytes in a view.
 
@@ -32,18 +32,22 @@ def _in_order(text: pl.Series) -> tuple[Array, Array]:
     order = np.concatenate([np.flatnonzero(has_text), np.flatnonzero(~has_text)]).astype(code_type(len(text)))
     is_new, tied = np.zeros(len(text), np.bool_), np.arange(text.count(), dtype=order.dtype)
     is_new[:1] = is_new[len(tied) : len(tied) + 1] = True
-    data = text.rechunk().cast(pl.Binary)
-    ends = zip(str(text.min()).encode(), str(text.max()).encode())
-    depth = next((place for place, (least, most) in enumerate(ends) if least != most), 0)  # All start alike up to here.
-    for _ in range(_MOST_ROUNDS):
-        if len(tied) < _FEW_TEXTS:
-            break
-        tied, depth = _sort_further(data, depth, order, is_new, tied)
+    if len(tied) > _FEW_TEXTS:
+        data, depth = text.rechunk().cast(pl.Binary), _common_bytes(text)
+        deepest = depth + _MOST_BYTES
+        while len(tied) > _FEW_TEXTS and depth < deepest:
+            tied, depth = _sort_further(data, depth, order, is_new, tied)
     rest = text.gather(order[tied])
     places = rest.arg_sort().to_numpy()
     order[tied] = order[tied][places]
     is_new[tied] = are_new(rest.gather(places).rle_id().to_numpy())
     return order, is_new
+
+
+def _common_bytes(text: pl.Series) -> int:
+    """All start with at least so many of the same."""
+    ends = zip(str(text.min()).encode(), str(text.max()).encode())
+    return next((place for place, (least, most) in enumerate(ends) if least != most), 0)
 
 
 def _sort_further(data: pl.Series, depth: int, order: Array, is_new: Array, tied: Array) -> tuple[Array, int]:

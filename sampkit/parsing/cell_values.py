@@ -9,6 +9,7 @@ import polars as pl
 from sampkit.core.arrays import Array
 from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.text import as_text, to_text
+from sampkit.core.text_order import short_texts
 from sampkit.parsing.spelling import MOMENT, Spelling, plain_moment, to_number
 
 _SPACE, _LOWER_CASE = ord(" "), 0x20
@@ -24,7 +25,7 @@ def _may_change(text: pl.Series, spelling: Spelling) -> Array:
     first, last = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
     marks = np.minimum(first, last) <= _SPACE
     if first.min() <= ord("9") and (spelling.decimal_comma or (data == ord(".")).any()):
-        marks |= first <= ord("9")
+        marks |= (first <= ord("9")) & ((last == ord("0")) | spelling.decimal_comma)  # It may be 7.0 or 7,5.
     if data.max() > 127:  # Latin letters with accents are in NFC already, and are no white space.
         is_odd = (data >= _FIRST_OF_COMBINING_MARKS) | (data == _FIRST_OF_NO_BREAK_SPACE)
         if np.count_nonzero(is_odd) > 4 * len(text):
@@ -149,3 +150,13 @@ def typed_label(argument: str, spelling: Spelling) -> str:
     """A label given in an option, read as the cells are."""
     label: str | None = as_labels(pl.Series([as_typed(argument)]), spelling)[0]
     return label or argument
+
+
+def starts_like(text: pl.Series, *starts: str) -> Array:
+    """Marks the cells that have one of these starts, of up to 4 bytes. In them # is a digit, or one of :;<=>?"""
+    heads, marks = (short_texts(text)["head"] >> 32).astype(np.uint32), np.zeros(len(text), np.bool_)
+    for start in starts:
+        known_bits = bytes(0xF0 if each == "#" else 0xFF for each in start)
+        mask, wanted = (int.from_bytes(each.ljust(4, b"\0")) for each in (known_bits, start.replace("#", "0").encode()))
+        marks |= heads & mask == wanted
+    return marks

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import as_numpy, as_series
 from sampkit.core.text import as_text
-from sampkit.core.text_order import short_texts
 from sampkit.parsing.cell_values import (
     are_plain_words,
     as_labels,
     is_missing,
     is_time,
     plain_moments,
+    starts_like,
     value_of,
 )
 from sampkit.parsing.dates import parse_iso
@@ -34,15 +34,9 @@ def number_hashes(text: pl.Series, precision: Precision = pl.Float64) -> pl.Seri
     """Null where the text does not compare as a number."""
     number = text.cast(pl.Float64, strict=False)
     is_out = ~np.isfinite(values := number.to_numpy())
-    if len(unsure := np.flatnonzero((_may_have_leading_zero(text) | (np.abs(values) >= _LONG)) & ~is_out)):
+    if len(unsure := np.flatnonzero((starts_like(text, "0#", "-0#", "+") | (np.abs(values) >= _LONG)) & ~is_out)):
         is_out[unsure] |= text.gather(unsure).str.contains(_TEXT_OF_DIGITS).fill_null(False).to_numpy()
     return _without(_rounded(number, precision).hash(), is_out)
-
-
-def _may_have_leading_zero(text: pl.Series) -> Array:
-    """The first bytes spare most numbers the pattern. A digit's byte is 0x3 and one more figure."""
-    start = (short_texts(text)["head"] >> 40).astype(np.uint32)
-    return np.asarray((start >> 12 == 0x303) | (start >> 4 == 0x2D303) | (start >> 16 == ord("+")))
 
 
 def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl.Float64) -> Array:

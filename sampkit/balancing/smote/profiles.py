@@ -12,7 +12,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct
-from sampkit.parsing.cell_values import is_time, read_numbers
+from sampkit.parsing.cell_values import bytes_of, is_time, read_numbers, starts_like
 from sampkit.parsing.spelling import Spelling
 
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|zipcode|postcode|(?<!of[\W_])code)(\d|[\W_]*$))|[a-z](Zip|Code)$")
@@ -101,27 +101,35 @@ def _examined(cells: pl.Series, spelling: Spelling) -> _Cells:
     hashes = cells.hash().to_numpy().view(np.int64) if is_word.any() else np.zeros(len(cells))
     if cells.dtype != pl.String:
         return _Cells(parsed.to_numpy(), is_word, hashes, np.zeros(len(cells), np.bool_), np.full(len(cells), -1))
-    spelt = cells.str.strip_chars()
-    decimals = (spelt.str.len_bytes().cast(pl.Int64) - spelt.str.find("[.,]") - 1).fill_null(0)
-    decimals = decimals.set(spelt.str.contains_any(["e", "E"]).fill_null(False), -1)
-    is_coded = spelt.str.contains(r"^0\d").fill_null(False)
-    return _Cells(parsed.to_numpy(), is_word, hashes, is_coded.to_numpy(), decimals.to_numpy())
+    return _Cells(parsed.to_numpy(), is_word, hashes, *_as_spelt(cells, spelling.decimal_comma))
+
+
+def _as_spelt(cells: pl.Series, decimal_comma: bool) -> tuple[Array, Array]:
+    """Whether each has a leading zero, and its decimals. Both matter only where the cell is a number."""
+    _, data = bytes_of(cells)
+    if data.view(np.int8).min(initial=127) <= ord(" "):  # It has a blank, or what may be one beyond ASCII.
+        cells = cells.str.strip_chars()
+    mark = "," if decimal_comma else "."
+    decimals = (cells.str.len_bytes().cast(pl.Int64) - cells.str.find(mark, literal=True) - 1).fill_null(0)
+    if (data == ord("e")).any() or (data == ord("E")).any():
+        decimals = decimals.set(cells.str.contains_any(["e", "E"]).fill_null(False), -1)
+    return starts_like(cells, "0#"), decimals.to_numpy()
 
 
 def _profile(cells: _Cells) -> Profile:
     is_number = ~np.isnan(cells.number)
-    values, words = cells.number[is_number], int(cells.is_word.sum())
+    values, words = cells.number.compress(is_number), int(cells.is_word.sum())
     if words:
         hashes = cells.hash[cells.is_word | is_number].astype(np.float64)
         return Profile(len(values) + words, len(values), distinct=_if_distinct(hashes))
     if not len(values):
         return Profile()
-    decimals, whole = cells.decimals[is_number], not (values % 1).any()
+    decimals, whole = cells.decimals.compress(is_number), np.array_equal(values, np.rint(values))
     is_spelt_plainly = decimals.min() >= 0
     return Profile(
         known=len(values),
         numbers=len(values),
-        coded=bool(is_spelt_plainly and cells.is_coded[is_number].any()),
+        coded=bool(is_spelt_plainly and (cells.is_coded & is_number).any()),
         whole=whole,
         has_zero=not values.all(),
         lowest=values.min(),

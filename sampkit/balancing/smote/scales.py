@@ -77,8 +77,10 @@ def cells_at(scales: Sequence[Scale], steps: Sequence[Array]) -> list[pl.Series]
 def _in_digits(steps: Array, form: Digits) -> pl.Series:
     text = as_text(pl.Series(steps / 10.0**form.decimals + 0.0))
     if form.padded:
-        whole, fraction = text.str.split_exact(".", 1).struct.unnest()
-        text = whole + "." + fraction.fill_null("").str.pad_end(form.padded, "0")
+        coarse = 10.0 ** max(form.decimals - form.padded + 1, 0)  # Its multiples have too few decimals.
+        short = np.flatnonzero(np.rint(steps / coarse) * coarse == steps)
+        whole, fraction = text.gather(short).str.split_exact(".", 1).struct.unnest()
+        text = text.scatter(short, whole + "." + fraction.fill_null("").str.pad_end(form.padded, "0"))
     return text if form.mark == "." else text.str.replace(".", form.mark, literal=True)
 
 
