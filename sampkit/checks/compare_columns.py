@@ -12,10 +12,10 @@ from sampkit.checks.value_counts import ValueCounts, count_values
 from sampkit.columns.kinds import Kind, infer_kind
 from sampkit.columns.label_fields import LabelField, label_field
 from sampkit.columns.scan import scan
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
-from sampkit.core.executor import ordered_map
+from sampkit.core.executor import in_spans
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.sorting import factorised, places_in, summed_by_value
@@ -166,16 +166,15 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
     if not (numbers[1:] > numbers[:-1]).all():
         numbers, counts = summed_by_value(numbers, counts)
     known, theirs = numbers[: np.searchsorted(numbers, np.nan)], other.counted.values.to_numpy()
-    positions = np.empty(len(theirs), np.min_scalar_type(-2 * len(known) - 2))
+    kind = np.min_scalar_type(-2 * len(known) - 2)
 
-    def place(span: tuple[int, int]) -> None:
-        some = theirs[slice(*span)]
+    def place(rows: slice) -> Array:
+        some = theirs[rows]
         places = places_in(known, some).astype(np.intp, copy=False)
         is_equal = numbers.take(places, mode="clip") == some
-        positions[slice(*span)] = np.where(np.isnan(some), NO_POSITION, 2 * places + is_equal)
+        return np.where(np.isnan(some), NO_POSITION, 2 * places + is_equal).astype(kind)
 
-    list(ordered_map(place, spans(len(theirs), 1 << 18)))
-    return _comparison(reference, other, pl.Series(known), counts, positions)
+    return _comparison(reference, other, pl.Series(known), counts, in_spans(place, len(theirs)))
 
 
 def _of_labels(reference: _Side, other: _Side) -> Comparison:

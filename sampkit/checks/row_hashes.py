@@ -11,9 +11,9 @@ from sampkit.columns.kinds import Kind, infer_kind, is_named_like_an_id
 from sampkit.columns.provenance import AddedRows
 from sampkit.columns.scan import Collector, Field, Joined, scan
 from sampkit.columns.time_fields import TimeColumn, time_field
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
-from sampkit.core.executor import ordered_map
+from sampkit.core.executor import in_spans
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new, is_among
 from sampkit.io.blocks import Block
@@ -160,5 +160,4 @@ def shared_hashes(own: Hashed, earlier: Sequence[Hashed]) -> Array:
     theirs = np.concatenate([other.suspects() for other in earlier])
     theirs.sort()
     mine = np.sort(own.suspects())
-    found = ordered_map(lambda span: is_among(mine[slice(*span)], theirs), spans(len(mine), 1 << 18))
-    return mine.compress(np.concatenate([np.zeros(0, np.bool_), *found]))
+    return mine.compress(in_spans(lambda rows: is_among(mine[rows], theirs), len(mine)))

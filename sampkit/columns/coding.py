@@ -43,7 +43,7 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
     if cells.dtype.is_integer() and len(cells) > _FIRST_LOOK and not cells.has_nulls():
         values = cells.to_numpy()
         if (least := values.min()) >= 0 and (most := int(values.max())) < _FIRST_LOOK:
-            codes = (values - least).astype(code_type(most))
+            codes = values.astype(code_type(most), copy=False) - int(least)
             occurs = tabulate(codes, most + 1 - int(least)) > 0
             distinct = pl.Series(np.flatnonzero(occurs) + int(least), dtype=cells.dtype)
             return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)

@@ -9,13 +9,17 @@ from functools import partial
 from itertools import chain, count, islice
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
+
+from sampkit.core.arrays import Array, spans_between
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 B = TypeVar("B")
 _MOST_BLOCKS_A_BATCH = 16
+_ROWS_A_SPAN, _SPANS_A_TASK = 1 << 16, 8
 # New threads take some milliseconds to spread over the cores. A map has its pool to itself, so maps can nest.
 _IDLE_POOLS: defaultdict[int, list[ThreadPoolExecutor]] = defaultdict(list)
 os.register_at_fork(after_in_child=_IDLE_POOLS.clear)  # A child has none of their threads.
@@ -68,6 +72,22 @@ def _first_result(pending: deque[Future[R]]) -> R:
     result = pending[0].result()
     pending.popleft()
     return result
+
+
+def in_spans(work: Callable[[slice], Array], rows: int) -> Array:
+    """A value for each row, worked out for a few at a time. The steps between then stay in the cache."""
+    first = work(slice(0, min(rows, _ROWS_A_SPAN)))
+    if rows <= _ROWS_A_SPAN:
+        return first
+    found = np.empty(rows, first.dtype)
+    found[:_ROWS_A_SPAN] = first
+
+    def fill(task: tuple[int, int]) -> None:
+        for start, stop in spans_between(*task, _ROWS_A_SPAN):
+            found[start:stop] = work(slice(start, stop))
+
+    list(ordered_map(fill, spans_between(_ROWS_A_SPAN, rows, _SPANS_A_TASK * _ROWS_A_SPAN)))
+    return found
 
 
 def read_ahead(items: Iterator[T]) -> Iterator[T]:

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array, code_type, spans, tabulate
+from sampkit.core.arrays import Array, code_type, narrow, spans, tabulate
 from sampkit.core.assignments import Assignment, Lookup, Stored, values_between
 from sampkit.core.errors import MISSING_LABEL, listed
+from sampkit.core.executor import in_spans
 from sampkit.core.frozen import frozen
 from sampkit.core.passes import Passes
 from sampkit.core.sorting import distinct, factorised, places_in
@@ -110,11 +111,10 @@ class Labels:
 
 def recode(codes: Array, mapping: Array) -> Array:
     """mapping[codes], narrow, without an 8-byte copy of every row."""
-    mapping = mapping.astype(code_type(int(mapping.max(initial=0))))
-    result = np.empty(len(codes), mapping.dtype)
-    for start, stop in spans(len(codes)):
-        result[start:stop] = mapping.take(codes[start:stop])
-    return result
+    if np.array_equal(mapping, np.arange(len(mapping))):
+        return codes.astype(code_type(max(len(mapping) - 1, 0)), copy=False)
+    mapping = narrow(mapping)
+    return in_spans(lambda rows: mapping.take(codes[rows]), len(codes))
 
 
 def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:

@@ -24,11 +24,11 @@ from sampkit.intervals.pseudo_observations import (
 )
 from sampkit.intervals.replicate_weights import STREAM, ReplicateWeights
 from sampkit.intervals.replicates import Replicates
-from sampkit.intervals.unit_totals import CELLS_A_BATCH, ByUnit, Reweighted, Weightings, values_of
+from sampkit.intervals.unit_totals import ByUnit, Reweighted, Weightings
 from sampkit.intervals.units import Units
 from sampkit.metrics.measurements import Measurements
 from sampkit.metrics.metric import Quantile, Rows, Summaries
-from sampkit.metrics.models import Measure, Observed, Subset
+from sampkit.metrics.models import CELLS_A_BATCH, Measure, Observed, Subset, values_of
 
 _BATCHES_KEPT = 48  # Both bounds, and the figures of one summary, share its resamples. Each batch takes up to 2 MB.
 _ROUNDING = 1e-12  # A change below this share of a figure is only that of rounding.

@@ -8,9 +8,8 @@ import numpy as np
 
 from sampkit.core.arrays import Array, spans
 from sampkit.intervals.binning import Layout, Resolution, layout_of
-from sampkit.intervals.unit_totals import CELLS_A_BATCH, values_of
 from sampkit.metrics.metric import Quantile, Summaries
-from sampkit.metrics.models import Measure, Observed, Subset
+from sampkit.metrics.models import CELLS_A_BATCH, Measure, Observed, Subset, values_of
 from sampkit.metrics.summaries import Contributions, S, Term, weighted
 from sampkit.metrics.tallies import Tally
 

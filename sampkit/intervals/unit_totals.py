@@ -13,19 +13,17 @@ import numpy as np
 from scipy import sparse
 
 from sampkit.core.arrays import Array, spans
-from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
 from sampkit.core.host import progress
 from sampkit.intervals.binning import Layout, Resolution, layout_of
 from sampkit.metrics.metric import Summaries
-from sampkit.metrics.models import Measure, Observed, Subset
+from sampkit.metrics.models import CELLS_A_BATCH, Measure, Observed, Subset, values_of
 from sampkit.metrics.summaries import Contributions, S, weighted
 from sampkit.metrics.tallies import Tally
 
 Summariser = Callable[..., Contributions[Any]]
 Weightings = Any  # It is a dense or sparse matrix, with a row for each weighting and a column for each unit.
 
-CELLS_A_BATCH = 1 << 18
 _ROWS_AT_A_TIME = 1 << 17
 _MOST_DENSE_CELLS = 1 << 23
 _DENSE_ADVANTAGE = 16  # A dense product does so many cells in the time of one sparse entry.
@@ -136,16 +134,6 @@ class Reweighted(Summaries):
                 totals + self._base.of_class(summariser, code) if self._base else totals,
             )
         return self._last_class[1]
-
-
-def values_of(measure: Measure, summaries: Sequence[Summaries], count: int) -> Array:
-    """A value for each of `count` weightings, NaN where undefined. `summaries` are the model's, then any baseline's."""
-    try:
-        with np.errstate(all="ignore"):
-            own, *baseline = (each.compute(of) for each, of in zip(measure.sides, summaries, strict=True))
-            return np.broadcast_to(own - sum(baseline), count).copy()
-    except Undefined:
-        return np.full(count, np.nan)
 
 
 def reweighted_values(

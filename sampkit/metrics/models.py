@@ -10,13 +10,16 @@ from sampkit.core.arrays import Array, spans
 from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
+from sampkit.core.sorting import are_ascending
 from sampkit.metrics.metric import Compute, Metric, Rows, Summaries, limits_of_difference
 from sampkit.metrics.summaries import Contributions, S, merge_all
 from sampkit.metrics.tallies import Tallying
 
 R = TypeVar("R", bound=Rows)
 
+_FIRST_ROWS = 100
 SHARD_ROWS = 1 << 18  # Shards are cut by row number, so no figure depends on blocks or threads.
+CELLS_A_BATCH = 1 << 18  # So many totals of resamples are worked on at a time.
 
 
 @frozen
@@ -63,13 +66,15 @@ class Observed(Summaries):
         if not shards:
             raise Undefined("the weights are all 0")
         work = partial(self._of_shard, summariser, arguments)
-        if (
-            len(shards) > 1
-            and self.weights is None
-            and isinstance(summariser(self.rows.take(slice(1)), *arguments), Tallying)
-        ):
-            return work(slice(None))  # One sort takes less time and memory than merging does, and counts are exact.
+        if len(shards) > 1 and self._is_best_whole(summariser, arguments):
+            return work(slice(None))
         return merge_all(list(ordered_map(work, shards))) if len(shards) > 1 else work(shards[0])
+
+    def _is_best_whole(self, summariser: Callable[..., Contributions[S]], arguments: tuple[Hashable, ...]) -> bool:
+        """One sort takes less time and memory than merging does, unless weights must follow the values around."""
+        with np.errstate(all="ignore"):
+            first = summariser(self.rows.take(slice(_FIRST_ROWS)), *arguments)
+        return isinstance(first, Tallying) and (self.weights is None or are_ascending(first.values))
 
     def _of_shard(
         self, summariser: Callable[..., Contributions[S]], arguments: tuple[Hashable, ...], shard: slice
@@ -153,3 +158,13 @@ class Measure:
     def value(self, summaries: Sequence[Sequence[Summaries]]) -> Array:
         own = self.alone(summaries)
         return own - self.baseline.alone(summaries) if self.baseline else own
+
+
+def values_of(measure: Measure, summaries: Sequence[Summaries], count: int) -> Array:
+    """A value for each of `count` weightings, NaN where undefined. `summaries` are the model's, then any baseline's."""
+    try:
+        with np.errstate(all="ignore"):
+            own, *baseline = (each.compute(of) for each, of in zip(measure.sides, summaries, strict=True))
+            return np.broadcast_to(own - sum(baseline), count).copy()
+    except Undefined:
+        return np.full(count, np.nan)

@@ -11,13 +11,14 @@ import numpy as np
 import polars as pl
 
 from sampkit.core import settings as read
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, tabulate
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
-from sampkit.core.labels import Labels
+from sampkit.core.executor import in_spans
+from sampkit.core.labels import Labels, recode
 from sampkit.core.plans import Selection
 from sampkit.core.settings import Names, required, setting
-from sampkit.core.sorting import factorised, places_in
+from sampkit.core.sorting import places_in
 from sampkit.core.text import shortest_decimal
 from sampkit.designs.population import Population
 from sampkit.designs.quotas import allocate
@@ -66,12 +67,15 @@ class LabellingSample(SimpleRandom):
             raise Error(f"`estimate` needs {counted(2 * _LEAST_ROWS, 'row')} or more for an interval. Ask for more.")
         quantiles = np.sort(scores)[np.arange(_STEPS) * len(scores) // _STEPS]
         edges = np.unique([*quantiles, *(np.arange(_STEPS) / _STEPS), self.threshold])
-        used, bins = factorised(places_in(np.nextafter(edges[1:], -1), scores))
-        starts, sizes = edges[used], np.bincount(bins)
-        shares = self._shares(np.maximum(np.bincount(bins, scores) / sizes, starts), sizes)
+        lasts = np.nextafter(edges[1:], -1)
+        bins = in_spans(lambda rows: places_in(lasts, scores[rows]).astype(np.uint16), len(scores))
+        sizes = tabulate(bins, len(edges))
+        used = np.flatnonzero(sizes)
+        starts, sizes = edges[used], sizes[used]
+        shares = self._shares(np.maximum(tabulate(bins, len(edges), scores)[used] / sizes, starts), sizes)
         firsts = self._first_bins(starts, shares, total)
         names = pl.Series([f"from {shortest_decimal(start)}" for start in starts[firsts].tolist()])
-        strata = Labels((np.searchsorted(firsts, np.arange(len(used)), "right") - 1).astype(np.uint8)[bins], names)
+        strata = Labels(recode(bins, np.searchsorted(used[firsts[1:]], np.arange(len(edges)), "right")), names)
         due = np.rint(np.add.reduceat(shares, firsts) * 2**20).astype(np.int64).clip(1)
         counts = allocate(due, total, np.minimum(strata.sizes, _LEAST_ROWS), strata.sizes, draws / "quotas")
         design = _GivenCounts(n=total, add_weights=True, given_counts=counts)

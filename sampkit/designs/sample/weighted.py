@@ -1,5 +1,6 @@
 """The weighted sample."""
 
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ from sampkit.core.arrays import Array, tabulate
 from sampkit.core.assignments import Stored
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted, quoted
+from sampkit.core.executor import in_spans
 from sampkit.core.labels import Labels
 from sampkit.designs.population import Population
 from sampkit.designs.roles import STRATA
@@ -35,17 +37,21 @@ class Weighted(SimpleRandom):
         assert weights is not None
         codes = strata.codes if strata else np.zeros(rows, np.uint8)
         check_available(codes, weights, counts.clip(0, 1) if self.replace else counts, strata, noun)
+        if not self.replace:
+            return Chosen(Stored(least_of_each(in_spans(partial(_arrivals, weights, draws), rows), strata, counts)))
         with np.errstate(divide="ignore", invalid="ignore"):
-            if self.replace:
-                stands_for = (np.bincount(codes, weights) / counts.clip(1))[codes] / weights
-                return Chosen(Stored(Urn(rows, strata, counts, weights).draw(draws / "replace")), Stored(stands_for))
-            # An exponential race: sorting by these times is the same as drawing one at a time.
-            arrival = np.log(-np.log(draws.uniform(0, rows))) - np.log(weights)
-        return Chosen(Stored(least_of_each(arrival, strata, counts)))
+            stands_for = (np.bincount(codes, weights) / counts.clip(1))[codes] / weights
+            return Chosen(Stored(Urn(rows, strata, counts, weights).draw(draws / "replace")), Stored(stands_for))
+
+
+def _arrivals(weights: Array, draws: Draws, rows: slice) -> Array:
+    """An exponential race: sorting by these times is the same as drawing one at a time."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(-np.log(draws.uniform(rows.start, rows.stop))) - np.log(weights[rows]))
 
 
 def check_available(codes: Array, weights: Array, needed: Array, strata: Labels | None, noun: str) -> None:
-    available = tabulate(codes[weights > 0], len(needed))
+    available = tabulate(codes.compress(weights > 0), len(needed))
     if (short := available < needed).any():
         first = int(np.argmax(short))
         place = f" in stratum {quoted(strata.names_of([first])[0])}" if strata else ""
