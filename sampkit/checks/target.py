@@ -16,9 +16,11 @@ from sampkit.core.arrow import copied
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.log import note
+from sampkit.core.sorting import factorised
 from sampkit.core.text import as_text
 from sampkit.designs.strata import first_of_each, shuffled, sizes_of
 from sampkit.io.blocks import Block
@@ -39,6 +41,14 @@ class _Side:
         dataset = self.target.dataset
         blocks = dataset.map(partial(_cells, self.rows, columns), columns)
         return [as_values(stacked(parts), dataset.spelling) for parts in zip(*blocks)]
+
+
+def _values_of_both(first: _Side, later: _Side, ours: Sequence[int], theirs: Sequence[int]) -> list[pl.Series]:
+    """Each column's values in the first side's rows, and then in the later's. Halves of one table take one pass."""
+    if first.target is not later.target:
+        return list(map(stacked, zip(first.values(ours), later.values(theirs))))
+    rows, places = factorised(np.concatenate([first.rows, later.rows]))
+    return [values.gather(places) for values in _Side(first.target, rows).values(ours)]
 
 
 def _cells(rows: Array, columns: Sequence[int], block: Block) -> list[pl.Series]:
@@ -91,16 +101,18 @@ def _leaks(first: _Side, later: _Side, is_numeric: bool, exclude: Sequence[str])
         raise Error(f"`target` needs held-out rows in which {quoted(first.target.name)} {needs}. Give more rows.")
     if not is_numeric and (rare := len(truth.positions) - len(classes)):
         yield from omission(UNJUDGED_CLASSES, rare, len(truth.positions), "too rare to be judged", name)
+
+    def skill_of(values: pl.Series) -> tuple[float, tuple[str, ...]]:
+        feature = Feature.of(values, learnt)
+        if is_numeric:
+            return number_skill(feature, truth), ()
+        skill, best = class_skill(feature, truth, classes)
+        if len(truth.positions) <= 2:
+            return skill, ()
+        return skill, (f"for the class {quoted(as_text(labels)[int(np.argmax(truth.codes == best))])}",)
+
     for start, stop in spans(len(pairs), max(1, _CELLS_A_PASS // len(labels))):
         columns = list(zip(*pairs[start:stop]))
-        for column, *cells in zip(columns[0], first.values(columns[0]), later.values(columns[1])):
-            feature, notes = Feature.of(stacked(cells), learnt), list[str]()
-            if is_numeric:
-                skill = number_skill(feature, truth)
-            else:
-                skill, best = class_skill(feature, truth, classes)
-                if len(truth.positions) > 2:
-                    notes.append(f"for the class {quoted(as_text(labels)[int(np.argmax(truth.codes == best))])}")
-            yield Estimate(
-                name, "target_leak", skill, len(later.rows), first.target.dataset.names[column], tuple(notes)
-            )
+        skills = ordered_map(skill_of, _values_of_both(first, later, *columns))
+        for column, (skill, notes) in zip(columns[0], skills):
+            yield Estimate(name, "target_leak", skill, len(later.rows), first.target.dataset.names[column], notes)

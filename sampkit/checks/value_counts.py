@@ -24,7 +24,7 @@ from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numb
 from sampkit.parsing.spelling import Spelling
 
 _FIRST_LOOK = 8  # So many cells show most columns of text not to hold numbers.
-_LEAST_MERGED = 1 << 20
+_BYTES_UNMERGED = 1 << 27
 
 
 @frozen
@@ -45,14 +45,13 @@ def count_values(
 ) -> list[ValueCounts]:
     parts: list[list[ValueCounts]] = [[] for _ in columns]
     work = partial(_of_block, columns, dataset.spelling, slices.by_row if slices else None, as_text_only)
+    room = _BYTES_UNMERGED
     for counted_columns in dataset.map(work, columns):
         for own, part in zip(parts, counted_columns):
             own.append(part)
-            is_due = sum(len(each.counts) for each in own[1:]) > max(
-                4 * len(own[0].counts), _LEAST_MERGED // len(parts)
-            )
-            if is_due and _are_alike(own):
-                own[:] = [_merged(own)]
+        if (room := room - sum(map(_bytes_in, counted_columns))) < 0:
+            parts = [[_merged(own)] if _are_alike(own) else own for own in parts]
+            room = max(4 * sum(_bytes_in(part) for own in parts for part in own), _BYTES_UNMERGED)
     # A column with numbers in some blocks and words in others holds labels, whose spelling counts.
     mixed = [place for place, own in enumerate(parts) if not _are_alike(own)]
     for place, found in zip(
@@ -61,6 +60,10 @@ def count_values(
         parts[place] = [found]
     threads = None if len(dataset.blocks) > 1 else 1
     return list(ordered_map(_merged, (parts.pop(0) for _ in columns), threads))
+
+
+def _bytes_in(part: ValueCounts) -> int:
+    return int(part.values.estimated_size()) + 1000
 
 
 def _are_alike(parts: Sequence[ValueCounts]) -> bool:

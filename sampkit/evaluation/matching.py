@@ -1,7 +1,6 @@
 """Weighting a sample to the margins of its population."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,7 +15,7 @@ from sampkit.columns.kinds import kind_at_a_glance
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.scan import Field, Scanned
 from sampkit.core import settings as read
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, tabulate
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
@@ -30,6 +29,7 @@ from sampkit.intervals.sampling import Sampling
 from sampkit.io.blocks import Block
 from sampkit.io.deriving import numbers_of
 from sampkit.io.table import Table
+from sampkit.parsing.cell_values import stacked
 from sampkit.parsing.spelling import Spelling
 
 _MOST_BANDS, _ROWS_A_BAND = 20, 30
@@ -65,14 +65,23 @@ class _Margin:
     spelling: Spelling
     cuts: Array | None = None
 
-    def totals_in(self, block: Block, counts: Array | None) -> dict[str | None, float]:
+    def totals_in(self, block: Block, counts: Array | None) -> tuple[pl.Series, Array]:
+        """The distinct cells or bands of a block, and what each stands for."""
         (cells,) = block.select([(self.column, None)])
         if self.cuts is not None:
             labels = _banded(cells.to_numpy(), self.cuts)
-            return dict(zip(labels.names, np.bincount(labels.codes, counts)))
+            return labels.names, tabulate(labels.codes, len(labels), counts)
         (distinct,), codes = dictionary_encode([cells])
+        return distinct, tabulate(codes, len(distinct), counts)
+
+    def by_label(self, of_blocks: Sequence[tuple[pl.Series, Array]]) -> dict[str | None, float]:
+        cells, totals = zip(*of_blocks)
+        (distinct,), codes = dictionary_encode([stacked(cells)])
+        by_cell = tabulate(codes, len(distinct), np.concatenate(totals))
+        if self.cuts is not None:
+            return dict(zip(distinct, by_cell))
         labels = sorted_labels(distinct, self.spelling)
-        return dict(zip(labels.names, np.bincount(labels.entries, np.bincount(codes, counts))))
+        return dict(zip(labels.names, tabulate(labels.entries, len(labels), by_cell)))
 
 
 class MatchFields:
@@ -134,14 +143,9 @@ class MatchFields:
         table, totals = self._population.table, self._population.options.totals
         counts = WeightField(table, [table.find(totals, "totals")]) if totals else None
         read_columns = [*(each.column for each in columns), *(counts.columns if counts else ())]
-        found: list[dict[str | None, float]] = [defaultdict(float) for _ in columns]
-        blocks = []
-        for block, of_block in table.read(partial(_totals_in, columns, counts), read_columns):
-            blocks.append(block)
-            for so_far, own in zip(found, of_block or ()):
-                for label, total in own.items():
-                    so_far[label] += total
-        table.with_blocks(blocks)  # It refuses a population that has no rows.
+        results = list(table.read(partial(_totals_in, columns, counts), read_columns))
+        table.with_blocks([block for block, _ in results])  # It refuses a population that has no rows.
+        found = map(_Margin.by_label, columns, zip(*(totals for block, totals in results if block.rows)))
         cells, levels = cross([each.levels for each in columns])
         return Margins(cells.codes, levels, [self._in_order(*pair, weights) for pair in zip(columns, found)])
 
@@ -176,7 +180,7 @@ class MatchFields:
                 )
 
 
-def _totals_in(margins: Sequence[_Margin], totals: WeightField | None, block: Block) -> list[dict[str | None, float]]:
+def _totals_in(margins: Sequence[_Margin], totals: WeightField | None, block: Block) -> list[tuple[pl.Series, Array]]:
     counts = totals.of_block(block) if totals else None
     if totals and counts is not None and np.isnan(counts).any():
         raise Error(f"{block.place(int(np.isnan(counts).argmax()))}: {quoted(totals.name)} is missing. Fill it in.")
