@@ -35,7 +35,7 @@ def marks_between(starts: Array, stops: Array, like: Array) -> Array:
 
 
 def is_marked(mask: Array, positions: Array) -> Array:
-    return np.asarray(mask[positions >> 6] >> (positions & 63).astype(np.uint64) & 1 == 1)
+    return np.asarray(mask.take(positions >> 6) >> (positions & 63).astype(np.uint64) & 1 == 1)
 
 
 def positions_of(mask: Array, kind: type[np.integer] = np.int64) -> Array:
@@ -88,8 +88,8 @@ def running_parity(mask: Array) -> Array:
 
 def count_before(mask: Array, positions: Array) -> Array:
     word = positions >> 6
-    later = np.bitwise_count(mask[word] >> (positions & 63).view(np.uint64))
-    counts: Array = np.cumsum(np.bitwise_count(mask), dtype=np.int64)[word] - later
+    later = np.bitwise_count(mask.take(word) >> (positions & 63).view(np.uint64))
+    counts: Array = np.cumsum(np.bitwise_count(mask), dtype=np.int64).take(word) - later
     return counts
 
 

@@ -4,6 +4,7 @@ The file is cut by position, and each piece guesses where its first record start
 A guess holds if the piece before it ended there. Else it is read again in sequence.
 """
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from itertools import islice
@@ -19,7 +20,7 @@ from sampkit.io.formats.csv.csv_writer import RecordChunk
 from sampkit.io.formats.csv.cutting import cells_of
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.grammar import Grammar
-from sampkit.io.formats.csv.structure import QUOTE, Structure
+from sampkit.io.formats.csv.structure import QUOTE
 from sampkit.io.formats.csv.tidying import Tidying
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import MAX_ROW_BYTES, Span
@@ -28,6 +29,8 @@ from sampkit.storage.spans import MAX_ROW_BYTES, Span
 @frozen
 class DelimitedChunk(RecordChunk):
     grammar: Grammar
+    rows: int
+    is_regular: bool
 
     @property
     def delimiter(self) -> str:
@@ -41,11 +44,21 @@ class DelimitedChunk(RecordChunk):
         return self.lazy_where(columns, None)
 
     def lazy_where(self, columns: Sequence[int], is_kept: Array | None) -> pl.LazyFrame:
-        cells = cells_of(self.structure(), len(self.grammar.dialect.names), columns, is_kept)
+        found = self.tidying()
+        if found.structure.is_spaced:
+            found = self.grammar.tidying_again(found.records, is_regular=True)
+        cells = cells_of(found, len(self.grammar.dialect.names), columns, is_kept)
         return pl.LazyFrame(dict(zip(map(column_key, columns), cells)))
 
-    def structure(self) -> Structure:
-        return self.grammar.structure_of(self.records())
+    def records(self) -> bytes:
+        return self.data() if self.is_regular else self.tidying().records
+
+    def tidying(self) -> Tidying:
+        return self.grammar.tidying_again(self.data(), self.is_regular)
+
+    @abstractmethod
+    def data(self) -> bytes:
+        """Its records as they stand in the file."""
 
 
 @frozen
@@ -54,20 +67,15 @@ class CsvChunk(DelimitedChunk):
     start: int  # The span starts at this byte of the file.
     line: int
     lines: int
-    rows: int
-    is_regular: bool = True
     kept_numbers: Sequence[int] = ()
     not_data: Mapping[str, int] = field(default_factory=dict)
     loaded: Tidying | None = field(default=None, repr=False)
 
-    def records(self) -> bytes:
-        if self.loaded:
-            return self.loaded.records
-        data = ended(self.span.read())
-        return data if self.is_regular else self.grammar.tidied(data)
+    def data(self) -> bytes:
+        return self.loaded.structure.data if self.loaded else ended(self.span.read())
 
-    def structure(self) -> Structure:
-        return self.loaded.structure if self.loaded and self.loaded.has_regular_borders else super().structure()
+    def tidying(self) -> Tidying:
+        return self.loaded or super().tidying()
 
     def place(self, row: int) -> str:
         records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))
@@ -118,7 +126,9 @@ class CsvPiece(Piece):
         start, line = _position_after(previous, self.grammar.dialect)
         rest = self.source.content.slice(start, self.grammar.dialect.end)
         if start >= self.stop:  # A long record has swallowed this piece.
-            return CsvChunk(self.grammar, rest.slice(0, 0), start, line, lines=0, rows=0)
+            return CsvChunk(
+                self.grammar, rows=0, is_regular=True, span=rest.slice(0, 0), start=start, line=line, lines=0
+            )
         return self._chunk(start, line) or self.grammar.refuse(rest, line)
 
     def _guess_border(self, offset: int) -> int | None:
@@ -153,5 +163,5 @@ class CsvPiece(Piece):
             return None
         span = self.source.content.slice(start, start + min(found.size, len(data)))
         return CsvChunk(
-            grammar, span, start, line, found.lines, found.rows, found.is_needless, found.gaps, found.skipped, found
+            grammar, found.rows, found.is_needless, span, start, line, found.lines, found.gaps, found.skipped, found
         )

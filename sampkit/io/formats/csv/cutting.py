@@ -1,4 +1,4 @@
-"""Cutting regular records into cells. The masks that checked them tell their borders, so nothing is parsed twice."""
+"""Cutting checked records into cells. The masks that checked them tell their borders, so nothing is parsed twice."""
 
 from collections.abc import Sequence
 
@@ -8,19 +8,19 @@ import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import as_series
-from sampkit.io.formats.csv import bit_masks as bits
-from sampkit.io.formats.csv.structure import QUOTE, Structure
+from sampkit.io.formats.csv.structure import QUOTE
+from sampkit.io.formats.csv.tidying import Tidying
 
 _CELLS_AT_ONCE = 1 << 16  # So many stay in the cache, and a wide table does not cost calls for each column.
 
 
-def cells_of(regular: Structure, width: int, columns: Sequence[int], is_kept: Array | None) -> list[pl.Series]:
+def cells_of(found: Tidying, width: int, columns: Sequence[int], is_kept: Array | None) -> list[pl.Series]:
     """The text of these columns, which are ascending. An empty cell is null, unless it has quotes."""
-    ends = bits.positions_of(regular.borders, np.int32).reshape(-1, width)
-    above = np.append(-1, ends[:-1, -1])[: len(ends)] if columns[0] == 0 else None
+    ends, text = found.cell_ends(width), found.structure
+    above = found.row_starts(ends) - 1 if columns[0] == 0 else None
     if is_kept is not None:
         ends, above = ends.compress(is_kept, axis=0), None if above is None else above.compress(is_kept)
-    rows, found = len(ends), []
+    rows, pieces = len(ends), []
     if not rows:
         return [pl.Series(dtype=pl.String) for _ in columns]
     for first, last in spans(len(columns), max(1, _CELLS_AT_ONCE // rows)):
@@ -29,10 +29,10 @@ def cells_of(regular: Structure, width: int, columns: Sequence[int], is_kept: Ar
         if above is not None and not first:
             bounds[:, 0, 0] = above
         bounds[..., 0] += 1
-        cells = _column_after_column(pa.py_buffer(regular.data), bounds, bounds[..., 0] < bounds[..., 1])
-        text = _unquoted(cells) if regular.has_quotes else as_series(cells)
-        found += [text.slice(place * rows, rows) for place in range(last - first)]
-    return found
+        cells = _column_after_column(pa.py_buffer(text.data), bounds, bounds[..., 0] < bounds[..., 1])
+        stack = _unquoted(cells) if text.has_quotes else as_series(cells)
+        pieces += [stack.slice(place * rows, rows) for place in range(last - first)]
+    return pieces
 
 
 def _column_after_column(data: pa.Buffer, bounds: Array, is_filled: Array) -> pa.Array:

@@ -39,9 +39,6 @@ class Grammar:
     def _header_cells(self) -> list[str]:
         return [name.encode().decode("latin-1") for name in self.dialect.names]
 
-    def structure_of(self, regular: bytes) -> Structure:
-        return Structure(regular, self.dialect.syntax._replace(spaced=False, comment=None))
-
     def records(self, span: Span, line: int) -> Iterator[Record]:
         return read_records(span.lines(self.name), self.dialect.syntax, self.name, line)
 
@@ -71,21 +68,25 @@ class Grammar:
             return None
         return tidying if tidying and (_is_text(found.data) or _is_text(tidying.records)) else None
 
-    def tidied(self, data: bytes) -> bytes:
+    def tidying_again(self, data: bytes, is_regular: bool) -> Tidying:
         """For records that have been checked."""
+        if is_regular:
+            return Tidying.of_rows(Structure(data, self.dialect.syntax._replace(spaced=False, comment=None)))
         tidying = self._sorted_out(Structure(data, self.dialect.syntax))
         assert tidying
-        return tidying.records
+        return tidying
 
     def _sorted_out(self, found: Structure) -> Tidying | None:
         """Tell rows from comments, empty rows and headers, and count their cells."""
         dialect, width = self.dialect, len(self.dialect.names)
         cells = np.diff(count_before(found.separators, found.ends), prepend=0) + 1
         # Most records are plain rows, as their cells and first byte show. From here on, arrays are about the others.
-        odd = np.flatnonzero((cells != width) | self._odd_first_bytes.take(found.text.take(found.starts)))
+        is_padded = (cells == dialect.padded_width) & (dialect.padded_width != width)
+        is_odd = ((cells != width) & ~is_padded) | self._odd_first_bytes.take(found.text.take(found.starts))
+        if not (is_odd.any() or is_padded.any() or dialect.wary):
+            return Tidying.of_rows(found)
+        odd = np.flatnonzero(is_odd)
         cells, starts, ends = cells[odd], found.starts[odd], found.ends[odd]
-        if not len(odd) and not dialect.wary:
-            return Tidying(found, odd, odd, odd, [], {})
         is_comment, is_header = np.zeros((2, len(odd)), np.bool_)
         if comment := dialect.syntax.comment:
             is_comment[found.starting_with(comment.encode("latin-1"), found.past_spaces(starts))] = True
@@ -100,16 +101,17 @@ class Grammar:
             else:
                 is_header[np.searchsorted(odd, place)] = True
         is_row = ~(is_comment | is_empty | is_header)
-        is_padded = is_row & (cells != width)
-        if (cells[is_padded] != dialect.padded_width).any():
+        if (is_row & (cells != width) & ~is_padded[odd]).any():
             return None
-        if (cuts := found.padding_of(odd[is_padded], dialect.padded_width - width)) is None:
+        is_padded[odd[~is_row]] = False
+        padded = np.flatnonzero(is_padded)
+        if (cuts := found.padding_of(padded, dialect.padded_width - width)) is None:
             return None
         rows_before = odd - np.cumsum(~is_row) + 1
         gaps = rows_before[is_header | (is_empty & (cells > 1))].tolist()
         kinds = {"comment line": is_comment, "empty row": is_empty, "repeated header": is_header}
         skipped = {name: int(marks.sum()) for name, marks in kinds.items() if marks.any()}
-        return Tidying(found, odd[~is_row], cuts, ends[is_padded], gaps, skipped)
+        return Tidying(found, odd[~is_row], cuts, found.ends[padded], gaps, skipped)
 
     @cached_property
     def _odd_first_bytes(self) -> Array:

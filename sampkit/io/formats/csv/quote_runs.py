@@ -13,15 +13,15 @@ from sampkit.io.formats.csv import bit_masks as bits
 class QuoteRuns:
     def __init__(self, quotes: Array, cell_starts: Array) -> None:
         self._quotes = quotes
-        self._starts = bits.positions_of(quotes & ~bits.after(quotes))
-        self._stops = bits.positions_of(quotes & ~bits.before(quotes)) + 1
-        is_odd, self._may_open = (self._stops - self._starts) % 2 == 1, bits.is_marked(cell_starts, self._starts)
+        # A run's start and its stop are the places at which quotes begin or cease.
+        self._starts, self._stops = bits.positions_of(quotes ^ bits.after(quotes)).reshape(-1, 2).T.copy()
+        is_odd, self._may_open = (self._stops - self._starts) & 1 == 1, bits.is_marked(cell_starts, self._starts)
         self._turns, self._resets = is_odd & self._may_open, is_odd & ~self._may_open
 
     def bare(self) -> Array:
         """A mask of the quotes that are plain text."""
         is_bare = ~self._may_open & ~_are_inside(self._turns, self._resets)[:-1]
-        return bits.marks_between(self._starts[is_bare], self._stops[is_bare], self._quotes)
+        return bits.marks_between(self._starts.compress(is_bare), self._stops.compress(is_bare), self._quotes)
 
     def are_comments(self, starts: Array, ends: Array) -> Array:
         """Whether these lines start outside quotes, given that the quotes of those that do are ignored."""
@@ -39,4 +39,4 @@ class QuoteRuns:
 def _are_inside(turns: Array, resets: Array) -> Array:
     """Before each run, and after the last."""
     count = np.cumsum(turns)
-    return np.append(False, (count - np.maximum.accumulate(count * resets)) % 2 == 1)
+    return np.append(False, (count - np.maximum.accumulate(count * resets)) & 1 == 1)

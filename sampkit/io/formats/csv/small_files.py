@@ -20,12 +20,9 @@ from sampkit.storage.spans import Span
 @frozen
 class JoinedChunk(DelimitedChunk):
     bodies: Sequence[tuple[str, Span]]  # Each pair has a file's name and its rows.
-    rows: int
-    is_regular: bool
 
-    def records(self) -> bytes:
-        data = b"".join(ended(body.read()) for _, body in self.bodies)
-        return data if self.is_regular else self.grammar.tidied(data)
+    def data(self) -> bytes:
+        return b"".join(ended(body.read()) for _, body in self.bodies)
 
     def place(self, row: int) -> str:
         places = (
@@ -47,7 +44,7 @@ def joined(sources: Sequence[Source], head: bytes, dialect: Dialect) -> JoinedCh
     if not found or found.size < len(data) or found.skipped:
         return None
     spans = [(source.name, source.content.slice(len(head), source.content.size)) for source in sources]
-    return JoinedChunk(grammar, spans, found.rows, found.is_needless)
+    return JoinedChunk(grammar, found.rows, found.is_needless, spans)
 
 
 def _is_plain(body: bytes, dialect: Dialect) -> bool:

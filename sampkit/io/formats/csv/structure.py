@@ -59,6 +59,10 @@ class Structure:
         self.indents = None if self._leading is None else self.unquoted(self._leading)
 
     @property
+    def is_spaced(self) -> bool:
+        return self._syntax.spaced
+
+    @property
     def borders(self) -> Array:
         """The separator or line end after each cell."""
         return np.asarray(self.separators | self._record_ends)
@@ -86,27 +90,28 @@ class Structure:
     def _spaces(self) -> Array:
         return np.asarray(bits.marks_of(self.text, SPACE)[0])
 
-    def _outside_comments(self, quotes: Array) -> Array:
+    def _quoting(self) -> Quoting:
         """A comment's quotes count for nothing, but a line that starts inside quotes is no comment."""
+        if not self.has_quotes:
+            nothing = np.zeros_like(self.breaks)
+            return Quoting(nothing, nothing, nothing)
+        (quotes,) = bits.marks_of(self.text, QUOTE)
         if not self._syntax.comment:
-            return quotes
+            return self._quoting_by(quotes)
         ends = bits.positions_of(self.breaks)
         starts = _starts_after(ends)
         marked = self.starting_with(self._syntax.comment.encode("latin-1"), self.past_spaces(starts))
         starts, ends = starts[marked], ends[marked]
-        if not (quotes & bits.marks_between(starts, ends, quotes)).any():
-            return quotes
+        found = self._quoting_by(quotes & ~bits.marks_between(starts, ends, quotes))
+        if not bits.is_marked(found.inside, starts).any():
+            return found
         is_comment = QuoteRuns(quotes, self._cell_starts).are_comments(starts, ends)
-        return np.asarray(quotes & ~bits.marks_between(starts[is_comment], ends[is_comment], quotes))
+        return self._quoting_by(quotes & ~bits.marks_between(starts[is_comment], ends[is_comment], quotes))
 
-    def _quoting(self) -> Quoting:
-        nothing = np.zeros_like(self.breaks)
-        if not self.has_quotes:
-            return Quoting(nothing, nothing, nothing)
-        quotes = self._outside_comments(bits.marks_of(self.text, QUOTE)[0])
+    def _quoting_by(self, quotes: Array) -> Quoting:
         inside = bits.running_parity(quotes)
         if not (quotes & inside & ~(self._cell_starts | bits.after(quotes))).any():
-            return Quoting(quotes, inside, nothing)
+            return Quoting(quotes, inside, np.zeros_like(quotes))
         bare = QuoteRuns(quotes, self._cell_starts).bare()
         return Quoting(quotes & ~bare, bits.running_parity(quotes & ~bare), bare)
 

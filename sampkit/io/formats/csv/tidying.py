@@ -1,7 +1,7 @@
 """Making records regular, a whole block at a time.
 
 Only regular records are copied: UTF-8, with quotes only around whole cells, the table's number of cells, and an LF at
-the end. Cells can also be cut from records whose only fault is a bare quote.
+the end. Cells are cut from the records as they stand, unless spaces follow the separators.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,6 +30,12 @@ class Tidying:
     gaps: Sequence[int]
     skipped: Mapping[str, int]
 
+    @staticmethod
+    def of_rows(structure: Structure) -> "Tidying":
+        """Of records that are all plain rows."""
+        none = np.zeros(0, np.intp)
+        return Tidying(structure, none, none, none, [], {})
+
     @property
     def size(self) -> int:
         return len(self.structure.data)
@@ -43,15 +49,34 @@ class Tidying:
         return int(np.bitwise_count(self.structure.breaks).sum())
 
     @once
-    def has_regular_borders(self) -> bool:
-        """Whether its cells can be cut as they stand."""
+    def is_needless(self) -> bool:
         found = self.structure
-        has_returns = found.returns.any() and found.unquoted(found.returns).any()
-        return not (len(self.others) or len(self.cut_starts) or found.indents is not None or has_returns)
+        has_bare_quotes = found.has_quotes and found.quoting.bare.any()
+        return not (len(self.others) or len(self.cut_starts) or found.is_spaced or self._has_returns or has_bare_quotes)
 
     @once
-    def is_needless(self) -> bool:
-        return self.has_regular_borders and not (self.structure.has_quotes and self.structure.quoting.bare.any())
+    def _has_returns(self) -> bool:
+        found = self.structure
+        return bool(found.returns.any() and found.unquoted(found.returns).any())
+
+    def cell_ends(self, width: int) -> Array:
+        """Where each cell stops, by row and column."""
+        found, borders = self.structure, self.structure.borders
+        if len(self.others) or len(self.cut_starts):
+            starts = np.concatenate([found.starts[self.others], self.cut_starts + 1])
+            borders &= ~bits.marks_between(
+                starts, np.concatenate([found.ends[self.others], self.cut_stops]) + 1, borders
+            )
+        ends = bits.positions_of(borders, np.int32).reshape(-1, width)
+        if self._has_returns:
+            last = ends[:, -1].astype(np.intp)
+            ends[:, -1] = last - ((found.text.take(last) == LF) & (found.text.take(last - 1) == CR))
+        return ends
+
+    def row_starts(self, cell_ends: Array) -> Array:
+        if self.is_needless:
+            return np.append(0, cell_ends[:-1, -1] + 1)[: len(cell_ends)]
+        return np.delete(self.structure.starts, self.others)
 
     @once
     def records(self) -> bytes:
@@ -62,10 +87,12 @@ class Tidying:
         if len(lone := found.ends[text[found.ends] == CR]):
             text = text.copy()
             text[lone] = LF
-        text = bits.without(text, unwanted) if unwanted.any() else text
-        if (bare := found.quoting.bare & ~unwanted).any():
-            return _with_quotes_at(text, bits.count_before(~unwanted, self._missing_quotes(bare)))
-        return text.tobytes()
+        bare = found.quoting.bare & ~unwanted
+        missing = self._missing_quotes(bare) if bare.any() else np.zeros(0, np.int64)
+        if unwanted.any():
+            text = bits.without(text, unwanted)
+            missing = bits.count_before(~unwanted, missing) if len(missing) else missing
+        return _with_quotes_at(text, missing) if len(missing) else text.tobytes()
 
     def _unwanted(self) -> Array:
         found, others = self.structure, self.others
@@ -77,12 +104,12 @@ class Tidying:
 
     def _missing_quotes(self, bare: Array) -> Array:
         """A cell that has bare quotes gets one on each side, and each of its own is doubled."""
-        found, quotes = self.structure, bits.positions_of(bare)
-        borders = found.borders
+        borders = self.structure.borders
+        places, quotes = bits.positions_of(borders, np.int32), bits.positions_of(bare)
         cells = bits.count_before(borders, quotes)
-        cells = cells[are_new(cells)]
-        starts = np.where(cells > 0, bits.nth_marks(borders, (cells - 1).clip(0)) + 1, 0)
-        return np.sort(np.concatenate([starts, quotes, bits.nth_marks(borders, cells)]), kind="stable")
+        cells = cells.compress(are_new(cells))
+        starts = np.where(cells > 0, places.take(cells - 1) + 1, 0)
+        return np.sort(np.concatenate([starts, quotes, places.take(cells)], dtype=np.int32)).astype(np.int64)
 
 
 def _with_quotes_at(text: Array, positions: Array) -> bytes:
