@@ -6,7 +6,14 @@ import polars as pl
 
 
 def _scan(path: Path) -> pl.LazyFrame:
-    return {".parquet": pl.scan_parquet, ".jsonl": pl.scan_ndjson, ".csv": pl.scan_csv}[path.suffix](path)
+    if path.is_dir():
+        return pl.scan_parquet(path / "*.parquet")
+    scans = {".parquet": pl.scan_parquet, ".arrow": pl.scan_ipc, ".jsonl": pl.scan_ndjson}
+    return scans.get(path.suffix, pl.scan_csv)(path)
+
+
+def _bytes(path: Path) -> int:
+    return sum(map(_bytes, path.iterdir())) if path.is_dir() else path.stat().st_size
 
 
 def _rows(path: Path) -> int:
@@ -14,12 +21,12 @@ def _rows(path: Path) -> int:
 
 
 def assert_agree(ours: Path, theirs: Path) -> None:
-    files = [path.name for path in theirs.iterdir() if path.name != "stdout.csv"]
+    files = [path.name for path in theirs.iterdir() if path.name not in ("stdout.csv", "out.png")]
     for name in files:
         # Keys and groups give a part its size by chance.
         rows, expected = _rows(ours / name), _rows(theirs / name)
         assert abs(rows - expected) <= 6 * expected**0.5, (name, rows, expected)
-        assert (ours / name).stat().st_size <= 1.25 * (theirs / name).stat().st_size + 200_000, name
+        assert _bytes(ours / name) <= 1.25 * _bytes(theirs / name) + 200_000, name
     if not files:
         _assert_same_figures(pl.read_csv(ours / "stdout.csv"), pl.read_csv(theirs / "stdout.csv"))
 

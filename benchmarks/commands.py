@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 PROGRAMS = ("qsv", "shuf")  # These peers are no Python scripts.
+_MODEL = "sed -e 1s/.*/guess/ -e s/.*,//"  # It takes little time, and predicts the last column.
 
 
 class Job(NamedTuple):
@@ -104,6 +105,25 @@ JOBS = [
         "Polars", "drift @events.parquet @later.parquet"),
     Job("`check --text`", "check @texts.parquet @questions.parquet --text text",
         "Polars", "contamination @texts.parquet @questions.parquet"),
+    Job("`sample --cluster`", "sample @events.parquet -p 0.1 --cluster user -o out.parquet",
+        "Polars", "sample_clusters @events.parquet 0.1"),
+    Job("`sample -p`, to gzip", "sample @clean.csv -p 0.5 -o out.csv.gz",
+        "Polars", "sample_share @clean.csv 0.5 out.csv.gz"),
+    _split("`split`, CSV to JSON Lines", "fewer.csv", "--to jsonl", "random jsonl"),
+    _split("`split --strata`, Arrow", "events.arrow", "--strata y", "strata"),
+    Job("`split --shards`", "split @events.parquet --strata y --shards -O .", "Polars", "shards @events.parquet"),
+    Job("`cv --time`", "cv @events.parquet --time ts --indices -o out.parquet", "Polars", "time_folds @events.parquet"),
+    Job("`cv --exec`", f"cv @fewer.csv --exec '{_MODEL} {{{{valid}}}}' -o out.csv",
+        "Polars", f"run_folds @fewer.csv '{_MODEL}'"),
+    Job("`score --probs`, 10 classes",
+        "score @chances.parquet --truth y --probs p_{{}} --metrics log_loss,roc_auc_macro",
+        "polars-ds", "class_probabilities @chances.parquet"),
+    Job("`score`, 10 labels a row", "score @tags.parquet --truth y_{{}} --pred guess_{{}} --metrics accuracy,f1_macro",
+        "Polars", "label_sets @tags.parquet"),
+    Job("`score --plot`", "score @fewer.parquet --truth y --prob p --plot out.png",
+        "matplotlib", "plot @fewer.parquet"),
+    Job("`check --population`, all columns", "check @fewer_events.parquet --population @fewer_later.parquet",
+        "Polars", "drift_of_all @fewer_events.parquet @fewer_later.parquet"),
 ]
 # fmt: on
 

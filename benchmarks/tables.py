@@ -96,6 +96,22 @@ def embeddings(rows: int, seed: int = 1) -> pl.DataFrame:
     return table.with_columns(y=(random.random(rows) < 0.2).astype(np.int8))
 
 
+def chances(rows: int, seed: int = 1) -> pl.DataFrame:
+    """A probability for each of ten classes."""
+    random = np.random.default_rng([seed, 5])
+    shares = random.dirichlet(np.ones(10), rows)
+    truth = (shares.cumsum(axis=1)[:, :-1] < random.random((rows, 1))).sum(axis=1)
+    return pl.DataFrame(shares, [f"p_{code}" for code in range(10)]).with_columns(y=truth)
+
+
+def tags(rows: int, seed: int = 1) -> pl.DataFrame:
+    """Ten labels that a row may have, and a guess at each."""
+    random = np.random.default_rng([seed, 6])
+    truth = {f"y_{tag}": random.random(rows) < 0.2 for tag in "abcdefghij"}
+    guesses = {f"guess_{name[2:]}": has ^ (random.random(rows) < 0.05) for name, has in truth.items()}
+    return pl.DataFrame(truth | guesses).cast(pl.Int8)
+
+
 def _write_gzip(table: pl.DataFrame, path: Path) -> None:
     path.write_bytes(gzip.compress(table.write_csv().encode(), compresslevel=1))
 
@@ -112,6 +128,7 @@ def _write_workbook(table: pl.DataFrame, path: Path) -> None:
 
 _WRITERS = {
     ".parquet": pl.DataFrame.write_parquet,
+    ".arrow": pl.DataFrame.write_ipc,
     ".jsonl": pl.DataFrame.write_ndjson,
     ".csv": pl.DataFrame.write_csv,
     ".gz": _write_gzip,

@@ -6,11 +6,14 @@ def scan(path):
 
     if path.endswith(".xlsx"):
         return pl.read_excel(path).lazy()
-    return {"jsonl": pl.scan_ndjson, "parquet": pl.scan_parquet}.get(path.rpartition(".")[2], pl.scan_csv)(path)
+    scans = {"jsonl": pl.scan_ndjson, "parquet": pl.scan_parquet, "arrow": pl.scan_ipc}
+    return scans.get(path.rpartition(".")[2], pl.scan_csv)(path)
 
 
 def sink(table, path, **options):
-    sinks = {"jsonl": table.sink_ndjson, "parquet": table.sink_parquet, "csv": table.sink_csv}
+    if path.endswith(".gz"):
+        return table.sink_csv(path, compression="gzip", compression_level=4, **options)
+    sinks = {"jsonl": table.sink_ndjson, "parquet": table.sink_parquet, "arrow": table.sink_ipc, "csv": table.sink_csv}
     return sinks[path.rpartition(".")[2]](path, **options)
 
 

@@ -108,7 +108,7 @@ def shared_rows(first, second):
     print(f"metric,value\nshared_rows,{count}")
 
 
-def drift(source, population):
+def drift(source, population, numbers=("amount", "p")):
     import polars as pl
 
     def distances(name):
@@ -123,7 +123,7 @@ def drift(source, population):
         )
         return signed.select(ks=pl.col("step").cum_sum().abs().max()).join(psi, how="cross")
 
-    _print(pl.concat(map(distances, ["amount", "p"])))
+    _print(pl.concat(map(distances, numbers)))
 
 
 def contamination(first, second):
@@ -189,3 +189,53 @@ def target_leak(source):
     table = scan(source).with_columns(pl.col("^x.*$", "user", "p").bin_quantiles(32, labels=False)).drop("id").collect()
     means = (table.lazy().select(pl.mean("y").over(name).var() / pl.var("y")) for name in table.drop("y").columns)
     _print(pl.concat(means).select(columns_that_leak=(pl.col("y") > 0.95).sum()))
+
+
+def class_probabilities(source):
+    import polars as pl
+    import polars_ds as pds
+
+    aucs = [pds.query_roc_auc((pl.col("y") == code).cast(pl.UInt32), f"p_{code}") for code in range(10)]
+    of_truth = pl.sum_horizontal((pl.col("y") == code) * pl.col(f"p_{code}") for code in range(10))
+    _print(scan(source).collect().lazy().select(log_loss=-of_truth.log().mean(), roc_auc_macro=sum(aucs) / 10))
+
+
+def label_sets(source):
+    import polars as pl
+
+    pairs = [(pl.col(f"y_{tag}") == 1, pl.col(f"guess_{tag}") == 1) for tag in "abcdefghij"]
+    f1 = [2 * (truth & guess).sum() / (truth.sum() + guess.sum()) for truth, guess in pairs]
+    is_right = pl.all_horizontal(truth == guess for truth, guess in pairs)
+    _print(scan(source).select(accuracy=is_right.mean(), f1_macro=sum(f1) / 10))
+
+
+def plot(source):
+    """The figures, and the curves that sampkit draws."""
+    import polars as pl
+    from matplotlib.figure import Figure
+
+    score(source)
+    table, hits = scan(source).select("y", "p").sort("p", descending=True).collect(), pl.col("y").cum_sum()
+    ranks = pl.int_range(1, pl.len() + 1)
+    curves = table.select(tpr=hits / pl.sum("y"), fpr=(ranks - hits) / (1 - pl.col("y")).sum(), precision=hits / ranks)
+    tpr, fpr, precision = curves.gather_every(max(len(curves) // 2000, 1))
+    bins = table.group_by((pl.col("p") * 10).floor().alias("bin")).mean().sort("bin")
+    figure = Figure((9.6, 8.4), layout="constrained")
+    *panels, last = figure.subplots(2, 2).flat
+    last.imshow(table.group_by("y", pl.col("p") >= 0.5).len().sort("y", "p")["len"].reshape((2, 2)).to_numpy())
+    for axes, line in zip(panels, [(fpr, tpr), (tpr, precision), (bins["p"], bins["y"])]):
+        axes.plot(*line)
+    figure.savefig("out.png", dpi=110)
+
+
+def drift_of_all(source, population):
+    import polars as pl
+
+    def between_labels(name):
+        signed = pl.concat(
+            scan(path).select(name, step=sign / pl.len()) for path, sign in ((source, 1), (population, -1))
+        )
+        return signed.group_by(name).agg(pl.sum("step")).select(tvd=pl.col("step").abs().sum() / 2)
+
+    drift(source, population, ["amount", "forecast", "y", "p"])
+    pl.collect_all(map(between_labels, ["id", "user", "ts", "kind", "guess"]))

@@ -83,7 +83,7 @@ def split(source, design, ending=None):
             "similar": lambda: _in_a_held_out_cluster(table),
         }[design]()
         marked = _marked(table, table.select(is_test).collect().to_series())
-    options = {"compression": "snappy"} if ending else {}  # sampkit writes a new Parquet file so.
+    options = {"compression": "snappy"} if ending == "parquet" else {}  # sampkit writes a new Parquet file so.
     _write_parts(marked, ending or source.rpartition(".")[2], **options)
 
 
@@ -163,3 +163,47 @@ def tomek(source):
 
 def clean(first, second):
     sink(scan(first).join(scan(second).select("id"), on="id", how="anti", maintain_order="left"), "clean.csv")
+
+
+def sample_clusters(source, share):
+    import polars as pl
+
+    chosen = pl.col("user").unique().sample(fraction=float(share), seed=0)
+    _keep(scan(source), pl.col("user").is_in(chosen.implode()), "out.parquet")
+
+
+def shards(source):
+    import polars as pl
+
+    table = scan(source)
+    marked = _marked(table, table.select((_places() < (pl.len() * 0.2).round()).over("y")).collect().to_series())
+    parts = {"train": marked.filter(~pl.col("mark")), "test": marked.filter("mark")}
+    pl.collect_all(
+        part.drop("mark").sink_parquet(pl.PartitionBy(name, max_rows_per_file=1_000_000), mkdir=True, lazy=True)
+        for name, part in parts.items()
+    )
+
+
+def time_folds(source):
+    import polars as pl
+
+    stretch = pl.col("ts").to_physical().bin_quantiles(6, labels=False)
+    stretches = scan(source).select(stretch=stretch).with_row_index("row").collect()
+    part = pl.when(pl.col("stretch") < pl.col("fold")).then(pl.lit("train")).otherwise(pl.lit("valid"))
+    folds = (stretches.lazy().filter(pl.col("stretch") <= fold).with_columns(fold=fold) for fold in range(1, 6))
+    pl.concat(folds).select("row", "fold", part=part).sink_parquet("out.parquet")
+
+
+def run_folds(source, program):
+    import subprocess
+    import tempfile
+
+    import polars as pl
+
+    table, predicted = scan(source).with_columns(fold=_places() % 5 + 1).collect(), []
+    for valid in table.partition_by("fold"):
+        with tempfile.NamedTemporaryFile() as file:
+            valid.drop("fold").write_csv(file.name)
+            printed = subprocess.run([*program.split(), file.name], capture_output=True, check=True).stdout
+        predicted.append(valid.hstack(pl.read_csv(printed)))
+    pl.concat(predicted).write_csv("out.csv")
