@@ -109,8 +109,7 @@ def test_sorting_agrees_with_numpy(rows):
 
 
 @pytest.mark.parametrize("rows", [5, 5000])
-def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows, monkeypatch):
-    monkeypatch.setattr(coding, "_MANY_CELLS", 1000)
+def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows):
     numbers = pl.Series(np.random.default_rng(rows).integers(3, rows, size=rows))
     texts = ("label " + numbers.cast(pl.String)).set(numbers % 7 == 0, None)
     as_codes = coded(pl.Series(["b", "unused", "a", None, "b"]), numbers % 2 * 2 + numbers % 3 // 2 * 2)
@@ -120,6 +119,18 @@ def test_dictionaries_give_back_the_cells_and_may_keep_their_order(rows, monkeyp
         assert distinct.gather(codes).to_list() == cells.to_list()
     (distinct,), codes = dictionary_encode([texts], as_they_appear=True)
     assert distinct.equals(texts.unique(maintain_order=True)) and distinct.gather(codes).equals(texts)
+
+
+def test_cells_whose_hashes_collide_keep_their_own_codes(monkeypatch):
+    top_bits = sorting.first_with_same_top
+    monkeypatch.setattr(coding, "first_with_same_top", lambda hashes: top_bits(hashes >> 52 << 52))
+    numbers = np.random.default_rng(1).integers(-9000, 9000, size=10_000) / 2
+    numbers[[5, 50, 500]] = [0.0, -0.0, np.inf]
+    for cells in (pl.Series(numbers).set(pl.Series(numbers > 4400), None), pl.Series(numbers).cast(pl.String)):
+        (distinct,), codes = dictionary_encode([cells], as_they_appear=True)
+        texts = list(map(repr, cells))
+        assert list(map(repr, distinct)) == list(dict.fromkeys(texts))
+        assert list(map(repr, distinct.gather(codes))) == texts
 
 
 TIMES = ["2024-03-01T10:00:00", "2024-03-01 10:00:00.50", "2024-03-01T10:00:00.123456789", "2024-03-01T23:59:60"]

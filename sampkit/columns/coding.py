@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pyarrow.compute as pc
 
-from sampkit.core.arrays import Array, code_type, members, narrow, tabulate
+from sampkit.core.arrays import Array, code_type, narrow, tabulate
 from sampkit.core.arrow import as_numpy, as_series, copied
-from sampkit.core.executor import ordered_map
+from sampkit.core.executor import in_spans
 from sampkit.core.labels import Labels, recode
-from sampkit.core.sorting import are_new, stable_order
+from sampkit.core.sorting import are_new, first_with_same_top, stable_order
 from sampkit.core.text import as_text
 from sampkit.core.text_order import text_ranks
 from sampkit.parsing.cell_values import as_values, value_of
@@ -19,7 +19,6 @@ from sampkit.parsing.spelling import Spelling
 _EXACT_INTEGERS = 2**53
 _FIRST_LOOK, _FEW_LABELS = 1 << 12, 100
 _MOSTLY = 0.6
-_MANY_CELLS, _SHARES = 1 << 20, 32
 
 
 def dictionary_encode(columns: Sequence[pl.Series], as_they_appear: bool = False) -> tuple[list[pl.Series], Array]:
@@ -44,7 +43,9 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
         values = cells.to_numpy()
         if (least := values.min()) >= 0 and (most := int(values.max())) < _FIRST_LOOK:
             codes = values.astype(code_type(most), copy=False) - int(least)
-            occurs = tabulate(codes, most + 1 - int(least)) > 0
+            occurs = np.ones(most + 1 - int(least), np.bool_)
+            if len(occurs) > 2:
+                occurs = tabulate(codes, len(occurs)) > 0
             distinct = pl.Series(np.flatnonzero(occurs) + int(least), dtype=cells.dtype)
             return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)
     if cells.dtype == pl.String and len(cells) > _FIRST_LOOK and (found := _among_the_first(cells)):
@@ -54,9 +55,9 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 
 def with_few_repeats(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Array]:
-    """As `dictionary_encode`, but texts that are mostly distinct are left as they are, since that would save little."""
+    """As `dictionary_encode`, but cells that are mostly distinct are left as they are, since that would save little."""
     cells = columns[0]
-    if len(columns) == 1 and cells.dtype == pl.String and _are_distinct(cells, _MOSTLY):
+    if len(columns) == 1 and cells.dtype != pl.Enum and _are_distinct(cells, _MOSTLY):
         return [copied(cells)], np.arange(len(cells), dtype=code_type(len(cells)))
     return dictionary_encode(columns)
 
@@ -78,29 +79,33 @@ def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 
 def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
-    """Many cells are shared out by their hashes, so that each thread's table stays in the cache."""
-    if _are_distinct(cells, 1):
-        return cells, np.arange(len(cells), dtype=code_type(len(cells)))
-    if len(cells) < _MANY_CELLS:
+    """A table of many different cells would not stay in the cache, so those are matched by sorting their hashes."""
+    if not _are_distinct(cells.head(4 * _FIRST_LOOK), _MOSTLY):
         return _hashed(cells)
-    cells, first_alike = cells.rechunk(), np.empty(len(cells), code_type(len(cells)))
-
-    def link(rows: Array) -> None:
-        codes = _hashed(cells.gather(rows))[1]
-        first_alike[rows] = rows[are_new(np.maximum.accumulate(codes))][codes]
-
-    shares = members(cells.hash().to_numpy().astype(np.uint8) % _SHARES, _SHARES)
-    list(ordered_map(link, filter(len, shares)))
+    first_alike = _first_alike(cells.rechunk())
     is_first = first_alike == np.arange(len(cells), dtype=first_alike.dtype)
-    codes = np.cumsum(is_first, dtype=first_alike.dtype) - 1
-    return copied(cells.filter(is_first)), narrow(codes)[first_alike]
+    if is_first.all():
+        return cells, first_alike
+    return copied(cells.filter(is_first)), recode(first_alike, np.cumsum(is_first, dtype=first_alike.dtype) - 1)
+
+
+def _first_alike(cells: pl.Series) -> Array:
+    """For each row, the first that has the same cell."""
+    if cells.dtype.is_float():  # To Polars, -0 equals 0.
+        cells = cells.cast(pl.Float64).reinterpret(dtype=pl.Int64)
+    found = first_with_same_top(cells.hash().to_numpy())
+    differs = in_spans(lambda rows: cells[rows].ne_missing(cells.gather(found[rows])).to_numpy(), len(cells))
+    if len(odd := np.flatnonzero(differs)):
+        codes = _hashed(cells.gather(odd))[1]
+        found[odd] = odd[are_new(np.maximum.accumulate(codes))][codes]
+    return found
 
 
 def _are_distinct(cells: pl.Series, share: float) -> bool:
     """Whether they are many, and at least this share of them differ."""
     if len(cells) <= _FIRST_LOOK:
         return False
-    hashes = (some.hash().to_numpy() for some in (cells.head(_FIRST_LOOK), cells.head(16 * _FIRST_LOOK), cells))
+    hashes = (some.hash().to_numpy() for some in (cells.head(_FIRST_LOOK), cells))
     return all(np.count_nonzero(are_new(np.sort(each))) >= share * len(each) for each in hashes)
 
 

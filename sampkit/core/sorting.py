@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sampkit.core.arrays import Array, narrow, spans
+from sampkit.core.arrays import Array, code_type, narrow, spans
 
 _FEW = 24  # So few edges are compared one by one.
 _IN_CACHE = 1 << 15
@@ -76,6 +76,20 @@ def _order_by(key: Array) -> Array:
         if not are_ascending(own := key[tied]):
             order[is_tied] = tied[np.argsort(own, kind="stable")]
     return order
+
+
+def first_with_same_top(hashes: Array) -> Array:
+    """For each hash, the first row whose hash has the same top bits. Those that a row's number takes do not count."""
+    row_bits = len(hashes).bit_length()
+    packed = hashes >> row_bits << row_bits
+    packed |= (rows := np.arange(len(hashes), dtype=code_type(len(hashes))))
+    packed.sort()
+    order = (packed & (1 << row_bits) - 1).view(np.int64)
+    packed >>= row_bits
+    is_new = are_new(packed)
+    del packed
+    rows[order] = order.compress(is_new).astype(rows.dtype).take(np.cumsum(is_new, dtype=rows.dtype) - 1)
+    return rows
 
 
 def are_ascending(values: Array) -> bool:
