@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -12,10 +13,10 @@ from sampkit.checks.value_counts import ValueCounts, count_values
 from sampkit.columns.kinds import Kind, infer_kind
 from sampkit.columns.label_fields import LabelField, label_field
 from sampkit.columns.scan import scan
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, tabulate
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
-from sampkit.core.executor import in_spans
+from sampkit.core.executor import in_spans, ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
 from sampkit.core.sorting import factorised, places_in, summed_by_value
@@ -29,7 +30,7 @@ from sampkit.metrics.drift import NO_POSITION, Distribution, Reference
 from sampkit.parsing.cell_values import plain_moments, value_of
 from sampkit.parsing.dates import certain_dates
 
-_MOST_COMPARISONS = 100_000
+_MOST_COMPARISONS = _WORTH_THREADS = 100_000
 
 
 @frozen
@@ -41,8 +42,13 @@ class ComparedTable:
     def estimates(self, uncertainty: Uncertainty | None) -> list[Estimate]:
         """They come slice by slice."""
         places = {by: place for place, by in enumerate(self.slices.coded()[0])}
-        found = (each for column in self.columns for each in column.estimates(self.slices, uncertainty))
-        return sorted(found, key=lambda each: places[each.by])
+        threads = 1 if self.slices.by or uncertainty else _threads_for(self.slices)  # Those have threads of their own.
+        found = ordered_map(lambda column: column.estimates(self.slices, uncertainty), self.columns, threads)
+        return sorted(chain.from_iterable(found), key=lambda each: places[each.by])
+
+
+def _threads_for(slices: Slices) -> int | None:
+    return None if slices.rows > _WORTH_THREADS else 1
 
 
 def compare(tables: Sequence[Table], checking: CheckOptions, with_groups: bool) -> list[ComparedTable]:
@@ -84,10 +90,11 @@ def compare(tables: Sequence[Table], checking: CheckOptions, with_groups: bool) 
         if groups:
             cells, components = cross([*filter(None, [codes]), scanned[groups].labels])
         theirs = count_values(scanned.dataset, list(shared.values()), cells)
-        comparisons = [
-            _lined_up(_Side(reference, column, None, ours[column]), _Side(scanned.dataset, own, cells, counts))
+        pairs = [
+            (_Side(reference, column, None, ours[column]), _Side(scanned.dataset, own, cells, counts))
             for (column, own), counts in zip(shared.items(), theirs)
         ]
+        comparisons = list(ordered_map(lambda pair: _lined_up(*pair), pairs, _threads_for(slices)))
         if components:
             comparisons = [
                 each.in_groups(components, effects.get(column, 1)) for each, column in zip(comparisons, shared)
@@ -144,7 +151,7 @@ def _lined_up(reference: _Side, other: _Side) -> Comparison:
     # A reference of measurements does not turn into labels because a later file is broken.
     if filled and (kind.holds_measurements or all(each.values.dtype == pl.Float64 for each in filled)):
         return _of_numbers(reference.as_numbers(), other.as_numbers())
-    if all(infer_kind(each.values, each.counts).kind == Kind.TIME for each in filled) and len(filled) == 2:
+    if len(filled) == 2 and kind.kind == Kind.TIME == infer_kind(other.counted.values, other.counted.counts).kind:
         times = [certain_dates(side.counted.values) for side in sides]
         if times[0] is not None and times[1] is not None:
             return _of_labels(reference.holding(times[0].cast(pl.Datetime)), other.holding(times[1].cast(pl.Datetime)))
@@ -178,11 +185,11 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
 
 
 def _of_labels(reference: _Side, other: _Side) -> Comparison:
-    values = pl.concat([reference.counted.values, other.counted.values])
+    values = pl.concat([reference.counted.values, other.counted.values], rechunk=True)
     ranks, examples = text_ranks(values) if values.dtype == pl.String else _time_ranks(values)
-    known, ranks = values.gather(examples).drop_nulls(), ranks.astype(np.int64)
+    known, ranks = values.gather(examples[: len(examples) - values.has_nulls()]), ranks.astype(np.int64)
     ours, theirs = np.split(ranks, [len(reference.counted.counts)])
-    counts = np.bincount(ours, reference.counted.counts, len(known)).astype(np.int64)
+    counts = tabulate(ours, len(examples), reference.counted.counts).astype(np.int64)
     return _comparison(reference, other, known, counts, np.where(theirs == len(known), NO_POSITION, 2 * theirs + 1))
 
 

@@ -8,12 +8,12 @@ import polars as pl
 
 from sampkit.checks.value_counts import ValueCounts
 from sampkit.columns.kinds import infer_kind
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, positions_within
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import FEW
-from sampkit.core.sorting import distinct
+from sampkit.core.sorting import are_new, distinct, stable_order
 from sampkit.core.text import as_text
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.evaluate import evaluate
@@ -72,17 +72,18 @@ class Comparison:
         return [KS, PSI, MISSING_RATE, *([UNSEEN] if are_codes else []), OUT_OF_RANGE]
 
     def _examples(self, rule: str) -> dict[int, list[str]]:
-        """The commonest values that break a rule, for each slice that has any."""
+        """The commonest values that break a rule, for each slice that has any. Among equals, the least come first."""
         places = np.flatnonzero(self.rows.breaks(rule))
         if not len(places):
             return {}
+        ranks = self.other.values.to_numpy() if self.rows.reference.is_numeric else self.rows.positions
+        places = places[stable_order(self.other.codes()[places], ranks[places])]
+        starts = np.flatnonzero(are_new(self.other.codes()[places]) | are_new(ranks[places]))
+        totals, places = np.add.reduceat(self.other.counts[places], starts, dtype=np.int64), places[starts]
         slices = self.other.codes()[places]
-        frame = pl.DataFrame(
-            {"slice": slices, "value": self.other.values.gather(places), "rows": self.other.counts[places]}
-        )
-        totals = frame.group_by("slice", "value").agg(pl.col("rows").cast(pl.Int64).sum())
-        first = totals.sort("rows", "value", descending=[True, False]).group_by("slice").head(_EXAMPLES)
-        return dict(first.with_columns(_spelt(first["value"])).group_by("slice").agg("value").iter_rows())
+        places = places[stable_order(slices, -totals)][positions_within(np.bincount(slices)) < _EXAMPLES]
+        found = pl.DataFrame({"slice": self.other.codes()[places], "value": _spelt(self.other.values.gather(places))})
+        return dict(found.group_by("slice").agg("value").iter_rows())
 
     def chart(self, title: str, slice_code: int) -> Chart:
         is_shown = slice(None) if self.other.slices is None else self.other.slices == slice_code

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from sampkit.columns.coding import dictionary_encode
-from sampkit.core.arrays import Array, narrow
+from sampkit.columns.coding import with_few_repeats
+from sampkit.core.arrays import Array, narrow, tabulate
 from sampkit.core.assignments import Assignment
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
@@ -29,7 +29,7 @@ _BYTES_UNMERGED = 1 << 27
 
 @frozen
 class ValueCounts:
-    """A value may be listed more than once. Without slices, numbers and times are in order."""
+    """A value may be listed more than once. Without slices, numbers are in order."""
 
     values: pl.Series  # They are numbers, times or labels. What is missing is null.
     counts: Array
@@ -84,8 +84,8 @@ def _counted(values: pl.Series, counts: Array, slices: Array | None) -> ValueCou
     if values.dtype == pl.Float64 and slices is None:
         numbers, totals = summed_by_value(values.to_numpy(), counts)
         return ValueCounts(pl.Series(numbers, nan_to_null=True), narrow(totals), None)
-    distinct, codes = dictionary_encode([values] if slices is None else [values, pl.Series(slices)])
-    totals = narrow(np.bincount(codes, counts).astype(np.int64))
+    distinct, codes = with_few_repeats([values] if slices is None else [values, pl.Series(slices)])
+    totals = narrow(tabulate(codes, len(distinct[0]), counts).astype(np.int64))
     return ValueCounts(distinct[0], totals, None if slices is None else distinct[1].to_numpy())
 
 

@@ -1,7 +1,9 @@
 """The one judge of what a column holds: numbers, times or labels. docs/files.md states the rule."""
 
+import math
 import re
 from enum import Enum
+from fractions import Fraction
 
 import numpy as np
 import polars as pl
@@ -18,13 +20,13 @@ from sampkit.parsing.spelling import NO_WORD, NUMBER_WITH_UNIT
 
 _FEW_STRAY_CELLS, _FEW_STRAY_SHARE = 3, 0.05
 _FEW_STRAY_WORDS = 3  # A placeholder such as "unknown" may fill any share of the rows.
-_MOSTLY = 0.6
+_MOSTLY = Fraction(3, 5)
 _WITH_SEPARATORS = r"^[-+]?\d+([.,]\d+)+$"
 _EARLY_DIGIT = r"^(?s:.){0,3}\d"
 _PART_OF_A_DATE = r"\d[-/. ]|\d{4}"
 _CODE = r"^[A-Z]+\d"  # V45.8 among 250.01 shows that all are codes.
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|source_row|unnamed: 0|)$)|[a-z](Id|ID)$")
-_ROWS_GLANCED_AT = 10_000
+_ROWS_GLANCED_AT, _FIRST_LOOK = 10_000, 1000
 
 
 class Kind(Enum):
@@ -67,17 +69,36 @@ def infer_kind(values: pl.Series, counts: Array | None = None) -> ColumnKind:
         return ColumnKind(Kind.NUMBER if is_number.any() else Kind.LABEL, no_strays, is_continuous)
     counts = np.ones(len(values), np.int64) if counts is None else counts
     words, few = as_text(values.filter(is_word)), max(_FEW_STRAY_CELLS, _FEW_STRAY_SHARE * counts[is_known].sum())
-    if _are_strays(words.unique(), is_number.any(), is_continuous, counts[is_word].sum() <= few):
+    if _are_strays(words, is_number.any(), is_continuous, counts[is_word].sum() <= few):
         return ColumnKind(Kind.NUMBER, is_word, is_continuous)
-    is_date = is_word.copy()
-    is_date[is_word] = _match(words, DATELIKE, _PART_OF_A_DATE).to_numpy()
-    others = counts[is_known & ~is_date].sum()
-    if not others or (others <= few and words.filter(is_date[is_word]).n_unique() > FEW):
-        return ColumnKind(Kind.TIME, is_known & ~is_date)
+    if (is_date := _dates_among(words, counts.compress(is_word), few - counts.compress(is_number).sum())) is not None:
+        is_stray = is_known.copy()
+        is_stray[is_word] = ~is_date
+        if not is_stray.any() or not _has_at_most(FEW, words.filter(is_date)):
+            return ColumnKind(Kind.TIME, is_stray)
     amounts = words.filter(_match(words, NUMBER_WITH_UNIT, _EARLY_DIGIT)).unique()
-    are_amounts = len(distinct(numbers[is_number])) + len(amounts) > _MOSTLY * values.drop_nulls().n_unique()
+    found = len(distinct(numbers[is_number])) + len(amounts)
+    are_amounts = _has_at_most(math.ceil(found / _MOSTLY) - 1, values.drop_nulls())
     is_continuous = is_continuous or len(amounts) > FEW or bool(amounts.str.contains(r"\d[.,]\d").any())
     return ColumnKind(Kind.LABEL, no_strays, is_continuous and are_amounts, are_amounts)
+
+
+def _dates_among(words: pl.Series, counts: Array, most_others: float) -> Array | None:
+    """Marks them, unless the other words have too many rows. The first few words mostly show that."""
+    for some in (words.head(len(words) // 10), words) if len(words) > _FIRST_LOOK else (words,):
+        is_date = _match(some, DATELIKE, _PART_OF_A_DATE).to_numpy()
+        if counts[: len(some)].compress(~is_date).sum() > most_others:
+            return None
+    return is_date
+
+
+def _has_at_most(count: int, values: pl.Series) -> bool:
+    """Distinct ones. The first mostly show that there are more."""
+    return all(some.n_unique() <= count for some in (values.head(4 * count + _FIRST_LOOK), values))
+
+
+def _all_match(words: pl.Series, pattern: str) -> bool:
+    return all(some.str.contains(pattern).all() for some in (words.head(_FIRST_LOOK), words))
 
 
 def _match(words: pl.Series, pattern: str, sign: str) -> pl.Series:
@@ -93,18 +114,17 @@ def kind_at_a_glance(table: Table, column: int) -> ColumnKind:
 
 def _are_continuous(numbers: Array) -> bool:
     # The first few mostly settle it, and spare going through millions.
-    return any((some % 1).any() or len(distinct(some)) > FEW for some in (numbers[:1000], numbers))
+    return any((some % 1).any() or len(distinct(some)) > FEW for some in (numbers[:_FIRST_LOOK], numbers))
 
 
 def _are_strays(words: pl.Series, has_numbers: bool, is_continuous: bool, are_few_cells: bool) -> bool:
-    """Whether these distinct words are faults in a column of numbers. In 0, 1, 2, 3+ the last is a label."""
-    if words.str.contains(_WITH_SEPARATORS).all() and words.str.contains(",").any():
+    """Whether these words are faults in a column of numbers. In 0, 1, 2, 3+ the last is a label."""
+    if _all_match(words, _WITH_SEPARATORS) and words.str.contains(",").any():
         return True
-    if has_numbers and words.str.contains(NO_WORD).all():
+    if has_numbers and _all_match(words, NO_WORD):
         return True
-    if words.str.contains(_CODE).any():
-        return False
-    return is_continuous and (are_few_cells or len(words) <= _FEW_STRAY_WORDS)
+    are_few = is_continuous and (are_few_cells or _has_at_most(_FEW_STRAY_WORDS, words))
+    return are_few and not words.str.contains(_CODE).any()
 
 
 def is_named_like_an_id(name: str) -> bool:
