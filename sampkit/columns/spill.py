@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.columns.scan import Collector, Field
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, looked_up
 from sampkit.core.assignments import Assignment
 from sampkit.core.frozen import frozen
 from sampkit.io.blocks import Block, CellRule, in_turn
@@ -63,7 +63,7 @@ class _ByBlock(Assignment):
         for number in self._numbers(start, stop):
             first, last = self.borders[number], self.borders[number + 1]
             own = self._of_block(number, max(start, first) - first, min(stop, last) - first)
-            parts.append(self.mappings[number].read().take(own) if self.mappings else own)
+            parts.append(looked_up(self.mappings[number].read(), own) if self.mappings else own)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 

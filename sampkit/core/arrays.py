@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 MAX_ROWS = 2**31 - 1  # The limit applies to work that holds something for each row.
-_LONG = 1 << 12
+_LONG, _SHORT_TABLE = 1 << 12, 256
 _FEW_BYTES = 20  # Comparing so many for each row takes as long as counting the row.
 
 
@@ -97,6 +97,13 @@ def divide(top: Array | float, bottom: Array | float) -> Array:
 
 def rows_of(values: Array, rows: Array | slice) -> Array:
     """values[rows], by whichever of NumPy's ways is the quickest."""
-    if isinstance(rows, slice):
+    if isinstance(rows, slice) or not values.flags.c_contiguous:
         return values[rows]
     return values.compress(rows, axis=0) if rows.dtype == np.bool_ else values.take(rows, axis=0)
+
+
+def looked_up(table: Array, codes: Array) -> Array:
+    """table[codes]. A short table often leaves each code as it is."""
+    if len(table) <= _SHORT_TABLE and table.ndim == 1 and table.tolist() == list(range(len(table))):
+        return codes.astype(table.dtype, copy=False)
+    return table.take(codes)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sampkit.core.arrays import Array, code_type
+from sampkit.core.arrays import Array, code_type, looked_up
 from sampkit.core.draws import Draws
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import places_in
@@ -26,7 +26,7 @@ class Assignment(ABC):
         if not len(rows):
             return self.values(0, 0)
         first = int(rows.min())
-        return np.asarray(self.values(first, int(rows.max()) + 1)[rows - first])
+        return np.asarray(self.values(first, int(rows.max()) + 1).take(rows - first))
 
     def looked_up(self, table: Array, start: int, stop: int) -> "Assignment":
         """The entries that these rows point at, without the rest of a large table."""
@@ -143,7 +143,7 @@ class Lookup(Derived):
     table: Array
 
     def apply(self, values: Array) -> Array:
-        return np.asarray(self.table.take(values))
+        return looked_up(self.table, values)
 
     def for_block(self, start: int, stop: int) -> Assignment:
         if len(self.table) > stop - start:

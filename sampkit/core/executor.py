@@ -79,7 +79,7 @@ def in_spans(work: Callable[[slice], Array], rows: int) -> Array:
     first = work(slice(0, min(rows, _ROWS_A_SPAN)))
     if rows <= _ROWS_A_SPAN:
         return first
-    found = np.empty(rows, first.dtype)
+    found = np.empty((rows, *first.shape[1:]), first.dtype)
     found[:_ROWS_A_SPAN] = first
 
     def fill(task: tuple[int, int]) -> None:

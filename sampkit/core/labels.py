@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array, code_type, narrow, spans, tabulate
+from sampkit.core.arrays import Array, code_type, looked_up, narrow, spans, tabulate
 from sampkit.core.assignments import Assignment, Lookup, Stored, values_between
 from sampkit.core.errors import MISSING_LABEL, listed
 from sampkit.core.executor import in_spans
@@ -111,10 +111,8 @@ class Labels:
 
 def recode(codes: Array, mapping: Array) -> Array:
     """mapping[codes], narrow, without an 8-byte copy of every row."""
-    if np.array_equal(mapping, np.arange(len(mapping))):
-        return codes.astype(code_type(max(len(mapping) - 1, 0)), copy=False)
     mapping = narrow(mapping)
-    return in_spans(lambda rows: mapping.take(codes[rows]), len(codes))
+    return in_spans(lambda rows: looked_up(mapping, codes[rows]), len(codes))
 
 
 def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:

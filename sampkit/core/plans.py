@@ -48,7 +48,7 @@ class LabelColumn:
     names: pl.Series
 
     def cells(self, rows: Array) -> pl.Series:
-        return self.names.gather(self.codes.at(rows).astype(np.int64))
+        return self.names.gather(self.codes.at(rows).astype(np.uint32))
 
     def for_block(self, start: int, stop: int) -> Column:
         if len(self.names) > max(stop - start, 255):

@@ -153,7 +153,7 @@ def outcomes(rows: Answers) -> Contributions[Outcomes]:
 
 
 def right_rows(rows: Answers) -> Contributions[Sums]:
-    return sums(rows.is_right().astype(np.float64))
+    return sums(rows.is_right())
 
 
 def confusion(rows: Classes) -> Contributions[Summary]:

@@ -36,8 +36,9 @@ class LabelSets(Answers):
     def outcomes(self) -> Contributions[Outcomes]:
         count, terms = len(self.classes), []
         for code, (truth, predicted) in enumerate(zip(self.truth.T, self.predicted.T)):
-            if_wrong = (truth != predicted) * count
-            terms += [Term(if_wrong + code, truth * 1.0), Term(if_wrong + 2 * count + code, predicted * 1.0)]
+            hits = truth & predicted
+            cells = (hits, truth ^ hits, hits, predicted ^ hits)
+            terms += [Term(row * count + code, marks) for row, marks in enumerate(cells)]
         return Contributions(Outcomes(np.zeros((4, count)), count), len(self), terms)
 
     def class_names(self) -> tuple[str, ...]:

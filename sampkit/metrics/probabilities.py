@@ -38,7 +38,7 @@ class Probabilities(Rows):
     source: ClassVar = "probabilities between 0 and 1 (`prob` or `probs`)"
 
     def averaged_classes(self) -> int:
-        return int(np.count_nonzero(tabulate(self.truth, len(self.classes))))
+        return int(np.count_nonzero(_sizes(self)))
 
     def true_classes(self) -> Array:
         return self.truth
@@ -67,7 +67,7 @@ class ClassProbabilities(Probabilities):
     source: ClassVar = "a probability column per class (`probs`), without `positive`"
 
     def other_truths(self, rows: Array) -> list[Array]:
-        classes = np.flatnonzero(tabulate(self.truth, len(self.classes)))
+        classes = np.flatnonzero(_sizes(self))
         classes = classes if len(classes) > 1 else np.arange(len(self.classes))
         return [other_classes(self.truth[rows], classes), self.chances[rows].argmax(axis=1)]
 
@@ -76,6 +76,10 @@ class ClassProbabilities(Probabilities):
 
     def kinds(self) -> Array:
         return np.asarray(self.chances.argmax(axis=1))
+
+
+def _sizes(rows: Probabilities) -> Array:
+    return tabulate(rows.truth, len(rows.classes))
 
 
 def log_losses(rows: Probabilities) -> Contributions[Sums]:
@@ -131,17 +135,18 @@ def _mean_auc(by_rows: bool, summaries: Summaries) -> Array:
     """Over the classes that occur in the truth."""
     rows = summaries.rows
     assert isinstance(rows, ClassProbabilities)
-    curves = [summaries.of(one_against_rest, code) for code in np.flatnonzero(np.bincount(rows.truth)).tolist()]
+    curves = [summaries.of(one_against_rest, code) for code in np.flatnonzero(_sizes(rows)).tolist()]
     if not curves:
         raise Undefined("the weights are all 0")
-    weights = np.array([curve.tp[..., -1] if by_rows else np.ones(curve.tp.shape[:-1]) for curve in curves])
+    sizes = np.array([curve.positive.sum(axis=-1) for curve in curves])
+    weights = sizes if by_rows else np.ones(sizes.shape)
     return divide((weights * [curve.roc_auc() for curve in curves]).sum(axis=0), weights.sum(axis=0))
 
 
 def _absent_classes(summaries: Summaries) -> str | None:
     rows = summaries.rows
     assert isinstance(rows, ClassProbabilities)
-    absent = np.flatnonzero(np.bincount(rows.truth, minlength=len(rows.classes)) == 0)
+    absent = np.flatnonzero(_sizes(rows) == 0)
     return (
         f"left out because not in the truth: {listed([rows.classes[code] for code in absent])}" if len(absent) else None
     )

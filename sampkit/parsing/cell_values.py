@@ -121,6 +121,8 @@ def is_missing(cells: pl.Series, spelling: Spelling) -> pl.Series:
     def by_the_rules(some: pl.Series) -> pl.Series:
         return evaluated(spelling.lacks_value(CELLS, some.dtype), some)
 
+    if cells.dtype.is_integer() and not spelling.missing_numbers:
+        return cells.is_null()
     if cells.dtype.is_numeric():
         return read_numbers(cells, spelling).is_null()
     if cells.dtype == pl.String:

@@ -6,6 +6,7 @@ docs/files.md states these rules. They are the same for every format.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -57,12 +58,12 @@ class Spelling:
         missing = [word.strip().lower() for word in given] or MISSING
         return Spelling(("", *missing), decimal_comma, ignore_case)
 
-    @property
+    @cached_property
     def missing_numbers(self) -> list[float]:
         """Such as -999, which also stands for -999.0."""
         return [float(word) for word in self.missing if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", word)]
 
-    @property
+    @cached_property
     def names_a_time(self) -> bool:
         """Whether a date such as 1900-01-01 stands for a missing one."""
         return any(re.search(r"\d[-:]\d", word) for word in self.missing)

@@ -43,17 +43,14 @@ def load_label_sets(
             for place in places
         ]
     scanned = scan(table, [*truth, *(field for some in fields.values() for field in some), *others])
-    flags, labels = (
-        np.column_stack([_flags(scanned[field], predicted.positive) for field in truth]) == 1,
-        tuple(true_columns),
-    )
+    flags, labels = _by_label([_flags(scanned[field], predicted.positive) for field in truth]), tuple(true_columns)
     models = []
     for pattern, some in fields.items():
         if predicted.pred:
-            called = np.column_stack([_flags(scanned[field], predicted.positive) for field in some])
-            models.append(Model(pattern, (LabelSets(flags, np.where(called < 0, ~flags, called == 1), labels),)))
+            called = [_flags(scanned[field], predicted.positive, true) for field, true in zip(some, flags.T)]
+            models.append(Model(pattern, (LabelSets(flags, _by_label(called), labels),)))
         else:
-            scores = LabelScores(flags, np.column_stack([scanned[field] for field in some]), labels)
+            scores = LabelScores(flags, _by_label([scanned[field] for field in some]), labels)
             are_chances = scores.scores.min() >= 0 and scores.scores.max() <= 1
             models.append(Model(pattern, (scores, scores.at_threshold(0.5)) if are_chances else (scores,)))
     return models, scanned
@@ -76,8 +73,13 @@ def _true_columns(
     return columns
 
 
-def _flags(column: LabelColumns, positive: str | None) -> Array:
-    """1 where the row has the label, and -1 where the cell is missing."""
+def _by_label(columns: Sequence[Array]) -> Array:
+    """Rows by labels. Each label's column stays in one piece, since the metrics go through them in turn."""
+    return np.stack(columns).T
+
+
+def _flags(column: LabelColumns, positive: str | None, truth: Array | None = None) -> Array:
+    """Marks the rows that have the label. Given the `truth`, a missing prediction is the wrong one."""
     names = column.labels.names
     pair = (
         two_classes(column.dataset.spelling, names.drop_nulls().to_list(), positive) if 0 < names.count() <= 2 else None
@@ -87,7 +89,9 @@ def _flags(column: LabelColumns, positive: str | None) -> Array:
             f"column {quoted(column.name)} holds {column.labels.listed()}, and must say yes or no. Use 0 and 1, or "
             "`positive=...`; for scores, use `probs`."
         )
-    return np.asarray((names == pair[1]).cast(int).fill_null(-1).to_numpy().astype(np.int8)[column.labels.codes])
+    codes, known = column.labels.codes, names.to_list()
+    flags: Array = codes == known.index(pair[1]) if pair[1] in known else np.zeros(len(codes), np.bool_)
+    return flags if truth is None or None not in known else np.where(codes == known.index(None), ~truth, flags)
 
 
 def unscored_labels(inputs: Inputs, models: Sequence[Model]) -> list[Estimate]:

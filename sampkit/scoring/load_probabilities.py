@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from sampkit.columns.fields import NumberField
 from sampkit.columns.kinds import kind_at_a_glance
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import Field, Scanned, scan
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, narrow
 from sampkit.core.errors import Error, listed, quoted
+from sampkit.core.executor import in_spans
 from sampkit.core.labels import recode
 from sampkit.io.table import Table
 from sampkit.metrics.classes import ManyClasses
@@ -21,6 +23,8 @@ from sampkit.metrics.scores import Scores
 from sampkit.parsing.cell_values import typed_label
 from sampkit.scoring.inputs import columns_by_pattern
 from sampkit.scoring.load_classes import check_classes, model_of_scores, two_classes
+
+_ROWS_JUDGED = 100_000
 
 
 def load_class_probabilities(
@@ -42,10 +46,8 @@ def _model(truth: LabelColumns, pattern: str, found: dict[str, int], positive: s
             raise Error(f"`probs={quoted(pattern)}` has no column for the positive class {quoted(pair[1])}.")
         is_positive = recode(codes, (truth.labels.names == pair[1]).to_numpy())
         return model_of_scores(pattern, Scores(is_positive, chances[:, classes.index(pair[1])].copy(), pair))
-    names = tuple(classes)
-    return Model(
-        pattern, (ClassProbabilities(codes, chances, names), ManyClasses(codes, chances.argmax(axis=1), names))
-    )
+    names, likeliest = tuple(classes), in_spans(lambda rows: chances[rows].argmax(axis=1), len(chances))
+    return Model(pattern, (ClassProbabilities(codes, chances, names), ManyClasses(codes, narrow(likeliest), names)))
 
 
 def columns_by_class(table: Table, pattern: str, taken: set[int], keyword: str = "probs") -> dict[str, int]:
@@ -73,21 +75,31 @@ def _load(truth: LabelColumns, pattern: str, found: dict[str, int]) -> tuple[lis
     for chosen in [columns | extra, columns] if extra else [columns]:
         fields = [NumberField(table, [column], name in columns) for name, column in chosen.items()]
         scanned = scan(table, fields)
-        chances = np.column_stack([scanned[field] for field in fields])
-        sums = chances.sum(axis=1)
-        wrong = ~(np.abs(sums - 1) < _tolerance(chances)) | ((chances < 0) | (chances > 1)).any(axis=1)
+        chances = in_spans(partial(_side_by_side, [scanned[field] for field in fields]), table.rows)
+        wrong = in_spans(partial(_are_no_probabilities, chances, _tolerance(chances)), table.rows)
         if not wrong.any():
             return list(chosen), chances
     row = int(np.argmax(wrong))
     raise Error(
         f"{table.place(row)}: the probabilities in {listed([field.name for field in fields])} must lie in 0..1 and add "
-        f"up to 1, but add up to {sums[row]:.6g}. Give a column for every class, or normalise them."
+        f"up to 1, but add up to {chances[row].sum():.6g}. Give a column for every class, or normalise them."
     )
+
+
+def _side_by_side(columns: Sequence[Array], rows: slice) -> Array:
+    return np.column_stack([column[rows] for column in columns])
+
+
+def _are_no_probabilities(chances: Array, tolerance: float, rows: slice) -> Array:
+    some = chances[rows]
+    is_wrong: Array = ~(np.abs(some.sum(axis=1) - 1) < tolerance)
+    return is_wrong if some.min() >= 0 and some.max() <= 1 else is_wrong | ((some < 0) | (some > 1)).any(axis=1)
 
 
 def _tolerance(chances: Array) -> float:
     """Half a unit of the last printed digit for each class, and never less than single precision can miss by."""
-    large = chances[chances >= 0.1][:100_000]  # Small values may be printed with more decimals.
+    first = chances[:_ROWS_JUDGED].ravel()
+    large = first.compress(first >= 0.1)[:_ROWS_JUDGED]  # Small values may be printed with more decimals.
     digits = next((digits for digits in range(1, 7) if np.abs(large.round(digits) - large).max(initial=0) < 1e-12), 6)
     if np.isin(large, (1,)).all():
         digits = 6  # Zeros and ones are exact.
