@@ -78,7 +78,8 @@ def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
     if isinstance(kind, pa.BaseExtensionType):
         return value_bytes(values.storage, decoded)
     if kind in (pa.string_view(), pa.binary_view()):
-        return value_bytes(values.cast(without_views(kind)))
+        lengths = np.frombuffer(values.buffers()[1] or b"", np.int32, 4 * len(values), 16 * values.offset)[::4]
+        return (lengths * as_numpy(pc.is_valid(values).cast(pa.int8())) if values.null_count else lengths) + np.int64(4)
     if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
         return as_numpy(pc.binary_length(values)).astype(np.int64) + 4
     if types.is_dictionary(kind) and decoded and len(values.dictionary):

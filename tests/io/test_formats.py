@@ -4,6 +4,7 @@ import io
 import json
 import tarfile
 from datetime import date, datetime, time
+from itertools import pairwise
 from pathlib import Path
 
 import openpyxl
@@ -15,7 +16,9 @@ from deltalake import DeltaTable, write_deltalake
 from helpers import DATA, put, shell
 from pyarrow import feather
 
+import sampkit
 from sampkit.io.formats import typed
+from sampkit.io.formats.ipc import ipc_reader
 
 
 def workbook(name="in.xlsx", **sheets):
@@ -188,3 +191,37 @@ def test_a_label_that_is_merged_down_its_column_holds_for_each_row(sk):
         book["data"].merge_cells(cells)
     book.save("in.xlsx")
     assert sk("sample in.xlsx -p 100%").out == "customer,total,item\nann,30,x\nann,,y\nbob,5,z\n"
+
+
+@pytest.mark.parametrize("compression", [None, "lz4"])
+def test_an_arrow_files_own_batches_give_what_new_ones_do(monkeypatch, compression):
+    texts = [None if row % 7 == 0 else f"text {row}" * (row % 4) for row in range(3000)]
+    rows = pa.table(
+        {
+            "id": range(3000),
+            "view": pa.array(texts, pa.string_view()),
+            "kind": pa.array("abc" * 1000).dictionary_encode(),
+            "items": [[row] * (row % 3) for row in range(3000)],
+        },
+        metadata={"note": "kept"},
+    )
+    with pa.ipc.new_file("in.arrow", rows.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as file:
+        for start, stop in pairwise([0, 700, 700, 1500, 2999, 3000]):
+            file.write(rows.to_batches()[0][start:stop])
+    written, read_as_stored = set(), []
+    as_stored = ipc_reader._as_stored
+    monkeypatch.setattr(
+        ipc_reader, "_as_stored", lambda source: read_as_stored.append(as_stored(source)) or read_as_stored[-1]
+    )
+    for size in (1000, 40_000, 10**7):
+        monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", str(size))
+        sampkit.sample("in.arrow", p=0.5, strata="kind", where="id>=9", output="out.arrow")
+        written.add(Path("out.arrow").read_bytes())
+    assert [each is not None for each in read_as_stored] == [False, True, False] and len(written) == 1
+    found, every = feather.read_table("out.arrow"), rows.to_pylist()
+    assert found.schema.equals(rows.schema, check_metadata=True) and found.num_rows in (1495, 1496)
+    assert found.to_pylist() == [every[row] for row in found["id"].to_pylist()]
+    Path("two.arrow").write_bytes(Path("in.arrow").read_bytes() * 2)
+    monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "40000")
+    with pytest.raises(sampkit.Error, match="several files in one"):
+        sampkit.sample("two.arrow", n=5)

@@ -1,0 +1,1 @@
+"""Arrow IPC, also called Feather: files and streams in, files out."""
