@@ -132,10 +132,9 @@ class LabelField(Field[LabelColumns]):
         for column in cells:
             if self.spelling.decimal_comma and column.dtype in (pl.String, pl.Enum):
                 self._refuse_thousands(as_text(column), block)
-        return self.encode([self.tidied(column) for column in cells])
+        return self._of_dictionary(*with_few_repeats([self.tidied(column) for column in cells]))
 
-    def encode(self, cells: list[pl.Series]) -> tuple["_BlockDictionary", Array]:
-        distinct, codes = with_few_repeats(cells)
+    def _of_dictionary(self, distinct: list[pl.Series], codes: Array) -> tuple["_BlockDictionary", Array]:
         missing = np.zeros(0, np.bool_)
         if self.required:
             is_absent = np.any([is_missing(column, self.spelling).to_numpy() for column in distinct], axis=0)

@@ -7,7 +7,7 @@ as a typed time, is wholly an offset from the first day of 1970.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.assignments import Assignment, Lookup
 from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
-from sampkit.core.text import as_text, coded
+from sampkit.core.text import as_text
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import as_labels, as_values, is_time, value_of
@@ -71,6 +71,12 @@ class Instants(Assignment):
         return self.for_block(0, self.rows).values(0, self.rows)
 
 
+class _Split(NamedTuple):
+    days: pl.Series
+    codes: Array  # Each row has the place of its day.
+    offsets: Array
+
+
 class TimeField(LabelField):
     """Its labels are the days."""
 
@@ -82,7 +88,7 @@ class TimeField(LabelField):
         if self.pattern and not is_time(head.dtype):
             self.pattern = with_named_zone(as_text(head), self.pattern)
 
-    def _split(self, cells: pl.Series) -> tuple[pl.Series, Array]:
+    def _split(self, cells: pl.Series) -> _Split:
         if self._are_numbers:
             return _of_numbers(as_values(cells, self.spelling))
         if is_time(cells.dtype):
@@ -93,34 +99,34 @@ class TimeField(LabelField):
         # Dates repeat, so each distinct one is taken apart once.
         (distinct,), codes = dictionary_encode([cells])
         try:
-            days, offsets = self._of_text(as_labels(as_text(distinct), self.spelling))
+            found = self._of_text(as_labels(as_text(distinct), self.spelling))
         except TimeError as error:
             raise TimeError(error.where.gather(codes), error.problem) from None
-        return days.gather(codes), offsets[codes]
+        return _Split(found.days, found.codes.take(codes), found.offsets.take(codes))
 
-    def _of_text(self, text: pl.Series) -> tuple[pl.Series, Array]:
+    def _of_text(self, text: pl.Series) -> _Split:
         if self.pattern:
             return _from_the_epoch(parse_dates(text, self.pattern), bool(text.str.contains(ZONE).any()))
         dates, clocks, zoned = split_clocks(text)
-        days = (dates + _MIDNIGHT_IN_UTC).zip_with(zoned, dates).fill_null(text)
-        return days, clocks.to_numpy()
+        (days,), codes = dictionary_encode([(dates + _MIDNIGHT_IN_UTC).zip_with(zoned, dates).fill_null(text)])
+        return _Split(days, codes, clocks.to_numpy())
 
-    def tidied(self, cells: pl.Series) -> pl.Series:
-        return self._split(cells)[0]
+    def codes_of_block(self, block: Block) -> Array:
+        return self._split(block.cells(self.columns)[0]).codes
 
     def offsets_of_block(self, block: Block) -> Array:
-        return self._split(block.cells(self.columns)[0])[1]
+        return self._split(block.cells(self.columns)[0]).offsets
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Any, Array]:
         try:
-            days, offsets = self._split(cells[0])
+            days, codes, offsets = self._split(cells[0])
         except TimeError as error:
             row = error.where.arg_true()[0]
             cell = as_text(cells[0])[row]
             if self._are_numbers:
                 raise not_a_number(self.spelling, block.place(row), self.name, cell) from None
             raise _not_a_time(block.place(row), self.name, cell, error) from None
-        coded, missing = self.encode([days])
+        coded, missing = self._of_dictionary([days], codes)
         return (coded, None if self._stays_behind else offsets), missing
 
     def collector(self, spool: Spool) -> Collector[Any]:
@@ -152,18 +158,19 @@ def _are_plain_numbers(head: pl.Series) -> bool:
     return not any(as_text(head).str.contains(pattern).all() for pattern in (_COMPACT_DATE, _RUN_TOGETHER))
 
 
-def _on_one_day(day: str, values: pl.Series) -> tuple[pl.Series, Array]:
-    codes = pl.Series(np.zeros(len(values), np.uint8))
-    if values.has_nulls():
-        codes, values = codes.set(values.is_null(), None), values.fill_null(0)
-    return coded(pl.Series([day]), codes), values.to_numpy()
+def _on_one_day(day: str, values: pl.Series) -> _Split:
+    """A missing value has no day."""
+    if not values.has_nulls():
+        return _Split(pl.Series([day]), np.zeros(len(values), np.uint8), values.to_numpy())
+    days = pl.Series([None, day] if values.count() else [None], dtype=pl.String)
+    return _Split(days, values.is_not_null().to_numpy().view(np.uint8), values.fill_null(0).to_numpy())
 
 
-def _from_the_epoch(moments: pl.Series, zoned: bool) -> tuple[pl.Series, Array]:
+def _from_the_epoch(moments: pl.Series, zoned: bool) -> _Split:
     return _on_one_day(_EPOCH + _MIDNIGHT_IN_UTC if zoned else _EPOCH, moments)
 
 
-def _of_numbers(values: pl.Series) -> tuple[pl.Series, Array]:
+def _of_numbers(values: pl.Series) -> _Split:
     numbers = value_of(values)
     if (strays := values.is_not_null() & ~numbers.is_finite().fill_null(False)).any():
         raise TimeError(strays, "which is not a number")

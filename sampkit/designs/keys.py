@@ -9,12 +9,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from sampkit.core.arrays import Array, spans_between
+from sampkit.core.arrays import Array, spans_between, tabulate
 from sampkit.core.assignments import Assignment, Drawn, Ranges
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, counted
 from sampkit.core.passes import Passes
-from sampkit.core.sorting import distinct
+from sampkit.core.sorting import distinct, places_in
 from sampkit.designs.quotas import threshold
 
 _KEYS_TESTED = 1 << 16
@@ -60,12 +60,21 @@ class _Smallest:
         return pool if len(pool) <= self.count else pool[np.argpartition(self.draws.at(pool), self.count)[: self.count]]
 
 
+def _smallest(keys: Assignment, passes: Passes, count: int, draws: Draws) -> Array:
+    """Where a second pass costs little, the first supposes that most keys differ, and so looks at few of them."""
+    if passes.executor.is_local and 2 * count < passes.rows:
+        found = _Smallest(draws, count, 2**64 * 2 * count // passes.rows).of_all(keys, passes)
+        if len(found) == count:
+            return found
+    return _Smallest(draws, count).of_all(keys, passes)
+
+
 def _reached(parts: int, start: int, stop: int, part: Assignment) -> Array:
     return np.asarray(sum(np.bincount(part.values(*span), minlength=parts) for span in spans_between(start, stop)))
 
 
 def take_keys(keys: Assignment, passes: Passes, count: int, draws: Draws) -> Assignment:
-    chosen = _Smallest(draws, count).of_all(keys, passes)
+    chosen = _smallest(keys, passes, count, draws)
     if len(chosen) < count:
         raise Error(f"`n={count}` asks for more than the {counted(len(chosen), 'key')} there are. Ask for fewer.")
     return Drawn(keys, draws).at_most(int(draws.at(chosen).max()))
@@ -76,8 +85,8 @@ def parts_by_key(
 ) -> Assignment:
     """Each row's part: the shares lie side by side on the range of draws."""
     edges = np.array([threshold(edge) for edge in accumulate(shares[:-1])], np.uint64)
-    tested = np.sort(draws.at(_Smallest(draws / "test", _KEYS_TESTED).of_all(keys, passes)))
-    counts = np.bincount(np.searchsorted(edges, tested), minlength=len(shares))
+    tested = np.sort(draws.at(_smallest(keys, passes, _KEYS_TESTED, draws / "test")))
+    counts = tabulate(places_in(edges, tested), len(shares))
     for share, count in zip(shares, counts.tolist()):
         if _surprise(count, len(tested), float(share)) > _IMPLAUSIBLE:
             raise Error(

@@ -10,6 +10,7 @@ import numpy as np
 from sampkit.core.arrays import Array, tabulate
 from sampkit.core.assignments import Assignment, Lookup, Ranges, Stored
 from sampkit.core.errors import Error, counted
+from sampkit.core.frozen import frozen
 from sampkit.core.log import warn
 from sampkit.core.times import Times
 from sampkit.designs.durations import Duration
@@ -61,6 +62,14 @@ def nearest_cuts(ends: Array, counts: Sequence[int], noun: str) -> list[int]:
     return [*cuts, len(ends)]
 
 
+@frozen
+class _Stretches(Ranges):
+    sizes: Array  # The sorted times have already told the rows of each.
+
+    def tally(self) -> tuple[Array, Array]:
+        return np.arange(len(self.sizes)), self.sizes[None]
+
+
 def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) -> Assignment:
     """Each row's period, or DROPPED. A period is a range of the distinct times.
 
@@ -72,7 +81,9 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
     period_from = np.full(len(borders), DROPPED, np.uint8)
     for index, (first, last) in enumerate(periods):
         period_from[(first <= borders) & (borders < last)] = index
-    stretch = Ranges(population.times.of_rows, np.array(population.times.instants[borders[1:] - 1]))
+    times = population.times
+    sizes = np.diff([*map(times.rows_before, borders.tolist()), population.rows])
+    stretch = _Stretches(times.of_rows, np.array(times.instants[borders[1:] - 1]), sizes)
     by_time, groups = Lookup(stretch, period_from), population.groups
     if not groups:
         return by_time
@@ -83,7 +94,7 @@ def parts_in_time(population: Population, periods: Sequence[tuple[int, int]]) ->
     if is_later.any():
         rows = counted(int(is_later.sum()), "held-out row")
         seen = counted(int(np.count_nonzero(tabulate(groups.codes[is_later], len(groups)))), "group")
-        where = " and ".join(describe_time(population.times, first) for first, _ in periods[1:])
+        where = " and ".join(describe_time(times, first) for first, _ in periods[1:])
         warn(f"dropped {rows} of {seen} already seen before the cut at {where}")
     return Stored(np.where(is_later, np.uint8(DROPPED), part))
 

@@ -51,9 +51,9 @@ class Stream:
             yield SliceResult(by, subset, estimates)
 
     def _likely_needs(self) -> list[Need]:
-        """What the metrics ask of one row. Whatever else they ask for takes another pass."""
+        """What the metrics ask of one row, and for one class. Whatever else they ask for takes another pass."""
         subset = Subset.of(self.models, None, slice(None))
-        for measure in self._measures:
+        for measure in {(each.model, each.name): each for each in self._measures}.values():
             figure_of(measure, subset)
         needs = [(place, *key) for place, (observed,) in enumerate(subset.observed) for key in observed.made()]
         if self.models[0].has(Classes) and len(self._by) <= _FEW_SLICES:

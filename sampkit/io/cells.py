@@ -93,8 +93,9 @@ def _moments(array: pa.Array) -> pl.Series:
     stored = as_series(array.view(pa.int64() if array.type.bit_width == 64 else pa.int32()))
     day, most = _A_DAY.get(getattr(kind, "unit", ""), 1), 2 ** (array.type.bit_width - 1) - 1
     limit = day - 1 if pa.types.is_time(kind) else min(_MOST_DAYS * day, most - 1)
-    if not (is_odd := ((stored > limit) | (stored < -limit)).fill_null(False)).any():
+    if not len(numbers := stored.drop_nulls().to_numpy()) or -limit <= numbers.min() <= numbers.max() <= limit:
         return as_series(array)
+    is_odd = ((stored > limit) | (stored < -limit)).fill_null(False)
     words = {day: "24:00:00"} if pa.types.is_time(kind) else {most: "infinity", -most: "-infinity"}
     odd = stored.replace_strict(words, default=None)
     if odd.count() < is_odd.sum():
