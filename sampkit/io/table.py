@@ -250,7 +250,7 @@ def _first_cells(
     chunk = piece.read_after(previous)
     if cannot_match(chunk, shape, filters) or not (block := Block(chunk, shape).filtered(filters)).rows:
         return chunk, []
-    return chunk, [cells.head(rows) for cells in block.cells(columns)]
+    return chunk, block.only(np.arange(block.rows) < rows).cells(columns)
 
 
 def no_row_meets(name: str, rules: Sequence[str]) -> NoRows:

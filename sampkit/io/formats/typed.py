@@ -102,6 +102,10 @@ class BatchedSink(ABC):
         self._waiting: list[pa.RecordBatch] = []
         self._waiting_bytes = 0
 
+    @property
+    def _cuts_its_own_batches(self) -> bool:
+        return False
+
     @abstractmethod
     def _write_batch(self, rows: pa.Table) -> None:
         """The last may be empty."""
@@ -112,6 +116,10 @@ class BatchedSink(ABC):
     def write(self, rows: pa.Table) -> None:
         self._schema = rows.schema
         self._output.rows += rows.num_rows
+        if self._cuts_its_own_batches:
+            if self._waiting:
+                self._flush()
+            return self._write_batch(rows)
         full = BATCH_BYTES * (2 if rows.num_columns > _WIDE else 1)  # Each column of each batch has its own cost.
         for batch in rows.to_batches():
             sizes = np.broadcast_to(sum(map(value_bytes, batch.columns)), batch.num_rows)

@@ -74,6 +74,11 @@ class ParquetSink(BatchedSink):
         self._writer: Any = None
         self._buffered: Any = None
 
+    @property
+    def _cuts_its_own_batches(self) -> bool:
+        """Polars does, once the first has shown how many rows a row group should have."""
+        return isinstance(self._writer, PolarsWriter)
+
     def _write_batch(self, rows: pa.Table) -> None:
         try:
             self._writer = self._writer or self._writer_for(rows)
