@@ -96,7 +96,7 @@ class RemoteFile:
 
     url: str
     tag: str | None
-    is_shared = True
+    is_shared = is_remote = True
 
     def read(self, offset: int, size: int) -> bytes:
         if not size:

@@ -25,6 +25,10 @@ class Store(Protocol):
     def is_shared(self) -> bool:
         """Whether another process can read it too."""
 
+    @property
+    def is_remote(self) -> bool:
+        """If so, each read takes long, however little it asks for."""
+
     def read(self, offset: int, size: int) -> bytes: ...
 
 
@@ -40,7 +44,7 @@ class LocalFile:
     path: Path
     seen: os.stat_result
 
-    is_shared = True
+    is_shared, is_remote = True, False
 
     def read(self, offset: int, size: int) -> bytes:
         descriptor = os.open(self.path, os.O_RDONLY)
@@ -59,7 +63,7 @@ class LocalFile:
 class InMemory:
     data: bytes
 
-    is_shared = False
+    is_shared = is_remote = False
 
     def read(self, offset: int, size: int) -> bytes:
         return self.data[offset : offset + size]
@@ -68,7 +72,7 @@ class InMemory:
 class Spool:
     """Bytes kept on disk in a file that has no name, so that nothing can leave it behind. A few stay in memory."""
 
-    is_shared = False
+    is_shared = is_remote = False
 
     def __init__(self, in_memory: int = _IN_MEMORY) -> None:
         self.size, self._in_memory = 0, in_memory
@@ -125,6 +129,7 @@ class Spool:
 class Converted:
     """Bytes that are made from others, such as by decompressing them. Another process makes them again for itself."""
 
+    is_remote = False
     # A process keeps what it made again, as its tasks often follow each other.
     _recent: ClassVar[dict[str, "Span"]] = {}
     _lock: ClassVar = threading.RLock()

@@ -11,6 +11,8 @@ from deltalake import write_deltalake
 from helpers import DATA, contents, put, shell, table
 from openpyxl import Workbook
 
+import sampkit
+
 ROWS = pl.DataFrame({"x": range(10)})
 
 
@@ -192,3 +194,19 @@ def test_a_csv_report_on_a_terminal_shows_control_characters_as_text():
     command = "sampkit score in.csv --truth y --pred p --by g --format csv"
     shown = shell(f"python -c 'import pty; pty.spawn({json.dumps(command.split())})'").stdout
     assert "accuracy" in shown and "\x1b[2J" not in shown
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", ",,\n", "\n\n", '\n# a "remark\n'])
+@pytest.mark.parametrize("keep", [None, "id,text"])
+def test_a_few_rows_of_a_large_untidy_file_are_those_that_their_numbers_name(ending, keep, monkeypatch):
+    monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "30000")
+    texts = ["plain", 'a 5" disk', '"two\nlines, quoted"', ""]
+    lines = ["id,text,x", *(f"{row},{texts[row % 4]},{row / 2}" for row in range(6000))]
+    Path("in.csv").write_bytes(ending.join(lines).encode() + (b",," if "," in ending else b""))
+    for seed in range(3):
+        options = {"n": 40, "seed": seed, "comment": "#", "where": "id>=50"}
+        ids = sampkit.sample("in.csv", indices=True, **options)["row"].to_list()
+        sampkit.sample("in.csv", output="out.csv", keep=keep, **options)
+        found = pl.read_csv("out.csv")
+        assert found["id"].to_list() == ids
+        assert found["text"].to_list() == [texts[row % 4].strip('"') or None for row in ids]

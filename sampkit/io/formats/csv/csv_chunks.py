@@ -15,6 +15,7 @@ import polars as pl
 
 from sampkit.core.arrays import Array
 from sampkit.core.frozen import frozen
+from sampkit.core.sorting import distinct
 from sampkit.io.chunks import Chunk, Piece, column_key
 from sampkit.io.formats.csv.csv_writer import RecordChunk
 from sampkit.io.formats.csv.cutting import cells_of
@@ -24,6 +25,9 @@ from sampkit.io.formats.csv.structure import QUOTE
 from sampkit.io.formats.csv.tidying import Tidying
 from sampkit.storage.sources import Source
 from sampkit.storage.spans import MAX_ROW_BYTES, Span
+
+_STRETCHES, _LEAST_ROWS_A_STRETCH = 512, 4
+_FEW = 0.3  # With more rows for each stretch, it is quicker to read them all.
 
 
 @frozen
@@ -41,24 +45,28 @@ class DelimitedChunk(RecordChunk):
         return self.grammar.dialect.syntax.quotes
 
     def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        return self.lazy_where(columns, None)
+        return self.lazy_where(columns, np.ones(self.rows, np.bool_))
 
-    def lazy_where(self, columns: Sequence[int], is_kept: Array | None) -> pl.LazyFrame:
-        found = self.tidying()
+    def lazy_where(self, columns: Sequence[int], is_kept: Array) -> pl.LazyFrame:
+        found, is_kept = self._tidying(is_kept)
         if found.structure.is_spaced:
             found = self.grammar.tidying_again(found.records, is_regular=True)
         cells = cells_of(found, len(self.grammar.dialect.names), columns, is_kept)
         return pl.LazyFrame(dict(zip(map(column_key, columns), cells)))
 
-    def records(self) -> bytes:
-        return self.data() if self.is_regular else self.tidying().records
+    def records(self, is_kept: Array) -> tuple[bytes, Array]:
+        if self.is_regular:
+            return self._data(is_kept)
+        found, is_kept = self._tidying(is_kept)
+        return found.records, is_kept
 
-    def tidying(self) -> Tidying:
-        return self.grammar.tidying_again(self.data(), self.is_regular)
+    def _tidying(self, is_kept: Array) -> tuple[Tidying, Array]:
+        data, is_kept = self._data(is_kept)
+        return self.grammar.tidying_again(data, self.is_regular), is_kept
 
     @abstractmethod
-    def data(self) -> bytes:
-        """Its records as they stand in the file."""
+    def _data(self, is_kept: Array) -> tuple[bytes, Array]:
+        """As `records`, but as they stand in the file."""
 
 
 @frozen
@@ -67,15 +75,24 @@ class CsvChunk(DelimitedChunk):
     start: int  # The span starts at this byte of the file.
     line: int
     lines: int
+    landmarks: Array  # The first row of each stretch starts at these bytes of the span.
     kept_numbers: Sequence[int] = ()
     not_data: Mapping[str, int] = field(default_factory=dict)
     loaded: Tidying | None = field(default=None, repr=False)
 
-    def data(self) -> bytes:
-        return self.loaded.structure.data if self.loaded else ended(self.span.read())
+    def _tidying(self, is_kept: Array) -> tuple[Tidying, Array]:
+        return (self.loaded, is_kept) if self.loaded else super()._tidying(is_kept)
 
-    def tidying(self) -> Tidying:
-        return self.loaded or super().tidying()
+    def _data(self, is_kept: Array) -> tuple[bytes, Array]:
+        """For a few rows, only the stretches that hold them are read."""
+        if self.loaded:
+            return self.loaded.structure.data, is_kept
+        if self.span.store.is_remote or not 0 < np.count_nonzero(is_kept) <= len(self.landmarks) * _FEW:
+            return ended(self.span.read()), is_kept
+        step, bounds = _rows_a_stretch(self.rows), [*self.landmarks.tolist(), self.span.size]
+        stretches = distinct(np.flatnonzero(is_kept) // step).tolist()
+        data = b"".join(self.span.read(bounds[each], bounds[each + 1] - bounds[each]) for each in stretches)
+        return ended(data), np.concatenate([is_kept[each * step : (each + 1) * step] for each in stretches])
 
     def place(self, row: int) -> str:
         records = filter(self.grammar.is_data, self.grammar.records(self.span, self.line))
@@ -96,6 +113,10 @@ class CsvChunk(DelimitedChunk):
 
     def unloaded(self) -> "CsvChunk":
         return replace(self, loaded=None)
+
+
+def _rows_a_stretch(rows: int) -> int:
+    return max(rows // _STRETCHES, _LEAST_ROWS_A_STRETCH)
 
 
 def ended(data: bytes) -> bytes:
@@ -127,7 +148,14 @@ class CsvPiece(Piece):
         rest = self.source.content.slice(start, self.grammar.dialect.end)
         if start >= self.stop:  # A long record has swallowed this piece.
             return CsvChunk(
-                self.grammar, rows=0, is_regular=True, span=rest.slice(0, 0), start=start, line=line, lines=0
+                self.grammar,
+                rows=0,
+                is_regular=True,
+                span=rest.slice(0, 0),
+                start=start,
+                line=line,
+                lines=0,
+                landmarks=np.zeros(0, np.int32),
             )
         return self._chunk(start, line) or self.grammar.refuse(rest, line)
 
@@ -162,6 +190,17 @@ class CsvPiece(Piece):
         if not found or len(data) - found.size > (0 if is_last else MAX_ROW_BYTES):
             return None
         span = self.source.content.slice(start, start + min(found.size, len(data)))
+        landmarks = found.row_starts[:: _rows_a_stretch(found.rows)].astype(np.int32)
         return CsvChunk(
-            grammar, found.rows, found.is_needless, span, start, line, found.lines, found.gaps, found.skipped, found
+            grammar,
+            found.rows,
+            found.is_needless,
+            span,
+            start,
+            line,
+            found.lines,
+            landmarks,
+            found.gaps,
+            found.skipped,
+            found,
         )

@@ -4,10 +4,12 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_binary, take
 from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
@@ -38,8 +40,8 @@ class RecordChunk(TextChunk):
     def quotes(self) -> bool: ...
 
     @abstractmethod
-    def records(self) -> bytes:
-        """Regular records, each ending in LF."""
+    def records(self, is_kept: Array) -> tuple[bytes, Array]:
+        """Regular records, each ending in LF, and marks on those that are kept. Some of the others may be left out."""
 
 
 @frozen
@@ -115,8 +117,9 @@ class CsvEncoder(Encoder):
             and block.shape.is_as_stored
             and (chunk.delimiter, chunk.quotes) == (self._delimiter, self._quotes)
         ):
-            records = _as_column(chunk.records(), chunk.rows)
-            return lambda rows, added: self._append(take(records, block.in_chunk(rows)), added)
+            data, is_kept = chunk.records(block.marks())
+            records, places = _as_column(data, len(is_kept)), np.flatnonzero(is_kept) if block.kept else None
+            return lambda rows, added: self._append(take(records, rows if places is None else places[rows]), added)
         cells = block.cells(range(len(self._names)))
         return lambda rows, added: self.from_cells([column.gather(rows) for column in cells], added)
 

@@ -14,11 +14,11 @@ from sampkit.io.formats.csv.tidying import Tidying
 _CELLS_AT_ONCE = 1 << 16  # So many stay in the cache, and a wide table does not cost calls for each column.
 
 
-def cells_of(found: Tidying, width: int, columns: Sequence[int], is_kept: Array | None) -> list[pl.Series]:
+def cells_of(found: Tidying, width: int, columns: Sequence[int], is_kept: Array) -> list[pl.Series]:
     """The text of these columns, which are ascending. An empty cell is null, unless it has quotes."""
     ends, text = found.cell_ends(width), found.structure
-    above = found.row_starts(ends) - 1 if columns[0] == 0 else None
-    if is_kept is not None:
+    above = found.ends_above(ends) if columns[0] == 0 else None
+    if not is_kept.all():
         ends, above = ends.compress(is_kept, axis=0), None if above is None else above.compress(is_kept)
     rows, pieces = len(ends), []
     if not rows:

@@ -7,6 +7,7 @@ starts and ends with plain data, and has nothing but rows. Else each is opened a
 from collections.abc import Sequence
 from itertools import islice
 
+from sampkit.core.arrays import Array
 from sampkit.core.frozen import frozen
 from sampkit.io.formats.csv import layout
 from sampkit.io.formats.csv.csv_chunks import DelimitedChunk, ended
@@ -21,8 +22,8 @@ from sampkit.storage.spans import Span
 class JoinedChunk(DelimitedChunk):
     bodies: Sequence[tuple[str, Span]]  # Each pair has a file's name and its rows.
 
-    def data(self) -> bytes:
-        return b"".join(ended(body.read()) for _, body in self.bodies)
+    def _data(self, is_kept: Array) -> tuple[bytes, Array]:
+        return b"".join(ended(body.read()) for _, body in self.bodies), is_kept
 
     def place(self, row: int) -> str:
         places = (

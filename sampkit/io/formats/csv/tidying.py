@@ -73,10 +73,13 @@ class Tidying:
             ends[:, -1] = last - ((found.text.take(last) == LF) & (found.text.take(last - 1) == CR))
         return ends
 
-    def row_starts(self, cell_ends: Array) -> Array:
-        if self.is_needless:
-            return np.append(0, cell_ends[:-1, -1] + 1)[: len(cell_ends)]
-        return np.delete(self.structure.starts, self.others)
+    @property
+    def row_starts(self) -> Array:
+        return np.delete(self.structure.starts, self.others) if len(self.others) else self.structure.starts
+
+    def ends_above(self, cell_ends: Array) -> Array:
+        """The byte before each row."""
+        return np.append(-1, cell_ends[:-1, -1])[: len(cell_ends)] if self.is_needless else self.row_starts - 1
 
     @once
     def records(self) -> bytes:
