@@ -12,11 +12,13 @@ from scipy import sparse
 
 from sampkit.core.arrays import Array, starts_of, tabulate
 from sampkit.core.draws import Draws
+from sampkit.core.executor import ordered_map
 from sampkit.intervals.dealing import deal
 from sampkit.intervals.units import Units
 
 STREAM = 512  # So many resamples are drawn at a time.
 _BUCKETS_KEPT = 40_000  # Streams are kept while their buckets add up to fewer, which is 160 MB.
+_WORTH_THREADS = 100  # It counts buckets.
 _LEAST_CONCENTRATION = 0.01  # Two units need 0, which puts all the weight on one. This gives 99% of that variance.
 
 
@@ -33,7 +35,6 @@ class ReplicateWeights:
         self._dealt = dealt = deal(units, draws / "buckets")
         self.bucket_of_row, self.count = units.for_rows(dealt.bucket_of_unit), len(dealt.pattern)
         self.parameters = 1  # So many means are taken from the sample, each at the cost of a degree of freedom.
-        self._streams: dict[int, Array] = {}
         self._whole, self._inside = units.whole[dealt.strata], units.inside[dealt.strata]
         variance = (units.fpc[dealt.strata] * shortfall(units.whole.sum())).clip(1e-30)
         concentration = self._whole / variance if units.has_random_size else (self._whole - 1) / variance - 1
@@ -46,10 +47,13 @@ class ReplicateWeights:
     def of(self, start: int, stop: int) -> Array:
         """A row for each of these resamples, which lie in one stream."""
         first = start // STREAM * STREAM
-        stream = self._streams[first] if first in self._streams else self._drawn(first)
-        if not self._streams or len(self._streams) * self.count < _BUCKETS_KEPT:
-            self._streams[first] = stream
+        stream = self._kept_streams[first] if first in self._kept_streams else self._drawn(first)
         return stream[start - first : stop - first]
+
+    @cached_property
+    def _kept_streams(self) -> dict[int, Array]:
+        starts = range(0, self.resamples, STREAM)[: max(1, _BUCKETS_KEPT // self.count)]
+        return dict(zip(starts, ordered_map(self._drawn, starts, None if self.count > _WORTH_THREADS else 1)))
 
     def _drawn(self, start: int) -> Array:
         generator, count = (self._draws / "weights" / start).generator(), min(STREAM, self.resamples - start)

@@ -1,19 +1,24 @@
 """Dates and times in any spelling that their column makes unambiguous."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sampkit.core.arrow import as_series
 from sampkit.core.errors import quoted
 from sampkit.parsing.time_formats import by_pattern
 
 DATELIKE = r"\d[-/. ]\w+[-/. ]\d|\d,? \d{4}|^\w{3,9} \d{4}$|^(19|20)\d\d(-0[1-9]|-1[0-2]|-?Q[1-4]|-W\d\d)$"
-_CLOCK = (
-    r"(?i)^(?<date>.*?)(?:(?:T|,?\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
-    r"\s*(?<half>[ap]m)?\s*(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
+# These fit what comes before a time's first colon, and what comes after it.
+_UP_TO_THE_HOUR = r"(?i)^(?<date>.*?)(?:T|,?\s+)(?<hour>[0-9]{1,2})$"
+_FROM_THE_MINUTE = (
+    r"(?i)^(?<minute>[0-9]{2})(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)?"
+    r"\s*(?<half>[ap]m)?\s*(?<utc>Z|UTC|GMT)?\s*"
+    r"(?:(?<sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?$"
 )
 # ISO 8601 also allows 20240131T101500Z, and an hour alone.
 _COMPACT_CLOCKS = (
@@ -21,7 +26,7 @@ _COMPACT_CLOCKS = (
     (r"(\d)T(\d\d)(\d\d)", "${1}T$2:$3"),
     (r"(\d)T(\d\d)(Z|[-+]|$)", "${1}T$2:00$3"),
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(?P<zone>Z|[-+]\d\d:\d\d)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(?P<zone>Z|[-+]\d\d(:?\d\d)?)?")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Spellings that mean one thing, once punctuation has become spaces: (shape, format).
 _CERTAIN = (
@@ -146,19 +151,43 @@ def split_clocks(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     if text.str.contains(r"\dT\d\d([^:]|$)").any():
         for compact, usual in _COMPACT_CLOCKS:
             text = text.str.replace(compact, usual)
-    parts = text.str.extract_groups(_CLOCK).struct.unnest()
+    before, after = text.str.splitn(":", 2).struct.unnest()
+    dates, hours = _for_each_distinct(_dates_and_hours, before)
+    micros, is_past_noon, zoned, is_impossible = _for_each_distinct(_rest_of_clocks, after)
+    has_clock = hours.is_not_null() & micros.is_not_null()
+    _refuse(has_clock & ((hours > 24) | is_impossible), "which is not a time of day. Correct it")
+    hours = (hours % 12 + 12 * is_past_noon.cast(pl.Int64)).fill_null(hours)
+    return dates.zip_with(has_clock, text), (hours * 3600 * 10**6 + micros).fill_null(0), has_clock & zoned
+
+
+def _for_each_distinct(read: Callable[[pl.Series], list[pl.Series]], text: pl.Series) -> list[pl.Series]:
+    """Even where times never repeat, their halves do."""
+    encoded = pc.dictionary_encode(text.to_arrow(), null_encoding="encode")
+    codes = as_series(encoded.indices).cast(pl.UInt32)
+    return [column.gather(codes) for column in read(as_series(encoded.dictionary))]
+
+
+def _dates_and_hours(text: pl.Series) -> list[pl.Series]:
+    dates, hours = text.str.extract_groups(_UP_TO_THE_HOUR).struct.unnest()
+    return [dates, hours.cast(pl.Int64)]
+
+
+def _rest_of_clocks(text: pl.Series) -> list[pl.Series]:
+    """The microseconds past the hour in UTC, and whether each says pm, has a zone, and is no time at all."""
+    parts = text.str.extract_groups(_FROM_THE_MINUTE).struct.unnest()
 
     def number(name: str) -> pl.Series:
         return parts[name].cast(pl.Int64).fill_null(0)
 
-    hour, half = number("hour"), parts["half"].str.to_lowercase()
-    _refuse((hour > 24) | (number("minute") > 59) | (number("second") > 60), "which is not a time of day. Correct it")
-    hour = (hour % 12 + 12 * (half == "pm").cast(pl.Int64)).fill_null(hour)
-    zoned = parts["utc"].is_not_null() | parts["sign"].is_not_null()
     zone = (number("zone_hour") * 60 + number("zone_minute")) * (1 - 2 * (parts["sign"] == "-").cast(pl.Int64))
-    seconds = (hour * 60 + number("minute") - zone.fill_null(0)) * 60 + number("second")
-    micros = parts["fraction"].str.slice(0, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
-    return parts["date"], seconds * 1_000_000 + micros, zoned
+    seconds = (parts["minute"].cast(pl.Int64) - zone.fill_null(0)) * 60 + number("second")
+    fraction = parts["fraction"].str.slice(0, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    return [
+        seconds * 10**6 + fraction,
+        parts["half"].str.to_lowercase() == "pm",
+        parts["utc"].is_not_null() | parts["sign"].is_not_null(),
+        (number("minute") > 59) | (number("second") > 60),
+    ]
 
 
 def certain_dates(values: pl.Series) -> pl.Series | None:

@@ -23,7 +23,7 @@ from sampkit.parsing.dates import parse_iso
 from sampkit.parsing.spelling import Spelling
 
 _TEXT_OF_DIGITS = r"^[-+]?(0\d|\d{16,}(\.0+)?$)"  # These are codes with a leading zero, or too long for a float.
-_TO_THE_MICROSECOND = r"^[0-9-]{10}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?(Z|[-+][0-9]{2}:[0-9]{2})?$"
+_TO_THE_MICROSECOND = r"^[0-9-]{10}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?(Z|[-+][0-9:]+)$"
 _LONG = 1e15
 _CELLS_AT_ONCE = 1 << 15
 Precision = type[pl.Float64] | type[pl.Float32]
