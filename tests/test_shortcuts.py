@@ -10,7 +10,7 @@ from sampkit.columns import coding
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core import sorting
 from sampkit.core.expressions import CELLS, evaluated
-from sampkit.core.text import as_text, coded
+from sampkit.core.text import as_text, coded, shortest_decimal
 from sampkit.parsing.cell_values import as_labels, is_missing, read_numbers
 from sampkit.parsing.spelling import Spelling
 from sampkit.parsing.value_hashes import value_hashes
@@ -63,6 +63,13 @@ def test_floats_are_spelt_as_their_shortest_decimals(kind):
         found = as_text(pl.Series(some).extend_constant(None, 1)).to_list()
         assert found[-1] is None and not any("e" in text or text.endswith(".0") for text in found[:-1])
         assert [(kind(text), len(text)) for text in found[:-1]] == [(kind(text), len(text)) for text in expected]
+
+
+def test_a_column_of_floats_is_spelt_as_each_alone_is():
+    random = np.random.default_rng(6)
+    numbers = random.choice([1, -1, 2.5, np.pi, -1 / 3], 4000) * 10.0 ** random.integers(-40, 40, 4000)
+    numbers = [*numbers.tolist(), 1e30, 1e-30, 9.99e29, 9.99e-31, 5e-324, 0.0, -0.0, np.inf]
+    assert as_text(pl.Series(numbers)).to_list() == list(map(shortest_decimal, numbers))
 
 
 @pytest.mark.parametrize("unit", ["ms", "us", "ns"])

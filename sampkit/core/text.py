@@ -10,7 +10,7 @@ from sampkit.core.arrow import as_series
 from sampkit.core.expressions import CELLS, evaluated
 
 _ROWS_A_LABEL, _FEW_ROWS = 8, 500
-_LEAST_WITHOUT_EXPONENT = 1e-4
+_LEAST_WITHOUT_EXPONENT, _MOST_ZEROS = 1e-4, 30
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_895  # They are 0001-01-01 and 9999-12-30, counted from 1970.
 
 
@@ -56,8 +56,18 @@ def shortest_decimal(number: float) -> str:
 
 
 def _without_exponents(numbers: pl.Series) -> pl.Series:
-    odd = numbers.filter(numbers.str.contains("e", literal=True)).unique()
-    return numbers.replace(odd, pl.Series([shortest_decimal(float(number)) for number in odd])) if len(odd) else numbers
+    """As `shortest_decimal` writes them."""
+    if not len(odd := numbers.str.contains("e", literal=True).arg_true()):
+        return numbers
+    parts = CELLS.str.split_exact("e", 1).struct
+    mantissa, exponent = parts.field("field_0"), parts.field("field_1").cast(pl.Int64)
+    sign = pl.when(mantissa.str.starts_with("-")).then(pl.lit("-")).otherwise(pl.lit(""))
+    digits = mantissa.str.strip_prefix("-").str.replace(".", "", literal=True)
+    small = pl.lit("0.") + digits.str.pad_start((digits.str.len_bytes() - exponent - 1).clip(0), "0")
+    large = digits.str.pad_end((exponent + 1).clip(0), "0")
+    plain = sign + pl.when(exponent < 0).then(small).otherwise(large)
+    spelt = pl.when(exponent.is_between(-_MOST_ZEROS, _MOST_ZEROS - 1)).then(plain).otherwise(CELLS)
+    return numbers.scatter(odd, evaluated(spelt, numbers.gather(odd)))
 
 
 def shortest_between(low: float, high: float) -> float:

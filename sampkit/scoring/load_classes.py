@@ -130,10 +130,9 @@ def _mixes_flags(names: Iterable[str]) -> bool:
 
 def _spelt_like(truth: pl.Series, labels: Labels) -> pl.Series:
     """A number that the truth has only in another spelling, as 18.50 for 18.5, is that answer."""
-    names = _canonical(labels)
-    if (is_known := names.is_in(truth.implode()).fill_null(False)).all():
+    names, values = _canonical(labels), number_hashes(truth)
+    if not values.count() or (is_known := names.is_in(truth.implode()).fill_null(False)).all():
         return names
-    values = number_hashes(truth)
     twins = pl.DataFrame({"value": values, "name": truth}).drop_nulls().unique("value", keep="first")
     respelt = number_hashes(names).replace_strict(twins["value"], twins["name"], default=None, return_dtype=pl.String)
     return respelt.set(is_known, None).fill_null(names)

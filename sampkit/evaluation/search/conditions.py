@@ -57,9 +57,10 @@ class Conditions:
 
     def totals(self, by_level: Array, axis: int) -> Array:
         """By condition. They are added up one by one, since differences of running totals would lose digits."""
-        padded = np.concatenate([by_level, np.zeros_like(by_level.take([0], axis))], axis)
-        bounds = np.column_stack([self.starts, self.stops]).ravel()
-        return np.add.reduceat(padded, bounds, axis).take(np.arange(0, len(bounds), 2), axis)
+        levels, wide = np.moveaxis(by_level, axis, 0), np.flatnonzero(self.stops - self.starts > 1)
+        found, padded = levels[self.starts], np.concatenate([levels, np.zeros_like(levels[:1])])
+        found[wide] = np.add.reduceat(padded, np.column_stack([self.starts, self.stops])[wide].ravel())[::2]
+        return np.moveaxis(found, 0, axis)
 
 
 class SearchFields:

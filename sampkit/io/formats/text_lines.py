@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from sampkit.core.arrow import as_binary
 from sampkit.io.chunks import block_bytes
+from sampkit.io.formats.bit_masks import marks_of, positions_of
 from sampkit.storage.spans import Span
 
 
@@ -26,5 +27,5 @@ def lines_of(data: bytes) -> pa.Array:
         data += b"\n"
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
-    ends = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
-    return as_binary(data, ends)
+    (breaks,) = marks_of(np.frombuffer(data, np.uint8), ord("\n"))
+    return as_binary(data, np.append(0, positions_of(breaks) + 1))

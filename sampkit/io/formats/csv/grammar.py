@@ -13,7 +13,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_binary
 from sampkit.core.errors import Error, counted
 from sampkit.core.frozen import frozen
-from sampkit.io.formats.csv.bit_masks import count_before, is_marked, positions_of
+from sampkit.io.formats.bit_masks import count_before, is_marked, positions_of
 from sampkit.io.formats.csv.dialect import Dialect
 from sampkit.io.formats.csv.records import BLANKS, HAS_NUL, Record, as_utf8, read_records
 from sampkit.io.formats.csv.structure import QUOTE, Structure

@@ -7,7 +7,7 @@ into outside. After any other odd run the text is outside quotes, since that run
 import numpy as np
 
 from sampkit.core.arrays import Array
-from sampkit.io.formats.csv import bit_masks as bits
+from sampkit.io.formats import bit_masks as bits
 
 
 class QuoteRuns:

@@ -5,7 +5,7 @@ import numpy as np
 from sampkit.core.arrays import Array
 from sampkit.core.frozen import frozen
 from sampkit.core.once import once
-from sampkit.io.formats.csv import bit_masks as bits
+from sampkit.io.formats import bit_masks as bits
 from sampkit.io.formats.csv.quote_runs import QuoteRuns
 from sampkit.io.formats.csv.records import BLANKS, Syntax
 

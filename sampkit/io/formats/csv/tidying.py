@@ -15,7 +15,7 @@ from sampkit.core.arrow import as_arrow_numbers, as_binary
 from sampkit.core.frozen import frozen
 from sampkit.core.once import once
 from sampkit.core.sorting import are_new
-from sampkit.io.formats.csv import bit_masks as bits
+from sampkit.io.formats import bit_masks as bits
 from sampkit.io.formats.csv.structure import CR, LF, Structure
 
 
