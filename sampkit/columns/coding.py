@@ -57,7 +57,7 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
 def with_few_repeats(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Array]:
     """As `dictionary_encode`, but cells that are mostly distinct are left as they are, since that would save little."""
     cells = columns[0]
-    if len(columns) == 1 and cells.dtype != pl.Enum and _are_distinct(cells, _MOSTLY):
+    if len(columns) == 1 and cells.dtype != pl.Enum and _are_mostly_distinct(cells):
         return [copied(cells)], np.arange(len(cells), dtype=code_type(len(cells)))
     return dictionary_encode(columns)
 
@@ -70,7 +70,9 @@ def _among_the_first(text: pl.Series) -> tuple[pl.Series, Array] | None:
     known, slots = hashes[firsts], (hashes >> 48).view(np.int64)
     places[slots[firsts]] = np.arange(len(firsts))
     codes = places.take(slots)
-    return (copied(text.gather(firsts)), codes) if np.array_equal(known.take(codes), hashes) else None
+    if not np.array_equal(known.take(codes), hashes):
+        return None
+    return pl.Series([text[row] for row in firsts.tolist()], dtype=pl.String), codes
 
 
 def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
@@ -80,7 +82,7 @@ def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
     """A table of many different cells would not stay in the cache, so those are matched by sorting their hashes."""
-    if not _are_distinct(cells.head(4 * _FIRST_LOOK), _MOSTLY):
+    if not _are_mostly_distinct(cells.head(4 * _FIRST_LOOK)):
         return _hashed(cells)
     first_alike = _first_alike(cells.rechunk())
     is_first = first_alike == np.arange(len(cells), dtype=first_alike.dtype)
@@ -101,12 +103,11 @@ def _first_alike(cells: pl.Series) -> Array:
     return found
 
 
-def _are_distinct(cells: pl.Series, share: float) -> bool:
-    """Whether they are many, and at least this share of them differ."""
-    if len(cells) <= _FIRST_LOOK:
+def _are_mostly_distinct(cells: pl.Series) -> bool:
+    """Few cells never count as such."""
+    if len(cells) <= _FIRST_LOOK or cells.head(_FIRST_LOOK).n_unique() < _MOSTLY * _FIRST_LOOK:
         return False
-    hashes = (some.hash().to_numpy() for some in (cells.head(_FIRST_LOOK), cells))
-    return all(np.count_nonzero(are_new(np.sort(each))) >= share * len(each) for each in hashes)
+    return bool(np.count_nonzero(are_new(np.sort(cells.hash().to_numpy()))) >= _MOSTLY * len(cells))
 
 
 def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +24,10 @@ from sampkit.core.text import as_text
 from sampkit.io.blocks import Block, CellRule
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import is_missing, stacked, value_of
+from sampkit.parsing.spelling import Spelling
 from sampkit.storage.spans import Spool
 
+_FEW_LABELS = 100
 _THOUSANDS_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"  # The point in 1.234 may separate thousands.
 
 
@@ -136,7 +138,7 @@ class LabelField(Field[LabelColumns]):
 
     def _of_dictionary(self, distinct: list[pl.Series], codes: Array) -> tuple["_BlockDictionary", Array]:
         missing = np.zeros(0, np.bool_)
-        if self.required:
+        if self.required and any(_may_lack_a_value(column, self.spelling) for column in distinct):
             is_absent = np.any([is_missing(column, self.spelling).to_numpy() for column in distinct], axis=0)
             missing = is_absent[codes] if is_absent.any() else missing
         sizes = tabulate(codes, len(distinct[0]))
@@ -148,6 +150,18 @@ class LabelField(Field[LabelColumns]):
 
     def collector(self, spool: Spool) -> Collector[LabelColumns]:
         return _LabelCollector(self, spool)
+
+
+def _may_lack_a_value(distinct: pl.Series, spelling: Spelling) -> bool:
+    """Most blocks have the same few labels, so the answer for those is kept."""
+    if len(distinct) > _FEW_LABELS or not (distinct.dtype == pl.String or distinct.dtype.is_integer()):
+        return True
+    return _lacks_a_value(frozenset(distinct.to_list()), distinct.dtype, spelling)
+
+
+@lru_cache(64)
+def _lacks_a_value(labels: frozenset[object], kind: pl.DataType, spelling: Spelling) -> bool:
+    return is_missing(pl.Series(list(labels), dtype=kind), spelling).any()
 
 
 def label_field(

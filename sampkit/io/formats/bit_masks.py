@@ -14,7 +14,8 @@ _STRETCH = 1 << 16
 
 def marks_of(text: Array, *wanted: int) -> Array:
     """A mask for each wanted byte. It has at least one spare bit at its end."""
-    words, cells = np.zeros((len(wanted), len(text) // 64 + 1), "<u8"), pl.Series(text)
+    words, cells = np.empty((len(wanted), len(text) // 64 + 1), "<u8"), pl.Series(text)
+    words[:, -1] = 0
     for mask, byte in zip(words.view(np.uint8), wanted if len(text) else ()):
         packed = (cells == byte).to_arrow().buffers()[1]  # Polars compares straight into bits.
         mask[: packed.size] = packed
