@@ -5,6 +5,7 @@ A guess holds if the piece before it ended there. Else it is read again in seque
 """
 
 from abc import abstractmethod
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from itertools import islice
@@ -75,7 +76,7 @@ class CsvChunk(DelimitedChunk):
     start: int  # The span starts at this byte of the file.
     line: int
     lines: int
-    landmarks: Array  # The first row of each stretch starts at these bytes of the span.
+    landmarks: Sequence[int]  # The first row of each stretch starts at these bytes of the span.
     kept_numbers: Sequence[int] = ()
     not_data: Mapping[str, int] = field(default_factory=dict)
     loaded: Tidying | None = field(default=None, repr=False)
@@ -89,7 +90,7 @@ class CsvChunk(DelimitedChunk):
             return self.loaded.structure.data, is_kept
         if self.span.store.is_remote or not 0 < np.count_nonzero(is_kept) <= len(self.landmarks) * _FEW:
             return ended(self.span.read()), is_kept
-        step, bounds = _rows_a_stretch(self.rows), [*self.landmarks.tolist(), self.span.size]
+        step, bounds = _rows_a_stretch(self.rows), [*self.landmarks, self.span.size]
         stretches = distinct(np.flatnonzero(is_kept) // step).tolist()
         data = b"".join(self.span.read(bounds[each], bounds[each + 1] - bounds[each]) for each in stretches)
         return ended(data), np.concatenate([is_kept[each * step : (each + 1) * step] for each in stretches])
@@ -109,7 +110,8 @@ class CsvChunk(DelimitedChunk):
         return replace(self, line=line) if start == self.start else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "loaded": None}
+        """A cluster's coordinator holds every chunk, so what only saves time stays behind."""
+        return {**self.__dict__, "loaded": None, "landmarks": ()}
 
     def unloaded(self) -> "CsvChunk":
         return replace(self, loaded=None)
@@ -155,7 +157,7 @@ class CsvPiece(Piece):
                 start=start,
                 line=line,
                 lines=0,
-                landmarks=np.zeros(0, np.int32),
+                landmarks=(),
             )
         return self._chunk(start, line) or self.grammar.refuse(rest, line)
 
@@ -190,7 +192,7 @@ class CsvPiece(Piece):
         if not found or len(data) - found.size > (0 if is_last else MAX_ROW_BYTES):
             return None
         span = self.source.content.slice(start, start + min(found.size, len(data)))
-        landmarks = found.row_starts[:: _rows_a_stretch(found.rows)].astype(np.int32)
+        landmarks = array("i", found.row_starts[:: _rows_a_stretch(found.rows)].tolist())
         return CsvChunk(
             grammar,
             found.rows,
