@@ -30,7 +30,8 @@ from sampkit.metrics.drift import NO_POSITION, Distribution, Reference
 from sampkit.parsing.cell_values import plain_moments, value_of
 from sampkit.parsing.dates import certain_dates
 
-_MOST_COMPARISONS = _WORTH_THREADS = 100_000
+_MOST_COMPARISONS = 100_000
+_WORTH_THREADS = 100_000  # It counts rows.
 
 
 @frozen
@@ -42,7 +43,8 @@ class ComparedTable:
     def estimates(self, uncertainty: Uncertainty | None) -> list[Estimate]:
         """They come slice by slice."""
         places = {by: place for place, by in enumerate(self.slices.coded()[0])}
-        threads = 1 if self.slices.by or uncertainty else _threads_for(self.slices)  # Those have threads of their own.
+        # Slices and intervals may warn or show progress, which only the caller's thread can.
+        threads = 1 if self.slices.by or uncertainty else _threads_for(self.slices)
         found = ordered_map(lambda column: column.estimates(self.slices, uncertainty), self.columns, threads)
         return sorted(chain.from_iterable(found), key=lambda each: places[each.by])
 
@@ -151,7 +153,8 @@ def _lined_up(reference: _Side, other: _Side) -> Comparison:
     # A reference of measurements does not turn into labels because a later file is broken.
     if filled and (kind.holds_measurements or all(each.values.dtype == pl.Float64 for each in filled)):
         return _of_numbers(reference.as_numbers(), other.as_numbers())
-    if len(filled) == 2 and kind.kind == Kind.TIME == infer_kind(other.counted.values, other.counted.counts).kind:
+    has_times = len(filled) == 2 and kind.kind == Kind.TIME
+    if has_times and infer_kind(other.counted.values, other.counted.counts).kind == Kind.TIME:
         times = [certain_dates(side.counted.values) for side in sides]
         if times[0] is not None and times[1] is not None:
             return _of_labels(reference.holding(times[0].cast(pl.Datetime)), other.holding(times[1].cast(pl.Datetime)))
@@ -187,13 +190,14 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
 def _of_labels(reference: _Side, other: _Side) -> Comparison:
     values = pl.concat([reference.counted.values, other.counted.values], rechunk=True)
     ranks, examples = text_ranks(values) if values.dtype == pl.String else _time_ranks(values)
-    known, ranks = values.gather(examples[: len(examples) - values.has_nulls()]), ranks.astype(np.int64)
+    known, ranks = values.gather(examples[:-1] if values.has_nulls() else examples), ranks.astype(np.int64)
     ours, theirs = np.split(ranks, [len(reference.counted.counts)])
     counts = tabulate(ours, len(examples), reference.counted.counts).astype(np.int64)
     return _comparison(reference, other, known, counts, np.where(theirs == len(known), NO_POSITION, 2 * theirs + 1))
 
 
 def _time_ranks(times: pl.Series) -> tuple[Array, Array]:
+    """As `text_ranks`."""
     _, ranks = factorised(times.cast(pl.Int64).fill_null(np.iinfo(np.int64).max).to_numpy())
     examples = np.empty(ranks.max() + 1, np.intp)
     examples[ranks] = np.arange(len(ranks))

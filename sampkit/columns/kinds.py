@@ -71,9 +71,8 @@ def infer_kind(values: pl.Series, counts: Array | None = None) -> ColumnKind:
     words, few = as_text(values.filter(is_word)), max(_FEW_STRAY_CELLS, _FEW_STRAY_SHARE * counts[is_known].sum())
     if _are_strays(words, is_number.any(), is_continuous, counts[is_word].sum() <= few):
         return ColumnKind(Kind.NUMBER, is_word, is_continuous)
-    if (
-        is_date := _dates_among(words, counts.compress(is_word), few - int(counts.compress(is_number).sum()))
-    ) is not None:
+    is_date = _dates_among(words, counts.compress(is_word), few - int(counts.compress(is_number).sum()))
+    if is_date is not None:
         is_stray = is_known.copy()
         is_stray[is_word] = ~is_date
         if not is_stray.any() or not _has_at_most(FEW, words.filter(is_date)):

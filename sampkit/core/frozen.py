@@ -11,7 +11,7 @@ T = TypeVar("T")
 def frozen(cls: type[T], /, kw_only: bool = False) -> type[T]:
     """It is equal only to itself, and mypy keeps it frozen.
 
-    A plain dataclass compiles each of its methods, and for all classes that would take a fifth of a small job's time.
+    A plain dataclass compiles its own methods and docstring, which for all classes would slow every start.
     """
     cls.__doc__ = cls.__doc__ or cls.__name__
     dataclass(init=False, eq=False, repr=False, match_args=False, kw_only=kw_only)(cls)

@@ -10,7 +10,8 @@ from sampkit.core.arrow import as_series
 from sampkit.core.expressions import CELLS, evaluated
 
 _ROWS_A_LABEL, _FEW_ROWS = 8, 500
-_LEAST_WITHOUT_EXPONENT, _MOST_ZEROS = 1e-4, 30
+_LEAST_WITHOUT_EXPONENT = 1e-4  # Polars may give a smaller number one.
+_LEAST_IN_FULL, _MOST_IN_FULL = 1e-30, 1e30  # We write only the numbers beyond these with an exponent.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_895  # They are 0001-01-01 and 9999-12-30, counted from 1970.
 
 
@@ -52,7 +53,8 @@ def _of_moments(moments: pl.Series) -> pl.Series:
 
 
 def shortest_decimal(number: float) -> str:
-    return np.format_float_positional(number, trim="-") if not number or 1e-30 <= abs(number) < 1e30 else repr(number)
+    is_usual = not number or _LEAST_IN_FULL <= abs(number) < _MOST_IN_FULL
+    return np.format_float_positional(number, trim="-") if is_usual else repr(number)
 
 
 def _without_exponents(numbers: pl.Series) -> pl.Series:
@@ -66,7 +68,8 @@ def _without_exponents(numbers: pl.Series) -> pl.Series:
     small = pl.lit("0.") + digits.str.pad_start((digits.str.len_bytes() - exponent - 1).clip(0), "0")
     large = digits.str.pad_end((exponent + 1).clip(0), "0")
     plain = sign + pl.when(exponent < 0).then(small).otherwise(large)
-    spelt = pl.when(exponent.is_between(-_MOST_ZEROS, _MOST_ZEROS - 1)).then(plain).otherwise(CELLS)
+    is_usual = CELLS.cast(pl.Float64).abs().is_between(_LEAST_IN_FULL, _MOST_IN_FULL, closed="left")
+    spelt = pl.when(is_usual).then(plain).otherwise(CELLS)
     return numbers.scatter(odd, evaluated(spelt, numbers.gather(odd)))
 
 

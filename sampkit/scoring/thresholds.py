@@ -41,8 +41,8 @@ class Tuning:
     def _best_on(self, curve: ScoreCurve) -> float:
         """The highest wins a tie."""
         # Only a rule on the rows that are selected can gain by a step that finds no positive.
-        is_step = curve.positive > 0
-        is_step[slice(None) if self.rule.startswith("selection_rate") else -1] = True
+        is_step = (curve.positive > 0) | self.rule.startswith("selection_rate")
+        is_step[-1] = True  # The last gives the totals.
         steps = np.flatnonzero(is_step)
         # Calling no row positive is a choice too.
         fp, tp = np.append(0, curve.fp.take(steps)), np.append(0, running_total(curve.positive.take(steps)))
