@@ -38,7 +38,8 @@ def to_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
 def _of_floats(numbers: pl.Series) -> pl.Series:
     """Only whole numbers and tiny ones need more than Polars' own text."""
     text, values = numbers.cast(pl.String), numbers.to_numpy()
-    odd = np.flatnonzero((values == np.rint(values)) | (np.abs(values) < _LEAST_WITHOUT_EXPONENT))
+    with np.errstate(invalid="ignore"):  # Some kinds of NaN signal when they are rounded.
+        odd = np.flatnonzero((values == np.rint(values)) | (np.abs(values) < _LEAST_WITHOUT_EXPONENT))
     if len(odd) == len(text):
         return _without_exponents(text.str.strip_suffix(".0"))
     return text.scatter(odd, _without_exponents(text.gather(odd).str.strip_suffix(".0"))) if len(odd) else text

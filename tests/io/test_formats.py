@@ -7,10 +7,12 @@ from datetime import date, datetime, time
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from helpers import DATA, put, shell
@@ -225,3 +227,17 @@ def test_an_arrow_files_own_batches_give_what_new_ones_do(monkeypatch, compressi
     monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "40000")
     with pytest.raises(sampkit.Error, match="several files in one"):
         sampkit.sample("two.arrow", n=5)
+
+
+@pytest.mark.parametrize("block_bytes", [1000, 10**7])
+def test_an_arrow_type_whose_rows_cannot_be_picked_is_refused(monkeypatch, block_bytes):
+    runs = pa.RunEndEncodedArray.from_arrays([50_000, 100_000], [1, 2])
+    feather.write_feather(pa.table({"id": range(100_000), "runs": runs}), "in.arrow", "uncompressed", chunksize=10**5)
+    monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", str(block_bytes))
+    with pytest.raises(sampkit.Error, match=r"in\.arrow is not readable Arrow .*run_end_encoded"):
+        sampkit.sample("in.arrow", n=3, output="out.arrow")
+
+
+def test_a_signalling_nan_is_written_as_any_other(sk):
+    pq.write_table(pa.table({"x": np.array([0x7FF0000000000001, 0x3FF8000000000000], "u8").view("f8")}), "in.parquet")
+    assert sk("sample in.parquet -n 2 --to csv").out == "x\nNaN\n1.5\n"

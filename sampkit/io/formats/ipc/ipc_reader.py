@@ -100,6 +100,11 @@ def _as_stored(source: Source) -> tuple[pa.Schema, list[ArrowChunk]] | None:
     size, batches = block_bytes(len(file.schema)), file.num_record_batches
     if not size / _LEEWAY**2 * batches <= content.size <= size * _LEEWAY * batches:
         return None
+    first = file.get_batch(0)
+    first.validate(full=True)
+    if _dictionary_bytes(first) > size / _LEEWAY**2:  # They are read again with each batch.
+        return None
+    take(pa.Table.from_batches([first]), np.arange(0))  # This fails for a type whose rows cannot be picked.
     chunks, start = [], 0
     for number, (rows, row_bytes) in enumerate(source.executor.map(partial(_checked, content), range(batches))):
         if rows * row_bytes > size * _LEEWAY:
@@ -108,6 +113,10 @@ def _as_stored(source: Source) -> tuple[pa.Schema, list[ArrowChunk]] | None:
         start += rows
     schema, ranges = with_ranges(_without_dictionary_views(file.schema), start)
     return None if ranges or not schema.equals(file.schema) else (schema, chunks)
+
+
+def _dictionary_bytes(batch: pa.RecordBatch) -> int:
+    return sum(column.dictionary.nbytes for column in batch.columns if pa.types.is_dictionary(column.type))
 
 
 def _checked(content: Span, number: int) -> tuple[int, int]:
