@@ -47,8 +47,8 @@ def _cleaned(found: Leakage) -> Leakage:
         first, *later = found.parts
         is_kept = np.ones(first.dataset.numbered_rows, np.bool_)
         is_kept[np.concatenate(culprits)] = False
-        if not (is_kept := is_kept[first.dataset.row_numbers()]).any():
-            name = first.dataset.name
-            raise Error(f"`write_clean`: every row of {name} leaks into a later part. Split the data anew.")
-        found = replace(found, parts=[first.only_rows(is_kept, found.checking), *later])
+        if not is_kept[first.complete.row_numbers()].any():
+            which = f"{first.dataset.name} that can be checked" if first.complete.dropped_rows else first.dataset.name
+            raise Error(f"`write_clean`: every row of {which} leaks into a later part. Split the data anew.")
+        found = replace(found, parts=[first.only_rows(is_kept[first.dataset.row_numbers()], found.checking), *later])
     return found

@@ -24,6 +24,7 @@ from sampkit.storage.spans import Spool
 
 _TELLING_COLUMNS = 3
 _LEAST_IDS = 20  # Fewer values may all differ by chance.
+_MOST_COPIES = 0.1  # If a larger share of the rows are copies, the table just has few kinds of rows.
 _ID_TEXT = r"^\S*\d\S*$"
 
 
@@ -81,7 +82,8 @@ def load_parts(tables: Sequence[Table], compared: Sequence[Sequence[int]], check
     """`compared` has each table's columns that make a row."""
     heads = tables[0].head(compared[0]) if compared[0] else []
     names = [tables[0].names[column] for column in compared[0]]
-    describing = [place for place, (name, cells) in enumerate(zip(names, heads)) if not _is_an_id(name, cells)]
+    rows = pl.DataFrame([cells.alias(str(place)) for place, cells in enumerate(heads)]).n_unique() if heads else 0
+    describing = [place for place, (name, cells) in enumerate(zip(names, heads)) if not _is_an_id(name, cells, rows)]
     # Rows that differ in a few varied columns need no further look.
     telling = sorted(describing or range(len(heads)), key=lambda place: -heads[place].n_unique())[:_TELLING_COLUMNS]
     parts = [_load(table, [own[place] for place in telling], checking) for table, own in zip(tables, compared)]
@@ -103,11 +105,12 @@ def _with_suspects(glimpses: Sequence[Hashed]) -> list[Hashed]:
     return [replace(each, is_suspect=is_among(each.hashes, hashes)) for each in glimpses]
 
 
-def _is_an_id(name: str, head: pl.Series) -> bool:
-    """By its name, or because it has whole numbers or codes that never repeat."""
+def _is_an_id(name: str, head: pl.Series, distinct_rows: int) -> bool:
+    """By its name, or because it has whole numbers or codes that repeat only where a few whole rows do."""
     if is_named_like_an_id(name):
         return True
-    if head.n_unique() < max(len(head), _LEAST_IDS) or not (head.dtype.is_integer() or head.dtype == pl.String):
+    least = max(distinct_rows, (1 - _MOST_COPIES) * len(head), _LEAST_IDS)
+    if head.n_unique() < least or not (head.dtype.is_integer() or head.dtype == pl.String):
         return False
     kind = infer_kind(head)
     if kind.holds_numbers:

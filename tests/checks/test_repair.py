@@ -72,3 +72,21 @@ def test_the_report_after_cleaning_is_that_of_checking_the_written_file(seed):
     clean = pl.read_csv("clean.csv")
     assert 0 < clean["key"].null_count() < clean.height < train.height
     assert not set(clean["key"].drop_nulls()) & set(valid["key"])
+
+
+@pytest.mark.parametrize("option", ["key", "time"])
+def test_cleaning_that_leaves_no_row_to_check_is_refused(refused, option):
+    Path("a.csv").write_text("k,x\n1,a\n2,b\n,c\n" if option == "key" else "k,x\n5,a\n6,b\n,c\n")
+    Path("b.csv").write_text("k,x\n1,d\n2,e\n")
+    refused(f"check a.csv b.csv --{option} k --drop-missing --write-clean c.csv", "that can be checked leaks")
+    assert not Path("c.csv").exists()
+
+
+def test_a_few_copied_rows_do_not_hide_rows_that_are_alike_but_for_their_id():
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame({"ref": np.arange(200) + 1000, "u": random.random(200), "v": random.random(200)})
+    train = pl.concat([rows[149:150], rows[:150]])
+    test = pl.concat([rows[150:], rows[:30].with_columns(pl.col("ref") + 5000)])
+    assert sampkit.check(train, test)["shared_rows"].value == 30
+    assert sampkit.check(train, test, write_clean="clean.csv").passed
+    assert pl.read_csv("clean.csv")["ref"].min() == 1030 and sampkit.check("clean.csv", test).passed
