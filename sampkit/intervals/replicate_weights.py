@@ -68,7 +68,7 @@ class ReplicateWeights:
         of_cell = self._per_case.repeat(cells) * cases
         # Fewer buckets than units need a lower concentration for the same variance.
         within = ((of_cell + 1) * (buckets - 1) / (dealt.units_in_cell - 1).clip(1) - 1).clip(_LEAST_CONCENTRATION)
-        shares = gammas((within / cases).repeat(buckets) * dealt.pattern)
+        shares = gammas((within / cases.clip(1)).repeat(buckets) * dealt.pattern)
         cell_weights = gammas(of_cell)
         if self._units.has_random_size:
             cell_weights /= self._per_case.repeat(cells)
@@ -77,7 +77,8 @@ class ReplicateWeights:
             totals = np.add.reduceat(cell_weights, starts_of(cells), axis=1) + outside
             cell_weights *= (self._whole / totals).repeat(cells, axis=1)
         shares *= (cell_weights / np.add.reduceat(shares, starts_of(buckets), axis=1)).repeat(buckets, axis=1)
-        return np.asfortranarray(shares / dealt.pattern)  # A product with a sparse matrix takes that order.
+        # A bucket may count no case. A product with a sparse matrix takes Fortran's order.
+        return np.asfortranarray(shares / dealt.pattern.clip(1))
 
     @cached_property
     def _sizes(self) -> tuple[Array, Array]:
@@ -88,7 +89,7 @@ class ReplicateWeights:
     def twins(self) -> sparse.csr_array:
         """For each bucket, the weights that add one more case of each of its units."""
         units, cases = self._sizes
-        return sparse.diags_array(units / cases).tocsr()
+        return sparse.diags_array(units / cases.clip(1)).tocsr()
 
     def mean_twins(self) -> sparse.csr_array:
         """For each stratum, the weights that add as much, spread evenly over it."""

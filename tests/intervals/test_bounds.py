@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -140,6 +141,21 @@ def test_counts_stand_for_rows(sk, refused):
             assert counted.column(end, float) == approx(rows.column(end, float), rel=0.06)
     refused("score counts.csv --truth y --prob p --count half", "line 2", "whole")
     refused("score counts.csv --truth y --prob p --count n --ci --interval percentile", "--count")
+
+
+@pytest.mark.parametrize("rows", [300, 3000])
+def test_rows_that_count_no_case_leave_the_bounds_as_they_are(rows):
+    random = np.random.default_rng(0)
+    y, z = random.normal(size=rows), random.integers(5, size=rows)
+    p = y + random.normal(size=rows) * np.where(z == 0, 4, 1)
+    every = pl.DataFrame({"y": y, "p": p, "z": z, "n": random.integers(4, size=rows)})
+    matched, worst = [], []
+    for frame in (every, every.filter(pl.col("n") > 0)):
+        score = partial(sampkit.score, frame, truth="y", pred="p", count="n")
+        figure = score(ci=True, population=every, match="z")["mae"]
+        matched.append((figure.lower, figure.upper))
+        worst.append(score(worst="z").frame.select("lower", "upper").row(0))
+    assert matched[0] == approx(matched[1], rel=0.03) and worst[0] == approx(worst[1], rel=0.03)
 
 
 def test_lift_has_the_intervals_of_score(sk):
