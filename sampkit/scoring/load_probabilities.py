@@ -24,7 +24,7 @@ from sampkit.parsing.cell_values import typed_label
 from sampkit.scoring.inputs import columns_by_pattern
 from sampkit.scoring.load_classes import check_classes, model_of_scores, two_classes
 
-_ROWS_JUDGED = 100_000
+_VALUES_JUDGED = 100_000
 
 
 def load_class_probabilities(
@@ -98,8 +98,11 @@ def _are_no_probabilities(chances: Array, tolerance: float, rows: slice) -> Arra
 
 def _tolerance(chances: Array) -> float:
     """Half a unit of the last printed digit for each class, and never less than single precision can miss by."""
-    first = chances[:_ROWS_JUDGED].ravel()
-    large = first.compress(first >= 0.1)[:_ROWS_JUDGED]  # Small values may be printed with more decimals.
+    for rows in (_VALUES_JUDGED, len(chances)):  # The first rows mostly have enough.
+        values = chances[:rows].ravel()
+        large = values.compress(values >= 0.1)[:_VALUES_JUDGED]  # Small values may be printed with more decimals.
+        if len(large) == _VALUES_JUDGED:
+            break
     digits = next((digits for digits in range(1, 7) if np.abs(large.round(digits) - large).max(initial=0) < 1e-12), 6)
     if np.isin(large, (1,)).all():
         digits = 6  # Zeros and ones are exact.

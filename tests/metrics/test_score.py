@@ -3,10 +3,13 @@ import math
 from itertools import islice, permutations
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import PREDS, table
 from pytest import approx
 from scipy.stats import norm
+
+import sampkit
 
 PROB, PRED = "score in.csv --truth y --prob p", "score in.csv --truth y --pred p"
 
@@ -249,3 +252,11 @@ def test_coverage_of_rmse_with_repeated_measurements(sk):
     rows = np.arange(len(error))
     table(set=rows // (people * 3), person=rows // 3, y=rows * 0, p=error.round(4))
     assert 0.92 <= covers(sk(f"{PRED} --by set --metrics rmse --ci -B 300 --group person"), "rmse", 1) <= 0.98
+
+
+def test_rounded_probabilities_are_known_although_the_first_rows_have_only_small_ones():
+    chances = np.full((100_100, 15), 0.07)
+    chances[100_000:] = [0.58] + [0.03] * 14
+    data = pl.DataFrame(chances, [f"p_{each}" for each in range(15)]).with_columns(y=np.arange(100_100) % 15)
+    report = sampkit.score(data, truth="y", probs="p_{}", metrics="accuracy")
+    assert report["accuracy"].value == pytest.approx((data["y"] == 0).mean())
