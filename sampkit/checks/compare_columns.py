@@ -9,7 +9,7 @@ import polars as pl
 
 from sampkit.checks.check_options import CheckOptions
 from sampkit.checks.comparison import Comparison
-from sampkit.checks.value_counts import ValueCounts, count_values
+from sampkit.checks.value_counts import ValueCounts, count_values, threads_for
 from sampkit.columns.kinds import Kind, infer_kind
 from sampkit.columns.label_fields import LabelField, label_field
 from sampkit.columns.scan import scan
@@ -31,7 +31,6 @@ from sampkit.parsing.cell_values import plain_moments, value_of
 from sampkit.parsing.dates import certain_dates
 
 _MOST_COMPARISONS = 100_000
-_WORTH_THREADS = 100_000  # It counts rows.
 
 
 @frozen
@@ -44,13 +43,9 @@ class ComparedTable:
         """They come slice by slice."""
         places = {by: place for place, by in enumerate(self.slices.coded()[0])}
         # Slices and intervals may warn or show progress, which only the caller's thread can.
-        threads = 1 if self.slices.by or uncertainty else _threads_for(self.slices)
+        threads = 1 if self.slices.by or uncertainty else threads_for(len(each.other.counts) for each in self.columns)
         found = ordered_map(lambda column: column.estimates(self.slices, uncertainty), self.columns, threads)
         return sorted(chain.from_iterable(found), key=lambda each: places[each.by])
-
-
-def _threads_for(slices: Slices) -> int | None:
-    return None if slices.rows > _WORTH_THREADS else 1
 
 
 def compare(tables: Sequence[Table], checking: CheckOptions, with_groups: bool) -> list[ComparedTable]:
@@ -96,7 +91,8 @@ def compare(tables: Sequence[Table], checking: CheckOptions, with_groups: bool) 
             (_Side(reference, column, None, ours[column]), _Side(scanned.dataset, own, cells, counts))
             for (column, own), counts in zip(shared.items(), theirs)
         ]
-        comparisons = list(ordered_map(lambda pair: _lined_up(*pair), pairs, _threads_for(slices)))
+        threads = threads_for(len(side.counted.counts) for pair in pairs for side in pair)
+        comparisons = list(ordered_map(lambda pair: _lined_up(*pair), pairs, threads))
         if components:
             comparisons = [
                 each.in_groups(components, effects.get(column, 1)) for each, column in zip(comparisons, shared)

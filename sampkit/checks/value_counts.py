@@ -3,7 +3,7 @@
 Columns of text go through the rules end to end, so a wide table costs only its cells.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -25,6 +25,7 @@ from sampkit.parsing.spelling import Spelling
 
 _FIRST_LOOK = 8  # So many cells show most columns of text not to hold numbers.
 _BYTES_UNMERGED = 1 << 27
+_WORTH_THREADS, _MOST_SIDE_BY_SIDE = 100_000, 1 << 22  # They count the values of a column.
 
 
 @frozen
@@ -58,8 +59,13 @@ def count_values(
         mixed, count_values(dataset, [columns[place] for place in mixed], slices, True) if mixed else ()
     ):
         parts[place] = [found]
-    threads = None if len(dataset.blocks) > 1 else 1
+    threads = threads_for(sum(len(part.counts) for part in own) for own in parts)
     return list(ordered_map(_merged, (parts.pop(0) for _ in columns), threads))
+
+
+def threads_for(values_by_column: Iterable[int]) -> int | None:
+    """Columns are worked on side by side, unless that would gain little time or take much memory."""
+    return None if _WORTH_THREADS < max(values_by_column, default=0) < _MOST_SIDE_BY_SIDE else 1
 
 
 def _bytes_in(part: ValueCounts) -> int:
