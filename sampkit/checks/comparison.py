@@ -77,12 +77,13 @@ class Comparison:
         if not len(places):
             return {}
         ranks = self.other.values.to_numpy() if self.rows.reference.is_numeric else self.rows.positions
-        places = places[stable_order(self.other.codes()[places], ranks[places])]
-        starts = np.flatnonzero(are_new(self.other.codes()[places]) | are_new(ranks[places]))
+        slice_of_value = self.other.codes()
+        places = places[stable_order(slice_of_value[places], ranks[places])]
+        starts = np.flatnonzero(are_new(slice_of_value[places]) | are_new(ranks[places]))
         totals, places = np.add.reduceat(self.other.counts[places], starts, dtype=np.int64), places[starts]
-        slices = self.other.codes()[places]
+        slices = slice_of_value[places]
         places = places[stable_order(slices, -totals)][positions_within(np.bincount(slices)) < _EXAMPLES]
-        found = pl.DataFrame({"slice": self.other.codes()[places], "value": _spelt(self.other.values.gather(places))})
+        found = pl.DataFrame({"slice": slice_of_value[places], "value": _spelt(self.other.values.gather(places))})
         return dict(found.group_by("slice").agg("value").iter_rows())
 
     def chart(self, title: str, slice_code: int) -> Chart:
