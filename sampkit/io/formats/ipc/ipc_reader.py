@@ -100,6 +100,8 @@ def _as_stored(source: Source) -> tuple[pa.Schema, list[ArrowChunk]] | None:
     size, batches = block_bytes(len(file.schema)), file.num_record_batches
     if not size / _LEEWAY**2 * batches <= content.size <= size * _LEEWAY * batches:
         return None
+    if not _without_dictionary_views(file.schema).equals(file.schema):
+        return None
     first = file.get_batch(0)
     first.validate(full=True)
     if _dictionary_bytes(first) > size / _LEEWAY**2:  # They are read again with each batch.
@@ -111,8 +113,8 @@ def _as_stored(source: Source) -> tuple[pa.Schema, list[ArrowChunk]] | None:
             return None
         chunks += [ArrowChunk(source.name, content, number, start, rows)] if rows else []
         start += rows
-    schema, ranges = with_ranges(_without_dictionary_views(file.schema), start)
-    return None if ranges or not schema.equals(file.schema) else (schema, chunks)
+    schema, ranges = with_ranges(file.schema, start)
+    return None if ranges else (schema, chunks)
 
 
 def _dictionary_bytes(batch: pa.RecordBatch) -> int:
