@@ -1,6 +1,5 @@
 """Bytes on their way out."""
 
-import gzip
 import hashlib
 import io
 import os
@@ -10,13 +9,14 @@ from threading import Thread
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from zlib_ng import zlib_ng
 
 from sampkit.core.arrays import spans
 from sampkit.core.errors import Error
 from sampkit.core.executor import cores, ordered_map
 from sampkit.storage.spans import WRITE_BYTES
 
-_GZIP_MEMBER = 1 << 20
+_GZIP_MEMBER, _GZIP_WINDOW = 1 << 20, 31  # The window's size in bits has 16 added for gzip's header.
 _WRITE_BEHIND = 8 << 20
 
 
@@ -109,7 +109,8 @@ class _Gzip:
 
     def _compress(self, size: int) -> None:
         members = (self._waiting[start:stop] for start, stop in spans(max(size, 1), _GZIP_MEMBER))
-        for member in ordered_map(partial(gzip.compress, compresslevel=4, mtime=0), members):
+        # ISA-L, which reads gzip, would write other bytes on another processor.
+        for member in ordered_map(partial(zlib_ng.compress, level=3, wbits=_GZIP_WINDOW), members):
             self._output.write(member)
         del self._waiting[:size]
 
