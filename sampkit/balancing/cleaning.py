@@ -6,7 +6,7 @@ import numpy as np
 
 from sampkit.balancing.balance_design import BalanceDesign
 from sampkit.balancing.smote.feature_roles import HeldColumns
-from sampkit.balancing.smote.neighbours import Points
+from sampkit.balancing.smote.neighbours import Points, Search
 from sampkit.balancing.smote.synthesis import Synthesis
 from sampkit.core.arrays import Array
 from sampkit.core.assignments import Stored
@@ -27,7 +27,7 @@ def cleaned(
     points = Points(np.vstack([each.numbers for each in batches]), np.vstack([each.categories for each in batches]))
     codes = classes.codes[np.concatenate(sources)]
     is_astray = _in_tomek_link if design.clean == "tomek" else _has_a_stranger_near
-    kept = ~is_astray(points, codes, not design.no_scale) | (codes == np.argmin(classes.sizes))
+    kept = ~is_astray(points.searched(not design.no_scale), codes) | (codes == np.argmin(classes.sizes))
     sizes = np.bincount(codes[kept], minlength=len(classes))
     if not sizes.all():
         raise Error(f"`clean` would drop every row of {classes.listed(sizes == 0)}. Leave it out, or see `features`.")
@@ -36,13 +36,18 @@ def cleaned(
     return Selection(copies), replace(synthesis, kept=kept[len(own) :]) if synthesis else None, sizes
 
 
-def _in_tomek_link(points: Points, codes: Array, scale: bool) -> Array:
-    """Two rows of different classes, each of which is the other's nearest."""
-    nearest = points.nearest(1, scale)[:, 0]
-    return np.asarray((nearest[nearest] == np.arange(len(codes))) & (codes[nearest] != codes))
+def _in_tomek_link(search: Search, codes: Array) -> Array:
+    """Two rows of different classes, each of which is the other's nearest. One is not of the largest class."""
+    rows = np.flatnonzero(codes != np.bincount(codes).argmax())
+    nearest = search.nearest(1, rows)[:, 0]
+    is_across = codes[nearest] != codes[rows]
+    rows, nearest = rows[is_across], nearest[is_across]
+    is_mutual, is_linked = search.nearest(1, nearest)[:, 0] == rows, np.zeros(len(codes), np.bool_)
+    is_linked[rows[is_mutual]] = is_linked[nearest[is_mutual]] = True
+    return is_linked
 
 
-def _has_a_stranger_near(points: Points, codes: Array, scale: bool) -> Array:
+def _has_a_stranger_near(search: Search, codes: Array) -> Array:
     """Edited nearest neighbours."""
-    neighbours = points.nearest(min(_ENN_NEIGHBOURS, len(codes) - 1), scale)
+    neighbours = search.nearest(min(_ENN_NEIGHBOURS, len(codes) - 1), np.arange(len(codes)))
     return np.asarray((codes[neighbours] != codes[:, None]).any(axis=1))

@@ -59,6 +59,8 @@ def _order_by(key: Array) -> Array:
     """Each key carries its row in its low bits. If that pushes out some of its own, the ties are sorted again."""
     if len(key) < _IN_CACHE // 16 or key.dtype.kind not in "biuf":
         return np.argsort(key, kind="stable")
+    if are_ascending(key):
+        return np.arange(len(key))
     packed, row_bits = _from_zero(key), len(key).bit_length()
     lost_bits = max(0, int(packed.max()).bit_length() + row_bits - 64)
     for start, stop in spans(len(key)):
@@ -93,7 +95,8 @@ def first_with_same_top(hashes: Array) -> Array:
 
 
 def are_ascending(values: Array) -> bool:
-    return bool((values[1:] >= values[:-1]).all())
+    """The first few mostly show that they are not."""
+    return all((some[1:] >= some[:-1]).all() for some in (values[:_FEW], values))
 
 
 def _from_zero(key: Array) -> Array:
@@ -145,7 +148,7 @@ def _by_halving(ordered: Array, values: Array) -> Array:
 
 def factorised(values: Array) -> tuple[Array, Array]:
     """The distinct values, ascending, and each one's place among them."""
-    if len(values) > _IN_CACHE and are_ascending(values[:_FEW]) and are_ascending(values):
+    if len(values) > _IN_CACHE and are_ascending(values):
         is_first = are_new(values)
         return values.compress(is_first), np.cumsum(is_first) - 1
     if len(values) and values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < 4 * len(values):

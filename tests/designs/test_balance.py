@@ -10,9 +10,13 @@ import pytest
 from helpers import ATTRITION, DATA, put, read, shell, table
 from sklearn.neighbors import NearestNeighbors
 
-from sampkit.balancing.smote.neighbours import nearest
+from sampkit.balancing.smote.neighbours import Search
 
 SMOTE = "balance in.csv --target y --method smote --mark"
+
+
+def nearest(numbers, categories, k):
+    return Search(numbers, categories).nearest(k, np.arange(len(numbers)))
 
 
 def new_rows(result):
@@ -231,3 +235,13 @@ def test_trees_find_the_same_neighbours_among_categories_as_all_pairs_do(levels,
     monkeypatch.setattr("sampkit.balancing.smote.neighbours._ROWS_A_TREE", 30)
     monkeypatch.delattr("sampkit.balancing.smote.neighbours._by_blocks")
     assert np.array_equal(nearest(numbers, categories, 5), by_all_pairs)
+
+
+@pytest.mark.parametrize(("columns", "kinds"), [(2, 0), (2, 3), (12, 0), (3, 40)])
+def test_some_rows_have_the_neighbours_that_they_have_among_all(columns, kinds):
+    random = np.random.default_rng(columns)
+    numbers, categories = random.normal(size=(4000, columns)).round(1), random.integers(kinds or 1, size=(4000, 1))
+    search = Search(numbers, categories)
+    every = search.nearest(3, np.arange(4000))
+    for rows in (random.integers(4000, size=300), np.zeros(0, np.int64)):
+        assert np.array_equal(search.nearest(3, rows), every[rows])
