@@ -93,6 +93,14 @@ class TextChunk(Chunk):
         """The same for some rows. A format may save itself reading the others."""
         return self.lazy(columns).filter(pl.Series(is_kept))
 
+    def parsed(self, kinds: Mapping[int, pl.DataType], is_kept: Array) -> pl.DataFrame:
+        """The same, for columns whose cells are known to be of these kinds. A format may still give their text."""
+        return self.lazy_where(list(kinds), is_kept).collect(engine="in-memory")
+
+    def surely_matches(self, patterns: Mapping[int, str]) -> bool:
+        """True if a format can quickly tell that each cell of these columns is empty, or matches its pattern."""
+        return False
+
 
 class TypedChunk(Chunk):
     @abstractmethod

@@ -18,6 +18,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct
 from sampkit.io.chunks import Chunk, Piece, column_key
+from sampkit.io.formats.csv import regular_records
 from sampkit.io.formats.csv.csv_writer import RecordChunk
 from sampkit.io.formats.csv.cutting import cells_of
 from sampkit.io.formats.csv.dialect import Dialect
@@ -49,11 +50,28 @@ class DelimitedChunk(RecordChunk):
         return self.lazy_where(columns, np.ones(self.rows, np.bool_))
 
     def lazy_where(self, columns: Sequence[int], is_kept: Array) -> pl.LazyFrame:
+        if self._is_best_parsed(len(columns), is_kept):
+            return self.parsed(dict.fromkeys(columns, pl.String()), is_kept).lazy()
         found, is_kept = self._tidying(is_kept)
         if found.structure.is_spaced:
             found = self.grammar.tidying_again(found.records, is_regular=True)
         cells = cells_of(found, len(self.grammar.dialect.names), columns, is_kept)
         return pl.LazyFrame(dict(zip(map(column_key, columns), cells)))
+
+    def parsed(self, kinds: Mapping[int, pl.DataType], is_kept: Array) -> pl.DataFrame:
+        if not self._is_best_parsed(len(kinds), is_kept):
+            return super().parsed(kinds, is_kept)
+        records, is_kept = self.records(is_kept)
+        return regular_records.parsed(records, self.grammar.dialect, kinds).filter(pl.Series(is_kept))
+
+    def _is_best_parsed(self, columns: int, is_kept: Array) -> bool:
+        """A few of the cells are cut out sooner than Polars parses the records."""
+        cells = self.rows * len(self.grammar.dialect.names)
+        return self.is_regular and columns * int(np.count_nonzero(is_kept)) > cells / 2
+
+    def surely_matches(self, patterns: Mapping[int, str]) -> bool:
+        records, _ = self.records(np.ones(self.rows, np.bool_))
+        return regular_records.all_match(records, self.grammar.dialect, patterns)
 
     def records(self, is_kept: Array) -> tuple[bytes, Array]:
         if self.is_regular:
