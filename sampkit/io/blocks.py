@@ -1,7 +1,7 @@
 """The unit of work: some rows of a table that can be read alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -205,6 +205,18 @@ class Block:
         frame = self.lazy(columns).collect(engine="in-memory") if columns else pl.DataFrame()
         assert not columns or frame.height == self.rows
         return [frame[column_key(column)] for column in columns]
+
+    def cells_as(self, kinds: Sequence[pl.DataType]) -> list[pl.Series]:
+        """All columns of text, whose cells are known to be of these kinds. Some may still come as text."""
+        if isinstance(self.chunk, TextChunk) and self.shape.is_as_stored:
+            frame = self.chunk.parsed(dict(enumerate(kinds)), self.marks())
+            assert frame.height == self.rows
+            return [frame[column_key(column)] for column in range(len(kinds))]
+        return self.cells(range(len(kinds)))
+
+    def surely_matches(self, patterns: Mapping[int, str]) -> bool:
+        """True if it is quick to tell that each cell of these columns is empty, or matches its pattern."""
+        return isinstance(self.chunk, TextChunk) and self.shape.is_as_stored and self.chunk.surely_matches(patterns)
 
     def text(self, columns: Sequence[int]) -> list[pl.Series]:
         return [as_text(cells) for cells in self.cells(columns)]

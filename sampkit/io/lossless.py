@@ -1,6 +1,6 @@
 """Types for the columns of a text file: only those that lose nothing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial, reduce
 
@@ -16,8 +16,12 @@ from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_numbers, is_missing
 from sampkit.parsing.spelling import Spelling
 
-_FIRST_LOOK = 8
-_NUMBERS = {pa.int64(): pl.Int64, pa.float64(): pl.Float64}
+_FIRST_LOOK, _ROWS_GLANCED_AT = 8, 1000
+_NUMBERS = {pa.int64(): pl.Int64(), pa.float64(): pl.Float64()}
+_PLAIN_NUMBERS = {
+    pa.int64(): r"0|-?[1-9][0-9]{0,13}",
+    pa.float64(): r"-?(0|[1-9][0-9]{0,6})(\.0|\.[0-9]{0,5}[1-9])?",
+}
 
 
 def _is_float(text: pl.Series) -> pl.Series:
@@ -52,11 +56,31 @@ class Typing:
         """Whether each cell fits a type. The first type that fits a whole column wins."""
         return {"int64": _is_whole, "double": _is_float, "bool": _is_flag, "date32": _is_date}
 
+    def plain_patterns(self) -> Mapping[pa.DataType, str]:
+        """A cell that matches one passes the test of its type, and that of floats."""
+        return _PLAIN_NUMBERS
+
+    def read_as(self, kind: pa.DataType) -> pl.DataType:
+        """How `convert` is best given the cells of a column of this type."""
+        return _NUMBERS.get(kind, pl.String())
+
     def is_absent(self, text: pl.Series) -> pl.Series:
         return text.is_null() | (text == "")
 
     def types(self, dataset: Dataset) -> list[pa.DataType]:
-        return self._chosen(dataset.map(partial(self._examine_block, len(dataset.names)), None))
+        """The first rows show which columns are text, and need no further look, and which may be plain numbers."""
+        first, columns = dataset.filled_blocks[0], range(len(dataset.names))
+        if len(dataset.filled_blocks) == 1:
+            return self.types_of([first.text(columns)])
+        head = first.only_rows(np.arange(min(first.rows, _ROWS_GLANCED_AT))).text(columns)
+        fits, _ = glance = self._examine(head)
+        patterns = {
+            column: pattern
+            for column, kind in enumerate(self._chosen([glance]))
+            if (pattern := self.plain_patterns().get(kind)) and head[column].str.contains(f"^({pattern})$").all()
+        }
+        examine = partial(self._examine_block, np.asarray(fits.any(axis=0)), patterns)
+        return self._chosen([glance, *dataset.map(examine, None)])
 
     def types_of(self, blocks: Iterable[Sequence[pl.Series]]) -> list[pa.DataType]:
         """For text that is already in memory."""
@@ -67,8 +91,15 @@ class Typing:
         names = [*self.tests(), "string"]
         return [pa.type_for_alias(names[int(np.argmax([*column, True]))]) for column in (fits & has_values).T]
 
-    def _examine_block(self, width: int, block: Block) -> tuple[Array, Array]:
-        return self._examine(block.text(range(width)))
+    def _examine_block(self, is_open: Array, patterns: Mapping[int, str], block: Block) -> tuple[Array, Array]:
+        """A column that is not examined rules out no type."""
+        columns = np.flatnonzero(is_open).tolist()
+        if patterns and block.surely_matches(patterns):
+            columns = [column for column in columns if column not in patterns]
+        fits, has_values = np.ones((len(self.tests()), len(is_open)), np.bool_), np.zeros(len(is_open), np.bool_)
+        if columns:
+            fits[:, columns], has_values[columns] = self._examine(block.text(columns))
+        return fits, has_values
 
     def _examine(self, named: Sequence[pl.Series]) -> tuple[Array, Array]:
         """Which types fit each column of a block, and which columns have a value."""
@@ -106,6 +137,12 @@ class ValueTyping(Typing):
 
     def tests(self) -> dict[str, Test]:
         return {**super().tests(), "double": self._is_number, "bool": lambda text: _is_flag(text.str.to_lowercase())}
+
+    def plain_patterns(self) -> Mapping[pa.DataType, str]:
+        return {} if self.spelling.decimal_comma else _PLAIN_NUMBERS
+
+    def read_as(self, kind: pa.DataType) -> pl.DataType:
+        return pl.String()
 
     def _is_number(self, text: pl.Series) -> pl.Series:
         return as_numbers(text, self.spelling).is_not_null() & ~text.str.contains(_CODE_OR_LONG)

@@ -39,7 +39,7 @@ class TypedEncoder(Encoder):
             if stored.schema.equals(self.schema, check_metadata=True):
                 return lambda rows, added: append_columns(take(stored, block.in_chunk(rows)), added)
             return lambda rows, added: self.from_cells(take(stored, block.in_chunk(rows)).columns, added)
-        whole = self.from_cells(block.cells(range(len(self.schema))), {})
+        whole = self.from_cells(block.cells_as(list(map(self._typing.read_as, self.schema.types))), {})
         return lambda rows, added: append_columns(take(whole, rows), added)
 
     def from_cells(self, cells: Sequence[pl.Series | pa.ChunkedArray], added: Added) -> pa.Table:
