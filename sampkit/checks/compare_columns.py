@@ -156,10 +156,8 @@ def _lined_up(reference: _Side, other: _Side) -> Comparison:
             return _of_labels(reference.holding(times[0].cast(pl.Datetime)), other.holding(times[1].cast(pl.Datetime)))
     reference, other = reference.as_labels(), other.as_labels()
     both = [reference.counted, other.counted]
-    if (
-        infer_kind(pl.concat([each.values for each in both]), np.concatenate([each.counts for each in both])).kind
-        == Kind.NUMBER
-    ):
+    pooled = infer_kind(pl.concat([each.values for each in both]), np.concatenate([each.counts for each in both]))
+    if pooled.holds_numbers or pooled.has_stray_cells:
         return _of_numbers(reference.as_numbers(), other.as_numbers())
     if kind.holds_numbers:
         words = other.counted.values.filter(~value_of(other.counted.values).is_finite().fill_null(False))

@@ -4,6 +4,7 @@ import math
 import re
 from enum import Enum
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -37,51 +38,94 @@ class Kind(Enum):
 
 @frozen
 class ColumnKind:
-    kind: Kind
-    strays: Array  # It marks the values that do not fit the kind.
-    is_continuous: bool = False  # Its numbers are too many, or too fine, to be classes.
-    are_amounts: bool = False  # These labels are mostly numbers or amounts such as $12, whose text is in no order.
+    """Each question is settled when it is first asked, since most take a pattern or two over every value."""
+
+    values: pl.Series
+    counts: Array
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.holds_numbers or self.has_stray_cells:
+            return Kind.NUMBER
+        return Kind.TIME if is_time(self.values.dtype) or self._holds_dates() else Kind.LABEL
 
     @property
     def holds_numbers(self) -> bool:
         """Whether all its values are numbers."""
-        return self.kind == Kind.NUMBER and not self.strays.any()
+        return bool(self._is_number.any()) and not self._is_word.any()
 
     @property
     def holds_measurements(self) -> bool:
         return self.holds_numbers and self.is_continuous
 
-    @property
+    @cached_property
     def has_stray_cells(self) -> bool:
         """Whether it holds numbers among which some cells are none."""
-        return self.kind == Kind.NUMBER and bool(self.strays.any())
+        if not self._is_word.any():
+            return False
+        are_few = self.counts.compress(self._is_word).sum() <= self._few_rows
+        return _are_strays(self._words, bool(self._is_number.any()), self._has_continuous_numbers, are_few)
+
+    @cached_property
+    def are_amounts(self) -> bool:
+        """Whether these labels are mostly numbers or amounts such as $12, whose text is in no order."""
+        if not self._is_word.any() or not (found := len(distinct(self._numbers[self._is_number])) + len(self._amounts)):
+            return False
+        return _has_at_most(math.ceil(found / _MOSTLY) - 1, self.values.drop_nulls()) and self.kind == Kind.LABEL
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether its numbers are too many, or too fine, to be classes."""
+        if self.are_amounts:
+            has_fractions = bool(self._amounts.str.contains(r"\d[.,]\d").any())
+            return self._has_continuous_numbers or len(self._amounts) > FEW or has_fractions
+        return self._has_continuous_numbers and self.kind == Kind.NUMBER
+
+    def _holds_dates(self) -> bool:
+        if not self._is_word.any():
+            return False
+        most_others = self._few_rows - int(self.counts.compress(self._is_number).sum())
+        is_date = _dates_among(self._words, self.counts.compress(self._is_word), most_others)
+        if is_date is None:
+            return False
+        has_strays = self._is_number.any() or not is_date.all()
+        return not has_strays or not _has_at_most(FEW, self._words.filter(is_date))
+
+    @cached_property
+    def _numbers(self) -> Array:
+        return np.zeros(0) if is_time(self.values.dtype) else value_of(self.values).to_numpy()
+
+    @cached_property
+    def _is_number(self) -> Array:
+        return np.asarray(np.isfinite(self._numbers))
+
+    @cached_property
+    def _is_word(self) -> Array:
+        if is_time(self.values.dtype):
+            return np.zeros(0, np.bool_)
+        return np.asarray(self.values.is_not_null().to_numpy() & ~self._is_number)
+
+    @cached_property
+    def _words(self) -> pl.Series:
+        return as_text(self.values if self._is_word.all() else self.values.filter(self._is_word))
+
+    @cached_property
+    def _amounts(self) -> pl.Series:
+        return self._words.filter(_match(self._words, NUMBER_WITH_UNIT, _EARLY_DIGIT)).unique()
+
+    @cached_property
+    def _has_continuous_numbers(self) -> bool:
+        return _are_continuous(self._numbers[self._is_number])
+
+    @property
+    def _few_rows(self) -> float:
+        known = self.counts.compress(self._is_word | self._is_number).sum()
+        return max(_FEW_STRAY_CELLS, _FEW_STRAY_SHARE * float(known))
 
 
 def infer_kind(values: pl.Series, counts: Array | None = None) -> ColumnKind:
     """Judge labels or typed values, in which what is missing is null. `counts` has the rows of each, if not 1."""
-    no_strays = np.zeros(len(values), np.bool_)
-    if is_time(values.dtype):
-        return ColumnKind(Kind.TIME, no_strays)
-    numbers = value_of(values).to_numpy()
-    is_number, is_known = np.isfinite(numbers), values.is_not_null().to_numpy()
-    is_word, is_continuous = is_known & ~is_number, _are_continuous(numbers[is_number])
-    if not is_word.any():
-        return ColumnKind(Kind.NUMBER if is_number.any() else Kind.LABEL, no_strays, is_continuous)
-    counts = np.ones(len(values), np.int64) if counts is None else counts
-    words, few = as_text(values.filter(is_word)), max(_FEW_STRAY_CELLS, _FEW_STRAY_SHARE * counts[is_known].sum())
-    if _are_strays(words, is_number.any(), is_continuous, counts[is_word].sum() <= few):
-        return ColumnKind(Kind.NUMBER, is_word, is_continuous)
-    is_date = _dates_among(words, counts.compress(is_word), few - int(counts.compress(is_number).sum()))
-    if is_date is not None:
-        is_stray = is_known.copy()
-        is_stray[is_word] = ~is_date
-        if not is_stray.any() or not _has_at_most(FEW, words.filter(is_date)):
-            return ColumnKind(Kind.TIME, is_stray)
-    amounts = words.filter(_match(words, NUMBER_WITH_UNIT, _EARLY_DIGIT)).unique()
-    found = len(distinct(numbers[is_number])) + len(amounts)
-    are_amounts = _has_at_most(math.ceil(found / _MOSTLY) - 1, values.drop_nulls())
-    is_continuous = is_continuous or len(amounts) > FEW or bool(amounts.str.contains(r"\d[.,]\d").any())
-    return ColumnKind(Kind.LABEL, no_strays, is_continuous and are_amounts, are_amounts)
+    return ColumnKind(values, np.broadcast_to(1, len(values)) if counts is None else counts)
 
 
 def _dates_among(words: pl.Series, counts: Array, most_others: float) -> Array | None:
