@@ -61,6 +61,10 @@ class Chunk(Piece):
         """The least and the most value of a column, if they are known without reading it."""
         return None
 
+    def first(self, rows: int) -> "Chunk":
+        """One that starts with so many of its rows, and is shorter if that makes them quicker to read."""
+        return self
+
     def gaps(self) -> Sequence[int]:
         """For each skipped row that keeps its number, how many rows come before it."""
         return ()

@@ -248,7 +248,8 @@ def _first_cells(
     columns: Sequence[int], filters: Sequence[RowFilter], rows: int, shape: Shape, previous: Chunk | None, piece: Piece
 ) -> tuple[Chunk, list[pl.Series]]:
     chunk = piece.read_after(previous)
-    if cannot_match(chunk, shape, filters) or not (block := Block(chunk, shape).filtered(filters)).rows:
+    block = Block(chunk if filters else chunk.first(rows), shape)
+    if cannot_match(chunk, shape, filters) or not (block := block.filtered(filters)).rows:
         return chunk, []
     return chunk, block.only(np.arange(block.rows) < rows).cells(columns)
 

@@ -72,8 +72,8 @@ class Decoder:
         options = {"coerce_int96_timestamp_unit": self.int96_unit, "read_dictionary": self._coded(groups, columns)}
         with _opened(self.name, self.span, self.footer, **options) as reader:
             for table in _rebatched(reader.iter_batches(step, groups, names, use_threads=len(groups) == 1), step):
-                for name, (start, step) in self.ranges.items():
-                    values = start + step * np.arange(first, first + table.num_rows)
+                for name, (start, stride) in self.ranges.items():
+                    values = start + stride * np.arange(first, first + table.num_rows)
                     table = table.append_column(name, pl.Series(values).to_arrow())
                 yield table.select(list(columns)) if names is None else table
                 first += table.num_rows
@@ -116,6 +116,9 @@ class ParquetChunk(TypedChunk):
 
     def place(self, row: int) -> str:
         return f"{self.decoder.name} row {self.group_start + self.index * self.step + row + 1}"
+
+    def first(self, rows: int) -> "ParquetChunk":
+        return self if self.index or self.loaded or self.rows <= rows else replace(self, step=rows, rows=rows)
 
     def ends(self, column: int) -> pl.Series | None:
         leaf = self.decoder.leaves.get(column)
