@@ -41,6 +41,10 @@ def tabulate(codes: Array, count: int, amounts: Array | None = None) -> Array:
     return totals
 
 
+def total_of(amounts: Array) -> float:
+    return float(np.count_nonzero(amounts) if amounts.dtype == np.bool_ else amounts.sum())
+
+
 def running_total(weights: Array) -> Array:
     """Along the last axis. NumPy adds up whole numbers ten times as fast as floats, and weights mostly are counts."""
     if weights.shape[-1] <= _LONG:
@@ -59,6 +63,21 @@ def running_total(weights: Array) -> Array:
 def repeated_places(counts: Array) -> Array:
     """Each place as often as its count says. With counts that vary, np.repeat takes three times as long."""
     return np.cumsum(np.bincount(np.cumsum(counts, dtype=np.intp))[:-1])
+
+
+def marked_places(marks: Array) -> Array:
+    """As np.flatnonzero, which takes four times as long just below a tenth of the places as just above."""
+    count = np.count_nonzero(marks)
+    if len(marks) // 25 < count <= len(marks) // 10:
+        marks = np.append(marks, np.ones(len(marks) // 10, np.bool_))
+    return np.flatnonzero(marks)[:count]
+
+
+def as_slice(rows: Array) -> Array | slice:
+    """A slice if the rows follow each other, as those of a sorted table's parts in time do."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
+        return slice(int(rows[0]), int(rows[-1]) + 1)
+    return rows
 
 
 def starts_of(sizes: Array) -> Array:

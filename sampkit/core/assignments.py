@@ -59,6 +59,9 @@ class Stored(Assignment):
     def values(self, start: int, stop: int) -> Array:
         return self.array[start - self.first : stop - self.first]
 
+    def at(self, rows: Array) -> Array:
+        return self.array.take(rows - self.first if self.first else rows)
+
 
 @frozen
 class Constant(Assignment):
@@ -66,6 +69,9 @@ class Constant(Assignment):
 
     def values(self, start: int, stop: int) -> Array:
         return np.full(stop - start, self.value)
+
+    def at(self, rows: Array) -> Array:
+        return self.values(0, len(rows))
 
     def for_block(self, start: int, stop: int) -> Assignment:
         return self

@@ -1,15 +1,20 @@
 """The one source of randomness. docs/seeds.md specifies it: any change here changes users' rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 
 import numpy as np
 
 from sampkit.core.arrays import Array, spans
 
-_IN_CACHE = 1 << 15
+_IN_CACHE = 1 << 16
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+@cache
+def _steps() -> Array:
+    return np.arange(_IN_CACHE, dtype=np.uint64) * _GAMMA
 
 
 def _mix(state: Array) -> Array:
@@ -40,15 +45,17 @@ class Draws:
         return np.uint64(int.from_bytes(sha256(self.name.encode()).digest()[:8]))
 
     def at(self, counters: Array) -> Array:
-        return self._in_place(counters.astype(np.uint64))
+        states = np.multiply(counters, _GAMMA, dtype=np.uint64, casting="unsafe")
+        states += self.state
+        return _mix(states)
 
     def bits(self, start: int, stop: int) -> Array:
-        return self._in_place(np.arange(start, stop, dtype=np.uint64))
-
-    def _in_place(self, counters: Array) -> Array:
-        counters *= _GAMMA
-        counters += self.state
-        return _mix(counters)
+        """The same for the counters from `start` to `stop`, whose states lie in even steps."""
+        states = np.empty(max(stop - start, 0), np.uint64)
+        for first, last in spans(len(states), len(_steps())):
+            origin = (int(self.state) + int(start + first) * int(_GAMMA)) % 2**64
+            np.add(_steps()[: last - first], np.uint64(origin), out=states[first:last])
+        return _mix(states)
 
     def uniform(self, start: int, stop: int) -> Array:
         """Strictly between 0 and 1."""

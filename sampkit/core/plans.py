@@ -10,11 +10,12 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array, repeated_places, spans_between
+from sampkit.core.arrays import Array, marked_places, repeated_places, spans_between
 from sampkit.core.assignments import Assignment, Compared, Position, Stored
 from sampkit.core.frozen import frozen
 
 T = TypeVar("T")
+_ROWS_AT_ONCE = 1 << 22
 TRAIN_SIZE = "train_size"
 Parts = Mapping[str, Assignment]  # A resample gives the copies of each row in each part.
 
@@ -69,27 +70,29 @@ class Selection:
 
 
 def worked_out(selections: Sequence[Selection], start: int, stop: int) -> list[Selection]:
-    """With the copies of these rows stored. The parts of one assignment share the work of its values."""
+    """With the copies of these rows stored. The parts and labels of one assignment share the work of its values."""
     stored = cache(lambda source: Stored(source.values(start, stop), start))
     found = []
     for selection in selections:
-        copies = selection.copies
+        copies, added = selection.copies, dict(selection.added)
         if isinstance(copies, Compared):
+            for name, column in added.items():
+                if isinstance(column, LabelColumn) and column.codes is copies.source:
+                    added[name] = replace(column, codes=stored(copies.source))
             copies = replace(copies, source=stored(copies.source))
-        found.append(Selection(Stored(copies.values(start, stop), start), selection.added))
+        found.append(Selection(Stored(copies.values(start, stop), start), added))
     return found
 
 
 def chosen_rows(copies: Assignment, start: int, stop: int) -> Array:
     """Each row as often as it has copies."""
     rows = [np.zeros(0, np.int64)]
-    for first, last in spans_between(start, stop, 1 << 18):
+    for first, last in spans_between(start, stop, _ROWS_AT_ONCE):
         counts = copies.values(first, last)
-        if counts.dtype == np.bool_ or counts.max() <= 1:
-            rows.append(np.flatnonzero(counts.astype(np.bool_, copy=False)))
-        else:
-            rows.append(repeated_places(counts))
-        rows[-1] += first
+        is_once_at_most = counts.dtype == np.bool_ or counts.max() <= 1
+        rows.append(marked_places(counts.astype(np.bool_, copy=False)) if is_once_at_most else repeated_places(counts))
+        if first:
+            rows[-1] += first
     return rows[-1] if len(rows) <= 2 else np.concatenate(rows)
 
 

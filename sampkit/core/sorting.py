@@ -31,8 +31,8 @@ def _are_first(ordered: Array) -> Array:
 
 
 def counted_values(values: Array) -> tuple[Array, Array]:
-    """The distinct values in order, and how often each occurs. The counts may be read-only."""
-    values = np.sort(values)
+    """The distinct values in order, and how often each occurs. Neither may be written to."""
+    values = values if are_ascending(values) else np.sort(values)
     if (is_first := _are_first(values)).all():
         return values, np.broadcast_to(1, len(values))
     starts = narrow(np.flatnonzero(is_first))

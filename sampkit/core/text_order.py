@@ -7,7 +7,7 @@ from sampkit.core.arrays import Array, code_type
 from sampkit.core.sorting import are_new
 
 _FEW_TEXTS, _MOST_BYTES = 1 << 12, 80  # Polars sorts the few that are left, and those that differ only later.
-_LENGTH_BITS = 4
+_HANDFUL, _LENGTH_BITS = 100, 4
 _VIEW = np.dtype([("length", "<u4"), ("head", ">u8"), ("rest", "<u4")])  # Arrow holds up to 12 bytes in a view.
 
 
@@ -19,11 +19,22 @@ def short_texts(text: pl.Series) -> Array:
 
 def text_ranks(text: pl.Series) -> tuple[Array, Array]:
     """Each text's rank among the distinct ones, and a row that has each. Null comes last."""
+    if len(text) <= _HANDFUL:
+        return _ranks_of_a_handful(text.to_list())
     order, is_new = _in_order(text)
     examples = order.compress(is_new)
     ranks = np.empty(len(text), code_type(len(examples)))
     ranks[order] = np.cumsum(is_new, dtype=ranks.dtype) - 1
     return ranks, examples
+
+
+def _ranks_of_a_handful(cells: list[str | None]) -> tuple[Array, Array]:
+    """Python sorts these in less time than a few calls of Polars take."""
+    first_rows = {cell: row for row, cell in reversed(list(enumerate(cells)))}
+    labels = sorted(first_rows, key=lambda cell: (cell is None, cell))
+    ranks = {label: rank for rank, label in enumerate(labels)}
+    examples = np.array([first_rows[label] for label in labels], code_type(len(cells)))
+    return np.array([ranks[cell] for cell in cells], code_type(len(labels))), examples
 
 
 def _in_order(text: pl.Series) -> tuple[Array, Array]:

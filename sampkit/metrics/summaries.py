@@ -13,7 +13,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from sampkit.core.arrays import Array, divide, dot, starts_of, tabulate
+from sampkit.core.arrays import Array, divide, dot, starts_of, tabulate, total_of
 from sampkit.core.errors import Undefined
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
@@ -60,7 +60,7 @@ class Contributions(Generic[S]):
                 totals[places] += dot(amounts, weights)
             else:
                 each = weighted(amounts, weights)
-                totals[places] += self.rows if each is None else _total_of(each)
+                totals[places] += self.rows if each is None else total_of(each)
         return replace(self.blank, totals=totals.reshape(self.blank.totals.shape))
 
     def by_slice(self, weights: Array | None, sizes: Array) -> S:
@@ -70,10 +70,6 @@ class Contributions(Generic[S]):
         for places, amounts in self.terms:
             totals += np.bincount(firsts + places, weighted(amounts, weights), len(totals))
         return replace(self.blank, totals=totals.reshape(len(sizes), *self.blank.totals.shape))
-
-
-def _total_of(amounts: Array) -> float:
-    return float(np.count_nonzero(amounts) if amounts.dtype == np.bool_ else amounts.sum())
 
 
 def weighted(amounts: Array | None, weights: Array | None) -> Array | None:

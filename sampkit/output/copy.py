@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array, marked_places, spans, total_of
 from sampkit.core.executor import cores, in_lanes
 from sampkit.core.frozen import frozen
 from sampkit.core.host import progress
@@ -81,7 +81,7 @@ class Copier:
         """A block's encoded rows, each with the place of its selection. Many copies are left until they are written."""
         block, selections = task
         picked = _Picked(self, block, worked_out(selections, block.start, block.stop))
-        total = sum(int(each.copies.values(block.start, block.stop).sum()) for each in picked.selections)
+        total = sum(total_of(each.copies.values(block.start, block.stop)) for each in picked.selections)
         # The first block sets the columns, so it is written even if no row of it is chosen.
         if not total and block.start:
             return []
@@ -97,10 +97,11 @@ class _Picked:
     def _picker(self) -> Picker:
         """A small sample need not pay for reading the cells of every row."""
         block, encoder = self.block, self.copier.encoder
-        if len(self.selections) == 1:
-            wanted = np.flatnonzero(self.selections[0].copies.values(block.start, block.stop))
-            if 0 < len(wanted) < block.rows / 2:
-                pick = encoder.picker(block.only_rows(wanted))
+        if len(self.selections) == 1 and not self.copier.writing.indices:
+            is_wanted = self.selections[0].copies.values(block.start, block.stop) > 0
+            if 0 < np.count_nonzero(is_wanted) < block.rows / 2:
+                wanted = marked_places(is_wanted)
+                pick = encoder.picker(block.only(is_wanted))
                 return lambda rows, added: pick(np.searchsorted(wanted, rows), added)
         return encoder.picker(block)
 

@@ -1,6 +1,7 @@
 """Carrying out a plan in memory. Rows come back as the kind that went in, and as Polars for files."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from sampkit.core.arrays import Array, spans
+from sampkit.core.assignments import Stored
 from sampkit.core.draws import Draws
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
@@ -36,7 +38,7 @@ class FrameBuilder:
         selections = [selection for round in plan.rounds for selection in round.listing]
         self.writing.refuse_clash(self.dataset, selections[0].added)
         if isinstance(frame := self.dataset.files[0], Frame):
-            return self._from_frame(frame, selections, self._chosen(selections), "table", new_rows)
+            return self._from_frame(frame, self._worked_out(selections), "table", new_rows)
         new_rows = narrowed(self.dataset, self.writing, new_rows)[1]
         encoder, sink = self._encoder_for(new_rows.empty_columns) if new_rows else self._encoder, MemorySink()
         for selection in selections:
@@ -50,10 +52,8 @@ class FrameBuilder:
         selections, names = list(map(Selection, parts.values())), [part_path(tags, part) for part in parts]
         if isinstance(frame := self.dataset.files[0], Frame):
             threads = None if len(frame.pieces()) > 1 else 1
-            each_part = zip(selections, self._chosen(selections), names)
-            return list(
-                ordered_map(lambda part: self._from_frame(frame, [part[0]], [part[1]], part[2]), each_part, threads)
-            )
+            each_part = zip(self._worked_out(selections), names)
+            return list(ordered_map(lambda part: self._from_frame(frame, [part[0]], part[1]), each_part, threads))
         sinks = [MemorySink() for _ in parts]
         copy_rows(self._written, self._encoder, list(zip(selections, sinks)), self.writing)
         return list(map(self._from_files, sinks, names))
@@ -78,24 +78,21 @@ class FrameBuilder:
         rows = to_polars(pa.concat_tables(sink.tables), self.dataset.name)
         return rows[self._order(rows.height, name)] if self.writing.shuffle else rows
 
-    def _chosen(self, selections: Sequence[Selection]) -> list[Array]:
-        """The rows of each."""
+    def _worked_out(self, selections: Sequence[Selection]) -> list[Selection]:
+        """With the copies of all rows stored."""
 
         def in_span(span: tuple[int, int]) -> list[Array]:
-            return [chosen_rows(each.copies, *span) for each in worked_out(selections, *span)]
+            return [each.copies.values(*span) for each in worked_out(selections, *span)]
 
-        return list(map(np.concatenate, zip(*ordered_map(in_span, spans(self.dataset.rows, _ROWS_A_TASK)))))
+        by_selection = zip(*ordered_map(in_span, spans(self.dataset.rows, _ROWS_A_TASK)))
+        return [replace(each, copies=Stored(np.concatenate(own))) for each, own in zip(selections, by_selection)]
 
     def _from_frame(
-        self,
-        frame: Frame,
-        selections: Sequence[Selection],
-        chosen: Sequence[Array],
-        name: str,
-        new_rows: NewRows | None = None,
+        self, frame: Frame, selections: Sequence[Selection], name: str, new_rows: NewRows | None = None
     ) -> Any:
         if self.writing.keep:
             frame, new_rows = frame.only(self._columns), new_rows.only(self._columns) if new_rows else None
+        chosen = [chosen_rows(each.copies, 0, self.dataset.rows) for each in selections]
         added = {
             self.writing.prefix + column: pl.concat(
                 [each.added[column].cells(rows) for each, rows in zip(selections, chosen)]

@@ -130,8 +130,10 @@ def _mixes_flags(names: Iterable[str]) -> bool:
 
 def _spelt_like(truth: pl.Series, labels: Labels) -> pl.Series:
     """A number that the truth has only in another spelling, as 18.50 for 18.5, is that answer."""
-    names, values = _canonical(labels), number_hashes(truth)
-    if not values.count() or (is_known := names.is_in(truth.implode()).fill_null(False)).all():
+    names = _canonical(labels)
+    if names.equals(truth) or not (values := number_hashes(truth)).count():
+        return names
+    if (is_known := names.is_in(truth.implode()).fill_null(False)).all():
         return names
     twins = pl.DataFrame({"value": values, "name": truth}).drop_nulls().unique("value", keep="first")
     respelt = number_hashes(names).replace_strict(twins["value"], twins["name"], default=None, return_dtype=pl.String)

@@ -40,7 +40,7 @@ def holds_label_lists(table: Table, predicted: PredictionOptions) -> bool:
 
 
 def _starts_a_list(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and bool(cells.drop_nulls().head(1).str.starts_with("[").any())
+    return cells.dtype == pl.String and any(cell.startswith("[") for cell in cells.drop_nulls().head(1))
 
 
 def _items(cell: str) -> list[str] | None:

@@ -21,13 +21,15 @@ from sampkit.evaluation import streaming
 
 
 @pytest.mark.parametrize("width", [6, 0.01], ids=["as it is", "with bands that miss"])
-def test_cutoffs_give_the_rows_that_sorting_gives(monkeypatch, width):
+@pytest.mark.parametrize("held", [0, 10**6])
+def test_cutoffs_give_the_rows_that_sorting_gives(monkeypatch, width, held):
+    monkeypatch.setattr(cutoffs, "_MOST_ROWS_HELD", held)
     monkeypatch.setattr(cutoffs, "_BAND", width)
     codes = np.append(np.random.default_rng(0).choice(5, 300_000, p=[0.5, 0.3, 0.19, 0.009, 0.001]), [5, 6, 6])
     strata, draws = Labels(codes, pl.Series(list("abcdefg"))), Draws("7")
     counts = apportion(strata.sizes, [200_000, 40_003, 60_000], draws)
     part = cutoffs.deal_at_random(strata, counts, draws, Passes([(0, 70_001), (70_001, len(codes))]))
-    assert isinstance(part, cutoffs.Dealt)
+    assert isinstance(part, cutoffs.Dealt) == (not held)
     assert np.array_equal(part.values(0, len(codes)), deal(shuffled(strata, len(codes), draws), counts))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, as_slice
 from sampkit.core.errors import Error, quoted
 from sampkit.io.formats.frames.frame import Frame, FrameChunk
 from sampkit.io.formats.frames.vectors import as_arrow
@@ -50,7 +50,8 @@ class PandasFrame(Frame):
         return PandasFrame(self._frame.iloc[:, [each for each in columns if each < self._frame.shape[1]]], self.name)
 
     def take(self, rows: Array, added: Added) -> Any:
-        taken = self._frame.take(rows)
+        run = as_slice(rows)
+        taken = self._frame.iloc[run].copy() if isinstance(run, slice) else self._frame.take(rows)
         for count, (name, cells) in enumerate(added.items(), 1):
             taken[name] = cells.to_arrow().to_pandas().array
             if not count % _LOOSE_COLUMNS:

@@ -3,13 +3,14 @@
 import copy
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, as_slice
 from sampkit.core.errors import Error, quoted
 from sampkit.core.sorting import stable_order
 from sampkit.io.formats.frames.frame import Frame, FrameChunk
@@ -18,6 +19,9 @@ from sampkit.storage.spans import Span, Spool
 
 
 class _EagerChunk(FrameChunk):
+    def first(self, rows: int) -> "_EagerChunk":
+        return replace(self, cells=self.cells.head(rows), rows=min(rows, self.rows))
+
     def own_cells(self, column: int, path: Sequence[str]) -> pl.Series | None:
         cells: pl.Series = self.cells.to_series(column)
         return cells if cells.dtype in (pl.String, pl.Boolean, pl.Float64, pl.Int64, pl.Int32, pl.Int8) else None
@@ -41,7 +45,7 @@ class PolarsFrame(Frame):
         return self._rows(rows).with_columns(cells.alias(name) for name, cells in added.items())
 
     def _rows(self, rows: Array) -> pl.DataFrame:
-        return self._frame[rows]
+        return self._frame[as_slice(rows)]
 
     def extend(self, taken: pl.DataFrame, new: pa.Table, sources: Array) -> pl.DataFrame:
         columns = {}
