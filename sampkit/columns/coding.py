@@ -39,15 +39,8 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
     if isinstance(cells.dtype, pl.Enum):
         places, codes = _encoded(cells.to_physical())
         return cells.dtype.categories.gather(places), codes
-    if cells.dtype.is_integer() and len(cells) > _FIRST_LOOK and not cells.has_nulls():
-        values = cells.to_numpy()
-        if (least := values.min()) >= 0 and (most := int(values.max())) < _FIRST_LOOK:
-            codes = values.astype(code_type(most), copy=False) - int(least)
-            occurs = np.ones(most + 1 - int(least), np.bool_)
-            if len(occurs) > 2:
-                occurs = tabulate(codes, len(occurs)) > 0
-            distinct = pl.Series(np.flatnonzero(occurs) + int(least), dtype=cells.dtype)
-            return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)
+    if found := _of_small_numbers(cells):
+        return found
     if cells.dtype == pl.String and len(cells) > _FIRST_LOOK and (found := _among_the_first(cells)):
         return found
     distinct, codes = _as_they_appear(cells)
@@ -56,10 +49,26 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 def with_few_repeats(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Array]:
     """As `dictionary_encode`, but cells that are mostly distinct are left as they are, since that would save little."""
-    cells = columns[0]
-    if len(columns) == 1 and cells.dtype != pl.Enum and _are_mostly_distinct(cells):
+    cells, *others = columns
+    if not others and (found := _of_small_numbers(cells)):
+        return [found[0]], found[1]
+    if not others and cells.dtype != pl.Enum and _are_mostly_distinct(cells):
         return [copied(cells)], np.arange(len(cells), dtype=code_type(len(cells)))
     return dictionary_encode(columns)
+
+
+def _of_small_numbers(cells: pl.Series) -> tuple[pl.Series, Array] | None:
+    if not cells.dtype.is_integer() or len(cells) <= _FIRST_LOOK or cells.has_nulls():
+        return None
+    values = cells.to_numpy()
+    if (most := int(values.view(f"u{values.itemsize}").max())) >= min(_FIRST_LOOK, np.iinfo(values.dtype).max):
+        return None  # Negative numbers are among the largest that have no sign.
+    codes = values.astype(code_type(most), copy=False)
+    if least := int(codes.min()):
+        codes = codes - least
+    occurs = tabulate(codes, most + 1 - least) > 0 if most - least > 1 else np.ones(most + 1 - least, np.bool_)
+    distinct = pl.Series((np.flatnonzero(occurs) + least).astype(values.dtype))
+    return distinct, codes if occurs.all() else recode(codes, np.cumsum(occurs) - occurs)
 
 
 def _among_the_first(text: pl.Series) -> tuple[pl.Series, Array] | None:

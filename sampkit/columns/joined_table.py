@@ -13,7 +13,7 @@ from sampkit.core.errors import Error, quoted
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.text import as_text
-from sampkit.io.chunks import File, Piece, Target, TextChunk, column_key
+from sampkit.io.chunks import File, Piece, Target, TextChunk
 from sampkit.io.shapes import Shape
 from sampkit.io.table import Dataset, Table
 from sampkit.parsing.cell_values import stacked
@@ -165,11 +165,8 @@ class _Chunk(TextChunk):
     start: int
     rows: int
 
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        cells = self.file.cells(columns)
-        return pl.LazyFrame(
-            {column_key(column): each.slice(self.start, self.rows) for column, each in zip(columns, cells)}
-        )
+    def text(self, columns: Sequence[int]) -> list[pl.Series]:
+        return [cells.slice(self.start, self.rows) for cells in self.file.cells(columns)]
 
     def place(self, row: int) -> str:
         return self.file.place(self.start + row)

@@ -15,7 +15,7 @@ from sampkit.core.frozen import frozen
 from sampkit.core.plans import TRAIN_SIZE
 from sampkit.core.text import as_text
 from sampkit.designs.sample import design_columns
-from sampkit.io.blocks import Block
+from sampkit.io.blocks import Block, CellRule
 from sampkit.io.table import Table
 from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.storage.spans import Spool
@@ -150,8 +150,8 @@ class AddedRows(Field[Array]):
     def __init__(self, table: Table) -> None:
         super().__init__(table, read_provenance(table).origins, required=False)
 
-    def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
-        return cells.cast(pl.String).is_in(ADDED_ORIGINS).fill_null(False)
+    def rules(self) -> list[tuple[int, CellRule]]:
+        return [(column, _is_added) for column in self.columns]
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
         return np.flatnonzero(np.any([column.to_numpy() for column in cells], axis=0)), np.zeros(0, np.bool_)
@@ -171,3 +171,7 @@ def refuse_added_rows(scanned: Scanned, marks: AddedRows) -> None:
             f"{scanned.dataset.place(int(rows[0]))}: {counted(len(rows), 'row')} added by balance would leak into the "
             "held-out rows. Split the original data first, then balance only the training part."
         )
+
+
+def _is_added(origins: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    return origins.cast(pl.String).is_in(ADDED_ORIGINS).fill_null(False)

@@ -11,7 +11,7 @@ from sampkit.columns.scan import Collector, Field, Joined, scan
 from sampkit.core.arrays import Array, divide
 from sampkit.core.estimates import Estimate
 from sampkit.evaluation.slices import SliceOptions, Slices, weighing_fields
-from sampkit.io.blocks import Block
+from sampkit.io.blocks import Block, CellRule
 from sampkit.io.table import Dataset
 from sampkit.metrics.models import Model
 from sampkit.reports.omissions import DROPPED_ROWS, UNANSWERED, omission
@@ -21,8 +21,8 @@ from sampkit.storage.spans import Spool
 class _Lacking(Field[Array]):
     """Marks the rows that lack a value in any of its columns."""
 
-    def expression(self, cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
-        return self.spelling.lacks_value(cells, kind)
+    def rules(self) -> list[tuple[int, CellRule]]:
+        return [(column, self.spelling.lacks_value) for column in self.columns]
 
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Array, Array]:
         is_lacking = np.zeros(block.rows, np.bool_)

@@ -24,6 +24,11 @@ from sampkit.parsing.spelling import Spelling
 CellRule = Callable[[pl.Expr, pl.DataType], pl.Expr] | None
 
 
+def uncoded(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """The rule that asks only for labels to be text, as every rule gets them."""
+    return cells
+
+
 @frozen
 class RowFilter(ABC):
     text: str
@@ -48,7 +53,7 @@ class Block:
     kept: RowSet | None = None  # These of them also have every value that is needed.
     start: int = 0
     first_number: int = 0
-    parsed: pl.DataFrame | None = None  # It has text that is about to be asked for more than once.
+    parsed: Mapping[int, pl.Series] | None = None  # It has text that is about to be asked for more than once.
 
     @property
     def rows(self) -> int:
@@ -86,17 +91,15 @@ class Block:
 
     def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
         """The cells of some columns, named by position: c0, c1..."""
-        return _as_text_where_coded(self._coded(columns))
+        return pl.LazyFrame(dict(zip(map(column_key, columns), self.cells(columns))))
 
-    def _coded(self, columns: Sequence[int]) -> pl.LazyFrame:
-        """The same, in which a column of labels may be an Enum."""
+    def _coded(self, columns: Sequence[int]) -> dict[int, pl.Series]:
+        """The cells by column, in which labels may be an Enum."""
         wanted = sorted(set(columns))
         if not any(map(self.shape.derivation, wanted)):
             return self._stored(wanted)
-        stored = self.shape.roots(wanted)
-        roots = _as_text_where_coded(self._stored(stored)).collect(engine="in-memory") if stored else ()
-        found = dict(zip(stored, roots))
-        return pl.LazyFrame({column_key(column): self._derived(column, found) for column in wanted})
+        found = {column: _as_text_if_coded(cells) for column, cells in self._stored(self.shape.roots(wanted)).items()}
+        return {column: self._derived(column, found) for column in wanted}
 
     def _derived(self, column: int, found: dict[int, pl.Series]) -> pl.Series:
         if column not in found:
@@ -106,21 +109,24 @@ class Block:
                 return derivation.of(pl.Series([self.shape.file], dtype=pl.String)).new_from_index(0, self.rows)
             cells = self._derived(derivation.source, found)
             try:
-                found[column] = derivation.of(cells if cells.dtype != pl.Enum else as_text(cells))
+                found[column] = derivation.of(_as_text_if_coded(cells))
             except BadCell as bad:
                 raise Error(f"{self.place(bad.row)}: {bad.problem}") from None
         return found[column]
 
-    def _stored(self, columns: Sequence[int]) -> pl.LazyFrame:
+    def _stored(self, columns: Sequence[int]) -> dict[int, pl.Series]:
         self.shape.refuse_conflicts(columns)
         if isinstance(self.chunk, TextChunk):
             return self._of_text(self.chunk, columns)
         return self._only_kept(self._of_typed(columns))
 
-    def _only_kept(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        return frame.filter(pl.Series(self.kept.marks())) if self.kept else frame
+    def _only_kept(self, found: dict[int, pl.Series]) -> dict[int, pl.Series]:
+        if not self.kept:
+            return found
+        marks = pl.Series(self.kept.marks())
+        return {column: cells.filter(marks) for column, cells in found.items()}
 
-    def _of_typed(self, columns: Sequence[int]) -> pl.LazyFrame:
+    def _of_typed(self, columns: Sequence[int]) -> dict[int, pl.Series]:
         assert isinstance(self.chunk, TypedChunk)
         cells = {}
         for column in columns:
@@ -131,23 +137,21 @@ class Block:
         if rest := [column for column in columns if column not in cells]:
             table = self.arrow(rest)
             cells |= dict(zip(rest, map(as_cells, table.columns, table.column_names)))
-        return pl.DataFrame({column_key(column): cells[column] for column in columns}).lazy()
+        return cells
 
-    def _of_text(self, chunk: TextChunk, columns: Sequence[int]) -> pl.LazyFrame:
-        stored = self.shape.stored(columns)
-        if self.parsed is not None and stored and {*map(column_key, stored)} <= {*self.parsed.columns}:
-            frame = self._only_kept(self.parsed.lazy().select(map(column_key, stored)))
+    def _of_text(self, chunk: TextChunk, columns: Sequence[int]) -> dict[int, pl.Series]:
+        stored, found = self.shape.stored(columns), {}
+        if self.parsed and {*stored} <= self.parsed.keys():
+            found = self._only_kept({place: self.parsed[place] for place in stored})
         elif stored:
-            frame = chunk.lazy_where(stored, self.kept.marks()) if self.kept else chunk.lazy(stored)
-        else:
-            frame = pl.LazyFrame(height=self.rows)
-        if self.shape.is_as_stored:
-            return frame
-        cells = {}
-        for column in columns:
-            place, constant = self.shape.places[column], pl.lit(self.shape.constants.get(column), pl.String)
-            cells[column_key(column)] = constant if place is None else pl.col(column_key(place))
-        return frame.with_columns(**cells).select(list(cells))
+            found = dict(zip(stored, chunk.text_where(stored, self.kept.marks()) if self.kept else chunk.text(stored)))
+
+        def cells(column: int) -> pl.Series:
+            if (place := self.shape.places[column]) is not None:
+                return found[place]
+            return pl.repeat(self.shape.constants.get(column), self.rows, dtype=pl.String, eager=True)
+
+        return {column: cells(column) for column in columns}
 
     def arrow(self, columns: Sequence[int]) -> pa.Table:
         """Typed columns, in the types of the whole table or as dictionaries of those. No row is left out yet."""
@@ -189,29 +193,30 @@ class Block:
             ) from None
 
     def select(self, wanted: Sequence[tuple[int, CellRule]]) -> list[pl.Series]:
-        """What each rule makes of its column. All run as one query, which reads a column once."""
-        if not wanted:
-            return []
-        frame, expressions = self._coded([column for column, _ in wanted]), {}
-        kinds = frame.collect_schema()
+        """What each rule makes of its column. A column is read once, and the rules that change it run as one query."""
+        found, expressions = self._coded([column for column, _ in wanted]), {}
+        results = [found[column] for column, _ in wanted]
         for place, (column, rule) in enumerate(wanted):
-            key = column_key(column)
-            expressions[str(place)] = rule(*decoded(pl.col(key), kinds[key])) if rule else pl.col(key)
-        found = frame.select(**expressions).collect(engine="in-memory")
-        assert found.height == self.rows
-        return found.get_columns()
+            if rule is uncoded:
+                results[place] = _as_text_if_coded(found[column])
+            elif rule:
+                expressions[str(place)] = rule(*decoded(pl.col(column_key(column)), found[column].dtype))
+        if expressions:
+            frame = pl.LazyFrame({column_key(column): cells for column, cells in found.items()})
+            for cells in frame.select(**expressions).collect(engine="in-memory"):
+                results[int(cells.name)] = cells
+        assert all(len(cells) == self.rows for cells in results)
+        return results
 
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
-        frame = self.lazy(columns).collect(engine="in-memory") if columns else pl.DataFrame()
-        assert not columns or frame.height == self.rows
-        return [frame[column_key(column)] for column in columns]
+        return self.select([(column, uncoded) for column in columns])
 
     def cells_as(self, kinds: Sequence[pl.DataType]) -> list[pl.Series]:
         """All columns of text, whose cells are known to be of these kinds. Some may still come as text."""
         if isinstance(self.chunk, TextChunk) and self.shape.is_as_stored:
-            frame = self.chunk.parsed(dict(enumerate(kinds)), self.marks())
-            assert frame.height == self.rows
-            return [frame[column_key(column)] for column in range(len(kinds))]
+            found = self.chunk.parsed(dict(enumerate(kinds)), self.marks())
+            assert all(len(cells) == self.rows for cells in found)
+            return found
         return self.cells(range(len(kinds)))
 
     def surely_matches(self, patterns: Mapping[int, str]) -> bool:
@@ -224,11 +229,9 @@ class Block:
     def with_parsed(self, columns: Sequence[int]) -> "Block":
         """Text is parsed a row at a time, so a second query would cost nearly as much as the first."""
         stored = self.shape.stored(columns)
-        return (
-            replace(self, parsed=self.chunk.lazy(stored).collect())
-            if stored and isinstance(self.chunk, TextChunk)
-            else self
-        )
+        if stored and isinstance(self.chunk, TextChunk):
+            return replace(self, parsed=dict(zip(stored, self.chunk.text(stored))))
+        return self
 
     def filtered(self, rules: Sequence[RowFilter]) -> "Block":
         """A later rule never sees the rows that an earlier one has left out."""
@@ -259,10 +262,8 @@ class Block:
         return replace(self, kept=RowSet.of(is_kept))
 
 
-def _as_text_where_coded(frame: pl.LazyFrame) -> pl.LazyFrame:
-    kinds = frame.collect_schema()
-    texts = {key: decoded(pl.col(key), kind)[0] for key, kind in kinds.items() if isinstance(kind, pl.Enum)}
-    return frame.with_columns(**texts) if texts else frame
+def _as_text_if_coded(cells: pl.Series) -> pl.Series:
+    return cells.dtype.categories.gather(cells.to_physical()) if isinstance(cells.dtype, pl.Enum) else cells
 
 
 def runs_of(pieces: Sequence[Piece], least: int = 1) -> Iterator[slice]:

@@ -90,16 +90,17 @@ class Chunk(Piece):
 
 class TextChunk(Chunk):
     @abstractmethod
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        """The text of these columns, named by `column_key`."""
+    def text(self, columns: Sequence[int]) -> list[pl.Series]:
+        """The cells of these columns, which are ascending."""
 
-    def lazy_where(self, columns: Sequence[int], is_kept: Array) -> pl.LazyFrame:
+    def text_where(self, columns: Sequence[int], is_kept: Array) -> list[pl.Series]:
         """The same for some rows. A format may save itself reading the others."""
-        return self.lazy(columns).filter(pl.Series(is_kept))
+        marks = pl.Series(is_kept)
+        return [cells.filter(marks) for cells in self.text(columns)]
 
-    def parsed(self, kinds: Mapping[int, pl.DataType], is_kept: Array) -> pl.DataFrame:
+    def parsed(self, kinds: Mapping[int, pl.DataType], is_kept: Array) -> list[pl.Series]:
         """The same, for columns whose cells are known to be of these kinds. A format may still give their text."""
-        return self.lazy_where(list(kinds), is_kept).collect(engine="in-memory")
+        return self.text_where(list(kinds), is_kept)
 
     def surely_matches(self, patterns: Mapping[int, str]) -> bool:
         """True if a format can quickly tell that each cell of these columns is empty, or matches its pattern."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 from sampkit.core.arrow import as_series
 from sampkit.core.errors import Error
 from sampkit.core.frozen import frozen
-from sampkit.io.chunks import File, Piece, Target, TextChunk, column_key
+from sampkit.io.chunks import File, Piece, Target, TextChunk
 from sampkit.io.formats.csv.csv_writer import LinesTarget
 from sampkit.io.formats.csv.records import HAS_NUL
 from sampkit.io.formats.text_lines import lines_of, stretches
@@ -23,9 +23,9 @@ class LinesChunk(TextChunk):
     line: int
     rows: int
 
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
+    def text(self, columns: Sequence[int]) -> list[pl.Series]:
         text = as_series(lines_of(self.span.read()).view(pa.large_string())).str.strip_suffix("\n")
-        return text.replace("", None).to_frame(column_key(0)).lazy()
+        return [text.replace("", None)]
 
     def place(self, row: int) -> str:
         return f"{self.name} line {self.line + row}"

@@ -17,7 +17,7 @@ import polars as pl
 from sampkit.core.arrays import Array
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct
-from sampkit.io.chunks import Chunk, Piece, column_key
+from sampkit.io.chunks import Chunk, Piece
 from sampkit.io.formats.csv import regular_records
 from sampkit.io.formats.csv.csv_writer import RecordChunk
 from sampkit.io.formats.csv.cutting import cells_of
@@ -46,23 +46,22 @@ class DelimitedChunk(RecordChunk):
     def quotes(self) -> bool:
         return self.grammar.dialect.syntax.quotes
 
-    def lazy(self, columns: Sequence[int]) -> pl.LazyFrame:
-        return self.lazy_where(columns, np.ones(self.rows, np.bool_))
+    def text(self, columns: Sequence[int]) -> list[pl.Series]:
+        return self.text_where(columns, np.ones(self.rows, np.bool_))
 
-    def lazy_where(self, columns: Sequence[int], is_kept: Array) -> pl.LazyFrame:
+    def text_where(self, columns: Sequence[int], is_kept: Array) -> list[pl.Series]:
         if self._is_best_parsed(len(columns), is_kept):
-            return self.parsed(dict.fromkeys(columns, pl.String()), is_kept).lazy()
+            return self.parsed(dict.fromkeys(columns, pl.String()), is_kept)
         found, is_kept = self._tidying(is_kept)
         if found.structure.is_spaced:
             found = self.grammar.tidying_again(found.records, is_regular=True)
-        cells = cells_of(found, len(self.grammar.dialect.names), columns, is_kept)
-        return pl.LazyFrame(dict(zip(map(column_key, columns), cells)))
+        return cells_of(found, len(self.grammar.dialect.names), columns, is_kept)
 
-    def parsed(self, kinds: Mapping[int, pl.DataType], is_kept: Array) -> pl.DataFrame:
+    def parsed(self, kinds: Mapping[int, pl.DataType], is_kept: Array) -> list[pl.Series]:
         if not self._is_best_parsed(len(kinds), is_kept):
             return super().parsed(kinds, is_kept)
         records, is_kept = self.records(is_kept)
-        return regular_records.parsed(records, self.grammar.dialect, kinds).filter(pl.Series(is_kept))
+        return regular_records.parsed(records, self.grammar.dialect, kinds).filter(pl.Series(is_kept)).get_columns()
 
     def _is_best_parsed(self, columns: int, is_kept: Array) -> bool:
         """A few of the cells are cut out sooner than Polars parses the records."""
