@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array, code_type, narrow, tabulate
 from sampkit.core.arrow import as_numpy, as_series, copied
@@ -85,7 +84,7 @@ def _among_the_first(text: pl.Series) -> tuple[pl.Series, Array] | None:
 
 
 def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
-    encoded = pc.dictionary_encode(cells.to_arrow(), null_encoding="encode")
+    encoded = cells.to_arrow().dictionary_encode(null_encoding="encode")
     return as_series(encoded.dictionary), narrow(as_numpy(encoded.indices))
 
 

@@ -195,9 +195,7 @@ class _LabelCollector:
     def _merge(self) -> None:
         # The known entries come first, so they keep their codes.
         parts = [*self._merged, *self._waiting]
-        distinct, places = dictionary_encode(
-            [stacked(column) for column in zip(*(part.distinct for part in parts))], as_they_appear=True
-        )
+        distinct, places = _united([part.distinct for part in parts])
         start = sum(len(part.sizes) for part in self._merged)
         for part in self._waiting:
             self._spiller.add_mapping(places[start : start + len(part.sizes)].copy())
@@ -219,6 +217,19 @@ class _LabelCollector:
                 labels = in_natural_order(labels, order)
             each.append(replace(labels, dictionary=dictionary))
         return LabelColumns(dataset, field.columns, field.name, each)
+
+
+def _united(dictionaries: Sequence[list[pl.Series]]) -> tuple[list[pl.Series], Array]:
+    """Their entries as they appear, and the place of each. Mostly, all blocks have the same few."""
+    first, count = dictionaries[0], len(dictionaries[0][0])
+    if count <= _FEW_LABELS and all(all(map(_are_the_same, first, other)) for other in dictionaries[1:]):
+        return first, np.tile(np.arange(count, dtype=np.uint8), len(dictionaries))
+    return dictionary_encode([stacked(column) for column in zip(*dictionaries)], as_they_appear=True)
+
+
+def _are_the_same(one: pl.Series, other: pl.Series) -> bool:
+    """To Polars, -0 equals 0."""
+    return not one.dtype.is_float() and one.equals(other, check_dtypes=True)
 
 
 def _bytes_in(columns: Sequence[pl.Series]) -> int:

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.columns.external_sort import distinct_in_order
 from sampkit.columns.label_fields import LabelField
@@ -40,6 +39,8 @@ def _on_the_local_clock(column: TimeColumn, instants: Array) -> Array:
     dataset, (place,) = column.days.dataset, column.days.columns
     kind = dataset.schema.field(place).type if dataset.schema and place < len(dataset.schema) else None
     if zone := getattr(kind, "tz", None):
+        import pyarrow.compute as pc
+
         local = pc.local_timestamp(pl.Series(instants).to_arrow().cast(pa.timestamp("us", zone)))
         return as_numpy(local.cast(pa.int64()))
     field, pattern = LabelField(dataset, [place]), column.pattern

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 
 TEXT_TYPES = (pa.string(), pa.large_string())
+_OFFSET_BYTES = {pa.string().id: 4, pa.binary().id: 4, pa.large_string().id: 8, pa.large_binary().id: 8}
 
 
 def as_arrow_numbers(numbers: Array) -> pa.Array:
@@ -77,11 +77,9 @@ def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
     kind, types = values.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
         return value_bytes(values.storage, decoded)
-    if kind in (pa.string_view(), pa.binary_view()):
-        lengths = np.frombuffer(values.buffers()[1] or b"", np.int32, 4 * len(values), 16 * values.offset)[::4]
-        return (lengths * as_numpy(pc.is_valid(values).cast(pa.int8())) if values.null_count else lengths) + np.int64(4)
-    if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
-        return as_numpy(pc.binary_length(values)).astype(np.int64) + 4
+    if (lengths := _byte_lengths(values)) is not None:
+        lengths = lengths * as_numpy(values.is_valid().cast(pa.int8())) if values.null_count else lengths
+        return np.asarray(lengths + np.int64(4))
     if types.is_dictionary(kind) and decoded and len(values.dictionary):
         return np.broadcast_to(value_bytes(values.dictionary), len(values.dictionary))[as_numpy(values.indices)]
     if types.is_struct(kind):
@@ -89,15 +87,25 @@ def value_bytes(values: pa.Array, decoded: bool = False) -> Array | int:
     if types.is_map(kind):
         return value_bytes(values.cast(pa.list_(kind.field(0))), decoded)
     if is_list(kind):
-        items, lengths = values.flatten(), as_numpy(pc.list_value_length(values))
+        items, lengths = values.flatten(), as_numpy(values.value_lengths())
         running = np.append(0, np.cumsum(np.broadcast_to(value_bytes(items, decoded), len(items))))
         return np.diff(running[np.cumsum(lengths, dtype=np.int64)], prepend=0) + 4
     return max(kind.bit_width // 8, 1) if types.is_primitive(kind) or types.is_fixed_size_binary(kind) else 16
 
 
+def _byte_lengths(values: pa.Array) -> Array | None:
+    """Of texts or bytes. That of a null is arbitrary."""
+    if values.type in (pa.string_view(), pa.binary_view()):
+        return np.frombuffer(values.buffers()[1] or b"", np.int32, 4 * len(values), 16 * values.offset)[::4]
+    if not (width := _OFFSET_BYTES.get(values.type.id)):
+        return None
+    count = len(values) + 1 if len(values) else 0
+    return np.diff(np.frombuffer(values.buffers()[1] or b"", f"i{width}", count, width * values.offset if count else 0))
+
+
 def copied(cells: pl.Series) -> pl.Series:
     """So that a few cells do not keep their whole block alive."""
-    return pl.Series(cells.to_arrow())
+    return as_series(cells.to_arrow())
 
 
 def without_dictionary_views(kind: pa.DataType) -> pa.DataType:
@@ -116,7 +124,7 @@ def step_into(values: pa.ChunkedArray, step: str) -> pa.ChunkedArray:
     if pa.types.is_struct(values.type):
         return values.flatten()[values.type.get_all_field_indices(step)[0]]
     lists, place = one_array(values), int(step)
-    lengths = as_numpy(pc.list_value_length(lists)).astype(np.int64)
+    lengths = as_numpy(lists.value_lengths()).astype(np.int64)
     within = place + lengths * (place < 0)
     places = pl.Series(np.cumsum(lengths) - lengths + within).set(pl.Series((within < 0) | (within >= lengths)), None)
     items = lists.flatten()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.arrow import TEXT_TYPES, as_series, is_list, one_array
 from sampkit.core.errors import Error, quoted
@@ -62,6 +61,8 @@ def _cells(array: pa.Array) -> pl.Series:
     if types.is_dictionary(kind):
         return _cells(array.dictionary).gather(as_series(array.indices))
     if types.is_run_end_encoded(kind):
+        import pyarrow.compute as pc
+
         return _cells(pc.run_end_decode(array))
     if types.is_nested(kind):
         return as_json(array, canonical=True)
@@ -87,8 +88,8 @@ def _moments(array: pa.Array) -> pl.Series:
     """Databases also store infinite dates, and 24:00. A column that has such a value becomes text."""
     kind = array.type
     if pa.types.is_timestamp(kind):
-        array = array.cast(pa.timestamp(kind.unit, kind.tz and "UTC"))
-    elif pa.types.is_date(kind):
+        array = array.view(pa.timestamp(kind.unit, kind.tz and "UTC"))
+    elif pa.types.is_date64(kind):
         array = array.cast(pa.date32())
     stored = as_series(array.view(pa.int64() if array.type.bit_width == 64 else pa.int32()))
     day, most = _A_DAY.get(getattr(kind, "unit", ""), 1), 2 ** (array.type.bit_width - 1) - 1
@@ -118,12 +119,12 @@ def as_json(array: pa.Array, canonical: bool = False) -> pl.Series:
     if pa.types.is_struct(kind):
         text = json_objects([field.name for field in kind], array.flatten(), len(array), canonical)
     elif is_list(kind):
-        ends = np.cumsum(as_series(pc.list_value_length(array)).fill_null(0).to_numpy(), dtype=np.int64)
+        ends = np.cumsum(as_series(array.value_lengths()).fill_null(0).to_numpy(), dtype=np.int64)
         items = as_json(array.flatten(), canonical).fill_null("null").to_arrow()
         text = "[" + as_series(pa.LargeListArray.from_arrays(np.append(0, ends), items)).list.join(",") + "]"
     else:
         return _json_scalars(array, canonical)
-    return text.set(as_series(pc.is_null(array)), None) if array.null_count else text
+    return text.set(as_series(array.is_null()), None) if array.null_count else text
 
 
 def json_objects(

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.arrow import as_series
 from sampkit.core.errors import quoted
@@ -162,7 +161,7 @@ def split_clocks(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
 
 def _for_each_distinct(read: Callable[[pl.Series], list[pl.Series]], text: pl.Series) -> list[pl.Series]:
     """Even where times never repeat, their halves do."""
-    encoded = pc.dictionary_encode(text.to_arrow(), null_encoding="encode")
+    encoded = text.to_arrow().dictionary_encode(null_encoding="encode")
     codes = as_series(encoded.indices).cast(pl.UInt32)
     return [column.gather(codes) for column in read(as_series(encoded.dictionary))]
 

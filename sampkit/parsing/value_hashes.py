@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import polars_hash
-import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import as_numpy, as_series
@@ -48,7 +47,7 @@ def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl
     hashes = plain.fill_null(0).to_numpy().copy()
     is_odd = plain.is_null() | is_missing(cells, spelling) if may_name_values else plain.is_null()
     if len(rest := is_odd.arg_true()):
-        words = pc.dictionary_encode(as_text(cells.gather(rest)).fill_null("").to_arrow())  # They often repeat.
+        words = as_text(cells.gather(rest)).fill_null("").to_arrow().dictionary_encode()  # They often repeat.
         label = as_labels(as_series(words.dictionary), spelling).replace({"true": "1", "false": "0"})
         hashes[rest.to_numpy()] = _label_hashes(label, precision).to_numpy()[as_numpy(words.indices)]
     return hashes

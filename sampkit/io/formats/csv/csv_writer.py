@@ -7,7 +7,6 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_binary, take
@@ -154,6 +153,8 @@ class CsvEncoder(Encoder):
         # The empty first cell of each ending brings the separator.
         nothing = pl.repeat(None, records.num_rows, dtype=pl.String, eager=True)
         endings = self.from_cells([nothing], added)
+        import pyarrow.compute as pc
+
         glue = pc.binary_slice(endings[0][0], 0, 0)  # pa.scalar(b"") would import pandas.
         joined = pc.binary_join_element_wise(pc.binary_slice(records[0], 0, -1), endings[0], glue)
         return pa.Table.from_arrays([joined], ["record"])

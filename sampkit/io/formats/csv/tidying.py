@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.arrays import Array
 from sampkit.core.arrow import as_arrow_numbers, as_binary
@@ -116,6 +115,8 @@ class Tidying:
 
 
 def _with_quotes_at(text: Array, positions: Array) -> bytes:
+    import pyarrow.compute as pc
+
     pieces = as_binary(text, np.concatenate([[0], positions, [len(text)]]))
     listed = pa.LargeListArray.from_arrays(as_arrow_numbers(np.array([0, len(pieces)])), pieces)
     joined: bytes = pc.binary_join(listed, as_binary(b'"', np.array([0, 1]))[0])[0].as_py()

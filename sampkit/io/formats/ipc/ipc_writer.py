@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.arrow import one_array, without_views
 from sampkit.core.errors import Error
@@ -56,13 +55,15 @@ class ArrowSink(BatchedSink):
             if pa.types.is_dictionary(column.type):
                 values = one_array(column).dictionary
                 known = self._dictionaries.get(place, values[:0])
-                self._dictionaries[place] = pc.unique(pa.concat_arrays([known, values]))
+                self._dictionaries[place] = pa.concat_arrays([known, values]).unique()
         if self._dictionaries:
             self._held.append(self._spool.write(serialised(rows)))
         else:
             self._put(rows)
 
     def _finish(self) -> None:
+        import pyarrow.compute as pc
+
         for rows in map(deserialised, self._held):
             for place, values in self._dictionaries.items():
                 column, field = one_array(rows[place]), rows.field(place)

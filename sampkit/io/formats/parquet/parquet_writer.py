@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sampkit.core.arrow import TEXT_TYPES, is_list, one_array
 from sampkit.core.errors import Error
@@ -64,7 +63,7 @@ def _leaves(path: str, cells: pa.Array) -> Iterator[tuple[str, pa.Array]]:
 
 def _seldom_repeat(cells: pa.Array) -> bool:
     is_plain = pa.types.is_primitive(cells.type) or cells.type in TEXT_TYPES
-    return bool(is_plain and cells.type != pa.float16() and len(pc.unique(cells)) >= len(cells) / 2)
+    return bool(is_plain and cells.type != pa.float16() and len(cells.unique()) >= len(cells) / 2)
 
 
 class ParquetSink(BatchedSink):
