@@ -4,6 +4,7 @@ Assignments are data, so they can be pickled. Most are rules that hold nothing p
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -155,3 +156,16 @@ class Lookup(Derived):
         if len(self.table) > stop - start:
             return self.source.for_block(start, stop).looked_up(self.table, start, stop)
         return super().for_block(start, stop)
+
+
+@frozen
+class SideBySide(Assignment):
+    """Rows by columns. Each column stays in one piece, for work that goes through them in turn."""
+
+    columns: Sequence[Assignment]
+
+    def values(self, start: int, stop: int) -> Array:
+        return np.stack([column.values(start, stop) for column in self.columns]).T
+
+    def for_block(self, start: int, stop: int) -> Assignment:
+        return SideBySide([column.for_block(start, stop) for column in self.columns])

@@ -26,9 +26,12 @@ _CELLS_A_BATCH = 1 << 18
 _OF_PLAIN_ROWS = (Numbers, Answers, TwoClasses, ManyClasses, Scores, PositiveProbability, Distribution)
 
 
-def are_many(slices: Slices, models: Sequence[Model]) -> bool:
-    is_plain = all(type(rows) in _OF_PLAIN_ROWS for model in models for rows in model.inputs)
-    return is_plain and not slices.by_model and slices.by is not None and len(slices.by.labels) > MANY
+def are_many(slices: Slices) -> bool:
+    return not slices.by_model and slices.by is not None and len(slices.by.labels) > MANY
+
+
+def suit_batches(models: Sequence[Model]) -> bool:
+    return all(type(rows) in _OF_PLAIN_ROWS for model in models for rows in model.inputs)
 
 
 class _BySlice(Summaries):

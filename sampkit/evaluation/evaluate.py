@@ -14,7 +14,7 @@ import polars as pl
 
 from sampkit.core.estimates import Estimate
 from sampkit.core.frozen import frozen
-from sampkit.evaluation.batches import SliceBatches, are_many
+from sampkit.evaluation.batches import SliceBatches, are_many, suit_batches
 from sampkit.evaluation.cases import Cases, SpilledCases
 from sampkit.evaluation.comparisons import with_gaps
 from sampkit.evaluation.one_by_one import OneByOne, SliceResult, Uncertainty
@@ -23,7 +23,7 @@ from sampkit.evaluation.streaming import Stream
 from sampkit.metrics.metric import Summaries
 from sampkit.metrics.models import Measure
 
-_MOST_ROWS_HELD = 10_000_000  # Up to so many rows that could stream are held, to score their slices in batches.
+_MOST_ROWS_HELD = 10_000_000  # Up to so many rows that could stream are held, if their slices are many.
 
 
 class Tabulator(ABC):
@@ -63,13 +63,13 @@ def evaluate(
         found = evaluate(cases, measures, uncertainty, tabulator, kept)
         return replace(found, estimates=with_gaps(found.estimates, reference))
     is_plain = not uncertainty and (tabulator is None or isinstance(tabulator, BatchTabulator))
-    suits_batches = is_plain and are_many(cases.slices, cases.models)
+    has_many = is_plain and are_many(cases.slices)
     if isinstance(cases, SpilledCases):
         may_stream = not uncertainty and all(measure.metric.streams for measure in measures)
-        if may_stream and not (suits_batches and cases.slices.rows <= _MOST_ROWS_HELD):
+        if may_stream and not (has_many and cases.slices.rows <= _MOST_ROWS_HELD):
             return _collected(Stream(cases, measures).results(), cases.slices, tabulator, kept)
         cases = cases.in_memory()
-    if suits_batches and not cases.folds:
+    if has_many and suit_batches(cases.models) and not cases.folds:
         return _in_batches(cases, measures, tabulator)
     return _collected(OneByOne(cases, measures, uncertainty, reference).results(), cases.slices, tabulator, kept)
 

@@ -1,6 +1,8 @@
 """Loading a column of truth, and of predictions, for each of several labels."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,10 @@ from sampkit.columns.fields import NumberField
 from sampkit.columns.label_fields import LabelColumns, LabelField
 from sampkit.columns.scan import Field, Scanned, scan
 from sampkit.core.arrays import Array
+from sampkit.core.assignments import Assignment, Lookup, SideBySide, Stored
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.evaluation.predicted_columns import PredictedColumns
 from sampkit.io.table import Table
 from sampkit.metrics.models import Model
 from sampkit.metrics.multilabel import LabelScores, LabelSets
@@ -20,16 +24,60 @@ from sampkit.scoring.load_classes import two_classes
 from sampkit.scoring.load_probabilities import columns_by_class
 from sampkit.scoring.prediction_options import PredictionOptions
 
+_MISSING = 2
+
 
 def load_label_sets(
+    table: Table, predicted: PredictionOptions, others: Sequence[Field[Any] | None], out_of_core: bool
+) -> tuple[PredictedColumns, Scanned]:
+    """For `pred`."""
+    true_columns, places = _columns_by_label(table, predicted, others)
+    truth = [LabelField(table, [column], True, out_of_core) for column in true_columns.values()]
+    fields = {
+        pattern: [LabelField(table, [place], not predicted.missing_wrong, out_of_core) for place in own]
+        for pattern, own in places.items()
+    }
+    scanned = scan(table, [*truth, *chain(*fields.values()), *others], out_of_core=out_of_core)
+    true_flags, *called = (
+        SideBySide([_flags(scanned[field], predicted.positive) for field in own]) for own in (truth, *fields.values())
+    )
+    as_input = partial(_label_sets, tuple(true_columns), predicted.missing_wrong)
+    return PredictedColumns(true_flags, list(zip(fields, called)), as_input), scanned
+
+
+def _label_sets(labels: tuple[str, ...], may_be_missing: bool, truth: Array, called: Array) -> LabelSets:
+    """A missing prediction is the wrong one."""
+    called = np.where(called == _MISSING, 1 - truth, called) if may_be_missing else called
+    return LabelSets(truth.view(np.bool_), called.view(np.bool_), labels)
+
+
+def load_label_scores(
     table: Table, predicted: PredictionOptions, others: Sequence[Field[Any] | None]
 ) -> tuple[list[Model], Scanned]:
+    """For `probs`."""
+    true_columns, places = _columns_by_label(table, predicted, others)
+    truth = [LabelField(table, [column]) for column in true_columns.values()]
+    fields = {pattern: [NumberField(table, [place]) for place in own] for pattern, own in places.items()}
+    scanned = scan(table, [*truth, *chain(*fields.values()), *others])
+    rows, models = scanned.dataset.rows, []
+    flags = SideBySide([_flags(scanned[field], predicted.positive) for field in truth]).values(0, rows).view(np.bool_)
+    for pattern, own in fields.items():
+        numbers = SideBySide([Stored(scanned[field]) for field in own]).values(0, rows)
+        scores = LabelScores(flags, numbers, tuple(true_columns))
+        are_chances = numbers.min() >= 0 and numbers.max() <= 1
+        models.append(Model(pattern, (scores, scores.at_threshold(0.5)) if are_chances else (scores,)))
+    return models, scanned
+
+
+def _columns_by_label(
+    table: Table, predicted: PredictionOptions, others: Sequence[Field[Any] | None]
+) -> tuple[dict[str, int], dict[str, list[int]]]:
+    """Those of the truth; and for each model's pattern, its columns in the same order."""
     kind, patterns = predicted.kind, predicted.pred or predicted.probs
     taken = {column for field in others if field for column in field.columns}
     found = {pattern: columns_by_class(table, pattern, taken, kind) for pattern in patterns}
     true_columns = _true_columns(table, predicted.truth or "", taken, found)
-    truth = [LabelField(table, [column]) for column in true_columns.values()]
-    fields: dict[str, list[Field[Any]]] = {}
+    places = {}
     for pattern, columns in found.items():
         loosely = {label.lower(): column for label, column in columns.items()}
         if absent := [label for label in true_columns if label.lower() not in loosely]:
@@ -37,23 +85,8 @@ def load_label_sets(
                 f"`{kind}={quoted(pattern)}` has no column for the label {listed(absent)}. "
                 f"Add it, or correct the pattern."
             )
-        places = [columns.get(label, loosely[label.lower()]) for label in true_columns]
-        fields[pattern] = [
-            LabelField(table, [place], not predicted.missing_wrong) if predicted.pred else NumberField(table, [place])
-            for place in places
-        ]
-    scanned = scan(table, [*truth, *(field for some in fields.values() for field in some), *others])
-    flags, labels = _by_label([_flags(scanned[field], predicted.positive) for field in truth]), tuple(true_columns)
-    models = []
-    for pattern, some in fields.items():
-        if predicted.pred:
-            called = [_flags(scanned[field], predicted.positive, true) for field, true in zip(some, flags.T)]
-            models.append(Model(pattern, (LabelSets(flags, _by_label(called), labels),)))
-        else:
-            scores = LabelScores(flags, _by_label([scanned[field] for field in some]), labels)
-            are_chances = scores.scores.min() >= 0 and scores.scores.max() <= 1
-            models.append(Model(pattern, (scores, scores.at_threshold(0.5)) if are_chances else (scores,)))
-    return models, scanned
+        places[pattern] = [columns.get(label, loosely[label.lower()]) for label in true_columns]
+    return true_columns, places
 
 
 def _true_columns(
@@ -73,13 +106,8 @@ def _true_columns(
     return columns
 
 
-def _by_label(columns: Sequence[Array]) -> Array:
-    """Rows by labels. Each label's column stays in one piece, since the metrics go through them in turn."""
-    return np.stack(columns).T
-
-
-def _flags(column: LabelColumns, positive: str | None, truth: Array | None = None) -> Array:
-    """Marks the rows that have the label. Given the `truth`, a missing prediction is the wrong one."""
+def _flags(column: LabelColumns, positive: str | None) -> Assignment:
+    """1 for the rows that have the label, 0 for those that do not, and else _MISSING."""
     names = column.labels.names
     pair = (
         two_classes(column.dataset.spelling, names.drop_nulls().to_list(), positive) if 0 < names.count() <= 2 else None
@@ -89,9 +117,8 @@ def _flags(column: LabelColumns, positive: str | None, truth: Array | None = Non
             f"column {quoted(column.name)} holds {column.labels.listed()}, and must say yes or no. Use 0 and 1, or "
             "`positive=...`; for scores, use `probs`."
         )
-    codes, known = column.labels.codes, names.to_list()
-    flags: Array = codes == known.index(pair[1]) if pair[1] in known else np.zeros(len(codes), np.bool_)
-    return flags if truth is None or None not in known else np.where(codes == known.index(None), ~truth, flags)
+    flags = [_MISSING if name is None else name == pair[1] for name in names]
+    return Lookup(column.labels.by_row, np.array(flags, np.uint8))
 
 
 def unscored_labels(inputs: Inputs, models: Sequence[Model]) -> list[Estimate]:

@@ -24,7 +24,7 @@ from sampkit.parsing.cell_values import as_values, value_of
 from sampkit.scoring.load_classes import columns_of_answers, columns_of_labels, is_free_text, models_of_scores
 from sampkit.scoring.load_forecasts import load_bounds
 from sampkit.scoring.load_label_lists import load_label_lists
-from sampkit.scoring.load_label_sets import load_label_sets
+from sampkit.scoring.load_label_sets import load_label_scores, load_label_sets
 from sampkit.scoring.load_probabilities import load_class_probabilities
 from sampkit.scoring.prediction_options import PredictionOptions
 
@@ -35,24 +35,22 @@ def load_models(
     table: Table, predicted: PredictionOptions, others: Sequence[Field[Any] | None], asked: Sequence[str] = ()
 ) -> tuple[list[Model], Scanned]:
     """The `others` are loaded in the same pass. `asked` are the metrics that were named."""
-    if predicted.is_multilabel:
-        return load_label_sets(table, predicted, others)
+    if predicted.is_multilabel and predicted.probs:
+        return load_label_scores(table, predicted, others)
     if predicted.label_lists:
         return load_label_lists(table, predicted, others)
     if predicted.lower:
         return load_bounds(table, predicted, others)
+    if predicted.pred:
+        columns, scanned = load_columns(table, predicted, others, asked, out_of_core=False)
+        return columns.models(0, scanned.dataset.rows), scanned
     truth = LabelField(table, [table.find(predicted.truth or "", "truth")])
     if predicted.probs:
         return load_class_probabilities(table, truth, predicted.probs, predicted.positive, others)
-    if predicted.prob:
-        scores = [NumberField(table, [column]) for column in table.find_all(predicted.prob, "prob")]
-        scanned = scan(table, [truth, *scores, *others])
-        return models_of_scores(
-            scanned[truth], [(each.name, scanned[each]) for each in scores], predicted.positive
-        ), scanned
-
-    columns, scanned = load_columns(table, predicted, others, asked, out_of_core=False)
-    return columns.models(0, scanned.dataset.rows), scanned
+    scores = [NumberField(table, [column]) for column in table.find_all(predicted.prob, "prob")]
+    scanned = scan(table, [truth, *scores, *others])
+    named = [(each.name, scanned[each]) for each in scores]
+    return models_of_scores(scanned[truth], named, predicted.positive), scanned
 
 
 def load_columns(
@@ -63,6 +61,8 @@ def load_columns(
     out_of_core: bool,
 ) -> tuple[PredictedColumns, Scanned]:
     """For `pred`."""
+    if predicted.is_multilabel:
+        return load_label_sets(table, predicted, others, out_of_core)
     places = [table.find(predicted.truth or "", "truth"), *table.find_all(predicted.pred, "pred")]
     task = predicted.task or ("classification" if predicted.missing_wrong else None)
     if (task or _task_at_a_glance(table, places)) == "regression":

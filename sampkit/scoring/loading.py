@@ -80,7 +80,8 @@ def _load_spilled(inputs: Inputs, request: Request, slicing: SliceOptions) -> Sp
     if not weights:
         refuse_ignored_weights(scanned.dataset, slices)
     omissions = left_out_of(scanned.dataset, inputs.truth_columns(), inputs.model_columns(), slicing)
-    return SpilledCases(columns, slices, scanned.get(weights), scanned.get(counts), table.executor, omissions)
+    cases = SpilledCases(columns, slices, scanned.get(weights), scanned.get(counts), table.executor, omissions)
+    return replace(cases, omissions=[*omissions, *unscored_labels(inputs, cases.models)])
 
 
 def load_into_memory(

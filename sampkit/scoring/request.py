@@ -177,7 +177,7 @@ class Request:
     def may_spill(self) -> bool:
         """Whether the predictions are plain numbers or labels, and nothing that is asked for needs them in memory."""
         predicted = self.predicted
-        is_plain = predicted.pred and not predicted.lower and not predicted.own_inputs
+        is_plain = predicted.pred and not predicted.lower and (predicted.is_multilabel or not predicted.own_inputs)
         return bool(is_plain and not (self.confidence or self.plots or self.scoring.given("fold", "decompose")))
 
     def uncertainty(self, draws: Draws) -> Uncertainty | None:
