@@ -9,6 +9,7 @@ import pyarrow as pa
 from sampkit.core.arrays import Array
 
 TEXT_TYPES = (pa.string(), pa.large_string())
+_VIEW_BYTES = 16
 _OFFSET_BYTES = {pa.string().id: 4, pa.binary().id: 4, pa.large_string().id: 8, pa.large_binary().id: 8}
 
 
@@ -104,7 +105,11 @@ def _byte_lengths(values: pa.Array) -> Array | None:
 
 
 def copied(cells: pl.Series) -> pl.Series:
-    """So that a few cells do not keep their whole block alive."""
+    """So that a few cells do not keep their whole block alive. Texts that fill their buffers need no copy."""
+    if cells.dtype == pl.String and cells.n_chunks() == 1:
+        held = cells.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size()
+        if held <= 1.1 * (cells.estimated_size() + _VIEW_BYTES * len(cells)):
+            return cells
     return as_series(cells.to_arrow())
 
 

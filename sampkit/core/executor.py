@@ -90,6 +90,11 @@ def in_spans(work: Callable[[slice], Array], rows: int) -> Array:
     return found
 
 
+def gathered(values: Array, rows: Array) -> Array:
+    """values[rows]. Where those lie far apart, each core waits for its own share of the memory."""
+    return in_spans(lambda some: values.take(rows[some]), len(rows))
+
+
 def read_ahead(items: Iterator[T]) -> Iterator[T]:
     """The same items, none of which is None. Each is made on another thread while the one before it is used."""
     with closing(ordered_map(lambda _: next(items, None), count(), threads=1, ahead=2, cancel=lambda: None)) as made:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from sampkit.core.arrays import Array, code_type
+from sampkit.core.executor import gathered, in_spans
 from sampkit.core.sorting import are_new
 
 _FEW_TEXTS, _MOST_BYTES = 1 << 12, 80  # Polars sorts the few that are left, and those that differ only later.
@@ -39,8 +40,9 @@ def _ranks_of_a_handful(cells: list[str | None]) -> tuple[Array, Array]:
 
 def _in_order(text: pl.Series) -> tuple[Array, Array]:
     """The rows in order, and marks on those that differ from the one before."""
-    has_text = text.is_not_null().to_numpy()
-    order = np.concatenate([np.flatnonzero(has_text), np.flatnonzero(~has_text)]).astype(code_type(len(text)))
+    order = np.arange(len(text), dtype=code_type(len(text)))
+    if text.has_nulls():
+        order = order[np.argsort(text.is_null().to_numpy(), kind="stable")]
     is_new, tied = np.zeros(len(text), np.bool_), np.arange(text.count(), dtype=order.dtype)
     is_new[:1] = is_new[len(tied) : len(tied) + 1] = True
     if len(tied) > _FEW_TEXTS:
@@ -63,16 +65,17 @@ def _common_bytes(text: pl.Series) -> int:
 
 def _sort_further(data: pl.Series, depth: int, order: Array, is_new: Array, tied: Array) -> tuple[Array, int]:
     """Sort each run of `tied` places by its next bytes. Returns those that are still open, and the new depth."""
-    rows, keys = order.take(tied), np.cumsum(is_new.take(tied), dtype=np.uint64)
-    width = (64 - _LENGTH_BITS - int(keys[-1]).bit_length()) // 8
-    found = short_texts(data.gather(rows).bin.slice(depth, width))
-    keys <<= 8 * width
-    keys |= found["head"] >> (64 - 8 * width)
-    keys <<= _LENGTH_BITS
-    keys |= found["length"]
-    del found
+    rows, runs = order.take(tied), np.cumsum(is_new.take(tied), dtype=order.dtype)
+    width = (64 - _LENGTH_BITS - int(runs[-1]).bit_length()) // 8
+
+    def keys_of(some: slice) -> Array:
+        found = short_texts(data.gather(rows[some]).bin.slice(depth, width))
+        run_and_bytes = runs[some].astype(np.uint64) << 8 * width | found["head"] >> (64 - 8 * width)
+        return np.asarray(run_and_bytes << _LENGTH_BITS | found["length"])
+
+    keys = in_spans(keys_of, len(rows))
     places = np.argsort(keys)
-    order[tied], keys = rows.take(places), keys.take(places)
+    order[tied], keys = gathered(rows, places), gathered(keys, places)
     is_new[tied] = starts = are_new(keys)
     is_alone = starts & np.append(starts[1:], True)
     has_ended = keys.astype(np.uint8) % (1 << _LENGTH_BITS) < width
