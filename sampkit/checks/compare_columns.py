@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from sampkit.checks.value_counts import ValueCounts, count_values, threads_for
 from sampkit.columns.kinds import Kind, infer_kind
 from sampkit.columns.label_fields import LabelField, label_field
 from sampkit.columns.scan import scan
-from sampkit.core.arrays import Array, tabulate
+from sampkit.core.arrays import Array, narrow, tabulate
 from sampkit.core.errors import Error, listed
 from sampkit.core.estimates import Estimate
 from sampkit.core.executor import in_spans, ordered_map
@@ -170,7 +171,7 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
     if not (numbers[1:] > numbers[:-1]).all():
         numbers, counts = summed_by_value(numbers, counts)
     known, theirs = numbers[: np.searchsorted(numbers, np.nan)], other.counted.values.to_numpy()
-    kind = np.min_scalar_type(-2 * len(known) - 2)
+    kind = _position_type(len(known))
 
     def place(rows: slice) -> Array:
         some = theirs[rows]
@@ -184,10 +185,23 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
 def _of_labels(reference: _Side, other: _Side) -> Comparison:
     values = pl.concat([reference.counted.values, other.counted.values], rechunk=True)
     ranks, examples = text_ranks(values) if values.dtype == pl.String else _time_ranks(values)
-    known, ranks = values.gather(examples[:-1] if values.has_nulls() else examples), ranks.astype(np.int64)
+    known = values.gather(examples[:-1] if values.has_nulls() else examples)
     ours, theirs = np.split(ranks, [len(reference.counted.counts)])
-    counts = tabulate(ours, len(examples), reference.counted.counts).astype(np.int64)
-    return _comparison(reference, other, known, counts, np.where(theirs == len(known), NO_POSITION, 2 * theirs + 1))
+    counts = _summed(ours, len(examples), reference.counted.counts)
+    if other.counted.slices is None:  # With each label once and in order, no figure has to sort them again.
+        totals = _summed(theirs, len(examples), other.counted.counts)
+        theirs = np.flatnonzero(totals)
+        other = replace(other, counted=ValueCounts(values.gather(examples[theirs]), narrow(totals[theirs]), None))
+    positions = np.where(theirs == len(known), NO_POSITION, 2 * theirs.astype(_position_type(len(known))) + 1)
+    return _comparison(reference, other, known, counts, positions)
+
+
+def _position_type(known: int) -> np.dtype[Any]:
+    return np.min_scalar_type(-2 * known - 2)
+
+
+def _summed(ranks: Array, count: int, counts: Array) -> Array:
+    return tabulate(ranks, count, counts).astype(np.int64)
 
 
 def _time_ranks(times: pl.Series) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels
 from sampkit.core.sorting import summed_by_value
-from sampkit.core.text import as_text
+from sampkit.core.text import as_text, uncoded_cells
 from sampkit.io.blocks import Block
 from sampkit.io.table import Dataset
 from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numbers
@@ -80,7 +80,7 @@ def _merged(parts: Sequence[ValueCounts]) -> ValueCounts:
     if len(parts) == 1:
         return parts[0]
     kind = max(parts, key=lambda part: part.values.count()).values.dtype
-    values = pl.concat([part.values.cast(kind) for part in parts])
+    values = pl.concat([part.values.cast(kind) for part in parts], rechunk=True)
     slices = [part.slices for part in parts if part.slices is not None]
     counts = np.concatenate([part.counts for part in parts])
     return _counted(values, counts, np.concatenate(slices) if slices else None)
@@ -91,18 +91,19 @@ def _counted(values: pl.Series, counts: Array, slices: Array | None) -> ValueCou
         numbers, totals = summed_by_value(values.to_numpy(), counts)
         return ValueCounts(pl.Series(numbers, nan_to_null=True), narrow(totals), None)
     distinct, codes = with_few_repeats([values] if slices is None else [values, pl.Series(slices)])
-    totals = narrow(tabulate(codes, len(distinct[0]), counts).astype(np.int64))
+    totals = narrow(tabulate(codes, len(distinct[0]), counts if counts.max() > 1 else None).astype(np.int64))
     return ValueCounts(distinct[0], totals, None if slices is None else distinct[1].to_numpy())
 
 
 def _of_block(
     columns: Sequence[int], spelling: Spelling, slices: Assignment | None, as_text_only: bool, block: Block
 ) -> list[ValueCounts]:
-    cells = [column.alias("") for column in block.cells(columns)]
+    cells = [column.alias("") for column in block.select([(column, None) for column in columns])]
     typed = {} if as_text_only else _numbers_and_times(cells, spelling)
     own = slices.for_block(block.start, block.stop).values(block.start, block.stop) if slices else None
     ones = np.ones(block.rows, np.uint8)
-    found = [_counted(typed[place] if place in typed else as_text(each), ones, own) for place, each in enumerate(cells)]
+    spelt = (each if place in typed or each.dtype == pl.Enum else as_text(each) for place, each in enumerate(cells))
+    found = [_counted(typed.get(place, each), ones, own) for place, each in enumerate(spelt)]
     if texts := [place for place in range(len(cells)) if place not in typed]:
         labels, start = as_labels(pl.concat([found[place].values for place in texts], rechunk=True), spelling), 0
         for place in texts:
@@ -114,11 +115,12 @@ def _of_block(
 def _numbers_and_times(cells: Sequence[pl.Series], spelling: Spelling) -> dict[int, pl.Series]:
     """The columns of a block that hold only numbers, or that are typed times, by their places."""
     found = {place: as_values(each, spelling) for place, each in enumerate(cells) if is_time(each.dtype)}
-    for kind in {each.dtype for each in cells if each.dtype.is_numeric() or each.dtype == pl.String}:
-        places, numbers = [place for place, each in enumerate(cells) if each.dtype == kind], list[pl.Series]()
+    kinds = [pl.String() if each.dtype == pl.Enum else each.dtype for each in cells]
+    for kind in {each for each in kinds if each.is_numeric() or each == pl.String}:
+        places, numbers = [place for place, each in enumerate(kinds) if each == kind], list[pl.Series]()
         for rows in (_FIRST_LOOK, len(cells[0])):
             if places:
-                stack = pl.concat([cells[place].head(rows) for place in places], rechunk=True)
+                stack = pl.concat([uncoded_cells(cells[place].head(rows)) for place in places], rechunk=True)
                 parsed, height = read_numbers(stack, spelling), len(stack) // len(places)
                 has_words = np.asarray(parsed.is_nan().fill_null(False).to_numpy().reshape(-1, height).any(axis=1))
                 numbers = [parsed.slice(start * height, height) for start in np.flatnonzero(~has_words).tolist()]

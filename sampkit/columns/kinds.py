@@ -51,7 +51,9 @@ class ColumnKind:
 
     @property
     def holds_numbers(self) -> bool:
-        """Whether all its values are numbers."""
+        """Whether all its values are numbers. The first of many mostly show that they are not."""
+        if len(self.values) > _FIRST_LOOK and infer_kind(self.values.head(_FIRST_LOOK))._is_word.any():
+            return False
         return bool(self._is_number.any()) and not self._is_word.any()
 
     @property

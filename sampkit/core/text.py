@@ -100,3 +100,8 @@ def decoded(cells: pl.Expr, kind: pl.DataType) -> tuple[pl.Expr, pl.DataType]:
     if isinstance(kind, pl.Enum):
         return pl.lit(kind.categories).gather(cells.to_physical()), pl.String()
     return cells, kind
+
+
+def uncoded_cells(cells: pl.Series) -> pl.Series:
+    """The same for cells that are in memory."""
+    return cells.dtype.categories.gather(cells.to_physical()) if isinstance(cells.dtype, pl.Enum) else cells

@@ -12,7 +12,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.arrow import TEXT_TYPES, step_into
 from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
-from sampkit.core.text import as_text, decoded
+from sampkit.core.text import as_text, decoded, uncoded_cells
 from sampkit.io.cells import as_cells
 from sampkit.io.chunks import Chunk, Piece, TextChunk, TypedChunk, column_key
 from sampkit.io.derived import BadCell
@@ -98,7 +98,7 @@ class Block:
         wanted = sorted(set(columns))
         if not any(map(self.shape.derivation, wanted)):
             return self._stored(wanted)
-        found = {column: _as_text_if_coded(cells) for column, cells in self._stored(self.shape.roots(wanted)).items()}
+        found = {column: uncoded_cells(cells) for column, cells in self._stored(self.shape.roots(wanted)).items()}
         return {column: self._derived(column, found) for column in wanted}
 
     def _derived(self, column: int, found: dict[int, pl.Series]) -> pl.Series:
@@ -109,7 +109,7 @@ class Block:
                 return derivation.of(pl.Series([self.shape.file], dtype=pl.String)).new_from_index(0, self.rows)
             cells = self._derived(derivation.source, found)
             try:
-                found[column] = derivation.of(_as_text_if_coded(cells))
+                found[column] = derivation.of(uncoded_cells(cells))
             except BadCell as bad:
                 raise Error(f"{self.place(bad.row)}: {bad.problem}") from None
         return found[column]
@@ -198,7 +198,7 @@ class Block:
         results = [found[column] for column, _ in wanted]
         for place, (column, rule) in enumerate(wanted):
             if rule is uncoded:
-                results[place] = _as_text_if_coded(found[column])
+                results[place] = uncoded_cells(found[column])
             elif rule:
                 expressions[str(place)] = rule(*decoded(pl.col(column_key(column)), found[column].dtype))
         if expressions:
@@ -260,10 +260,6 @@ class Block:
             marks[marks] = is_kept
             is_kept = marks
         return replace(self, kept=RowSet.of(is_kept))
-
-
-def _as_text_if_coded(cells: pl.Series) -> pl.Series:
-    return cells.dtype.categories.gather(cells.to_physical()) if isinstance(cells.dtype, pl.Enum) else cells
 
 
 def runs_of(pieces: Sequence[Piece], least: int = 1) -> Iterator[slice]:

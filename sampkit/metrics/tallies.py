@@ -11,7 +11,7 @@ import numpy as np
 from sampkit.core.arrays import Array, running_total, spans, starts_of
 from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
-from sampkit.core.sorting import are_new, counted_values, factorised, stable_order
+from sampkit.core.sorting import are_ascending, are_new, counted_values, factorised, stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
 
 _WORTH_THREADS = 1 << 16
@@ -99,7 +99,12 @@ class Tallying(Contributions[T]):
         return self._placed[1]
 
     def summary(self, weights: Array | None) -> T:
-        """Without weights, sorting the values is enough."""
+        """Without weights, sorting the values is enough. Weights that are in order need only be added up."""
+        if weights is not None and self.classes is None and are_ascending(self.values):
+            if (is_new := are_new(self.values)).all():
+                return self.kind(np.asarray(weights[None], np.float64), self.values)
+            starts = np.flatnonzero(is_new)
+            return self.kind(np.add.reduceat(weights, starts, dtype=np.float64)[None], self.values[starts])
         if weights is not None:
             return super().summary(weights)
         if self.classes is None:
