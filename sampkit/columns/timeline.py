@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -26,11 +26,11 @@ _SHORTEST_DAY = 23 * 3600 * 10**6
 
 def read_times(column: TimeColumn) -> Times:
     (of_rows,) = instants_of([column])
-    instants, rows_through = distinct_in_order(of_rows, column.days.dataset.passes)
+    in_order = cache(partial(distinct_in_order, of_rows, column.days.dataset.passes))
     zoned = of_rows.dated and bool(column.days.labels.names.str.contains(ZONE).any())
-    times = Times(of_rows, instants, rows_through, of_rows.dated, zoned, partial(_instant, column, of_rows.dated))
+    times = Times(of_rows, in_order, of_rows.dated, zoned, partial(_instant, column, of_rows.dated))
     if zoned and times.are_apart_by(_SHORTEST_DAY):
-        return replace(times, local=_on_the_local_clock(column, np.array(instants)))
+        return replace(times, local=_on_the_local_clock(column, np.array(times.instants)))
     return times
 
 

@@ -21,16 +21,26 @@ class Times:
     """
 
     of_rows: Assignment
-    instants: Array
-    rows_through: Array  # It counts the rows at or before each instant.
+    in_order: Callable[[], tuple[Array, Array]]  # It sorts them once, if a design asks for the two properties below.
     dated: bool
     zoned: bool  # The instants are then in UTC.
     read: Callable[[str, str], Fraction]  # It turns the value of a keyword into an instant.
     local: Array | None = None  # These are the instants on the local clock, if they have a zone and are days apart.
 
+    @property
+    def instants(self) -> Array:
+        return self.in_order()[0]
+
+    @property
+    def rows_through(self) -> Array:
+        """The rows at or before each instant."""
+        return self.in_order()[1]
+
     def on_the_calendar(self) -> "Times":
         """For counting days and months, which daylight saving and the zone must not move."""
-        return self if self.local is None else replace(self, instants=self.local, zoned=False, local=None)
+        if (local := self.local) is None:
+            return self
+        return replace(self, in_order=lambda: (local, self.rows_through), zoned=False, local=None)
 
     def rows_before(self, rank: int) -> int:
         return int(self.rows_through[rank - 1]) if rank else 0
