@@ -92,6 +92,8 @@ class FrameBuilder:
     ) -> Any:
         if self.writing.keep:
             frame, new_rows = frame.only(self._columns), new_rows.only(self._columns) if new_rows else None
+        if (marks := self._plain_marks(frame, selections)) is not None and not new_rows:
+            return frame.finish(frame.where(marks))
         chosen = [chosen_rows(each.copies, 0, self.dataset.rows) for each in selections]
         added = {
             self.writing.prefix + column: pl.concat(
@@ -109,6 +111,14 @@ class FrameBuilder:
             taken = frame.extend(taken, pa.concat_tables(tables), self.dataset.numbers_of(np.concatenate(sources)))
             count += sum(map(len, sources))
         return frame.finish(frame.reorder(taken, self._order(count, name)) if self.writing.shuffle else taken)
+
+    def _plain_marks(self, frame: Frame, selections: Sequence[Selection]) -> Array | None:
+        """They are there if the result is just some of the frame's rows, as they stand."""
+        (selection, *others), writing = selections, self.writing
+        if others or selection.added or writing.indices or writing.shuffle or self.dataset.rows != frame.rows:
+            return None
+        copies = selection.copies.values(0, frame.rows)
+        return copies if copies.dtype == np.bool_ else None
 
     def _order(self, rows: int, name: str) -> Array:
         """The order that a file of this name would be shuffled into."""

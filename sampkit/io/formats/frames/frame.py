@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sampkit.core.arrays import Array, spans
+from sampkit.core.arrays import Array, marked_places, spans
 from sampkit.core.frozen import frozen
 from sampkit.io.chunks import File, Target, TypedChunk, block_bytes
 from sampkit.io.formats.interface import Added
@@ -73,6 +73,9 @@ class Frame(File):
     @abstractmethod
     def take(self, rows: Array, added: Added) -> Any:
         """These rows, which may repeat, with columns appended."""
+
+    def where(self, marks: Array) -> Any:
+        return self.take(marked_places(marks), {})
 
     @abstractmethod
     def extend(self, taken: Any, new: pa.Table, sources: Array) -> Any:

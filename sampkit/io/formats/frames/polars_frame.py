@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ from sampkit.core.sorting import stable_order
 from sampkit.io.formats.frames.frame import Frame, FrameChunk
 from sampkit.io.formats.interface import Added
 from sampkit.storage.spans import Span, Spool
+
+_LONG, _LARGE_SHARE = 1 << 17, 0.15
 
 
 class _EagerChunk(FrameChunk):
@@ -46,6 +49,14 @@ class PolarsFrame(Frame):
 
     def _rows(self, rows: Array) -> pl.DataFrame:
         return self._frame[as_slice(rows)]
+
+    def where(self, marks: Array) -> Any:
+        """Filtering reads every row, so it pays only for a large share of a long frame that is no single run."""
+        count, first = int(np.count_nonzero(marks)), int(marks.argmax())
+        if self._frame.height <= _LONG or count < len(marks) * _LARGE_SHARE or marks[first : first + count].all():
+            return super().where(marks)
+        is_kept = pl.Series(marks)
+        return pl.DataFrame([cells.filter(is_kept) for cells in self._frame])
 
     def extend(self, taken: pl.DataFrame, new: pa.Table, sources: Array) -> pl.DataFrame:
         columns = {}
