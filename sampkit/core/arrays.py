@@ -122,7 +122,9 @@ def rows_of(values: Array, rows: Array | slice) -> Array:
 
 
 def looked_up(table: Array, codes: Array) -> Array:
-    """table[codes]. A short table often leaves each code as it is."""
+    """table[codes]. A short table often leaves each code as it is, or swaps two."""
     if len(table) <= _SHORT_TABLE and table.ndim == 1 and table.tolist() == list(range(len(table))):
         return codes.astype(table.dtype, copy=False)
+    if table.dtype == codes.dtype == np.uint8 and table[:3].tolist() == [1, 0]:
+        return codes ^ 1
     return table.take(codes)

@@ -40,12 +40,14 @@ class _Smallest:
     bound: int = 2**64 - 1  # The bound falls as stretches come in, so that later ones send back little.
 
     def of_all(self, keys: Assignment, passes: Passes) -> Array:
-        kept = np.zeros(0, np.uint64)
+        pool, size = [np.zeros(0, np.uint64)], 0
         for found in passes.map(self._of_stretch, keys):
-            kept = self._merged(kept, found)
-            if len(kept) == self.count:
-                self.bound = int(self.draws.at(kept).max())
-        return kept
+            pool.append(found)
+            if (size := size + len(found)) > 3 * self.count:
+                pool, size = [self._merged(*pool)], self.count
+                if len(pool[0]) == self.count:
+                    self.bound = int(self.draws.at(pool[0]).max())
+        return self._merged(*pool)
 
     def _of_stretch(self, start: int, stop: int, keys: Assignment) -> Array:
         kept = np.zeros(0, np.uint64)
@@ -55,15 +57,15 @@ class _Smallest:
             kept = self._merged(kept, new.compress(self.draws.at(new) <= bound))
         return kept
 
-    def _merged(self, kept: Array, new: Array) -> Array:
-        pool = distinct(kept, new)
+    def _merged(self, *found: Array) -> Array:
+        pool = distinct(*found)
         return pool if len(pool) <= self.count else pool[np.argpartition(self.draws.at(pool), self.count)[: self.count]]
 
 
 def _smallest(keys: Assignment, passes: Passes, count: int, draws: Draws) -> Array:
     """Where a second pass costs little, the first supposes that most keys differ, and so looks at few of them."""
-    if passes.executor.is_local and 2 * count < passes.rows:
-        found = _Smallest(draws, count, 2**64 * 2 * count // passes.rows).of_all(keys, passes)
+    if passes.executor.is_local and 2 * count + 100 < passes.rows:
+        found = _Smallest(draws, count, 2**64 * (count + count // 4 + 100) // passes.rows).of_all(keys, passes)
         if len(found) == count:
             return found
     return _Smallest(draws, count).of_all(keys, passes)
