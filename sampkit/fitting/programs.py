@@ -127,7 +127,8 @@ class _Runner:
         command, stdout, stderr = self._commands[run.candidate.model], folder / "stdout", folder / "stderr"
         train, valid = (folder / (part + self._kind.suffix) for part in ("train", "valid"))
         output = folder / "predictions.csv" if "{out}" in command else stdout
-        _write(*self._whole, [run.parts["train"]], train)
+        if "{train}" in command:
+            _write(*self._whole, [run.parts["train"]], train)
         asked = _write(*self._shown, self._asking.selections(run.parts), valid)
         number = list(run.tags.values())[-1]
         values = {"repeat": 1, "fold": number, "resample": number, **run.tags, **run.candidate.values}
