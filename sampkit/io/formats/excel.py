@@ -151,16 +151,17 @@ def _the_filled_one(filled: Sequence[str], file: str) -> str:
 
 def _texts(column: Iterable[Any], decimal_comma: bool) -> pl.Series:
     """Text, and numbers that need no exponent, are spelt at once."""
-    cells = np.fromiter(column, object)
-    kinds = np.fromiter(map(type, cells), object, len(cells))
-    is_text, is_number = np.equal(kinds, np.array(str)), np.equal(kinds, np.array(float))
-    numbers = np.where(is_number, cells, np.nan).astype(np.float64)
-    is_number &= ((np.abs(numbers) >= 1e-4) & (np.abs(numbers) <= 1e15)) | (numbers == 0)
+    cells = list(column)
+    if (kinds := set(map(type, cells))) == {str}:
+        return pl.Series(cells, dtype=pl.String)
+    floats = cells if kinds == {float} else [cell if type(cell) is float else np.nan for cell in cells]
+    numbers = np.array(floats, np.float64)
+    is_plain = ((np.abs(numbers) >= 1e-4) & (np.abs(numbers) <= 1e15)) | (numbers == 0)
     text = pl.Series(numbers).cast(pl.String).str.strip_suffix(".0")
     text = text.str.replace(".", ",", literal=True) if decimal_comma else text
-    others = np.flatnonzero(~(is_text | is_number))
-    cells[others] = [_text(cell, decimal_comma) for cell in cells[others]]
-    return text.scatter(np.flatnonzero(~is_number), pl.Series(cells[~is_number].tolist(), dtype=pl.String))
+    others = np.flatnonzero(~is_plain)
+    spelt = [cell if type(cell) is str else _text(cell, decimal_comma) for cell in map(cells.__getitem__, others)]
+    return text.scatter(others, pl.Series(spelt, dtype=pl.String))
 
 
 def _text(cell: Any, decimal_comma: bool) -> str:
