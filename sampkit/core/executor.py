@@ -18,7 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 B = TypeVar("B")
-_MOST_BLOCKS_A_BATCH = 16
+_MOST_BLOCKS_A_BATCH, _WORTH_THREADS = 16, 30_000
 _ROWS_A_SPAN, _SPANS_A_TASK = 1 << 16, 8
 # New threads take some milliseconds to spread over the cores. A map has its pool to itself, so maps can nest.
 _IDLE_POOLS: defaultdict[int, list[ThreadPoolExecutor]] = defaultdict(list)
@@ -28,6 +28,11 @@ os.register_at_fork(after_in_child=_IDLE_POOLS.clear)  # A child has none of the
 def cores() -> int:
     """Those that this process may use, or POLARS_MAX_THREADS. Each thread holds a block or two."""
     return pl.thread_pool_size()
+
+
+def threads_for_rows(rows: float) -> int:
+    """For tasks of so many rows each. Smaller ones would only wait for each other's Python."""
+    return cores() if rows > _WORTH_THREADS else 1
 
 
 def ordered_map(

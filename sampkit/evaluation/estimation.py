@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from sampkit.core.errors import Undefined
 from sampkit.core.estimates import Better, Estimate, Slice
+from sampkit.core.executor import ordered_map, threads_for_rows
 from sampkit.intervals.folds import FoldLayout
 from sampkit.metrics.models import Measure, Model, Subset
 
@@ -33,7 +35,7 @@ def estimate(
     measure: Measure, folds: Sequence[Subset], by: Slice, rows: int, layout: FoldLayout | None = None
 ) -> Estimate:
     """Without folds, the slice is its one fold."""
-    found = [figure_of(measure, fold) for fold in folds]
+    found = list(ordered_map(partial(figure_of, measure), folds, threads_for_rows(len(folds[0]))))
     values = np.array([value for value, _ in found])
     notes = list(dict.fromkeys(note for _, some in found for note in some))[:_MOST_NOTES]
     undefined = int(np.isnan(values).sum())

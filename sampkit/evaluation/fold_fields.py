@@ -9,7 +9,7 @@ from sampkit.columns.fields import NumberField
 from sampkit.columns.label_fields import LabelField
 from sampkit.columns.provenance import FoldColumns, read_provenance
 from sampkit.columns.scan import Field, Scanned
-from sampkit.core.arrays import Array, lies_in_two, members, narrow
+from sampkit.core.arrays import Array, lies_in_two, members, narrow, tabulate
 from sampkit.core.errors import Error, counted, quoted
 from sampkit.core.frozen import frozen
 from sampkit.core.labels import Labels, cross
@@ -49,13 +49,16 @@ class Folds:
     is_held_out: Array | None  # It marks those rows, if training rows are listed too.
 
     def of(self, rows: Array | slice) -> SliceFolds:
-        places = np.arange(len(self.codes))[rows]
-        folds, codes = factorised(self.codes[rows])
+        """`rows` is a slice only if they are all."""
+        is_whole = isinstance(rows, slice)
+        folds, codes = (np.arange(len(self.pooled)), self.codes) if is_whole else factorised(self.codes[rows])
         layout = FoldLayout(
             np.unique(self.repeat_of_fold[folds], return_inverse=True)[1], self.held_out_ratio, self.are_holdouts
         )
         share_times = self.times is not None and lies_in_two(self.times[rows], codes)
-        of_folds = [places[some] for some in members(narrow(codes), len(folds))]
+        of_folds = members(narrow(codes), len(folds))
+        if isinstance(rows, np.ndarray):
+            of_folds = [rows.take(some) for some in of_folds]
         return SliceFolds(of_folds, layout, self.pooled[folds], share_times)
 
     def each_with_the_others(self, rows: Array) -> Iterator[tuple[Array, Array]]:
@@ -98,10 +101,12 @@ class FoldFields:
         repeat_of_fold = np.zeros(len(folds), np.int64)
         if self._repeat:
             folds, (repeat_of_fold, _) = cross([scanned[self._repeat].labels, folds])
-        codes, sizes = folds.codes, np.bincount(folds.codes, counts)
+        codes = folds.codes
+        sizes = folds.sizes if counts is None else tabulate(codes, len(folds), counts)
         parts = scanned[self._part].labels if self._part else None
         is_held_out = (parts.names != "train").to_numpy()[parts.codes] if parts else None
-        ratio = self._ratio(scanned, codes, np.bincount(codes, weighted(counts, is_held_out)))
+        held_out = sizes if is_held_out is None else tabulate(codes, len(folds), weighted(counts, is_held_out))
+        ratio = self._ratio(scanned, codes, held_out)
         are_holdouts, times = ratio is not None and not self._is_in_time, scanned.get(self._times)
         lone = sizes == 1
         if lone.any():

@@ -10,7 +10,7 @@ from sampkit.core.arrays import Array
 from sampkit.core.draws import Draws
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate, Slice
-from sampkit.core.executor import ordered_map
+from sampkit.core.executor import ordered_map, threads_for_rows
 from sampkit.core.frozen import frozen
 from sampkit.core.host import HOST
 from sampkit.core.log import note
@@ -27,7 +27,6 @@ from sampkit.metrics.metric import Metric, limits_of_difference
 from sampkit.metrics.models import Measure, Subset
 from sampkit.reports.charts import slice_title
 
-_LARGE_SLICE = 20_000
 _ONE_ROW_FOLDS = "a fold of one row has no ranking, and scores from different folds do not compare"
 
 
@@ -108,9 +107,8 @@ class OneByOne:
         self._of_references: dict[Slice, list[tuple[Estimate, Interval | None]]] = {}
 
     def results(self) -> Iterator[SliceResult]:
-        """Small slices would only make threads wait for each other's Python."""
-        are_large = self.cases.slices.rows > _LARGE_SLICE * len(self._rows)
-        return map(self._of_slice, self._rows, ordered_map(self._figures, self._rows, None if are_large else 1))
+        threads = threads_for_rows(self.cases.slices.rows / len(self._rows))
+        return map(self._of_slice, self._rows, ordered_map(self._figures, self._rows, threads))
 
     @cached_property
     def _method(self) -> IntervalMethod:

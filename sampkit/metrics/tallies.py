@@ -9,12 +9,10 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 
 from sampkit.core.arrays import Array, running_total, spans, starts_of
-from sampkit.core.executor import ordered_map
+from sampkit.core.executor import ordered_map, threads_for_rows
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_ascending, are_new, counted_values, factorised, stable_order
 from sampkit.metrics.summaries import Contributions, Summary, Term
-
-_WORTH_THREADS = 1 << 16
 
 
 @frozen
@@ -113,7 +111,7 @@ class Tallying(Contributions[T]):
         (values, counts), (ones, their_counts) = ordered_map(
             counted_values,
             [self.values, self.values.compress(self.classes == 1)],
-            None if self.rows > _WORTH_THREADS else 1,
+            threads_for_rows(self.rows / 2),
         )
         totals = np.zeros((2, len(values)))
 

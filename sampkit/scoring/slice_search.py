@@ -9,7 +9,7 @@ import numpy as np
 
 from sampkit.core.arrays import Array
 from sampkit.core.errors import Error
-from sampkit.core.executor import ordered_map
+from sampkit.core.executor import ordered_map, threads_for_rows
 from sampkit.core.frozen import frozen
 from sampkit.evaluation.cases import Cases
 from sampkit.evaluation.estimation import figure_of
@@ -27,7 +27,6 @@ MOST_SLICES = 10
 _MOST_FALSE_LEADS = 8
 _SCREENING_SLACK = 0.7  # Influence values only approximate a gap, so slices somewhat short of the level are tested too.
 _LEAST_UNITS = 10
-_WORTH_THREADS = 50_000
 
 
 @frozen
@@ -67,7 +66,7 @@ class Search:
             )
         self._screening = Screening(columns, whole.rows, self._amounts(whole))
         self.size = self._screening.size
-        self._threads = None if len(self._rows) > _WORTH_THREADS else 1
+        self._threads = threads_for_rows(len(self._rows))
         self._tail = (1 - method.confidence.level) / (searches * max(self.size, 2))
 
     def _amounts(self, whole: Subset) -> list[Array | None]:
