@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from sampkit.columns.coding import dictionary_encode
-from sampkit.core.arrays import Array, positions_within, spans, starts_of
+from sampkit.core.arrays import Array, spans, starts_of
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct, places_in
 from sampkit.io.blocks import Block
@@ -47,11 +46,11 @@ class Words:
         pieces = texts.to_frame("text").select(plain.str.split(" ")).to_series()
         words = pieces.explode(empty_as_null=True)
         is_word = (words.str.len_bytes() > 0).fill_null(False).to_numpy()
-        (distinct,), codes = dictionary_encode([words.fill_null("")])
+        kept = slice(None) if is_word.all() else is_word
         # Seeded rows rest on these hashes, so they must never change.
-        self.hashes = xxh64(distinct)[codes[is_word]]
-        self.row = np.repeat(np.arange(len(texts), dtype=np.int32), pieces.list.len().to_numpy().clip(1))[is_word]
-        self.counts = np.bincount(self.row, minlength=len(texts))
+        self.hashes = xxh64(words)[kept]
+        self.row = np.repeat(np.arange(len(texts), dtype=np.int32), pieces.list.len().to_numpy().clip(1))[kept]
+        self.counts = np.diff(np.searchsorted(self.row, np.arange(len(texts) + 1, dtype=np.int32)))
 
     def runs(self, lengths: Collection[int]) -> Iterator[tuple[int, Array]]:
         """For each length, a hash of the run that starts at each word. The last of a text reach into the next."""
@@ -70,14 +69,14 @@ class Words:
 
     def ngrams(self, n: int) -> tuple[Array, Array, set[int]]:
         """Each run of n words, or the whole of a shorter text; their rows; and the lengths that occur."""
-        wanted = np.minimum(self.counts, n)[self.row]
-        fits = positions_within(self.counts) + wanted <= self.counts[self.row]
-        lengths = set(distinct(np.minimum(self.counts, n)).tolist()) - {0}
-        hashes = np.zeros(len(wanted), np.uint64)
+        wanted = np.minimum(self.counts, n)
+        sizes = (self.counts - wanted + 1) * (wanted > 0)
+        starts = np.arange(sizes.sum()) + np.repeat(starts_of(self.counts) - starts_of(sizes), sizes)
+        lengths, hashes = set(distinct(wanted).tolist()) - {0}, np.zeros(len(starts), np.uint64)
         for length, runs in self.runs(lengths or [1]):
-            starts = np.flatnonzero(fits & (wanted == length))
-            hashes[starts] = runs[starts]
-        return hashes[fits], self.row[fits], lengths
+            own = np.repeat(wanted == length, sizes) if len(lengths) > 1 else slice(None)
+            hashes[own] = runs.take(starts[own])
+        return hashes, np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), lengths
 
 
 def words_in(block: Block, column: int, spelling: Spelling) -> Words:
