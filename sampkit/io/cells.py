@@ -132,6 +132,8 @@ def json_objects(
 ) -> pl.Series:
     if not names:
         return pl.repeat("{}" + ending, rows, eager=True)
+    if not canonical and (plain := _as_plain_struct(names, arrays)) is not None:
+        return plain.struct.json_encode() + ending
     keys = _json_strings(pl.Series(names, dtype=pl.String))
     texts = [as_json(array, canonical) for array in arrays]
     if canonical:
@@ -141,6 +143,17 @@ def json_objects(
     for key, text in zip(keys, texts):
         pieces += [pl.lit(f"{',' if pieces else '{'}{key}:"), pl.lit(text.fill_null("null"))]
     return pl.select(pl.concat_str([*pieces, pl.lit("}" + ending)])).to_series()
+
+
+def _as_plain_struct(names: Sequence[str], arrays: Sequence[pa.Array]) -> pl.Series | None:
+    """None unless Polars would spell all names and values as we do. It writes null for what is not finite."""
+    are_plain = all(pa.types.is_primitive(array.type) or array.type in TEXT_TYPES for array in arrays)
+    if not are_plain or len({*names} - {""}) < len(names):
+        return None
+    columns = [as_text(cells) if cells.dtype.is_temporal() else cells for cells in map(_cells, arrays)]
+    if not all(cells.is_finite().all() for cells in columns if cells.dtype.is_float()):
+        return None
+    return pl.DataFrame(dict(zip(names, columns))).to_struct()
 
 
 def _json_scalars(array: pa.Array, canonical: bool) -> pl.Series:
