@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from sampkit.columns.fields import NumberField, ScoreField
 from sampkit.columns.join import IdField
 from sampkit.columns.joined_table import JoinedColumn, Side, joined_table
-from sampkit.columns.label_fields import LabelField
-from sampkit.columns.scan import scan
+from sampkit.columns.label_fields import LabelColumns, LabelField
+from sampkit.columns.scan import Field, scan
 from sampkit.core.arrays import Array, narrow, starts_of
 from sampkit.core.errors import Error, listed, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.executor import gathered
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import are_new, stable_order
 from sampkit.evaluation.left_out import dropped_rows, unanswered
 from sampkit.evaluation.slices import SliceOptions
-from sampkit.io.table import Dataset, Table
+from sampkit.io.table import Table
 from sampkit.metrics.items import scored_items
 from sampkit.metrics.measurements import Limit
 from sampkit.metrics.models import Model
@@ -74,20 +76,22 @@ def _tries(side: Side, name: str, predicted: PredictionOptions) -> tuple[Array, 
     items = np.arange(len(side.rows)) if side.is_present is None else np.flatnonzero(side.is_present)
     rows, items = side.members or (side.rows[items], items)
     dataset, column = side.dataset, side.dataset.find(name, "value")
-    grades = _grades(dataset, column, predicted.positive, not dataset.reading.drop_missing)
+    field = _grade_field(dataset, column, predicted.positive, not dataset.reading.drop_missing)
+    grades = _grades(scan(dataset, [field])[field], predicted.positive)
     limits = limits_of(predicted.range, dataset, column, grades) if predicted.range else ()
     return grades[rows], items, [each[rows] if isinstance(each, np.ndarray) else each for each in limits]
 
 
-def _grades(dataset: Dataset, column: int, positive: str | None, required: bool) -> Array:
+def _grade_field(table: Table, column: int, positive: str | None, required: bool) -> Field[Any]:
+    return (ScoreField if positive is None else LabelField)(table, [column], required)
+
+
+def _grades(found: Array | LabelColumns, positive: str | None) -> Array:
     """The numbers of a column; or, given the `positive` label, 1 for that and 0 for any other."""
-    if positive is None:
-        numbers = ScoreField(dataset, [column], required)
-        return scan(dataset, [numbers])[numbers]
-    field = LabelField(dataset, [column], required)
-    found = scan(dataset, [field])[field]
+    if not isinstance(found, LabelColumns):
+        return found
     found.refuse_case_variants()
-    pair = two_classes(dataset.spelling, found.labels.names.drop_nulls().to_list(), positive)
+    pair = two_classes(found.dataset.spelling, found.labels.names.drop_nulls().to_list(), positive)
     assert pair
     return np.asarray((found.labels.names == pair[1]).cast(float).to_numpy()[found.labels.codes])
 
@@ -98,9 +102,10 @@ def load_queries(inputs: Inputs, metrics: Sequence[str], slicing: SliceOptions) 
     queries = IdField(table, table.find_all(predicted.query, "query"))
     required = not (table.reading.drop_missing or inputs.joins_judgments)
     fields = [NumberField(table, [table.find(name, "prob")], required) for name in predicted.prob]
-    scanned = scan(table, [queries, *fields])
-    dataset, column = scanned.dataset, table.find(predicted.truth or "", "truth")
-    relevance = np.nan_to_num(_grades(dataset, column, predicted.positive, required))
+    column = table.find(predicted.truth or "", "truth")
+    truth = _grade_field(table, column, predicted.positive, required)
+    scanned = scan(table, [queries, *fields, truth])
+    dataset, relevance = scanned.dataset, _filled(_grades(scanned[truth], predicted.positive), 0)
     if len(negative := np.flatnonzero(relevance < 0)) and not inputs.joins_judgments:
         raise Error(
             f"{dataset.place(int(negative[0]))}: the relevance in {quoted(table.all_names[column])} is negative. "
@@ -117,13 +122,17 @@ def load_queries(inputs: Inputs, metrics: Sequence[str], slicing: SliceOptions) 
             raise Error(f"{place}: a retrieved item has no score. Fill it in, or remove the row.")
     omissions += unanswered(dataset, lacking, np.ones(dataset.rows, np.bool_), slicing)
     omissions += dropped_rows(dataset.dropped_rows, dataset.with_dropped_rows())
-    relevance = relevance.clip(0)[order]
+    relevance = gathered(relevance, order).clip(0)
     models = [
-        Model(name, (scored_queries(relevance, np.nan_to_num(scanned[field][order], nan=-np.inf), sizes, metrics),))
+        Model(name, (scored_queries(relevance, _filled(gathered(scanned[field], order), -np.inf), sizes, metrics),))
         for name, field in zip(inputs.names, fields)
     ]
     members = order, np.repeat(narrow(np.arange(len(sizes))), sizes)
     return Units(models, _table_of(Side(table.name, dataset, order[starts_of(sizes)], members)), omissions)
+
+
+def _filled(numbers: Array, value: float) -> Array:
+    return np.where(is_missing, value, numbers) if (is_missing := np.isnan(numbers)).any() else numbers
 
 
 def _query_by_query(ids: Array, relevance: Array, skips_empty: bool) -> tuple[Array, Array, list[Estimate]]:
