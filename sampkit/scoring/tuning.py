@@ -9,6 +9,7 @@ import numpy as np
 from sampkit.core.arrays import Array, members, spans
 from sampkit.core.errors import Error, quoted
 from sampkit.core.estimates import Estimate
+from sampkit.core.executor import ordered_map
 from sampkit.core.frozen import frozen
 from sampkit.core.text import shortest_between
 from sampkit.evaluation.cases import Cases
@@ -51,7 +52,8 @@ class Tuned:
 def tune(tuning: Tuning, cases: Cases, other: Cases | None, is_relied_on: bool) -> Tuned:
     """A model is used with one threshold, so all slices share it. One for each would hide their gaps."""
     folds = None if other else _folds_to_tune_across(cases.folds, is_relied_on)
-    of_rows, thresholds = np.zeros((len(cases.models), cases.slices.rows)), dict[str, float]()
+    is_one_for_all = not (folds or cases.slices.by_model)
+    of_rows, thresholds = np.zeros((len(cases.models), 1 if is_one_for_all else cases.slices.rows)), dict[str, float]()
     others = {names[0]: rows for names, rows in _rows_by_model(other)} if other else {}
     for names, rows in _rows_by_model(cases):
         if other and other.slices.by_model and names[0] not in others:
@@ -78,9 +80,13 @@ def tune(tuning: Tuning, cases: Cases, other: Cases | None, is_relied_on: bool) 
 
 def _brief(threshold: float, scores: Sequence[Array]) -> float:
     """The shortest number that has the same of these scores at or above it."""
-    parts = [each[start:stop] for each in scores for start, stop in spans(len(each))]
-    below = max(float(each.compress(each < threshold).max(initial=-np.inf)) for each in parts)
-    above = min(float(each.compress(each >= threshold).min(initial=np.inf)) for each in parts)
+
+    def nearest(some: Array) -> tuple[float, float]:
+        is_below = some < threshold
+        return some.compress(is_below).max(initial=-np.inf), some.compress(~is_below).min(initial=np.inf)
+
+    lows, highs = zip(*ordered_map(nearest, (each[start:stop] for each in scores for start, stop in spans(len(each)))))
+    below, above = float(max(lows)), float(min(highs))
     return shortest_between(np.nextafter(below, above), above) if np.isfinite([below, above]).all() else threshold
 
 
