@@ -15,7 +15,7 @@ from sampkit.designs.population import Population
 from sampkit.designs.roles import STRATA
 from sampkit.designs.sample.random import SimpleRandom
 from sampkit.designs.sample.sample_design import Chosen
-from sampkit.designs.strata import least_of_each
+from sampkit.designs.strata import least_of_each, sizes_of
 from sampkit.designs.urn import Urn
 
 
@@ -51,7 +51,7 @@ def _arrivals(weights: Array, draws: Draws, rows: slice) -> Array:
 
 
 def check_available(codes: Array, weights: Array, needed: Array, strata: Labels | None, noun: str) -> None:
-    available = tabulate(codes.compress(weights > 0), len(needed))
+    available = sizes_of(strata, len(weights)) - tabulate(codes.compress(weights <= 0), len(needed))
     if (short := available < needed).any():
         first = int(np.argmax(short))
         place = f" in stratum {quoted(strata.names_of([first])[0])}" if strata else ""
