@@ -29,7 +29,7 @@ from sampkit.storage.sources import Source
 from sampkit.storage.spans import MAX_ROW_BYTES, Span
 
 _STRETCHES, _LEAST_ROWS_A_STRETCH = 512, 4
-_FEW = 0.3  # With more rows for each stretch, it is quicker to read them all.
+_FEW = 0.6  # With more rows for each stretch, it is quicker to read them all.
 
 
 @frozen
