@@ -1,15 +1,15 @@
 """The percentile and BCa intervals, for those who ask for them by name. They are too narrow with few events."""
 
 from collections.abc import Sequence
-from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array
+from sampkit.core.arrays import Array, tabulate
 from sampkit.core.draws import Draws
 from sampkit.core.labels import Labels
+from sampkit.core.sorting import factorised
 from sampkit.designs.bootstrap import MovingBlocks, Resampler
 from sampkit.designs.population import Population
 from sampkit.designs.urn import Urn
@@ -30,7 +30,7 @@ class _Resampling:
     def __init__(self, stage: Stage, block: int | None, draws: Draws) -> None:
         if block:
             stage = Stage(stage.rows)
-        self.stage, self._block, self._draws = stage, block or 1, draws
+        self.stage, self._draws = stage, draws
         self._factor: Array | float = 1.0
         self._resampler: Resampler = Urn(stage.units, None, np.array([stage.units]))
         if block:
@@ -41,20 +41,31 @@ class _Resampling:
             # Drawing n from a stratum of n would shrink its variance by (n - 1) / n.
             drawn = np.maximum(sizes - 1, 1)
             self._resampler, self._factor = Urn(stage.units, strata, drawn), (sizes / drawn)[strata.codes]
-        self.left_out_count = min(-(-stage.units // self._block), _MOST_LEFT_OUT)
 
     def weights(self, start: int, stop: int) -> Array:
         copies = [self._resampler.draw(self._draws / (number + 1)) for number in range(start, stop)]
         return np.asarray(np.array(copies) * self._factor)
 
-    def left_out_weights(self, start: int, stop: int) -> Array:
-        """For the jackknife. Within strata, the others make up for those that are left out."""
-        bunch, strata = np.arange(self.stage.units) // self._block % self.left_out_count, self.stage.stratum_of_unit
-        is_out = bunch == np.arange(start, stop)[:, None]
-        if strata is None:
+
+class _Jackknife:
+    """Leaves out one bunch of units at a time. The units of one bunch and stratum make a cell, and share a weight."""
+
+    def __init__(self, stage: Stage, block: int) -> None:
+        self.count, self._stage = min(-(-stage.units // block), _MOST_LEFT_OUT), stage
+        keys = np.arange(stage.units) // block % self.count
+        if stage.stratum_of_unit is not None:
+            keys += stage.stratum_of_unit.astype(np.int64) * self.count
+        cells, self.cell_of_unit = factorised(keys)
+        self._strata, self._bunches = np.divmod(cells, self.count)
+        self._sizes = tabulate(self.cell_of_unit, len(cells))
+
+    def weights(self, start: int, stop: int) -> Array:
+        """Within strata, the others make up for those that are left out."""
+        is_out = self._bunches == np.arange(start, stop)[:, None]
+        if self._stage.stratum_of_unit is None:
             return np.asarray(1.0 - is_out)
-        shares = np.array([np.bincount(strata, row) / self.stage.stratum_sizes for row in is_out])
-        return np.asarray(1.0 - is_out + shares[:, strata])
+        shares = np.array([np.bincount(self._strata, row * self._sizes) / self._stage.stratum_sizes for row in is_out])
+        return np.asarray(1.0 - is_out + shares[:, self._strata])
 
 
 class ClassicIntervals:
@@ -68,10 +79,14 @@ class ClassicIntervals:
             confidence,
             {},
         )
-        values = partial(reweighted_values, subset, resampling.stage.units_of(subset.rows), measures)
-        self._replicates = dict(zip(measures, values(resampling.weights, confidence.resamples)))
+        units = resampling.stage.units_of(subset.rows)
+        resampled = reweighted_values(subset, units, measures, resampling.weights, confidence.resamples)
+        self._replicates = dict(zip(measures, resampled))
         if confidence.interval == "bca":
-            self._left_out = dict(zip(measures, values(resampling.left_out_weights, resampling.left_out_count)))
+            jackknife = _Jackknife(resampling.stage, sampling.block or 1)
+            cells = jackknife.cell_of_unit[units]
+            left_out = reweighted_values(subset, cells, measures, jackknife.weights, jackknife.count)
+            self._left_out = dict(zip(measures, left_out))
 
     def of(self, measure: Measure, value: float) -> Interval:
         replicates, confidence = self._replicates[measure], self._confidence
