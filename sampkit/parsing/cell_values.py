@@ -5,8 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from sampkit.core.arrays import Array
+from sampkit.core.arrow import as_series
 from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.text import as_text, to_text
 from sampkit.core.text_order import short_texts
@@ -87,11 +89,19 @@ def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
     def by_the_rules(some: pl.Series) -> pl.Series:
         return evaluated(spelling.number(CELLS, some.dtype), some)
 
-    is_plain_text = cells.dtype == pl.String and not spelling.decimal_comma
-    if spelling.missing_numbers or not (is_plain_text or cells.dtype == pl.Float64 or cells.dtype.is_integer()):
+    if spelling.missing_numbers or not (cells.dtype in (pl.String, pl.Float64) or cells.dtype.is_integer()):
         return by_the_rules(cells)
-    numbers = cells.cast(pl.Float64, strict=False)
+    has_commas = cells.dtype == pl.String and spelling.decimal_comma
+    numbers = (_with_points(cells) if has_commas else cells).cast(pl.Float64, strict=False)
     return _where(~np.isfinite(numbers.to_numpy()), by_the_rules, cells, numbers)
+
+
+def _with_points(text: pl.Series) -> pl.Series:
+    """Points and commas change places, so a cell that had a point is no number."""
+    array = text.to_arrow(compat_level=pl.CompatLevel.oldest())
+    validity, offsets, data = array.buffers()
+    swapped = pa.py_buffer(bytes(data or b"").translate(bytes.maketrans(b",.", b".,")))
+    return as_series(pa.Array.from_buffers(array.type, len(array), [validity, offsets, swapped], offset=array.offset))
 
 
 def as_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
