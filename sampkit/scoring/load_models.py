@@ -112,9 +112,9 @@ def _numbers(column: LabelColumns) -> Assignment:
 def _is_regression(truth: LabelColumns, predicted: Sequence[LabelColumns]) -> bool:
     columns = [truth, *predicted]
     if truth.labels.numbers is None:
+        truth.refuse_stray_cells(alternative=_IF_LABELS)
         if any(column.kind.is_continuous for column in columns):
             truth.refuse_spoilt_numbers(alternative=_IF_LABELS)
-        truth.refuse_stray_cells(alternative=_IF_LABELS)
         return False
     for column in predicted:
         if column.labels.numbers is None and not column.labels.names.str.contains(r"\d").any():
