@@ -42,7 +42,7 @@ lint: $(SETUP)
 
 # ONLY='split Parquet' runs the jobs whose names have these words. Bytecode is compiled first, as in an install.
 bench: $(SETUP)
-	$(BIN)/python -m compileall -q sampkit
+	$(BIN)/python -m compileall -q sampkit benchmarks/peers
 	$(BIN)/python benchmarks/compare.py $(ONLY)
 	$(BIN)/python benchmarks/frames.py $(ONLY)
 
