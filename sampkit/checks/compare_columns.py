@@ -185,13 +185,13 @@ def _of_numbers(reference: _Side, other: _Side) -> Comparison:
 def _of_labels(reference: _Side, other: _Side) -> Comparison:
     values = pl.concat([reference.counted.values, other.counted.values], rechunk=True)
     ranks, examples = text_ranks(values) if values.dtype == pl.String else _time_ranks(values)
-    known = values.gather(examples[:-1] if values.has_nulls() else examples)
+    known = values[examples[:-1] if values.has_nulls() else examples]
     ours, theirs = np.split(ranks, [len(reference.counted.counts)])
     counts = _summed(ours, len(examples), reference.counted.counts)
     if other.counted.slices is None:  # With each label once and in order, no figure has to sort them again.
         totals = _summed(theirs, len(examples), other.counted.counts)
         theirs = np.flatnonzero(totals)
-        other = replace(other, counted=ValueCounts(values.gather(examples[theirs]), narrow(totals[theirs]), None))
+        other = replace(other, counted=ValueCounts(values[examples[theirs]], narrow(totals[theirs]), None))
     positions = np.where(theirs == len(known), NO_POSITION, 2 * theirs.astype(_position_type(len(known))) + 1)
     return _comparison(reference, other, known, counts, positions)
 

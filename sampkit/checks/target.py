@@ -48,7 +48,7 @@ def _values_of_both(first: _Side, later: _Side, ours: Sequence[int], theirs: Seq
     if first.target is not later.target:
         return list(map(stacked, zip(first.values(ours), later.values(theirs))))
     rows, places = factorised(np.concatenate([first.rows, later.rows]))
-    return [values.gather(places) for values in _Side(first.target, rows).values(ours)]
+    return [values[places] for values in _Side(first.target, rows).values(ours)]
 
 
 def _cells(rows: Array, columns: Sequence[int], block: Block) -> list[pl.Series]:
@@ -93,7 +93,7 @@ def _leaks(first: _Side, later: _Side, is_numeric: bool, exclude: Sequence[str])
     pairs = [(ours[key], theirs[key]) for key in ours if key in theirs and ours[key] not in first.target.columns]
     if not pairs:
         raise Error(f"`target`: {name} has no other column to test. Check its header, and `exclude`.")
-    labels = stacked([side.target.labels.values.gather(side.target.labels.codes[side.rows]) for side in sides])
+    labels = stacked([side.target.labels.values[side.target.labels.codes[side.rows]] for side in sides])
     truth = Feature.of(labels, learnt)
     classes = () if is_numeric else judged_classes(truth)
     if not (np.ptp(truth.positions[truth.measured]) if is_numeric and len(later.rows) else len(classes)):

@@ -29,7 +29,7 @@ def dictionary_encode(columns: Sequence[pl.Series], as_they_appear: bool = False
         own, own_codes = encoded(column)
         pairs, codes = encoded(pl.Series(codes.astype(np.int64) * len(own) + own_codes))
         earlier, later = np.divmod(pairs.to_numpy(), len(own))
-        distinct = [*(each.gather(earlier) for each in distinct), own.gather(later)]
+        distinct = [*(each[earlier] for each in distinct), own[later]]
     return distinct, codes
 
 
@@ -37,7 +37,7 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Array]:
     """Codes and small whole numbers need no hashing."""
     if isinstance(cells.dtype, pl.Enum):
         places, codes = _encoded(cells.to_physical())
-        return cells.dtype.categories.gather(places), codes
+        return cells.dtype.categories[places], codes
     if found := _of_small_numbers(cells):
         return found
     if cells.dtype == pl.String and len(cells) > _FIRST_LOOK and (found := _among_the_first(cells)):
@@ -104,9 +104,9 @@ def _first_alike(cells: pl.Series) -> Array:
     if cells.dtype.is_float():  # To Polars, -0 equals 0.
         cells = cells.cast(pl.Float64).reinterpret(dtype=pl.Int64)
     found = first_with_same_top(cells.hash().to_numpy())
-    differs = in_spans(lambda rows: cells[rows].ne_missing(cells.gather(found[rows])).to_numpy(), len(cells))
+    differs = in_spans(lambda rows: cells[rows].ne_missing(cells[found[rows]]).to_numpy(), len(cells))
     if len(odd := np.flatnonzero(differs)):
-        codes = _hashed(cells.gather(odd))[1]
+        codes = _hashed(cells[odd])[1]
         found[odd] = odd[are_new(np.maximum.accumulate(codes))][codes]
     return found
 
@@ -125,13 +125,13 @@ def sorted_labels(cells: pl.Series, spelling: Spelling) -> Labels:
         return _of_typed_numbers(values)
     label = as_text(values)
     codes, examples = text_ranks(label)
-    in_order = Labels(codes, label.gather(examples))
+    in_order = Labels(codes, label[examples])
     if (numbers := _all_as_numbers(in_order.values)) is None:
         return in_order
     order = stable_order(numbers)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
-    return in_order.recoded(places, in_order.values.gather(order), numbers[order])
+    return in_order.recoded(places, in_order.values[order], numbers[order])
 
 
 def _all_as_numbers(labels: pl.Series) -> Array | None:
@@ -153,7 +153,7 @@ def _is_told_apart_as_floats(values: pl.Series) -> bool:
 
 def _of_typed_numbers(values: pl.Series) -> Labels:
     codes, examples = dense_ranks(values.cast(pl.Float64).to_numpy())
-    distinct = values.gather(examples)
+    distinct = values[examples]
     return Labels(codes, distinct, value_of(distinct).to_numpy())
 
 
@@ -173,4 +173,4 @@ def in_natural_order(labels: Labels, order: Sequence[str]) -> Labels:
     """For bands and weekdays. Their places then serve as their numbers."""
     places = {name.lower(): place for place, name in enumerate(order)}
     ranks = np.argsort([places.get((name or "").lower(), len(places)) for name in labels.names])
-    return labels.recoded(np.argsort(ranks), labels.values.gather(ranks), np.arange(len(ranks)))
+    return labels.recoded(np.argsort(ranks), labels.values[ranks], np.arange(len(ranks)))

@@ -110,12 +110,12 @@ class JoinedFile(File):
         if merged.dtype != cells.dtype:
             merged, cells = as_text(merged), as_text(cells)
         for start, stop in spans(len(rows), 1 << 20):
-            where, theirs = places[start:stop], cells.gather(rows[start:stop])
-            if len(new := (merged.gather(where).is_null() & theirs.is_not_null()).arg_true().reverse()):
-                merged = merged.scatter(where[new.to_numpy()], theirs.gather(new))
-            ours = merged.gather(where)
+            where, theirs = places[start:stop], cells[rows[start:stop]]
+            if len(new := (merged[where].is_null() & theirs.is_not_null()).arg_true().reverse()):
+                merged = merged.scatter(where[new.to_numpy()], theirs[new])
+            ours = merged[where]
             unlike = (ours != theirs).fill_null(False).arg_true()
-            hashes = [value_hashes(each.gather(unlike), side.dataset.spelling) for each in (ours, theirs)]
+            hashes = [value_hashes(each[unlike], side.dataset.spelling) for each in (ours, theirs)]
             if len(odd := unlike.filter(hashes[0] != hashes[1])):
                 row = int(where[odd[0]])
                 first = next(other for other, _ in self.columns[column].origins if other.has(row))
@@ -131,7 +131,7 @@ def _gathered(cells: pl.Series, rows: Array) -> pl.Series:
     """Text is copied into its new order, since every later look at scattered text would miss the cache."""
     if np.array_equal(rows, np.arange(len(cells), dtype=rows.dtype)):
         return cells
-    parts = ordered_map(lambda span: copied(cells.gather(rows[slice(*span)])), spans(len(rows), _ROWS_A_CHUNK))
+    parts = ordered_map(lambda span: copied(cells[rows[slice(*span)]]), spans(len(rows), _ROWS_A_CHUNK))
     return pl.concat(parts, rechunk=False)
 
 

@@ -102,7 +102,7 @@ class Labels:
     def take(self, rows: Array | slice) -> "Labels":
         """The labels that occur in some of the rows."""
         used, codes = factorised(self.codes[rows])
-        return Labels(codes, self.values.gather(used))
+        return Labels(codes, self.values[used])
 
     def listed(self, which: Array | None = None) -> str:
         values = self.values if which is None else self.values.filter(which)
@@ -131,7 +131,7 @@ def cross(columns: Sequence[Labels]) -> tuple[Labels, list[Array]]:
         components = [*(earlier[found // len(column)] for earlier in components), found % len(column)]
     if len(columns) == 1:
         return columns[0], components
-    parts = {str(place): column.values.gather(components[place]) for place, column in enumerate(columns)}
+    parts = {str(place): column.values[components[place]] for place, column in enumerate(columns)}
     return Labels(codes, pl.DataFrame(parts).to_struct(), None, dictionary), components
 
 

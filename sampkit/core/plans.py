@@ -49,7 +49,7 @@ class LabelColumn:
     names: pl.Series
 
     def cells(self, rows: Array) -> pl.Series:
-        return self.names.gather(self.codes.at(rows).astype(np.uint32))
+        return self.names[self.codes.at(rows)]
 
     def for_block(self, start: int, stop: int) -> Column:
         if len(self.names) > max(stop - start, 255):

@@ -42,7 +42,7 @@ def _of_floats(numbers: pl.Series) -> pl.Series:
         odd = np.flatnonzero((values == np.rint(values)) | (np.abs(values) < _LEAST_WITHOUT_EXPONENT))
     if len(odd) == len(text):
         return _without_exponents(text.str.strip_suffix(".0"))
-    return text.scatter(odd, _without_exponents(text.gather(odd).str.strip_suffix(".0"))) if len(odd) else text
+    return text.scatter(odd, _without_exponents(text[odd].str.strip_suffix(".0"))) if len(odd) else text
 
 
 def _of_moments(moments: pl.Series) -> pl.Series:
@@ -71,7 +71,7 @@ def _without_exponents(numbers: pl.Series) -> pl.Series:
     plain = sign + pl.when(exponent < 0).then(small).otherwise(large)
     is_usual = CELLS.cast(pl.Float64).abs().is_between(_LEAST_IN_FULL, _MOST_IN_FULL, closed="left")
     spelt = pl.when(is_usual).then(plain).otherwise(CELLS)
-    return numbers.scatter(odd, evaluated(spelt, numbers.gather(odd)))
+    return numbers.scatter(odd, evaluated(spelt, numbers[odd]))
 
 
 def shortest_between(low: float, high: float) -> float:
@@ -86,7 +86,7 @@ def coded(labels: pl.Series, codes: pl.Series) -> pl.Series:
     """The label that each code points at. Where many rows have few texts, it is an Enum, and so stays coded."""
     if labels.dtype == pl.String and len(codes) > _ROWS_A_LABEL * len(labels) + _FEW_ROWS:
         labels = labels.cast(_enum_of(frozenset(labels.to_list()) - {None}))
-    return labels.gather(codes)
+    return labels[codes]
 
 
 @lru_cache(16)
@@ -104,4 +104,4 @@ def decoded(cells: pl.Expr, kind: pl.DataType) -> tuple[pl.Expr, pl.DataType]:
 
 def uncoded_cells(cells: pl.Series) -> pl.Series:
     """The same for cells that are in memory."""
-    return cells.dtype.categories.gather(cells.to_physical()) if isinstance(cells.dtype, pl.Enum) else cells
+    return cells.dtype.categories[cells.to_physical()] if isinstance(cells.dtype, pl.Enum) else cells

@@ -50,10 +50,10 @@ def _in_order(text: pl.Series) -> tuple[Array, Array]:
         deepest = depth + _MOST_BYTES
         while len(tied) > _FEW_TEXTS and depth < deepest:
             tied, depth = _sort_further(data, depth, order, is_new, tied)
-    rest = text.gather(order[tied])
+    rest = text[order[tied]]
     places = rest.arg_sort().to_numpy()
     order[tied] = order[tied][places]
-    is_new[tied] = are_new(rest.gather(places).rle_id().to_numpy())
+    is_new[tied] = are_new(rest[places].rle_id().to_numpy())
     return order, is_new
 
 
@@ -69,7 +69,7 @@ def _sort_further(data: pl.Series, depth: int, order: Array, is_new: Array, tied
     width = (64 - _LENGTH_BITS - int(runs[-1]).bit_length()) // 8
 
     def keys_of(some: slice) -> Array:
-        found = short_texts(data.gather(rows[some]).bin.slice(depth, width))
+        found = short_texts(data[rows[some]].bin.slice(depth, width))
         run_and_bytes = runs[some].astype(np.uint64) << 8 * width | found["head"] >> (64 - 8 * width)
         return np.asarray(run_and_bytes << _LENGTH_BITS | found["length"])
 

@@ -72,5 +72,5 @@ class Population:
         if not self.groups:
             return self
         order = np.argsort(np.unique(self.groups.codes, return_index=True)[1])
-        groups = self.groups.recoded(np.argsort(order), self.groups.values.gather(order))
+        groups = self.groups.recoded(np.argsort(order), self.groups.values[order])
         return replace(self, groups=groups)

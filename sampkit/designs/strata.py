@@ -24,7 +24,7 @@ def build_strata(columns: Sequence[Labels], roles: Roles, draws: Draws) -> Label
     ]
     slowest_first = sorted(range(len(columns)), key=lambda index: len(columns[index]))
     order = np.lexsort([ranks[index] for index in reversed(slowest_first)])
-    return crossed.recoded(np.argsort(order), crossed.values.gather(order))
+    return crossed.recoded(np.argsort(order), crossed.values[order])
 
 
 def _binned(column: Labels, roles: Roles) -> Labels:

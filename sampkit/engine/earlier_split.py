@@ -152,4 +152,4 @@ def _read_file(table: Table, roles: Roles, part: str | None) -> _Rows:
 
 
 def _of_each_row(labels: Labels) -> pl.Series:
-    return labels.names.gather(labels.codes)
+    return labels.names[labels.codes]

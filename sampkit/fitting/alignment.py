@@ -57,7 +57,7 @@ def _cells(dataset: Dataset, asked: Sequence[Assignment], columns: Sequence[int]
 
 def _cells_of_block(rows: Assignment, columns: Sequence[int], block: Block) -> list[pl.Series]:
     chosen = chosen_rows(rows, block.start, block.stop) - block.start
-    return [as_text(cells.gather(chosen)) for cells in block.cells(columns)]
+    return [as_text(cells[chosen]) for cells in block.cells(columns)]
 
 
 def _order(hashes: Sequence[Sequence[Array]], names: Sequence[str]) -> Array:

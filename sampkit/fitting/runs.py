@@ -122,7 +122,7 @@ class PredictionRequest:
             if (frame := predictions(place)) is not None:
                 rows = self.rows(parts)
                 if self.target is not None:
-                    frame = self.target.gather(rows).to_frame().hstack(frame)
+                    frame = self.target[rows].to_frame().hstack(frame)
                 found.append((rows, frame.with_columns(self._own(plan, place, tags[place], parts, rows))))
         is_once = sum(len(rows) for rows, _ in found) == np.count_nonzero(self._places(found) >= 0)
         return Round([self._listing(some) for some in ([found] if found and is_once else [[each] for each in found])])

@@ -56,7 +56,7 @@ def _where(marks: Array, rule: Callable[[pl.Series], pl.Series], cells: pl.Serie
     if marks.all():
         return rule(cells)
     rows = np.flatnonzero(marks)
-    return others.clone().scatter(rows, rule(cells.gather(rows))) if len(rows) else others
+    return others.clone().scatter(rows, rule(cells[rows])) if len(rows) else others
 
 
 def bytes_of(text: pl.Series) -> tuple[Array, Array]:

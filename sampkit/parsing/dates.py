@@ -163,7 +163,7 @@ def _for_each_distinct(read: Callable[[pl.Series], list[pl.Series]], text: pl.Se
     """Even where times never repeat, their halves do."""
     encoded = text.to_arrow().dictionary_encode(null_encoding="encode")
     codes = as_series(encoded.indices).cast(pl.UInt32)
-    return [column.gather(codes) for column in read(as_series(encoded.dictionary))]
+    return [column[codes] for column in read(as_series(encoded.dictionary))]
 
 
 def _dates_and_hours(text: pl.Series) -> list[pl.Series]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-import polars_hash
 
 from sampkit.core.arrays import Array, spans
 from sampkit.core.arrow import as_numpy, as_series
@@ -34,7 +33,7 @@ def number_hashes(text: pl.Series, precision: Precision = pl.Float64) -> pl.Seri
     number = text.cast(pl.Float64, strict=False)
     is_out = ~np.isfinite(values := number.to_numpy())
     if len(unsure := np.flatnonzero((starts_like(text, "0#", "-0#", "+") | (np.abs(values) >= _LONG)) & ~is_out)):
-        is_out[unsure] |= text.gather(unsure).str.contains(_TEXT_OF_DIGITS).fill_null(False).to_numpy()
+        is_out[unsure] |= text[unsure].str.contains(_TEXT_OF_DIGITS).fill_null(False).to_numpy()
     return _without(_rounded(number, precision).hash(), is_out)
 
 
@@ -47,7 +46,7 @@ def value_hashes(cells: pl.Series, spelling: Spelling, precision: Precision = pl
     hashes = plain.fill_null(0).to_numpy().copy()
     is_odd = plain.is_null() | is_missing(cells, spelling) if may_name_values else plain.is_null()
     if len(rest := is_odd.arg_true()):
-        words = as_text(cells.gather(rest)).fill_null("").to_arrow().dictionary_encode()  # They often repeat.
+        words = as_text(cells[rest]).fill_null("").to_arrow().dictionary_encode()  # They often repeat.
         label = as_labels(as_series(words.dictionary), spelling).replace({"true": "1", "false": "0"})
         hashes[rest.to_numpy()] = _label_hashes(label, precision).to_numpy()[as_numpy(words.indices)]
     return hashes
@@ -116,5 +115,7 @@ def hashes_by_column(columns: Sequence[pl.Series], spelling: Spelling, precision
 
 def xxh64(texts: pl.Series) -> Array:
     """Of each text's UTF-8, with seed 0; and 0 for null. Unlike Polars' own hash, it is the same in every version."""
+    import polars_hash
+
     hashes = texts.to_frame("text").select(polars_hash.col("text").nchash.xxhash64(seed=0)).to_series()
     return hashes.fill_null(0).to_numpy()

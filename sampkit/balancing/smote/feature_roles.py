@@ -114,7 +114,7 @@ def _read_block(
 ) -> tuple[list[Profile], list[pl.Series]]:
     cells, rows = block.cells(columns), block.among(held)
     profiles = profiles_of(cells, spelling)
-    return profiles, [copied(column.gather(rows)) for column in cells]
+    return profiles, [copied(column[rows]) for column in cells]
 
 
 def _judge(

@@ -93,7 +93,7 @@ class Synthesis:
 
         def borrow(column: int, donors: Array) -> pl.Series | pa.ChunkedArray:
             if originals is None or column not in self._written:
-                return columns.cells[column].gather(donors)
+                return columns.cells[column][donors]
             return take(originals.select([self._written.index(column)]), donors)[0]
 
         cells = [pl.repeat(None, len(base), dtype=pl.String, eager=True)] * len(columns.dataset.names)
@@ -108,7 +108,7 @@ class Synthesis:
                 cells[column] = borrow(column, np.where(as_base | (recipes.fractions < 0.5), base, neighbour))
                 continue
             kept = np.flatnonzero(as_base)
-            own, new = columns.cells[column].gather(base[kept]), new.cast(columns.cells[column].dtype)
+            own, new = columns.cells[column][base[kept]], new.cast(columns.cells[column].dtype)
             cells[column] = new.scatter(kept, own) if len(kept) else new
         marks = {}
         if numbers is not None:

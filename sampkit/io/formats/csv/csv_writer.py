@@ -120,7 +120,7 @@ class CsvEncoder(Encoder):
             records, places = _as_column(data, len(is_kept)), np.flatnonzero(is_kept) if block.kept else None
             return lambda rows, added: self._append(take(records, rows if places is None else places[rows]), added)
         cells = block.cells(range(len(self._names)))
-        return lambda rows, added: self.from_cells([column.gather(rows) for column in cells], added)
+        return lambda rows, added: self.from_cells([column[rows] for column in cells], added)
 
     def from_cells(self, cells: Sequence[pl.Series], added: Added) -> pa.Table:
         columns = [self._text(column) for column in (*self._kept(cells), *added.values())]
