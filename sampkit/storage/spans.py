@@ -15,7 +15,7 @@ from sampkit.core.arrays import spans
 from sampkit.core.errors import Error, Unavailable
 
 MAX_ROW_BYTES = 32 << 20
-WRITE_BYTES = 1 << 20  # For larger writes Linux takes huge pages, which can be slow to get.
+WRITE_BYTES = 1 << 18  # For larger writes Linux takes larger pages, which can be slow to get.
 _IN_MEMORY = 1 << 20
 _MOST_MADE_AGAIN = 8
 
