@@ -17,7 +17,7 @@ from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct, factorised, stable_order
 
 _TREE_DIMENSIONS = 10
-_TREE_CELLS = 1 << 15
+_TREE_CELLS = 1 << 14
 _ROWS_A_TREE = 1500  # A search in a tree costs as much as comparing with so many rows.
 _ROUNDING = 1e-14  # A smaller squared distance may be lost beside the 1 of a differing category.
 _BLOCK_CELLS = 1 << 22
