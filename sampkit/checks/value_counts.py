@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from sampkit.columns.coding import with_few_repeats
+from sampkit.columns.coding import are_mostly_distinct, with_few_repeats
 from sampkit.core.arrays import Array, narrow, tabulate
 from sampkit.core.assignments import Assignment
 from sampkit.core.executor import ordered_map
@@ -24,6 +24,7 @@ from sampkit.parsing.cell_values import as_labels, as_values, is_time, read_numb
 from sampkit.parsing.spelling import Spelling
 
 _FIRST_LOOK = 8  # So many cells show most columns of text not to hold numbers.
+_NUMBERS_GLANCED_AT = 1 << 13
 _BYTES_UNMERGED = 1 << 27
 _WORTH_THREADS, _MOST_SIDE_BY_SIDE = 100_000, 1 << 22  # They count the values of a column.
 
@@ -77,7 +78,7 @@ def _are_alike(parts: Sequence[ValueCounts]) -> bool:
 
 
 def _merged(parts: Sequence[ValueCounts]) -> ValueCounts:
-    if len(parts) == 1:
+    if len(parts) == 1 and parts[0].values.dtype != pl.Float64:
         return parts[0]
     kind = max(parts, key=lambda part: part.values.count()).values.dtype
     values = pl.concat([part.values.cast(kind) for part in parts], rechunk=True)
@@ -95,6 +96,13 @@ def _counted(values: pl.Series, counts: Array, slices: Array | None) -> ValueCou
     return ValueCounts(distinct[0], totals, None if slices is None else distinct[1].to_numpy())
 
 
+def _counted_if_repeated(values: pl.Series, counts: Array, slices: Array | None) -> ValueCounts:
+    """Numbers that seldom repeat are sorted once, when the blocks are merged."""
+    if values.dtype == pl.Float64 and slices is None and are_mostly_distinct(values.head(_NUMBERS_GLANCED_AT)):
+        return ValueCounts(values, counts, None)
+    return _counted(values, counts, slices)
+
+
 def _of_block(
     columns: Sequence[int], spelling: Spelling, slices: Assignment | None, as_text_only: bool, block: Block
 ) -> list[ValueCounts]:
@@ -103,7 +111,7 @@ def _of_block(
     own = slices.for_block(block.start, block.stop).values(block.start, block.stop) if slices else None
     ones = np.ones(block.rows, np.uint8)
     spelt = (each if place in typed or each.dtype == pl.Enum else as_text(each) for place, each in enumerate(cells))
-    found = [_counted(typed.get(place, each), ones, own) for place, each in enumerate(spelt)]
+    found = [_counted_if_repeated(typed.get(place, each), ones, own) for place, each in enumerate(spelt)]
     if texts := [place for place in range(len(cells)) if place not in typed]:
         labels, start = as_labels(pl.concat([found[place].values for place in texts], rechunk=True), spelling), 0
         for place in texts:

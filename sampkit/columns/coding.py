@@ -51,7 +51,7 @@ def with_few_repeats(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Arr
     cells, *others = columns
     if not others and (found := _of_small_numbers(cells)):
         return [found[0]], found[1]
-    if not others and cells.dtype != pl.Enum and _are_mostly_distinct(cells):
+    if not others and cells.dtype != pl.Enum and are_mostly_distinct(cells):
         return [copied(cells)], np.arange(len(cells), dtype=code_type(len(cells)))
     return dictionary_encode(columns)
 
@@ -90,7 +90,7 @@ def _hashed(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 def _as_they_appear(cells: pl.Series) -> tuple[pl.Series, Array]:
     """A table of many different cells would not stay in the cache, so those are matched by sorting their hashes."""
-    if not _are_mostly_distinct(cells.head(4 * _FIRST_LOOK)):
+    if not are_mostly_distinct(cells.head(4 * _FIRST_LOOK)):
         return _hashed(cells)
     first_alike = _first_alike(cells.rechunk())
     is_first = first_alike == np.arange(len(cells), dtype=first_alike.dtype)
@@ -111,7 +111,7 @@ def _first_alike(cells: pl.Series) -> Array:
     return found
 
 
-def _are_mostly_distinct(cells: pl.Series) -> bool:
+def are_mostly_distinct(cells: pl.Series) -> bool:
     """Few cells never count as such."""
     if len(cells) <= _FIRST_LOOK or cells.head(_FIRST_LOOK).n_unique() < _MOSTLY * _FIRST_LOOK:
         return False
