@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,8 +10,11 @@ from hypothesis import strategies as st
 from sampkit.columns import coding
 from sampkit.columns.coding import dictionary_encode
 from sampkit.core import sorting
+from sampkit.core.arrays import as_slice, marked_places
+from sampkit.core.arrow import copied, value_bytes
 from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.text import as_text, coded, shortest_decimal
+from sampkit.metrics.tallies import Tally, tally
 from sampkit.parsing.cell_values import as_labels, is_missing, read_numbers
 from sampkit.parsing.spelling import Spelling
 from sampkit.parsing.value_hashes import value_hashes
@@ -151,3 +155,47 @@ TIMES += ["2024-03-01 12:00:00+02", "2024-03-01T12:00:00.5+0200", "2024-03-01T04
 def test_a_cells_hash_does_not_depend_on_its_neighbours(cells, spelling):
     by_the_rules = value_hashes(pl.Series([" ", *(cell and f"{cell} " for cell in cells)], dtype=pl.String), spelling)
     assert value_hashes(pl.Series(cells, dtype=pl.String), spelling).tolist() == by_the_rules[1:].tolist()
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.uint8, np.int16, np.int64, np.uint64])
+@pytest.mark.parametrize(("least", "most"), [(0, 1), (3, 3), (5, 127), (-1, 1), (-128, -100), (200, 255), (0, 5000)])
+def test_whole_numbers_of_any_width_and_sign_get_their_own_codes(kind, least, most):
+    cells = pl.Series(np.random.default_rng(0).integers(least, most + 1, 6000).astype(kind))
+    (distinct,), codes = dictionary_encode([cells])
+    assert distinct.is_unique().all() and distinct[codes].equals(cells, check_dtypes=True)
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.05, 0.1, 0.5, 1])
+def test_marked_places_are_those_that_numpy_finds(share):
+    marks = np.random.default_rng(1).random(5000) < share
+    assert np.array_equal(marked_places(marks), np.flatnonzero(marks))
+
+
+@pytest.mark.parametrize("rows", [[], [4], [2, 3, 4], [2, 2, 4], [2, 4, 3, 5], [0, 2]])
+def test_rows_as_a_slice_are_the_same_rows(rows):
+    assert np.arange(9)[as_slice(np.array(rows, np.int64))].tolist() == rows
+
+
+@pytest.mark.parametrize("distinct", [1, 7, 10**9])
+def test_a_tally_of_weights_does_not_depend_on_the_order_of_its_values(distinct):
+    random = np.random.default_rng(distinct)
+    values, weights = random.integers(distinct, size=500) / 4, random.integers(1, 9, 500) * 1.0
+    found, places = np.unique(values, return_inverse=True)
+    for order in (np.argsort(values), np.arange(500)):
+        summary = tally(Tally, values[order]).summary(weights[order])
+        assert np.array_equal(summary.values, found) and np.array_equal(summary.totals, [np.bincount(places, weights)])
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view(), pa.binary()])
+def test_the_room_of_a_text_is_its_own_in_any_slice(kind):
+    texts = ["", "é", None, "more than twelve bytes", "x"]
+    for start, stop in ((0, 5), (1, 4), (3, 5), (2, 2)):
+        sizes = value_bytes(pa.array(texts, kind)[start:stop])
+        assert sizes.tolist() == [len((text or "").encode()) + 4 for text in texts[start:stop]]
+
+
+def test_a_copy_of_a_few_texts_lets_go_of_the_others():
+    texts = pl.Series([f"a text of some length, {number}" for number in range(10_000)])
+    few = copied(texts[np.array([5, 9000])])
+    assert few.to_list() == [texts[5], texts[9000]]
+    assert few.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size() < 1000

@@ -159,3 +159,10 @@ def test_a_tilde_is_the_home_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     sampkit.sample(DATA, n=3, output="~/few.csv")
     assert (tmp_path / "home/few.csv").exists() and sampkit.sample("~/few.csv", p=1).height == 3
+
+
+@pytest.mark.parametrize("options", [{}, {"test": 0.01}, {"time": "row"}, {"key": "text"}, {"where": "row>9"}])
+def test_the_parts_of_a_long_frame_are_the_rows_that_its_indices_name(options):
+    frame = pl.select(row=pl.int_range(150_000)).with_columns(text=pl.format("no. {}", "row"), pair=pl.struct("row"))
+    for part, listed in zip(sampkit.split(frame, **options), sampkit.split(frame, indices=True, **options)):
+        assert_frame_equal(part, frame[listed["row"]])

@@ -182,3 +182,10 @@ def test_flat_names_are_distinct_and_plain():
     assert [value for name, value in figures.items() if not name.endswith(("lower", "upper"))] == list(
         map(float, report)
     )
+
+
+def test_scoring_parquet_does_not_load_arrows_functions():
+    pl.select(y=pl.int_range(5000) % 2, p=pl.int_range(5000) / 5000).write_parquet("in.parquet")
+    script = "import sampkit, sys; sampkit.score('in.parquet', truth='y', prob='p'); print(*sys.modules)"
+    loaded = shell(f'{sys.executable} -c "{script}"').stdout.split()
+    assert "pyarrow.parquet" in loaded and "pyarrow.compute" not in loaded

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import polars as pl
 import pytest
@@ -75,3 +77,24 @@ def test_a_column_that_has_lost_all_its_values_fails_a_rule_on_its_values(rule, 
     emptied, thinned = (reference.with_columns(pl.when(pl.col("id") > kept).then("x")) for kept in (3, 2))
     assert not sampkit.check(emptied, population=reference, columns="x", require=rule).passed
     assert sampkit.check(thinned, population=reference, columns="x", require=rule).passed
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_many_rare_labels_beside_common_ones_give_the_figures_of_their_counts(sk, monkeypatch, ending):
+    monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "60000")
+    random, counts = np.random.default_rng(3), []
+    for name, skew in (("old", 1.2), ("new", 1.3)):
+        labels = [None if number == 3 else f"item {number}" for number in random.zipf(skew, 40_000)]
+        getattr(pl.DataFrame({"item": labels, "x": 1}), f"write_{ending}")(f"{name}.{ending}")
+        counts.append(Counter(labels))
+    every = list(counts[0] | counts[1])
+    old, new = (np.array([each[label] for label in every]) / 40_000 for each in counts)
+    least_old, least_new = old.clip(1e-4), new.clip(1e-4)
+    expected = {
+        "tvd": np.abs(new - old).sum() / 2,
+        "psi": ((least_new - least_old) * np.log(least_new / least_old)).sum(),
+        "unseen": new[old == 0].sum(),
+        "missing_rate": counts[1][None] / 40_000,
+    }
+    result = sk(f"check new.{ending} --population old.{ending} --columns item")
+    assert {name: result.figure(name)["value"] for name in expected} == pytest.approx(expected)

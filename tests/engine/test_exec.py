@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from helpers import DATA, ENV, put, table
+from helpers import DATA, ENV, put, records, table
 
 # Prints the first cell of each held-out row, the number of training rows, and its third argument.
 ECHO = """
@@ -138,3 +138,9 @@ def test_rounded_echoes_in_another_order_are_not_taken_for_the_same_rows(refused
     table(t=[1_700_000_000.12345 + seconds for seconds in (5, 3, 8, 1, 9, 2, 7, 4)])
     put("echo t,p; tail -n +2 \"$1\" | sort | xargs printf '%.3f,1\\n'", "model.sh")
     refused("cv in.csv -k 2 --exec 'sh model.sh {valid}'", '"t" differs')
+
+
+def test_only_the_files_that_a_program_names_are_written(sk):
+    put('echo files; tail -n +2 "$1" | sed "s/.*/$(ls "$(dirname "$1")" | grep -c csv)/"', "count.sh")
+    for arguments, count in (("{valid}", "1"), ("{valid} {train}", "2")):
+        assert {row["files"] for row in records(sk(f"cv {DATA} -k 2 --exec 'sh count.sh {arguments}'").out)} == {count}

@@ -167,3 +167,13 @@ def test_whatever_python_writes_is_read(sk, monkeypatch, rows, block):
 def test_a_remark_above_the_lines_is_named(refused, remark):
     put(f"{remark}\n{LINES}", "in.jsonl")
     refused(ALL, "line 1 is not valid JSON")
+
+
+@pytest.mark.parametrize("last", [1.5, math.inf])
+@pytest.mark.parametrize("name", ["x", "", "^.*$", 'a "b"\n'])
+def test_typed_rows_become_the_same_json_whatever_stands_beside_them(sk, name, last):
+    columns = {name: [1.0, 1e-7, None, last], "s": ['é"\\', "\x01\n", None, ""], "b": [True, None, False, True]}
+    pq.write_table(pa.table({**columns, "day": pa.array([0, 1, None, 31], pa.date32())}), "in.parquet")
+    days = ["1970-01-01", "1970-01-02", None, "1970-02-01"]
+    expected = [dict(zip([*columns, "day"], row)) for row in zip(*columns.values(), days)]
+    assert list(map(json.loads, sk("sample in.parquet -p 100% --to jsonl").out.splitlines())) == expected

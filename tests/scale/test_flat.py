@@ -50,12 +50,14 @@ FLAT = [
     "sample -p 0.1 --key x",
     "split --strata y", "split --key x", "split --time g", "balance --target y", "balance --target y --method weights",
     "score --truth y --pred g --by y", "score --truth x --pred g -w x --metrics r2,max_error",
+    "score --truth y_{} --pred p_{}",
 ]  # fmt: skip
 
 
 @pytest.mark.parametrize("command", FLAT)
 def test_flat_work_has_no_limit_on_rows_and_never_asks_for_all_codes(sk, refused, monkeypatch, command):
-    table(y=np.arange(40_000) % 3 // 2, g=np.arange(40_000) % 4, x=np.arange(40_000) / 8)
+    rows = np.arange(40_000)
+    table(y=rows % 3 // 2, g=rows % 4, x=rows / 8, y_a=rows % 2, p_a=rows % 5 // 3)
     expected = sk(f"{command} in.csv").out
     monkeypatch.setattr(scan, "MAX_ROWS", 1000)
     monkeypatch.delattr(Labels, "codes")
@@ -77,3 +79,26 @@ def test_shards_of_a_score_add_up_to_the_whole(monkeypatch):
         assert numbers["max_error", name].value == metrics.max_error(y[w > 0], p[w > 0])
         assert labels["f1_macro", name].value == approx(metrics.f1_score(part["a"], w, average="macro"))
         assert numbers["r2", name].n == len(y)
+
+
+def test_shards_of_several_labels_a_row_add_up_to_the_whole(monkeypatch):
+    monkeypatch.setattr(streaming, "SHARD_ROWS", 70)
+    monkeypatch.setenv("SAMPKIT_BLOCK_BYTES", "900")
+    random = np.random.default_rng(1)
+    truth, called, lacks = (random.random((1000, 3)) < share for share in (0.4, 0.5, 0.05))
+    weights, words = random.integers(3, size=1000), np.array(["no", "yes"])
+    columns = {f"y_{name}": words[own * 1] for name, own in zip("abc", truth.T)}
+    columns |= {f"p_{name}": own for name, own in zip("abc", np.where(lacks, "", words[called * 1]).T)}
+    report = sampkit.score(
+        table(**columns, w=weights),
+        truth="y_{}",
+        pred="p_{}",
+        positive="yes",
+        missing_wrong=True,
+        weight="w",
+        metrics="accuracy,f1_macro,hamming_loss",
+    )
+    given = {"y_true": truth, "y_pred": np.where(lacks, ~truth, called), "sample_weight": weights}
+    assert report["accuracy"].value == approx(metrics.accuracy_score(**given))
+    assert report["f1_macro"].value == approx(metrics.f1_score(**given, average="macro"))
+    assert report["hamming_loss"].value == approx(metrics.hamming_loss(**given))
