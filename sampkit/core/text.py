@@ -86,7 +86,7 @@ def coded(labels: pl.Series, codes: pl.Series) -> pl.Series:
     """The label that each code points at. Where many rows have few texts, it is an Enum, and so stays coded."""
     if labels.dtype == pl.String and len(codes) > _ROWS_A_LABEL * len(labels) + _FEW_ROWS:
         labels = labels.cast(_enum_of(frozenset(labels.to_list()) - {None}))
-    return labels[codes]
+    return labels.gather(codes)  # Indexing would fail on codes that are all null.
 
 
 @lru_cache(16)

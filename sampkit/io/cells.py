@@ -59,7 +59,7 @@ def _cells(array: pa.Array) -> pl.Series:
     if isinstance(kind, pa.BaseExtensionType):
         return _cells(array.storage)
     if types.is_dictionary(kind):
-        return _cells(array.dictionary)[as_series(array.indices)]
+        return _cells(array.dictionary).gather(as_series(array.indices))
     if types.is_run_end_encoded(kind):
         import pyarrow.compute as pc
 

@@ -329,3 +329,13 @@ def test_text_is_read_alike_however_it_is_encoded(sk, encoding):
 def test_text_that_is_not_utf8_is_refused(refused):
     pq.write_table(pa.table({"k": pa.array([b"\xff\xfe", b"a"] * 5).view(pa.string())}), "in.parquet")
     refused("split in.parquet --strata k --indices", "UTF-8")
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.dictionary(pa.int8(), pa.string())])
+def test_a_row_group_may_have_no_label_at_all(sk, kind):
+    labels = pa.array(["a"] * 2000 + [None] * 2000).cast(kind)
+    rows = pa.table({"x": labels, "pair": pa.StructArray.from_arrays([labels], ["x"]), "y": [0, 1] * 2000})
+    pq.write_table(rows, "in.parquet", row_group_size=2000)
+    report = sampkit.score("in.parquet", truth="y", pred="y", by="x", metrics="accuracy")
+    assert [(each.by, each.n) for each in report.estimates] == [(("a",), 2000), ((None,), 2000)]
+    assert sk("sample in.parquet -p 100% --to jsonl").out.count('"x":null') == 4000
