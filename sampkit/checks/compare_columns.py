@@ -190,8 +190,9 @@ def _of_labels(reference: _Side, other: _Side) -> Comparison:
     counts = _summed(ours, len(examples), reference.counted.counts)
     if other.counted.slices is None:  # With each label once and in order, no figure has to sort them again.
         totals = _summed(theirs, len(examples), other.counted.counts)
-        theirs = np.flatnonzero(totals)
-        other = replace(other, counted=ValueCounts(values[examples[theirs]], narrow(totals[theirs]), None))
+        occurring = np.flatnonzero(totals)
+        once_each = ValueCounts(values[examples[occurring]], narrow(totals[occurring]), None)
+        other, theirs = replace(other, counted=once_each), occurring
     positions = np.where(theirs == len(known), NO_POSITION, 2 * theirs.astype(_position_type(len(known))) + 1)
     return _comparison(reference, other, known, counts, positions)
 

@@ -78,7 +78,7 @@ def _are_alike(parts: Sequence[ValueCounts]) -> bool:
 
 
 def _merged(parts: Sequence[ValueCounts]) -> ValueCounts:
-    if len(parts) == 1 and parts[0].values.dtype != pl.Float64:
+    if len(parts) == 1 and parts[0].values.dtype != pl.Float64:  # Numbers may not be in order yet.
         return parts[0]
     kind = max(parts, key=lambda part: part.values.count()).values.dtype
     values = pl.concat([part.values.cast(kind) for part in parts], rechunk=True)
@@ -92,7 +92,7 @@ def _counted(values: pl.Series, counts: Array, slices: Array | None) -> ValueCou
         numbers, totals = summed_by_value(values.to_numpy(), counts)
         return ValueCounts(pl.Series(numbers, nan_to_null=True), narrow(totals), None)
     distinct, codes = with_few_repeats([values] if slices is None else [values, pl.Series(slices)])
-    totals = narrow(tabulate(codes, len(distinct[0]), counts if counts.max() > 1 else None).astype(np.int64))
+    totals = narrow(tabulate(codes, len(distinct[0]), None if (counts == 1).all() else counts).astype(np.int64))
     return ValueCounts(distinct[0], totals, None if slices is None else distinct[1].to_numpy())
 
 

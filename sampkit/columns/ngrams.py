@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from sampkit.core.arrays import Array, spans, starts_of
+from sampkit.core.arrays import Array, positions_within, spans, starts_of
 from sampkit.core.frozen import frozen
 from sampkit.core.sorting import distinct, places_in
 from sampkit.io.blocks import Block
@@ -71,7 +71,7 @@ class Words:
         """Each run of n words, or the whole of a shorter text; their rows; and the lengths that occur."""
         wanted = np.minimum(self.counts, n)
         sizes = (self.counts - wanted + 1) * (wanted > 0)
-        starts = np.arange(sizes.sum()) + np.repeat(starts_of(self.counts) - starts_of(sizes), sizes)
+        starts = np.repeat(starts_of(self.counts), sizes) + positions_within(sizes)
         lengths, hashes = set(distinct(wanted).tolist()) - {0}, np.zeros(len(starts), np.uint64)
         for length, runs in self.runs(lengths or [1]):
             own = np.repeat(wanted == length, sizes) if len(lengths) > 1 else slice(None)

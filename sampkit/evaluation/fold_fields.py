@@ -50,15 +50,16 @@ class Folds:
 
     def of(self, rows: Array | slice) -> SliceFolds:
         """`rows` is a slice only if they are all."""
-        is_whole = isinstance(rows, slice)
-        folds, codes = (np.arange(len(self.pooled)), self.codes) if is_whole else factorised(self.codes[rows])
+        if isinstance(rows, slice):
+            folds, codes = np.arange(len(self.pooled)), self.codes
+            of_folds = members(narrow(codes), len(folds))
+        else:
+            folds, codes = factorised(self.codes[rows])
+            of_folds = [rows.take(some) for some in members(narrow(codes), len(folds))]
         layout = FoldLayout(
             np.unique(self.repeat_of_fold[folds], return_inverse=True)[1], self.held_out_ratio, self.are_holdouts
         )
         share_times = self.times is not None and lies_in_two(self.times[rows], codes)
-        of_folds = members(narrow(codes), len(folds))
-        if isinstance(rows, np.ndarray):
-            of_folds = [rows.take(some) for some in of_folds]
         return SliceFolds(of_folds, layout, self.pooled[folds], share_times)
 
     def each_with_the_others(self, rows: Array) -> Iterator[tuple[Array, Array]]:

@@ -39,7 +39,7 @@ class Reference:
         return np.asarray(self.running[positions.clip(0) // 2])
 
     def through(self, positions: Array) -> Array:
-        return np.asarray(self.running[(positions + 1) // 2])
+        return np.asarray(self.running.take((positions + 1) // 2, mode="clip"))
 
     @cached_property
     def _cuts(self) -> Array:
@@ -123,8 +123,8 @@ def _psi_of_slice(summaries: Summaries) -> Array:
     """The bins that the slice lacks count too: they are all of the reference's, less those that it has."""
     (expected, seen), every = _shares_by_bin(summaries), _reference_of(summaries).bin_shares
     # Among many labels, most are too rare on both sides to add anything.
-    adds = ~(np.maximum(expected, seen) <= _LEAST_SHARE).reshape(-1, seen.shape[-1]).all(axis=0)
-    expected, seen = expected.compress(adds, axis=-1), seen.compress(adds, axis=-1)
+    is_rare = np.atleast_2d(np.maximum(expected, seen) <= _LEAST_SHARE).all(axis=0)
+    expected, seen = expected.compress(~is_rare, axis=-1), seen.compress(~is_rare, axis=-1)
     every = every.compress(every > _LEAST_SHARE)
     lacking = _psi(every, np.zeros(1)) - _psi(expected, np.zeros(1))
     lacks_any = np.count_nonzero(expected > _LEAST_SHARE, axis=-1) < len(every)

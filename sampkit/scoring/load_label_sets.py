@@ -46,7 +46,7 @@ def load_label_sets(
 
 
 def _label_sets(labels: tuple[str, ...], may_be_missing: bool, truth: Array, called: Array) -> LabelSets:
-    """A missing prediction is the wrong one."""
+    """A missing prediction is the wrong one. Where none may be missing, the scan has refused any that is."""
     called = np.where(called == _MISSING, 1 - truth, called) if may_be_missing else called
     return LabelSets(truth.view(np.bool_), called.view(np.bool_), labels)
 
@@ -117,7 +117,7 @@ def _flags(column: LabelColumns, positive: str | None) -> Assignment:
             f"column {quoted(column.name)} holds {column.labels.listed()}, and must say yes or no. Use 0 and 1, or "
             "`positive=...`; for scores, use `probs`."
         )
-    flags = [_MISSING if name is None else name == pair[1] for name in names]
+    flags = [_MISSING if name is None else int(name == pair[1]) for name in names]
     return Lookup(column.labels.by_row, np.array(flags, np.uint8))
 
 

@@ -98,3 +98,10 @@ def test_many_rare_labels_beside_common_ones_give_the_figures_of_their_counts(sk
     }
     result = sk(f"check new.{ending} --population old.{ending} --columns item")
     assert {name: result.figure(name)["value"] for name in expected} == pytest.approx(expected)
+
+
+def test_groups_get_intervals_against_a_reference_that_has_no_values(sk):
+    table("old.csv", x=["", ""], g=[1, 2])
+    table("new.csv", x=np.arange(40) % 3, g=np.arange(40) // 2)
+    found = sk("check new.csv --population old.csv --columns x --ci --group g").figure("unseen")
+    assert found["value"] == found["upper"] == 1 and found["lower"] < 1
