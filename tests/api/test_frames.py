@@ -161,8 +161,9 @@ def test_a_tilde_is_the_home_folder(monkeypatch, tmp_path):
     assert (tmp_path / "home/few.csv").exists() and sampkit.sample("~/few.csv", p=1).height == 3
 
 
-@pytest.mark.parametrize("options", [{}, {"test": 0.01}, {"time": "row"}, {"key": "text"}, {"where": "row>9"}])
+@pytest.mark.parametrize("options", [{}, {"test": 0.01}, {"time": "row"}, {"group": "^t.*$"}, {"where": "row>9"}])
 def test_the_parts_of_a_long_frame_are_the_rows_that_its_indices_name(options):
     frame = pl.select(row=pl.int_range(150_000)).with_columns(text=pl.format("no. {}", "row"), pair=pl.struct("row"))
+    frame = frame.hstack([frame["row"].alias(""), frame["text"].alias("^t.*$")])
     for part, listed in zip(sampkit.split(frame, **options), sampkit.split(frame, indices=True, **options)):
         assert_frame_equal(part, frame[listed["row"]])

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from sampkit.core.arrays import Array, as_slice
+from sampkit.core.arrays import Array
 from sampkit.core.errors import Error, quoted
 from sampkit.core.sorting import stable_order
 from sampkit.io.formats.frames.frame import Frame, FrameChunk
@@ -26,7 +26,7 @@ class _EagerChunk(FrameChunk):
         return replace(self, cells=self.cells.head(rows), rows=min(rows, self.rows))
 
     def own_cells(self, column: int, path: Sequence[str]) -> pl.Series | None:
-        cells: pl.Series = self.cells.to_series(column)
+        cells: pl.Series = self.cells.to_series(column).alias("")  # Polars might take its name for a pattern.
         return cells if cells.dtype in (pl.String, pl.Boolean, pl.Float64, pl.Int64, pl.Int32, pl.Int8) else None
 
 
@@ -48,15 +48,17 @@ class PolarsFrame(Frame):
         return self._rows(rows).with_columns(cells.alias(name) for name, cells in added.items())
 
     def _rows(self, rows: Array) -> pl.DataFrame:
-        return self._frame[as_slice(rows)]
+        return self._frame[rows]
 
     def where(self, marks: Array) -> Any:
-        """Filtering reads every row, so it pays only for a large share of a long frame that is no single run."""
+        """Filtering reads every row, so it pays only for a large share of a long frame. A single run is sliced."""
         count, first = int(np.count_nonzero(marks)), int(marks.argmax())
-        if self._frame.height <= _LONG or count < len(marks) * _LARGE_SHARE or marks[first : first + count].all():
+        if self._frame.height <= _LONG or count < len(marks) * _LARGE_SHARE:
             return super().where(marks)
+        if marks[first : first + count].all():
+            return self._frame.slice(first, count)
         is_kept = pl.Series(marks)
-        return pl.DataFrame([cells.filter(is_kept) for cells in self._frame])
+        return pl.DataFrame({cells.name: cells.filter(is_kept) for cells in self._frame})
 
     def extend(self, taken: pl.DataFrame, new: pa.Table, sources: Array) -> pl.DataFrame:
         columns = {}
