@@ -177,3 +177,8 @@ def test_typed_rows_become_the_same_json_whatever_stands_beside_them(sk, name, l
     days = ["1970-01-01", "1970-01-02", None, "1970-02-01"]
     expected = [dict(zip([*columns, "day"], row)) for row in zip(*columns.values(), days)]
     assert list(map(json.loads, sk("sample in.parquet -p 100% --to jsonl").out.splitlines())) == expected
+
+
+def test_a_time_beyond_the_calendar_is_named(refused):
+    pq.write_table(pa.table({"n": [1, 2], "when": pa.array([0, 2**62], pa.timestamp("ms"))}), "in.parquet")
+    refused("sample in.parquet -p 100% --to jsonl", '"when"', "beyond the calendar")

@@ -11,7 +11,7 @@ from sampkit.core.arrow import as_series, one_array, take
 from sampkit.core.errors import Error, quoted
 from sampkit.core.frozen import frozen
 from sampkit.io.blocks import Block
-from sampkit.io.cells import has_json, json_objects
+from sampkit.io.cells import as_cells, has_json, json_objects
 from sampkit.io.chunks import Target
 from sampkit.io.formats.interface import Added, Encoder, Picker, Sink
 from sampkit.io.formats.jsonl.json_chunks import JsonChunk
@@ -79,7 +79,13 @@ def _as_records(lines: pl.Series) -> pa.Table:
 
 def _lines(rows: pa.Table) -> pa.Table:
     rows = rows.select([place for place, field in enumerate(rows.schema) if not is_for_pandas_only(field)])
-    return _as_records(json_objects(rows.column_names, list(map(one_array, rows.columns)), rows.num_rows, ending="\n"))
+    try:
+        lines = json_objects(rows.column_names, list(map(one_array, rows.columns)), rows.num_rows, ending="\n")
+    except OverflowError:
+        for name, values in zip(rows.column_names, rows.columns):
+            as_cells(values, name)  # It names the column whose date is beyond the calendar.
+        raise
+    return _as_records(lines)
 
 
 def _with_keys(records: pa.Table, added: Added) -> pa.Table:
