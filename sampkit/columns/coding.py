@@ -60,8 +60,9 @@ def _of_small_numbers(cells: pl.Series) -> tuple[pl.Series, Array] | None:
     if not cells.dtype.is_integer() or len(cells) <= _FIRST_LOOK or cells.has_nulls():
         return None
     values = cells.to_numpy()
-    if (most := int(values.view(f"u{values.itemsize}").max())) >= min(_FIRST_LOOK, np.iinfo(values.dtype).max):
-        return None  # Negative numbers are among the largest that have no sign.
+    # Read without their sign, negative numbers lie above the largest of their type, so one look rules them out too.
+    if (most := int(values.view(f"u{values.itemsize}").max())) > min(_FIRST_LOOK, np.iinfo(values.dtype).max):
+        return None
     codes = values.astype(code_type(most), copy=False)
     if least := int(codes.min()):
         codes = codes - least

@@ -15,7 +15,7 @@ import polars as pl
 from sampkit.core.arrays import MAX_ROWS, Array
 from sampkit.core.errors import Error, counted, listed, quoted
 from sampkit.core.frozen import frozen
-from sampkit.io.blocks import Block, CellRule, uncoded
+from sampkit.io.blocks import Block, CellRule, unchanged
 from sampkit.io.table import Dataset, Table
 from sampkit.storage.spans import Spool
 
@@ -39,7 +39,7 @@ class Field(ABC, Generic[T]):
 
     def rules(self) -> list[tuple[int, CellRule]]:
         """The expressions that it needs of a block, each with its column."""
-        return [(column, uncoded) for column in self.columns]
+        return [(column, unchanged) for column in self.columns]
 
     @abstractmethod
     def read(self, cells: list[pl.Series], block: Block) -> tuple[Any, Array]:

@@ -66,7 +66,10 @@ def repeated_places(counts: Array) -> Array:
 
 
 def marked_places(marks: Array) -> Array:
-    """As np.flatnonzero, which takes four times as long just below a tenth of the places as just above."""
+    """As np.flatnonzero, which takes four times as long just below a tenth of the places as just above.
+
+    So marks are appended until there are more than a tenth.
+    """
     count = np.count_nonzero(marks)
     if len(marks) // 25 < count <= len(marks) // 10:
         marks = np.append(marks, np.ones(len(marks) // 10, np.bool_))
@@ -125,6 +128,6 @@ def looked_up(table: Array, codes: Array) -> Array:
     """table[codes]. A short table often leaves each code as it is, or swaps two."""
     if len(table) <= _SHORT_TABLE and table.ndim == 1 and table.tolist() == list(range(len(table))):
         return codes.astype(table.dtype, copy=False)
-    if table.dtype == codes.dtype == np.uint8 and table[:3].tolist() == [1, 0]:
+    if len(table) == 2 and table.dtype == codes.dtype == np.uint8 and table.tolist() == [1, 0]:
         return codes ^ 1
     return table.take(codes)

@@ -104,7 +104,7 @@ class _Survey:
 
     below: Array  # It counts the rows below each band.
     inside: Array  # It has the band, the draw and the row of each that lies inside one.
-    reached: Array  # If the parts are held, it counts for each row the bands that it does not lie below.
+    reached: Array  # If the parts are held, it has for each row the number of bands that its draw lies in or above.
 
     @staticmethod
     def of(stretches: Iterable["_Survey"]) -> "_Survey":
@@ -144,7 +144,7 @@ def _survey(
         for cut in range(len(lower)):
             is_below = bits < lower[cut].take(codes)
             below[cut] += tabulate(codes.compress(is_below), count) if strata else np.count_nonzero(is_below)
-            inside = np.flatnonzero((bits <= upper[cut].take(codes)) != is_below)
+            inside = np.flatnonzero(~is_below & (bits <= upper[cut].take(codes)))
             bands = cut * count + codes.take(inside, mode="clip")
             found.append([bands.astype(np.uint64), bits[inside], (first + inside).astype(np.uint64)])
             if is_held:

@@ -24,8 +24,8 @@ from sampkit.parsing.spelling import Spelling
 CellRule = Callable[[pl.Expr, pl.DataType], pl.Expr] | None
 
 
-def uncoded(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
-    """The rule that asks only for labels to be text, as every rule gets them."""
+def unchanged(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """Every rule is given labels as text. This one asks for no more, so `Block.select` runs no query for it."""
     return cells
 
 
@@ -197,7 +197,7 @@ class Block:
         found, expressions = self._coded([column for column, _ in wanted]), {}
         results = [found[column] for column, _ in wanted]
         for place, (column, rule) in enumerate(wanted):
-            if rule is uncoded:
+            if rule is unchanged:
                 results[place] = uncoded_cells(found[column])
             elif rule:
                 expressions[str(place)] = rule(*decoded(pl.col(column_key(column)), found[column].dtype))
@@ -209,7 +209,7 @@ class Block:
         return results
 
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
-        return self.select([(column, uncoded) for column in columns])
+        return self.select([(column, unchanged) for column in columns])
 
     def cells_as(self, kinds: Sequence[pl.DataType]) -> list[pl.Series]:
         """All columns of text, whose cells are known to be of these kinds. Some may still come as text."""

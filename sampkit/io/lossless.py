@@ -73,13 +73,13 @@ class Typing:
         if len(dataset.filled_blocks) == 1:
             return self.types_of([first.text(columns)])
         head = first.only_rows(np.arange(min(first.rows, _ROWS_GLANCED_AT))).text(columns)
-        fits, _ = glance = self._examine(head)
-        patterns = {
-            column: pattern
-            for column, kind in enumerate(self._chosen([glance]))
-            if (pattern := self.plain_patterns().get(kind)) and head[column].str.contains(f"^({pattern})$").all()
-        }
-        examine = partial(self._examine_block, np.asarray(fits.any(axis=0)), patterns)
+        glance, patterns = self._examine(head), {}
+        for column, kind in enumerate(self._chosen([glance])):
+            pattern = self.plain_patterns().get(kind)
+            if pattern and head[column].str.contains(f"^({pattern})$").all():
+                patterns[column] = pattern
+        may_be_typed = np.asarray(glance[0].any(axis=0))
+        examine = partial(self._examine_block, may_be_typed, patterns)
         return self._chosen([glance, *dataset.map(examine, None)])
 
     def types_of(self, blocks: Iterable[Sequence[pl.Series]]) -> list[pa.DataType]:
