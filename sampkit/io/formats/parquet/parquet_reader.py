@@ -36,7 +36,9 @@ def _opened(name: str, span: Span, footer: Any = None, **options: Any) -> Iterat
 
     try:
         buffer = min(max(_BUFFERS_BYTES // max(footer.num_columns if footer else 1, 1), 1 << 14), 1 << 22)
-        options = {"buffer_size": buffer, "page_checksum_verification": True, **options}
+        # Fetching a whole row group ahead saves a store's requests, and for a local file only takes memory.
+        options |= {"pre_buffer": span.store.is_remote, "page_checksum_verification": True}
+        options = {"buffer_size": buffer, **options}
         yield pq.ParquetFile(span.open(), metadata=footer, **options)
     except (pa.ArrowException, OSError) as error:
         raise Error(f"{name} is not readable Parquet ({error}). Fetch or write it again.") from None
