@@ -1,5 +1,7 @@
 """Each quick way gives what the plain way does."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -9,15 +11,19 @@ from hypothesis import strategies as st
 
 from sampkit.columns import coding
 from sampkit.columns.coding import dictionary_encode
+from sampkit.columns.spill import Spiller
 from sampkit.core import sorting
-from sampkit.core.arrays import as_slice, marked_places
+from sampkit.core.arrays import as_slice, marked_places, tabulate
 from sampkit.core.arrow import copied, value_bytes
 from sampkit.core.expressions import CELLS, evaluated
 from sampkit.core.text import as_text, coded, shortest_decimal
+from sampkit.io.opening import open_table
+from sampkit.io.read_options import ReadOptions
 from sampkit.metrics.tallies import Tally, tally
 from sampkit.parsing.cell_values import as_labels, is_missing, read_numbers
 from sampkit.parsing.spelling import Spelling
 from sampkit.parsing.value_hashes import value_hashes
+from sampkit.storage.spans import Spool
 
 PIECES = [
     "",
@@ -199,3 +205,15 @@ def test_a_copy_of_a_few_texts_lets_go_of_the_others():
     few = copied(texts[np.array([5, 9000])])
     assert few.to_list() == [texts[5], texts[9000]]
     assert few.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size() < 1000
+
+
+@pytest.mark.parametrize("classes", [1, 2, 3])
+def test_any_stretch_of_spilled_codes_is_read_as_it_was_written(classes):
+    codes = np.random.default_rng(classes).integers(classes, size=37).astype(np.uint8)
+    dataset = open_table(pl.DataFrame({"code": codes}), ReadOptions()).checked()
+    spiller = Spiller(Spool(in_memory=0), [0], None)
+    spiller.add(codes, dataset.blocks[0])
+    saved = spiller.finish(dataset)
+    for start, stop in combinations_with_replacement(range(38), 2):
+        assert saved.values(start, stop).tolist() == codes[start:stop].tolist()
+    assert tabulate(codes, classes).tolist() == np.bincount(codes).tolist()

@@ -47,6 +47,17 @@ class SavedArray:
 
 
 @frozen
+class _SavedBits:
+    """Codes that are all 0 or 1, as those of two classes are, at a bit each."""
+
+    packed: SavedArray
+
+    def read(self, start: int, stop: int) -> Array:
+        bits = np.unpackbits(self.packed.read(start // 8, -(-stop // 8)))
+        return bits[start % 8 :][: stop - start]
+
+
+@frozen
 class _ByBlock(Assignment):
     borders: Sequence[int]  # They mark where each block starts, and where the last ends.
     mappings: Sequence[SavedArray]  # If there are any, they turn each block's own codes into the table's.
@@ -69,7 +80,7 @@ class _ByBlock(Assignment):
 
 @frozen
 class _OnDisk(_ByBlock):
-    saved: Sequence[SavedArray]
+    saved: Sequence[SavedArray | _SavedBits]
 
     def _of_block(self, number: int, start: int, stop: int) -> Array:
         return self.saved[number].read(start, stop)
@@ -110,10 +121,14 @@ class Spiller:
 
     def __init__(self, spool: Spool, columns: Sequence[int], read: Callable[[Block], Array]) -> None:
         self._spool, self._columns, self._read = spool, columns, read
-        self._saved, self._mappings = list[SavedArray](), list[SavedArray]()
+        self._saved, self._mappings = list[SavedArray | _SavedBits](), list[SavedArray]()
 
     def add(self, part: Array | None, block: Block) -> None:
-        if part is not None:
+        if part is None:
+            return
+        if part.dtype == np.uint8 and part.max(initial=0) <= 1:
+            self._saved.append(_SavedBits(SavedArray.of(np.packbits(part), self._spool)))
+        else:
             self._saved.append(SavedArray.of(part, self._spool))
 
     def add_mapping(self, mapping: Array) -> None:

@@ -32,6 +32,9 @@ def narrow(values: Array) -> Array:
 
 def tabulate(codes: Array, count: int, amounts: Array | None = None) -> Array:
     """The rows that have each code, or the sum of their amounts. bincount takes longer, and holds Python's lock."""
+    if amounts is None and 0 < count <= 2:
+        ones = np.count_nonzero(codes)
+        return np.array([len(codes) - ones, ones][:count], np.int64)
     if amounts is None and count * codes.itemsize <= _FEW_BYTES and len(codes) > _LONG:
         return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
     totals = np.zeros(count, np.int64 if amounts is None else np.float64)
