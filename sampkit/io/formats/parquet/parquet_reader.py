@@ -36,9 +36,7 @@ def _opened(name: str, span: Span, footer: Any = None, **options: Any) -> Iterat
 
     try:
         buffer = min(max(_BUFFERS_BYTES // max(footer.num_columns if footer else 1, 1), 1 << 14), 1 << 22)
-        # Fetching a whole row group ahead saves a store's requests, and for a local file only takes memory.
-        options |= {"pre_buffer": span.store.is_remote, "page_checksum_verification": True}
-        options = {"buffer_size": buffer, **options}
+        options = {"buffer_size": buffer, "page_checksum_verification": True, **options}
         yield pq.ParquetFile(span.open(), metadata=footer, **options)
     except (pa.ArrowException, OSError) as error:
         raise Error(f"{name} is not readable Parquet ({error}). Fetch or write it again.") from None
@@ -72,7 +70,9 @@ class Decoder:
         by_name = len(set(self.stored)) == len(self.stored) and not any("." in name for name in self.stored)
         names = [self.stored[column] for column in columns] if by_name and not self.ranges else None
         options = {"coerce_int96_timestamp_unit": self.int96_unit, "read_dictionary": self._coded(groups, columns)}
-        with _opened(self.name, self.span, self.footer, **options) as reader:
+        # Fetching a row group ahead saves requests, but a large one of a local file would only take memory.
+        is_fetched = self.span.store.is_remote or self.footer.row_group(groups[0]).num_rows <= step
+        with _opened(self.name, self.span, self.footer, pre_buffer=is_fetched, **options) as reader:
             for table in _rebatched(reader.iter_batches(step, groups, names, use_threads=len(groups) == 1), step):
                 for name, (start, stride) in self.ranges.items():
                     values = start + stride * np.arange(first, first + table.num_rows)
